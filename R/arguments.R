@@ -1,0 +1,71 @@
+# Checks of single arguments. Each returns the value it was given.
+
+is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
+
+is_string <- function(x) {
+  is.character(x) && length(x) == 1 && !is.na(x) && nzchar(x)
+}
+
+abort_argument <- function(name, allowed, x) {
+  abort_input(
+    "`{name}` must be {allowed}, not {value_text(x)}.",
+    name = name, allowed = allowed, x = x
+  )
+}
+
+check_whole <- function(x, name, min, max, null_ok = FALSE) {
+  if (null_ok && is.null(x)) {
+    return(NULL)
+  }
+  if (!is_number(x) || x != round(x) || x < min || x > max) {
+    allowed <- paste0(
+      if (null_ok) "NULL or ",
+      "a whole number from ", count_text(min), " to ", count_text(max)
+    )
+    abort_argument(name, allowed, x)
+  }
+  as.integer(x)
+}
+
+check_flag <- function(x, name) {
+  if (!isTRUE(x) && !isFALSE(x)) abort_argument(name, "TRUE or FALSE", x)
+  x
+}
+
+check_choice <- function(x, name, choices) {
+  if (!is_string(x) || !x %in% choices) {
+    abort_argument(name, paste("one of", value_text(choices)), x)
+  }
+  x
+}
+
+# Takes a function's `...`, without evaluating it, and its real arguments.
+check_dots_empty <- function(count, names, known) {
+  if (count == 0) {
+    return(invisible())
+  }
+  known <- setdiff(known, "...")
+  unknown <- names[nzchar(names)]
+  if (length(unknown) == 0) {
+    abort_input("There are too many unnamed arguments. Give each its name.")
+  }
+  name <- unknown[[1]]
+  nearest <- other_packages_names[name]
+  if (!nearest %in% known) {
+    distance <- utils::adist(name, known, ignore.case = TRUE, partial = TRUE) +
+      utils::adist(name, known, ignore.case = TRUE) / 4
+    nearest <- known[[which.min(distance)]]
+  }
+  abort_input(
+    "There is no argument `{name}`. Did you mean `{nearest}`?",
+    name = name, nearest = nearest
+  )
+}
+
+# Where the nearest argument in meaning is not the nearest in spelling.
+other_packages_names <- c(
+  iter = "iter_sampling", iters = "iter_sampling", iterations = "iter_sampling",
+  draws = "iter_sampling", num_samples = "iter_sampling",
+  warmup = "iter_warmup", num_warmup = "iter_warmup", cores = "threads",
+  threads_per_chain = "threads", control = "adapt_delta", data = "X"
+)

@@ -1,0 +1,95 @@
+#' List the OpenCL devices
+#'
+#' Shows the devices that a fit can use through OpenCL. The native CPU back end,
+#' `device = "cpu"`, is always there and is not listed. If a GPU is missing,
+#' [check_gpu_toolchain()] says why.
+#'
+#' @return A data frame with a row for each device, and none if there are none:
+#'   \describe{
+#'     \item{`id`}{The number to give as `device`.}
+#'     \item{`opencl_ids`}{A list of zero-based `c(platform, device)` pairs, to
+#'       give as `opencl_ids`. Their order depends on the OpenCL loader.}
+#'     \item{`name`, `vendor`, `driver`}{As the driver reports them.}
+#'     \item{`type`}{`"gpu"`, `"cpu"` or `"other"`.}
+#'     \item{`memory_gb`, `max_allocation_gb`}{All its memory, and the largest
+#'       buffer, in units of 10^9 bytes.}
+#'     \item{`double_precision`}{`"fast"`, `"slow"` or `"none"`. With the last
+#'       two, `precision = "auto"` means single precision.}
+#'     \item{`auto`}{`TRUE` for the GPU that `device = "auto"` tries first: a
+#'       separate card before an integrated one, then fast doubles, then the
+#'       most memory.}
+#'   }
+#' @examples
+#' gpu_devices()
+#' @export
+gpu_devices <- function() {
+  devices <- opencl_state()$devices
+  devices[setdiff(names(devices), "rank")]
+}
+
+# The `devices` and the loader's `problems`. A loader reads its settings and
+# drivers once, at a process's first OpenCL call, so this is asked once too.
+opencl_state <- function() {
+  if (is.null(the$opencl)) {
+    variables <- if (cpp_machine()$opencl) loader_environment()
+    found <- tryCatch(
+      with_environment(variables, cpp_devices()),
+      "bayesgpu::DeviceError" = function(e) list(problems = conditionMessage(e))
+    )
+    the$opencl <- list(
+      devices = device_table(found$devices), problems = found$problems
+    )
+  }
+  the$opencl
+}
+
+device_table <- function(devices) {
+  field <- function(name, type) vapply(devices, `[[`, type, name)
+  table <- data.frame(
+    id = seq_along(devices),
+    opencl_ids = I(lapply(devices, `[[`, "opencl_ids")),
+    name = trimws(field("name", "")),
+    vendor = field("vendor", ""),
+    type = field("type", ""),
+    driver = field("driver", ""),
+    memory_gb = round(field("memory", 0) / 1e9, 2),
+    max_allocation_gb = round(field("max_allocation", 0) / 1e9, 2),
+    double_precision = c("none", "slow", "fast")[
+      1 + field("has_double", NA) + field("fast_double", NA)
+    ]
+  )
+  table$rank <- order(order(
+    table$type != "gpu", field("integrated", NA), !field("fast_double", NA),
+    -table$memory_gb
+  ))
+  table$auto <- table$rank == 1 & table$type == "gpu"
+  table
+}
+
+# What src/from_r.cpp needs to reach one row of the device table.
+opencl_target <- function(device, precision) {
+  list(
+    opencl_ids = device$opencl_ids[[1]], single = precision == "single",
+    kernel_folder = enc2native(kernel_folder())
+  )
+}
+
+kernel_folder <- function() system.file("kernels", package = "bayesgpu")
+
+# How the package was built, as configure recorded it.
+build_record <- function() {
+  as.list(read.dcf(system.file("build.dcf", package = "bayesgpu"))[1, ])
+}
+
+no_device_reason <- function() {
+  state <- opencl_state()
+  if (!cpp_machine()$opencl) {
+    "bayesgpu was built without OpenCL"
+  } else if (length(state$problems) > 0) {
+    state$problems[[1]]
+  } else if (nrow(state$devices) == 0) {
+    "no OpenCL driver was found"
+  } else {
+    "OpenCL lists no GPU"
+  }
+}

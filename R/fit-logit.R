@@ -1,0 +1,118 @@
+#' Fit a Bayesian logistic regression
+#'
+#' Draws from the exact posterior of the model in which the log odds of `y` are
+#' `alpha + X %*% beta`, with the No-U-Turn sampler (NUTS). The likelihood is
+#' computed on a GPU if there is one, and on CPU cores if not.
+#'
+#' @param X The predictors, without an intercept column: a numeric or logical
+#'   matrix or vector, a data frame of such columns, or `NULL` for none. Dates,
+#'   times and `integer64` are taken by value. A sparse matrix is made dense.
+#'   `NA` is refused. At most 10,000 columns.
+#' @param y The outcome: 0 and 1, logical, or a factor with two levels, the
+#'   second being the event. For several trials in a row, give
+#'   `cbind(successes, failures)`, or proportions with the trials in `weights`.
+#' @param chains The number of chains, at most 1,024. They share each pass over
+#'   `X`, and four cost little more than one.
+#' @param ... Must be empty. The arguments after it need their full names.
+#' @param weights Frequencies: each multiplies its row's log likelihood. A row of
+#'   weight zero is left out. With proportions in `y`, they are the trials.
+#' @param prior,prior_intercept The priors on `beta` and `alpha`, from
+#'   [prior_normal()]. The default suits predictors of about unit scale.
+#' @param center If `TRUE`, `prior_intercept` applies to the log odds at the
+#'   predictors' means. `alpha` is always reported at `X = 0`.
+#' @param iter_sampling Iterations of each chain after warm-up.
+#' @param iter_warmup Warm-up iterations. `NULL` takes 100, 300 or 1,000, by how
+#'   far the posterior is from Gaussian.
+#' @param thin Keep one draw in this many.
+#' @param seed A whole number from 0 up. `NULL` takes one from R's generator, so
+#'   that [set.seed()] works. The same seed gives the same draws on the same
+#'   device, whatever `threads` is.
+#' @param init Where the chains start. `NULL` spreads them around the posterior's
+#'   mode, which is quickest. As in cmdstanr, a number `r` means uniform between
+#'   `-r` and `r`; or give a list with a `list(alpha =, beta =)` for each chain,
+#'   or a function, with an optional argument `chain_id`, that returns one.
+#' @param adapt_delta The acceptance rate that warm-up aims for. A higher one
+#'   gives smaller steps and fewer divergences.
+#' @param max_treedepth An iteration takes fewer than `2^max_treedepth` steps.
+#' @param algorithm `"nuts"`, or `"auto"` to let the package choose. It has only
+#'   NUTS to choose from.
+#' @param device `"auto"` takes the best GPU that works, or else the CPU, and
+#'   says why. `"gpu"` is a GPU or an error. `"cpu"` is the native back end.
+#'   `"opencl"` is the best OpenCL device of any type. A number is an `id` from
+#'   [gpu_devices()].
+#' @param opencl_ids A device as a zero-based `c(platform, device)`, as in
+#'   cmdstanr.
+#' @param precision The arithmetic of an OpenCL device: `"double"`, `"single"`,
+#'   or `"auto"` for single where doubles are slow or missing. A fit in single
+#'   precision compares its log density with the host's double precision at 32
+#'   draws. If the differences have an sd above 0.01, it warns and runs in
+#'   double, on the CPU if need be. The native back end always uses double.
+#' @param threads CPU threads. `NULL` means the cores that this process may use,
+#'   and at most 2 under `R CMD check`.
+#' @param parallel_chains Accepted as in cmdstanr. Chains always advance
+#'   together, so it changes nothing.
+#' @param refresh `0` turns off messages and the progress bar, but not warnings.
+#' @param trace A file to write a timeline of the phases, kernels and transfers
+#'   to, in Chrome's trace format, which Perfetto opens. It holds the first
+#'   500,000 device commands.
+#'
+#' @return A [bayesgpu_fit]. Its variables are `alpha` and `beta[1]`, `beta[2]`,
+#'   and so on, or `beta[age]` if the columns of `X` have distinct names.
+#'
+#' @section Conditions:
+#' Errors inherit from `bayesgpu_error`, and are of class `bayesgpu_input_error`,
+#' `bayesgpu_memory_error`, `bayesgpu_device_error` or `bayesgpu_model_error`.
+#' Warnings inherit from `bayesgpu_warning`, and are of class
+#' `bayesgpu_<topic>_warning`. The topics `divergence`, `treedepth`, `ebfmi`,
+#' `rhat` and `ess` concern the draws; `collinear` and `scale` the columns of
+#' `X`; and `device`, `precision` and `trace` the run.
+#'
+#' @examples
+#' X <- matrix(rnorm(2000), ncol = 2, dimnames = list(NULL, c("dose", "age")))
+#' y <- rbinom(1000, size = 1, prob = plogis(1 + 2 * X[, "dose"]))
+#'
+#' # Leave `device` out to use a GPU where there is one.
+#' fit <- fit_logit_gpu(X, y, chains = 4, device = "cpu")
+#' fit
+#' @export
+fit_logit_gpu <- function(X, y, chains = 4, ..., # nolint: object_name_linter.
+                          weights = NULL,
+                          prior = prior_normal(0, 1),
+                          prior_intercept = prior_normal(0, 1),
+                          center = FALSE,
+                          iter_sampling = 1000, iter_warmup = NULL, thin = 1,
+                          seed = NULL, init = NULL, adapt_delta = 0.8,
+                          max_treedepth = 10, algorithm = "auto",
+                          device = "auto", opencl_ids = NULL,
+                          precision = "auto", threads = NULL,
+                          parallel_chains = NULL, refresh = NULL,
+                          trace = NULL) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  if (missing(X) || missing(y)) {
+    abort_input("Give the predictors as `X` and the outcome as `y`.")
+  }
+  # The user's own expressions are not part of the fit's time.
+  list(X, y, weights)
+  called <- clock()
+  settings <- check_settings(list(
+    chains = chains, iter_sampling = iter_sampling, iter_warmup = iter_warmup,
+    thin = thin, seed = seed, adapt_delta = adapt_delta,
+    max_treedepth = max_treedepth, algorithm = algorithm, threads = threads,
+    parallel_chains = parallel_chains, refresh = refresh, trace = trace
+  ))
+  request <- check_placement(device, opencl_ids, precision)
+  priors <- list(
+    alpha = check_prior(prior_intercept, "prior_intercept"),
+    beta = check_prior(prior, "prior"), center = check_flag(center, "center")
+  )
+  predictors <- as_predictors(X, NROW(y))
+  check_draws_memory(settings, predictors$count)
+  settings$init <- check_init(init, settings$chains, predictors)
+  outcome <- as_binomial(y, weights, predictors$rows)
+
+  silence <- if (settings$quiet) "bayesgpu_message" else character()
+  suppressMessages(
+    fit_model(predictors, outcome, priors, settings, request, called),
+    classes = silence
+  )
+}

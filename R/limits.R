@@ -1,0 +1,76 @@
+# What this machine can give, and requests that go past it.
+
+max_chains <- 1024
+
+# The curvature is a dense matrix, whose factor costs columns^3 / 3 operations.
+max_predictors <- 10000
+
+# The numbers in a file of the control group that a container runs in.
+cgroup_limit <- function(name) {
+  path <- file.path("/sys/fs/cgroup", name)
+  if (file.access(path, 4) != 0) {
+    return(NULL)
+  }
+  words <- scan(path, "", quiet = TRUE)
+  if (all(grepl("^[0-9]+$", words))) as.numeric(words)
+}
+
+default_threads <- function() {
+  quota <- cgroup_limit("cpu.max")
+  checking <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
+  as.integer(min(
+    cpp_machine()$cores, ceiling(quota[1] / quota[2]), if (checking) 2
+  ))
+}
+
+machine_memory <- function() {
+  min(
+    cpp_machine()$memory, cgroup_limit("memory.max"),
+    cgroup_limit("memory/memory.limit_in_bytes")
+  )
+}
+
+check_memory <- function(bytes, what, remedy) {
+  if (bytes > machine_memory()) {
+    abort(
+      "memory",
+      "{what} would need {bytes_text(bytes)} of memory, and this machine has
+       {bytes_text(machine_memory())}.",
+      "{remedy}",
+      what = what, bytes = bytes, remedy = remedy
+    )
+  }
+}
+
+check_predictor_count <- function(count) {
+  if (count > max_predictors) {
+    abort_input(
+      "`X` has {count_text(count)} columns, and the limit is
+       {count_text(max_predictors)}.",
+      "Check that its rows are the observations.",
+      count = count
+    )
+  }
+}
+
+# Beside the draws, each thread holds about ten copies of one variable's while
+# it computes R-hat and ESS.
+check_draws_memory <- function(settings, predictors) {
+  draws <- ceiling(settings$iter_sampling / settings$thin) * settings$chains
+  variables <- predictors + 2
+  check_memory(
+    8 * draws * (variables + 6 + 10 * min(settings$threads, variables)),
+    paste(count_text(draws), "draws of", count_text(variables), "variables"),
+    "Lower `iter_sampling` or `chains`, or keep fewer draws with `thin`."
+  )
+}
+
+# The user's X and the native back end's packed copy of it.
+check_native_memory <- function(data) {
+  check_memory(
+    8 * (sum(lengths(data$blocks)) +
+      fitted_rows(data) * (length(data$centre) + 3)),
+    "Fitting this `X` on the CPU",
+    "Use a GPU, which keeps the working copy in its own memory, or fewer rows."
+  )
+}

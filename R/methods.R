@@ -1,0 +1,92 @@
+#' A fitted model
+#'
+#' [fit_logit_gpu()] returns a list of class `bayesgpu_fit`. It holds no pointer
+#' or environment, so it survives [saveRDS()] and opens where there is no GPU.
+#'
+#' Read it with the methods here, [fit_info()], and posterior's
+#' [as_draws()][posterior::as_draws] family, whose result holds the variables
+#' and `lp__`, the log posterior density up to a constant. One field is meant to
+#' be read directly: `fit$sampler_diagnostics`, an array of iterations, chains
+#' and Stan's `accept_stat__`, `stepsize__`, `treedepth__`, `n_leapfrog__`,
+#' `divergent__` and `energy__`.
+#'
+#' @param object,x A `bayesgpu_fit`.
+#' @param probs The quantiles to report.
+#' @param max_rows The most variables to show.
+#' @param ... Not used.
+#' @return
+#' * `summary()`: a data frame with a row for each variable, and the columns
+#'   `variable`, `mean`, `sd`, the quantiles (`q2.5`, `q50`, `q97.5`), and `rhat`,
+#'   `ess_bulk` and `ess_tail` as the posterior package defines them.
+#' * `coef()`: the posterior means.
+#' * `vcov()`: the posterior covariance matrix.
+#' * `nobs()`: the number of rows whose weight is not zero.
+#' * `as.matrix()`: the draws, chain after chain, with a column for each variable.
+#' @examples
+#' fit <- fit_logit_gpu(scale(mtcars[c("wt", "hp")]), mtcars$am, device = "cpu")
+#' summary(fit, probs = c(0.05, 0.95))
+#' mean(as.matrix(fit)[, "beta[wt]"] < 0)
+#' posterior::as_draws_df(fit)
+#' @name bayesgpu_fit
+NULL
+
+# The draws of the variables at these positions, a column for each.
+draws_of <- function(fit, positions) {
+  draws <- fit$draws[, , positions, drop = FALSE]
+  dim(draws) <- c(prod(dim(draws)[1:2]), length(positions))
+  colnames(draws) <- fit$model$variables[positions]
+  draws
+}
+
+summarise_variables <- function(fit, positions, probs) {
+  draws <- draws_of(fit, positions)
+  figures <- vapply(seq_along(positions), function(j) {
+    x <- draws[, j]
+    c(mean(x), stats::sd(x), stats::quantile(x, probs, names = FALSE))
+  }, numeric(2 + length(probs)))
+  rownames(figures) <- c("mean", "sd", sprintf("q%s", 100 * probs))
+  data.frame(
+    variable = colnames(draws), t(figures), fit$convergence[positions, ],
+    row.names = NULL, check.names = FALSE
+  )
+}
+
+#' @rdname bayesgpu_fit
+#' @export
+summary.bayesgpu_fit <- function(object, probs = c(0.025, 0.5, 0.975), ...) {
+  check_dots_empty(...length(), ...names(), "probs")
+  if (!is.numeric(probs) || anyNA(probs) || any(probs < 0 | probs > 1)) {
+    abort_argument("probs", "numbers from 0 to 1", probs)
+  }
+  fit <- check_fit(object)
+  summarise_variables(fit, seq_along(fit$model$variables), probs)
+}
+
+#' @rdname bayesgpu_fit
+#' @export
+as.matrix.bayesgpu_fit <- function(x, ...) {
+  fit <- check_fit(x)
+  draws_of(fit, seq_along(fit$model$variables))
+}
+
+#' @rdname bayesgpu_fit
+#' @importFrom stats coef
+#' @export
+coef.bayesgpu_fit <- function(object, ...) colMeans(as.matrix(object))
+
+#' @rdname bayesgpu_fit
+#' @importFrom stats vcov
+#' @export
+vcov.bayesgpu_fit <- function(object, ...) stats::cov(as.matrix(object))
+
+#' @rdname bayesgpu_fit
+#' @importFrom stats nobs
+#' @export
+nobs.bayesgpu_fit <- function(object, ...) fit_info(object)$rows
+
+# Registered when posterior is loaded, which a fit does not wait for. Its other
+# as_draws_*() functions start from this one.
+#' @rawNamespace S3method(posterior::as_draws, bayesgpu_fit)
+as_draws.bayesgpu_fit <- function(x, ...) { # nolint: object_name_linter.
+  posterior::as_draws_array(check_fit(x)$draws)
+}

@@ -1,0 +1,94 @@
+#' @rdname bayesgpu_fit
+#' @export
+print.bayesgpu_fit <- function(x, max_rows = 25, ...) {
+  fit <- check_fit(x)
+  if (!is_number(max_rows) && !identical(max_rows, Inf) || max_rows < 1) {
+    abort_argument("max_rows", "a number from 1 up", max_rows)
+  }
+  count <- length(fit$model$variables)
+  shown <- seq_len(min(count, max_rows))
+  hidden <- count - length(shown)
+  writeLines(c(
+    header_lines(fit), "",
+    table_lines(summarise_variables(fit, shown, c(0.025, 0.975))),
+    if (hidden > 0) paste("... and", count_text(hidden), "more in summary()"),
+    "", verdict(fit)
+  ))
+  invisible(x)
+}
+
+header_lines <- function(fit) {
+  info <- fit$info
+  model <- fit$model
+  predictors <- length(model$variables) - 1
+  priors <- paste0(
+    "alpha", if (model$priors$center) " (centred)", " ~ ",
+    format(model$priors$alpha),
+    if (predictors > 0) paste(", beta ~", format(model$priors$beta))
+  )
+  lines <- c(
+    Data = compose(
+      "{count_text(rows)} {cli::qty(rows)}row{?s}, {k} predictor{?s}{event}",
+      rows = info$rows, k = predictors,
+      event = paste0(
+        "", if (!is.null(model$event)) {
+          paste("; the event is", value_text(model$event))
+        }
+      )
+    ),
+    Device = sprintf(
+      "%s (%s, %s precision)", info$device,
+      c(opencl = "OpenCL", native = "native")[[info$backend]], info$precision
+    ),
+    Sampler = compose(
+      "NUTS, {chains} chain{?s} of {count_text(draws)} {cli::qty(draws)}draw{?s}
+       after {count_text(warmup)} of warm-up",
+      chains = info$chains, draws = nrow(fit$draws), warmup = info$iter_warmup
+    ),
+    Time = paste(format(signif(info$seconds[["total"]], 3)), "s"),
+    Priors = priors
+  )
+  c(
+    "Bayesian logistic regression",
+    paste(format(paste0(names(lines), ":")), lines)
+  )
+}
+
+# To the second significant digit of `sd`, past which a figure is noise.
+format_estimates <- function(values, sd) {
+  if (!is.finite(sd) || sd == 0) {
+    return(sprintf("%.3g", values))
+  }
+  last <- floor(log10(signif(sd, 2))) - 1
+  if (last < -7 || last > 6) {
+    digits <- pmin(pmax(floor(log10(abs(values))) - last, 0), 15)
+    return(sprintf("%.*e", as.integer(digits), values))
+  }
+  # Adding zero turns -0 into 0.
+  sprintf("%.*f", as.integer(max(-last, 0)), round(values, -last) + 0)
+}
+
+table_lines <- function(summary) {
+  estimates <- as.matrix(summary[c("mean", "sd", "q2.5", "q97.5")])
+  cells <- cbind(
+    t(apply(estimates, 1, function(row) format_estimates(row, row[["sd"]]))),
+    sprintf("%.3f", summary$rhat), sprintf("%.0f", summary$ess_bulk),
+    sprintf("%.0f", summary$ess_tail)
+  )
+  titles <- c("mean", "sd", "2.5%", "97.5%", "R-hat", "ESS bulk", "ESS tail")
+  cells <- apply(rbind(titles, cells), 2, format, justify = "right")
+  names <- format(c("", encodeString(summary$variable)))
+  paste(names, apply(cells, 1, paste, collapse = "  "), sep = "  ")
+}
+
+verdict <- function(fit) {
+  labels <- vapply(fit_problems(fit), `[[`, "", "label")
+  if (length(labels) > 0) {
+    return(paste0("Do not rely on these draws: ", toString(labels), "."))
+  }
+  sprintf(
+    "No problems found: no divergences, R-hat at most %.3f, ESS at least %s.",
+    max(fit$convergence$rhat),
+    count_text(min(fit$convergence[c("ess_bulk", "ess_tail")]))
+  )
+}

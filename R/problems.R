@@ -1,0 +1,106 @@
+# Signs that the draws cannot be trusted, and what to do about each.
+
+# The thresholds are those of Vehtari et al. (2021) and Betancourt (2016).
+max_rhat <- 1.01
+min_ess_per_chain <- 100
+min_ebfmi <- 0.3
+
+# A list with a `topic`, a short `label`, a `finding` and a `remedy` for each.
+fit_problems <- function(fit) {
+  checks <- list(
+    divergence_problem, treedepth_problem, ebfmi_problem, rhat_problem,
+    ess_problem
+  )
+  Filter(Negate(is.null), lapply(checks, function(check) check(fit)))
+}
+
+warn_problems <- function(fit) {
+  for (problem in fit_problems(fit)) {
+    warn(problem$topic, "{x$finding}", "{x$remedy}", x = problem)
+  }
+}
+
+iterations_text <- function(count, info) {
+  total <- as.double(info$chains) * info$iter_sampling
+  paste(count_text(count), "of", count_text(total), "iterations")
+}
+
+divergence_problem <- function(fit) {
+  info <- fit$info
+  if (info$divergences > 0) {
+    list(
+      topic = "divergence", label = "divergences",
+      finding = paste(
+        iterations_text(info$divergences, info),
+        "diverged, so the draws may miss part of the posterior."
+      ),
+      remedy = paste0(
+        "Raise `adapt_delta` to ", signif(1 - (1 - info$adapt_delta) / 10, 6),
+        ", or use narrower priors."
+      )
+    )
+  }
+}
+
+treedepth_problem <- function(fit) {
+  info <- fit$info
+  if (info$saturated_trees > 0) {
+    list(
+      topic = "treedepth", label = "saturated tree depth",
+      finding = paste0(
+        iterations_text(info$saturated_trees, info),
+        " reached the maximum tree depth of ", info$max_treedepth, "."
+      ),
+      remedy = "Raise `max_treedepth`, or use narrower priors."
+    )
+  }
+}
+
+ebfmi_problem <- function(fit) {
+  energy <- fit$sampler_diagnostics[, , "energy__", drop = FALSE]
+  ebfmi <- apply(energy, 2, function(x) sum(diff(x)^2) / sum((x - mean(x))^2))
+  low <- which(ebfmi < min_ebfmi)
+  if (length(low) > 0) {
+    list(
+      topic = "ebfmi", label = "low E-BFMI",
+      finding = compose(
+        "E-BFMI is below {min_ebfmi} in {n} chain{?s}, so the tails may be
+         poorly explored.",
+        n = length(low)
+      ),
+      remedy = "Raise `iter_warmup`, or use narrower priors."
+    )
+  }
+}
+
+rhat_problem <- function(fit) {
+  rhat <- fit$convergence$rhat
+  high <- which(rhat > max_rhat)
+  if (length(high) > 0) {
+    list(
+      topic = "rhat", label = "high R-hat",
+      finding = sprintf(
+        "The chains disagree: R-hat is above %s for %s, and reaches %.3f.",
+        max_rhat, enumerate(fit$model$variables[high], 3), max(rhat[high])
+      ),
+      remedy = "Raise `iter_warmup` and `iter_sampling`."
+    )
+  }
+}
+
+ess_problem <- function(fit) {
+  ess <- pmin(fit$convergence$ess_bulk, fit$convergence$ess_tail)
+  enough <- min_ess_per_chain * fit$info$chains
+  low <- which(is.na(ess) | ess < enough)
+  if (length(low) > 0) {
+    list(
+      topic = "ess", label = "low ESS",
+      finding = sprintf(
+        "The effective sample size is %s for %s, so estimates are unreliable.",
+        if (anyNA(ess)) "unknown or low" else paste("below", enough),
+        enumerate(fit$model$variables[low], 3)
+      ),
+      remedy = "Raise `iter_sampling`."
+    )
+  }
+}

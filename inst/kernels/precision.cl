@@ -1,0 +1,43 @@
+// The number types of a program. The host defines:
+//   SINGLE     1 for float, 0 for double
+//   GROUP      work-items in a group, a power of two
+//   TILE_ROWS  rows in a tile of the data, a power of two, at most GROUP / 4
+//   SLOTS      columns that each work-item of sweep() holds
+//   WEIGHTED   1 if rows have a weight
+//   BLOCK      the side of a block of the curvature
+
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define REAL(constant) ((real)(constant))
+
+// `wide` holds sums that need about the accuracy of a double, in eight bytes.
+#if SINGLE
+
+typedef float real;
+typedef float4 real4;
+typedef float2 wide;  // the unevaluated sum x + y
+
+static inline wide widen(real a) { return (wide)(a, 0.0f); }
+
+// Knuth's two-sum recovers the rounding error of a.x + b.x.
+static inline wide wide_add(wide a, wide b) {
+  const float sum = a.x + b.x;
+  const float from_b = sum - a.x;
+  const float error = ((a.x - (sum - from_b)) + (b.x - from_b)) + (a.y + b.y);
+  const float high = sum + error;
+  return (wide)(high, error - (high - sum));
+}
+
+#else
+
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double real;
+typedef double4 real4;
+typedef double wide;
+
+static inline wide widen(real a) { return a; }
+static inline wide wide_add(wide a, wide b) { return a + b; }
+
+#endif
+
+// A tile holds TILE_ROWS values of each column, then of the response, then of the weight.
+static inline long tile_size(int columns) { return (long)(columns + 1 + WEIGHTED) * TILE_ROWS; }

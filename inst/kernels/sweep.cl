@@ -1,0 +1,127 @@
+// The log likelihood and its gradient at four points, reading each value of X once.
+//
+// A group takes one tile at a time. Its work-items form BANDS bands of TILE_ROWS lanes: a lane is a
+// row, and a band holds every BANDS-th column in private memory. So a tile is read in order, and
+// local memory does not grow with the number of columns.
+
+#define BANDS (GROUP / TILE_ROWS)
+#define FOLDED_BANDS (BANDS < 16 ? BANDS : 16)
+
+// Rows whose excess is combined before a logarithm is taken: 2^16 is far from overflow.
+#define ROWS_PER_LOG 16
+
+// Unrolled, the slots are registers. Past what a register file holds, a loop is quicker to build.
+#if SLOTS <= 16
+#define EACH_SLOT(s) _Pragma("unroll") for (int s = 0; s < SLOTS; ++s)
+#else
+#define EACH_SLOT(s) for (int s = 0; s < SLOTS; ++s)
+#endif
+
+static inline void put4(local real* four_planes, int item, real4 value) {
+  four_planes[item] = value.x;
+  four_planes[GROUP + item] = value.y;
+  four_planes[2 * GROUP + item] = value.z;
+  four_planes[3 * GROUP + item] = value.w;
+}
+
+static inline real4 get4(local const real* four_planes, int item, int plane) {
+  return (real4)(four_planes[item], four_planes[plane + item], four_planes[2 * plane + item],
+                 four_planes[3 * plane + item]);
+}
+
+// points:   [batch][SLOTS * BANDS columns, padded with zeros][4 points]
+// partials: [part][batch][columns gradients, then the value][4 points]
+// Neighbouring groups take the same tiles for different batches, so they share the cache.
+KERNEL sweep(global const real* restrict tiles, long rows, int columns,
+             global const real4* restrict points, int batches, global wide* restrict partials) {
+  local real shared[4 * GROUP];
+  local real slopes[4 * TILE_ROWS];
+  local wide values[4 * TILE_ROWS];
+
+  const int item = get_local_id(0);
+  const int lane = item % TILE_ROWS;
+  const int band = item / TILE_ROWS;
+  const int batch = get_group_id(0) % batches;
+  const int part = get_group_id(0) / batches;
+  const int parts = get_num_groups(0) / batches;
+  const long tile_count = (rows + TILE_ROWS - 1) / TILE_ROWS;
+  const bool evaluates = band < 4;  // the row `lane` at the point `band`
+
+  real4 coefficients[SLOTS];
+  real4 gradient[SLOTS];
+  EACH_SLOT(s) {
+    coefficients[s] = points[((long)batch * SLOTS + s) * BANDS + band];
+    gradient[s] = 0;
+  }
+  wide value = widen(0);
+  real excess = 0;
+  int pending = 0;
+
+  for (long index = part; index < tile_count; index += parts) {
+    global const real* tile = tiles + index * tile_size(columns);
+    real x[SLOTS];
+    EACH_SLOT(s) x[s] = s < SLOTS - 1 || s * BANDS + band < columns ? tile[s * GROUP + item] : 0;
+    const real y = evaluates ? tile[columns * TILE_ROWS + lane] : 0;
+    const real weight = WEIGHTED && evaluates ? tile[(columns + 1) * TILE_ROWS + lane] : 1;
+
+    real4 share = 0;
+    EACH_SLOT(s) share += x[s] * coefficients[s];
+    put4(shared, item, share);
+    barrier(CLK_LOCAL_MEM_FENCE);
+#if BANDS > FOLDED_BANDS
+    if (band < FOLDED_BANDS) {
+      for (int b = band + FOLDED_BANDS; b < BANDS; b += FOLDED_BANDS) {
+        share += get4(shared, b * TILE_ROWS + lane, GROUP);
+      }
+      put4(shared, item, share);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+
+    if (evaluates) {
+      real slope = 0;
+      if (index * TILE_ROWS + lane < rows) {
+        real eta = 0;
+        for (int b = 0; b < FOLDED_BANDS; ++b) eta += shared[band * GROUP + b * TILE_ROWS + lane];
+        const RowTerms terms = row_terms(y, eta);
+        slope = weight * terms.slope;
+#if WEIGHTED
+        value = wide_add(value, widen(weight * (terms.value - log1p(terms.excess))));
+#else
+        value = wide_add(value, widen(terms.value));
+        excess = combine_excess(excess, terms.excess);
+        if (++pending == ROWS_PER_LOG) {
+          value = wide_add(value, widen(-log1p(excess)));
+          excess = 0;
+          pending = 0;
+        }
+#endif
+      }
+      slopes[item] = slope;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const real4 slope = get4(slopes, lane, TILE_ROWS);
+    EACH_SLOT(s) gradient[s] += x[s] * slope;
+  }
+
+  // Add up the lanes. Each sum starts at another lane, so that items read different banks.
+  global wide* out = partials + (long)get_group_id(0) * (columns + 1) * 4;
+  if (evaluates) values[item] = wide_add(value, widen(-log1p(excess)));
+  EACH_SLOT(s) {
+    put4(shared, item, gradient[s]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int sum = item; sum < 4 * BANDS && s * BANDS + sum / 4 < columns; sum += GROUP) {
+      local const real* lanes = shared + (sum % 4) * GROUP + (sum / 4) * TILE_ROWS;
+      real total = 0;
+      for (int i = 0; i < TILE_ROWS; ++i) total += lanes[(i + sum / 4) % TILE_ROWS];
+      out[s * BANDS * 4 + sum] = widen(total);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  if (item < 4) {
+    wide total = widen(0);
+    for (int i = 0; i < TILE_ROWS; ++i) total = wide_add(total, values[item * TILE_ROWS + i]);
+    out[columns * 4 + item] = total;
+  }
+}

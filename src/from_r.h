@@ -1,0 +1,46 @@
+// R's lists as the core's types. The R side has checked them, and keeps their memory alive.
+#pragma once
+
+#include <Rcpp/Lightest>
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "likelihood/data.h"
+#include "opencl/opencl_likelihood.h"
+
+namespace bayesgpu {
+
+// A view of the list that new_data() makes in R.
+class RData {
+ public:
+  explicit RData(const Rcpp::List& list);
+  RData(const RData&) = delete;
+  RData& operator=(const RData&) = delete;
+
+  const Data& view() const { return data_; }
+
+ private:
+  std::vector<size_t> row_map_;
+  Data data_;
+};
+
+Matrix matrix_from_r(const Rcpp::NumericMatrix& matrix);
+
+// From the list that opencl_target() makes in R; empty for NULL.
+std::optional<opencl::Target> target_from_r(SEXP target);
+
+// True at most ten times a second. It paces calls into R, and never anything that draws depend on.
+class Throttle {
+ public:
+  bool due();
+
+ private:
+  std::chrono::steady_clock::time_point next_;
+};
+
+// For Workers: throws if the user has pressed Ctrl-C.
+std::function<void()> interrupt_poll();
+
+}  // namespace bayesgpu

@@ -1,0 +1,84 @@
+// The one interface between a model and whatever reads its rows.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "support/matrix.h"
+
+namespace bayesgpu {
+
+// The layout of a point: `predictors` runs of `columns` coefficients, then the auxiliary
+// parameters, then the group effects. Floors above the model know only size().
+struct Shape {
+  size_t columns = 0;
+  size_t predictors = 1;
+  size_t auxiliaries = 0;
+  size_t group_effects = 0;
+
+  size_t size() const { return columns * predictors + auxiliaries + group_effects; }
+};
+
+enum class Want : uint8_t {
+  kValue,      // `values`
+  kGradient,   // `values` and `gradients`
+  kCurvature,  // `curvature`, at the first point
+};
+
+// A question about a log density at any number of points, and its answer.
+struct Evaluation {
+  Want want = Want::kGradient;
+  Matrix points;  // one in each column
+  Vector values;
+  Matrix gradients;  // shaped as `points`
+  Matrix curvature;  // minus the Hessian; only the lower triangle is set
+
+  Evaluation() = default;
+  Evaluation(Want wanted, size_t dimension, size_t count)
+      : want(wanted), points(dimension, count) {}
+  Evaluation(Want wanted, Matrix at) : want(wanted), points(std::move(at)) {}
+
+  size_t count() const { return points.columns(); }
+
+  // Sizes the answer for the question, as zeros for a likelihood to add to.
+  void clear_answer() {
+    const size_t side = want == Want::kCurvature ? points.rows() : 0;
+    values.assign(want == Want::kCurvature ? 0 : count(), 0.0);
+    gradients.reset(points.rows(), want == Want::kGradient ? count() : 0);
+    curvature.reset(side, side);
+  }
+};
+
+// The log likelihood of some rows, without terms that no parameter enters.
+//
+// The answer at a point depends on the data and the device, never on the thread count or on the
+// other points. A value that is not finite is an answer; a fault is a DeviceError.
+class Likelihood {
+ public:
+  Likelihood() = default;
+  virtual ~Likelihood() = default;
+  Likelihood(const Likelihood&) = delete;
+  Likelihood& operator=(const Likelihood&) = delete;
+
+  virtual Shape shape() const = 0;
+
+  // The share of a diagonal entry of the curvature that may be rounding error.
+  virtual double resolution() const = 0;
+
+  // Starts the work without waiting for it. The same evaluation must be awaited next.
+  virtual void submit(const Evaluation& evaluation) = 0;
+
+  // Finishes the work and adds the result to the evaluation's answer.
+  virtual void await(Evaluation& evaluation) = 0;
+
+  void evaluate(Evaluation& evaluation) {
+    submit(evaluation);
+    evaluation.clear_answer();
+    await(evaluation);
+  }
+};
+
+constexpr double kDoubleResolution = 1e-13;
+constexpr double kSingleResolution = 1e-6;
+
+}  // namespace bayesgpu

@@ -1,0 +1,36 @@
+// The Cholesky factor L of a curvature L L', which may be singular or span many magnitudes.
+#pragma once
+
+#include <vector>
+
+#include "support/matrix.h"
+#include "support/workers.h"
+
+namespace bayesgpu {
+
+class Cholesky {
+ public:
+  // Reads the lower triangle. A column whose pivot is at most `tolerance` times its diagonal entry
+  // is a combination of earlier ones: it is left zero and listed in dependent().
+  Cholesky(Matrix curvature, double tolerance, const Workers& workers);
+
+  // L L' += v v', by rotations. Nothing is squared, so a v that would swamp the matrix, or vanish
+  // beside it, does neither.
+  void add_outer_product(Vector v);
+
+  size_t size() const { return lower_.rows(); }
+  const Matrix& lower() const { return lower_; }
+  const std::vector<size_t>& dependent() const { return dependent_; }
+
+  // Each works on every column, in place. An entry that belongs to a zero column becomes zero.
+  void solve(Matrix& columns) const;             // L^-1 x
+  void solve_transposed(Matrix& columns) const;  // L'^-1 x
+
+  Vector multiply_transposed(const Vector& x) const;  // L' x
+
+ private:
+  Matrix lower_;
+  std::vector<size_t> dependent_;
+};
+
+}  // namespace bayesgpu

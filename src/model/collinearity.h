@@ -1,0 +1,15 @@
+// Columns that the data cannot tell apart.
+#pragma once
+
+#include <vector>
+
+#include "likelihood/likelihood.h"
+#include "support/workers.h"
+
+namespace bayesgpu {
+
+// Each set lists stored columns in order, the last being a linear combination of the others and the
+// intercept, which is not listed. Reads the curvature at zero, where it is a multiple of X' X.
+std::vector<std::vector<size_t>> collinear_sets(Likelihood& likelihood, const Workers& workers);
+
+}  // namespace bayesgpu

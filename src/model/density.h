@@ -1,0 +1,30 @@
+// All that a sampler knows of a model.
+#pragma once
+
+#include "likelihood/likelihood.h"
+#include "model/cholesky.h"
+
+namespace bayesgpu {
+
+// A log density over unconstrained coordinates, up to a constant.
+class Density {
+ public:
+  Density() = default;
+  virtual ~Density() = default;
+  Density(const Density&) = delete;
+  Density& operator=(const Density&) = delete;
+
+  virtual size_t dimension() const = 0;
+
+  // Answers a question for values or gradients.
+  virtual void evaluate(Evaluation& evaluation) = 0;
+};
+
+// One that Newton's method can climb.
+class CurvedDensity : public Density {
+ public:
+  // The factor of minus the Hessian, or of a positive definite stand-in for it.
+  virtual Cholesky curvature(const Vector& point) = 0;
+};
+
+}  // namespace bayesgpu

@@ -1,0 +1,52 @@
+// A density in coordinates where its Gaussian approximation is the standard normal.
+#pragma once
+
+#include <utility>
+
+#include "model/density.h"
+
+namespace bayesgpu {
+
+struct Mode {
+  Vector point;
+  Cholesky factor;  // of the curvature there
+  bool converged;
+};
+
+// z = L' (point - mode). The map is linear, so an inexact mode costs speed and never accuracy.
+class Whitened : public Density {
+ public:
+  Whitened(Density& density, Mode mode) : density_(density), mode_(std::move(mode)) {}
+
+  size_t dimension() const override { return density_.dimension(); }
+
+  void evaluate(Evaluation& evaluation) override {
+    inner_.want = evaluation.want;
+    inner_.points = evaluation.points;
+    unwhiten(inner_.points);
+    density_.evaluate(inner_);
+    mode_.factor.solve(inner_.gradients);
+    std::swap(evaluation.values, inner_.values);
+    std::swap(evaluation.gradients, inner_.gradients);
+  }
+
+  // Every column, in place.
+  void unwhiten(Matrix& points) const {
+    mode_.factor.solve_transposed(points);
+    for (size_t p = 0; p < points.columns(); ++p) {
+      for (size_t j = 0; j < dimension(); ++j) points(j, p) += mode_.point[j];
+    }
+  }
+
+  Vector whiten(Vector point) const {
+    for (size_t j = 0; j < dimension(); ++j) point[j] -= mode_.point[j];
+    return mode_.factor.multiply_transposed(point);
+  }
+
+ private:
+  Density& density_;
+  Mode mode_;
+  Evaluation inner_;
+};
+
+}  // namespace bayesgpu

@@ -1,0 +1,18 @@
+// The likelihood on CPU cores, with SIMD and threads.
+#pragma once
+
+#include <memory>
+
+#include "likelihood/data.h"
+#include "likelihood/likelihood.h"
+#include "native/kernels.h"
+#include "support/workers.h"
+
+namespace bayesgpu::native {
+
+// Keeps a packed copy of the rows, so `data` may go afterwards; `workers` may not.
+std::unique_ptr<Likelihood> make_likelihood(
+    const Data& data, Workers& workers,
+    const InstructionSet& instructions = usable_instruction_sets().back());
+
+}  // namespace bayesgpu::native

@@ -1,0 +1,18 @@
+// Takes the place of every file that calls OpenCL, in a CPU-only build.
+#include "opencl/opencl_likelihood.h"
+#include "support/errors.h"
+
+namespace bayesgpu::opencl {
+
+bool is_built() { return false; }
+
+std::string loader_path() { return ""; }
+
+DeviceList list_devices() { return {}; }
+
+std::unique_ptr<Likelihood> make_likelihood(const Data& /*data*/, const Target& /*target*/,
+                                            Workers& /*workers*/, Timeline& /*timeline*/) {
+  throw DeviceError("bayesgpu was built without OpenCL");
+}
+
+}  // namespace bayesgpu::opencl

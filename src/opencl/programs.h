@@ -1,0 +1,22 @@
+// Each device's context and built programs, kept for the life of the process.
+#pragma once
+
+#include <string>
+
+#include "opencl/api.h"
+#include "opencl/plan.h"
+
+namespace bayesgpu::opencl {
+
+// The kernel files in `folder`, joined into one program for a family.
+std::string read_source(const std::string& folder, const std::string& family);
+
+cl::Context context_for(const DeviceInfo& device);
+
+// Throws DeviceError, with the compiler's log, if it does not build.
+cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan);
+
+// The largest work-group that every kernel of the program can run with.
+size_t largest_group(cl::Program program, const DeviceInfo& device);
+
+}  // namespace bayesgpu::opencl

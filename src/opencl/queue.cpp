@@ -1,0 +1,56 @@
+#include "opencl/queue.h"
+
+namespace bayesgpu::opencl {
+
+Queue::Queue(const cl::Context& context, Timeline& timeline)
+    : timeline_(timeline),
+      context_(context),
+      queue_(context, context.getInfo<CL_CONTEXT_DEVICES>().front(),
+             timeline.wants_commands() ? cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE}
+                                       : cl_command_queue_properties{0}) {}
+
+Queue::~Queue() {
+  // A device that fails here has failed before, and that error is the one on its way out.
+  for (const Mapping& mapping : mappings_) {
+    clEnqueueUnmapMemObject(queue_(), mapping.buffer(), mapping.address, 0, nullptr, nullptr);
+  }
+  clFinish(queue_());
+}
+
+void* Queue::pinned(size_t bytes) {
+  const cl::Buffer buffer(context_, CL_MEM_ALLOC_HOST_PTR, bytes);
+  void* address = queue_.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes);
+  mappings_.push_back({buffer, address});
+  return address;
+}
+
+void Queue::write(const cl::Buffer& buffer, size_t offset, size_t bytes, const void* source) {
+  queue_.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes, source, nullptr, event_for("write"));
+}
+
+void Queue::read(const cl::Buffer& buffer, size_t bytes, void* target) {
+  queue_.enqueueReadBuffer(buffer, CL_FALSE, 0, bytes, target, nullptr, event_for("read"));
+}
+
+void Queue::finish() {
+  queue_.finish();
+  for (const Command& command : commands_) {
+    // The device has its own clock. Its time of queueing ties that to ours.
+    const auto queued = command.event.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>();
+    const auto seconds = [&](cl_ulong time) {
+      return 1e-9 * static_cast<double>(static_cast<cl_long>(time - queued));
+    };
+    const double start = seconds(command.event.getProfilingInfo<CL_PROFILING_COMMAND_START>());
+    const double end = seconds(command.event.getProfilingInfo<CL_PROFILING_COMMAND_END>());
+    timeline_.add_command({command.name, command.queued + start, end - start});
+  }
+  commands_.clear();
+}
+
+cl::Event* Queue::event_for(const char* name) {
+  if (!timeline_.wants_commands()) return nullptr;
+  commands_.push_back({name, timeline_.now(), {}});
+  return &commands_.back().event;
+}
+
+}  // namespace bayesgpu::opencl

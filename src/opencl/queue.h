@@ -1,0 +1,68 @@
+// An in-order command queue that can report its commands to a timeline.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "opencl/api.h"
+#include "support/timeline.h"
+
+namespace bayesgpu::opencl {
+
+// A kernel, under the name that a trace shows.
+struct Kernel {
+  Kernel(const cl::Program& program, const char* function)
+      : name(function), handle(program, function) {}
+
+  const char* name;
+  cl::Kernel handle;
+};
+
+class Queue {
+ public:
+  Queue(const cl::Context& context, Timeline& timeline);
+  // Waits for the device, which may still be using memory that is about to be freed.
+  ~Queue();
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  // Host memory that the device reaches directly. It lives as long as the queue.
+  void* pinned(size_t bytes);
+
+  // These return at once. Host memory must be left alone until finish().
+  void write(const cl::Buffer& buffer, size_t offset, size_t bytes, const void* source);
+  void read(const cl::Buffer& buffer, size_t bytes, void* target);
+
+  template <class... Arguments>
+  void launch(Kernel& kernel, size_t groups, size_t group, const Arguments&... arguments) {
+    cl_uint index = 0;
+    (kernel.handle.setArg(index++, arguments), ...);
+    queue_.enqueueNDRangeKernel(kernel.handle, cl::NullRange, groups * group, group, nullptr,
+                                event_for(kernel.name));
+  }
+
+  void flush() { queue_.flush(); }
+  void finish();
+
+ private:
+  struct Command {
+    const char* name;
+    double queued;  // on the timeline
+    cl::Event event;
+  };
+  struct Mapping {
+    cl::Buffer buffer;
+    void* address;
+  };
+
+  // Null unless commands are being traced.
+  cl::Event* event_for(const char* name);
+
+  Timeline& timeline_;
+  cl::Context context_;
+  cl::CommandQueue queue_;
+  std::deque<Command> commands_;
+  std::vector<Mapping> mappings_;
+};
+
+}  // namespace bayesgpu::opencl

@@ -1,0 +1,19 @@
+// Checks of a device's arithmetic against the host's.
+#pragma once
+
+#include "likelihood/data.h"
+#include "likelihood/likelihood.h"
+#include "opencl/opencl_likelihood.h"
+
+namespace bayesgpu {
+
+// Runs the kernels that this data needs on its first rows, and compares value, gradient and
+// curvature with the native back end's. Throws DeviceError if they differ.
+void self_test(const Data& data, const opencl::Target& target, Workers& workers);
+
+// The sd, over the points, of the likelihood's error against the host's double precision. A constant
+// error cancels in every acceptance ratio; this is the part that does not.
+double rounding_noise(Likelihood& likelihood, const Data& data, const Matrix& points,
+                      Workers& workers);
+
+}  // namespace bayesgpu

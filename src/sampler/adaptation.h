@@ -1,0 +1,79 @@
+// The estimators that warm-up feeds: one for the step size, one for the metric.
+#pragma once
+
+#include <cmath>
+
+#include "support/matrix.h"
+
+namespace bayesgpu {
+
+// Dual averaging (Hoffman and Gelman 2014, section 3.2) with Stan's constants. Stan shrinks towards
+// ten times its first guess; after whitening the guess is good, so this shrinks towards the guess.
+class StepSizeEstimator {
+ public:
+  StepSizeEstimator(double guess, double target)
+      : target_(target), log_guess_(std::log(guess)), log_average_(log_guess_) {}
+
+  // Returns the step size to try next.
+  double update(double accept_stat) {
+    constexpr double kGamma = 0.05;
+    constexpr double kKappa = 0.75;
+    constexpr double kT0 = 10;
+    count_ += 1;
+    shortfall_ += (target_ - accept_stat - shortfall_) / (count_ + kT0);
+    const double log_step = log_guess_ - shortfall_ * std::sqrt(count_) / kGamma;
+    log_average_ += (log_step - log_average_) * std::pow(count_, -kKappa);
+    return std::exp(log_step);
+  }
+
+  double estimate() const { return std::exp(log_average_); }
+
+ private:
+  double target_;
+  double log_guess_;
+  double log_average_;
+  double shortfall_ = 0;
+  double count_ = 0;
+};
+
+// The diagonal inverse metric sqrt(var(draws) / var(gradients)) (arXiv:2603.18845). For independent
+// Gaussians it is exact after two draws, so it needs no ridge.
+class MetricEstimator {
+ public:
+  explicit MetricEstimator(size_t dimension) : positions_(dimension), gradients_(dimension) {}
+
+  void add(const Vector& position, const Vector& gradient) {
+    count_ += 1;
+    for (size_t j = 0; j < position.size(); ++j) {
+      positions_[j].add(position[j], count_);
+      gradients_[j].add(gradient[j], count_);
+    }
+  }
+
+  // An entry is left alone if the chain did not move.
+  void update(Vector& inverse_metric) const {
+    for (size_t j = 0; j < inverse_metric.size(); ++j) {
+      const double estimate = std::sqrt(positions_[j].squares / gradients_[j].squares);
+      if (std::isnormal(estimate)) inverse_metric[j] = estimate;
+    }
+  }
+
+ private:
+  // Welford's running mean and sum of squared deviations.
+  struct Moments {
+    double mean = 0;
+    double squares = 0;
+
+    void add(double x, double count) {
+      const double deviation = x - mean;
+      mean += deviation / count;
+      squares += deviation * (x - mean);
+    }
+  };
+
+  std::vector<Moments> positions_;
+  std::vector<Moments> gradients_;
+  double count_ = 0;
+};
+
+}  // namespace bayesgpu

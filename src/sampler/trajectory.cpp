@@ -1,0 +1,133 @@
+#include "sampler/trajectory.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace bayesgpu {
+namespace {
+
+constexpr double kMaxEnergyError = 1000;
+
+double log_sum_exp(double a, double b) {
+  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
+}  // namespace
+
+Trajectory::Trajectory(const Sample& start, Integrator integrator, Random random)
+    : integrator_(std::move(integrator)), random_(random) {
+  Vector momentum = random_.normals(Purpose::kMomentum, start.position.size());
+  for (size_t j = 0; j < momentum.size(); ++j) {
+    momentum[j] /= std::sqrt(integrator_.inverse_metric[j]);
+  }
+  initial_energy_ = energy(start.log_density, momentum);
+  ends_.fill({start.position, momentum, start.gradient});
+  tree_ = {momentum, momentum, momentum, 0, 0, start};
+  tree_.sample.energy = initial_energy_;
+  choose_direction();
+  begin_leapfrog();
+}
+
+void Trajectory::tell(double log_density, const double* gradient) {
+  End& end = ends_[forward_];
+  std::copy_n(gradient, end.gradient.size(), end.gradient.begin());
+  const double half_step = signed_step() / 2;
+  for (size_t j = 0; j < end.momentum.size(); ++j) end.momentum[j] += half_step * gradient[j];
+  ++leapfrogs_;
+
+  const double new_energy = energy(log_density, end.momentum);
+  const double error = new_energy - initial_energy_;
+  divergent_ = !std::isfinite(error) || error > kMaxEnergyError;
+  if (divergent_) {
+    finished_ = true;
+    return;
+  }
+  accept_sum_ += std::exp(-std::max(error, 0.0));
+  Sample sample{end.position, end.gradient, log_density, new_energy};
+  finished_ = !absorb({end.momentum, end.momentum, end.momentum, -error, 0, std::move(sample)});
+  if (!finished_) begin_leapfrog();
+}
+
+TransitionStatistics Trajectory::statistics() const {
+  return {accept_sum_ / static_cast<double>(leapfrogs_), integrator_.step_size, tree_.depth,
+          leapfrogs_, divergent_};
+}
+
+double Trajectory::energy(double log_density, const Vector& momentum) const {
+  double twice_kinetic = 0;
+  for (size_t j = 0; j < momentum.size(); ++j) {
+    twice_kinetic += integrator_.inverse_metric[j] * momentum[j] * momentum[j];
+  }
+  return twice_kinetic / 2 - log_density;
+}
+
+void Trajectory::choose_direction() {
+  const auto doubling = static_cast<uint64_t>(tree_.depth);
+  const size_t forward = random_.uniform(Purpose::kDirection, doubling) < 0.5 ? 1 : 0;
+  if (forward != forward_) std::swap(tree_.first_momentum, tree_.last_momentum);
+  forward_ = forward;
+}
+
+// The first half of the kick and the drift. tell() adds the second half.
+void Trajectory::begin_leapfrog() {
+  End& end = ends_[forward_];
+  const double step = signed_step();
+  for (size_t j = 0; j < end.position.size(); ++j) {
+    end.momentum[j] += step / 2 * end.gradient[j];
+    end.position[j] += step * integrator_.inverse_metric[j] * end.momentum[j];
+  }
+}
+
+// The U-turn test for a stretch with these momenta at its ends, and `sum + more` in all.
+bool Trajectory::turns(const Vector& from, const Vector& to, const Vector& sum,
+                       const Vector& more) const {
+  double along_from = 0;
+  double along_to = 0;
+  for (size_t j = 0; j < sum.size(); ++j) {
+    const double travel = integrator_.inverse_metric[j] * (sum[j] + more[j]);
+    along_from += from[j] * travel;
+    along_to += to[j] * travel;
+  }
+  return along_from <= 0 || along_to <= 0;
+}
+
+// Makes `earlier` the two spans together. False if they turn, as a whole or across their seam.
+bool Trajectory::join(Span& earlier, Span later, bool favour_later) const {
+  const Vector& first = earlier.first_momentum;
+  const Vector& last = later.last_momentum;
+  const bool turned =
+      turns(first, last, earlier.momentum_sum, later.momentum_sum) ||
+      turns(first, later.first_momentum, earlier.momentum_sum, later.first_momentum) ||
+      turns(earlier.last_momentum, last, later.momentum_sum, earlier.last_momentum);
+
+  const double log_total = log_sum_exp(earlier.log_weight, later.log_weight);
+  const double log_chance = later.log_weight - (favour_later ? earlier.log_weight : log_total);
+  if (random_.uniform(Purpose::kJoin, join_index(leapfrogs_, later.depth)) < std::exp(log_chance)) {
+    earlier.sample = std::move(later.sample);
+  }
+  for (size_t j = 0; j < first.size(); ++j) earlier.momentum_sum[j] += later.momentum_sum[j];
+  earlier.last_momentum = std::move(later.last_momentum);
+  earlier.log_weight = log_total;
+  ++earlier.depth;
+  return !turned;
+}
+
+// Spans of equal depth join as the digits of a binary counter carry. False ends the transition.
+bool Trajectory::absorb(Span leaf) {
+  Span span = std::move(leaf);
+  while (!pending_.empty() && pending_.back().depth == span.depth) {
+    if (!join(pending_.back(), std::move(span), false)) return false;
+    span = std::move(pending_.back());
+    pending_.pop_back();
+  }
+  if (span.depth < tree_.depth) {
+    pending_.push_back(std::move(span));
+    return true;
+  }
+  if (!join(tree_, std::move(span), true) || tree_.depth == integrator_.max_depth) return false;
+  choose_direction();
+  return true;
+}
+
+}  // namespace bayesgpu

@@ -1,0 +1,26 @@
+// The failures that callers tell apart. R sees each type's name as a condition class.
+#pragma once
+
+#include <stdexcept>
+
+namespace bayesgpu {
+
+// A device or its driver failed, or returned wrong numbers. Another device may do the job.
+class DeviceError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Single precision is too coarse for this posterior. Double precision will do the job.
+class PrecisionError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The model cannot be sampled as it was given, on any device.
+class ModelError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace bayesgpu

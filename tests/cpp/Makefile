@@ -1,0 +1,21 @@
+# Builds the core and its Catch2 tests without R. Run it from the repository's root:
+#   make -f tests/cpp/Makefile BUILD=build/plain [FLAGS=...] [LIBS=...] [CXX=...]
+
+BUILD ?= build/plain
+FLAGS ?= -O2
+LIBS ?= -lOpenCL -ldl
+EIGEN := $(shell Rscript -e 'cat(system.file("include", package = "RcppEigen"))')
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
+INCLUDES := -Isrc -Iinst/kernels -isystem '$(EIGEN)'
+
+SOURCES := $(filter-out src/opencl/absent.cpp,$(wildcard src/*/*.cpp)) $(wildcard tests/cpp/*.cpp)
+OBJECTS := $(SOURCES:%.cpp=$(BUILD)/%.o)
+
+$(BUILD)/core-tests.exe: $(OBJECTS)
+	$(CXX) $(FLAGS) -pthread $^ $(LIBS) -o $@
+
+$(BUILD)/%.o: %.cpp
+	@mkdir -p $(@D)
+	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -pthread -MMD -MP -c $< -o $@
+
+-include $(OBJECTS:.o=.d)
