@@ -45,32 +45,49 @@ unregistered_nvidia <- function(registered) {
   if (is.null(Find(library_loads, theirs))) Find(library_loads, nvidia_libraries)
 }
 
-# The variables to set while the loader starts. Every loader honours a folder
-# with a trailing slash in OCL_ICD_VENDORS; they agree on nothing else.
-loader_environment <- function() {
-  if (!uses_icd_files()) {
-    return(character())
-  }
-  scratch <- file.path(tempdir(check = TRUE), "bayesgpu")
-  variables <- character()
+scratch_folder <- function() file.path(tempdir(check = TRUE), "bayesgpu")
+
+# By default PoCL's cache is in the home folder, which may be read-only or unset.
+pocl_cache <- function() {
   if (!nzchar(Sys.getenv("POCL_CACHE_DIR"))) {
-    # By default it is under the home folder, which may be read-only or unset.
-    variables[["POCL_CACHE_DIR"]] <- file.path(scratch, "pocl")
+    c(POCL_CACHE_DIR = file.path(scratch_folder(), "pocl"))
   }
-  source <- icd_source()
-  if (!all(dir.exists(source))) {
-    # The user has picked one driver by name.
-    return(variables)
-  }
-  registered <- registered_icds(source)
-  libraries <- unique(c(unregistered_nvidia(registered), registered))
-  vendors <- tempfile("vendors", scratch)
+}
+
+# The variable that makes a loader use these drivers. Every loader honours a
+# folder with a trailing slash in OCL_ICD_VENDORS; they agree on nothing else.
+only_drivers <- function(libraries) {
+  vendors <- tempfile("vendors", scratch_folder())
   dir.create(vendors, recursive = TRUE)
   for (i in seq_along(libraries)) {
     writeLines(libraries[[i]], file.path(vendors, sprintf("%03d.icd", i)))
   }
-  c(variables, OCL_ICD_VENDORS = paste0(vendors, "/"))
+  c(OCL_ICD_VENDORS = paste0(vendors, "/"))
 }
+
+# The variables to set while the loader starts. They leave it alone if its own
+# search will do, so that `opencl_ids` mean what they mean in other programs.
+loader_environment <- function() {
+  if (!uses_icd_files()) {
+    return(NULL)
+  }
+  source <- icd_source()
+  # A source that is not a folder is one driver, which the user has picked.
+  if (any(grepl("\\.(icd|so[.0-9]*)$", source))) {
+    return(pocl_cache())
+  }
+  registered <- registered_icds(source)
+  skipped <- the$skipped_icds
+  nvidia <- if (!any(grepl("libnvidia-opencl", skipped))) {
+    unregistered_nvidia(registered)
+  }
+  libraries <- setdiff(c(nvidia, registered), skipped)
+  as_it_is <- identical(source, "/etc/OpenCL/vendors") && is_system_loader() &&
+    identical(libraries, unname(registered))
+  c(pocl_cache(), if (!as_it_is) only_drivers(libraries))
+}
+
+is_system_loader <- function() grepl("^(/usr)?/lib", cpp_loader_path())
 
 with_environment <- function(variables, code) {
   if (length(variables) > 0) {

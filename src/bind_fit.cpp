@@ -26,9 +26,8 @@ RVector gather(const std::vector<Record>& records, Field field) {
 
 Rcpp::List to_r(const std::vector<Convergence>& results) {
   const auto column = [&](double Convergence::*field) {
-    return gather(results, [=](const Convergence& x) {
-      return std::isnan(x.*field) ? NA_REAL : x.*field;
-    });
+    return gather(results,
+                  [=](const Convergence& x) { return std::isnan(x.*field) ? NA_REAL : x.*field; });
   };
   return Rcpp::List::create(_["rhat"] = column(&Convergence::rhat),
                             _["ess_bulk"] = column(&Convergence::ess_bulk),
@@ -69,8 +68,8 @@ bayesgpu::FitSettings settings_from_r(const Rcpp::List& list) {
 
 Rcpp::NumericVector draws_array(const bayesgpu::FitSettings& settings, size_t variables) {
   const size_t size = settings.kept_draws() * settings.chains * variables;
-  Rcpp::NumericVector array(Rcpp::unwindProtect(
-      [&] { return Rf_allocVector(REALSXP, static_cast<R_xlen_t>(size)); }));
+  Rcpp::NumericVector array(
+      Rcpp::unwindProtect([&] { return Rf_allocVector(REALSXP, static_cast<R_xlen_t>(size)); }));
   array.attr("dim") = Rcpp::Dimension(settings.kept_draws(), settings.chains, variables);
   return array;
 }
@@ -119,7 +118,8 @@ Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads) {
     return x.first_nonfinite ? static_cast<double>(*x.first_nonfinite + 1) : NA_REAL;
   };
   return Rcpp::List::create(
-      _["bad_row"] = gather(summaries, bad_row), _["mean"] = gather(summaries, &ColumnSummary::mean),
+      _["bad_row"] = gather(summaries, bad_row),
+      _["mean"] = gather(summaries, &ColumnSummary::mean),
       _["sd"] = gather(summaries, &ColumnSummary::sd),
       _["constant"] = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::constant));
 }

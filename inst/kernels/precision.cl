@@ -8,6 +8,7 @@
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define REAL(constant) ((real)(constant))
+#define choose(condition, yes, no) ((condition) ? (yes) : (no))
 
 // `wide` holds sums that need about the accuracy of a double, in eight bytes.
 #if SINGLE

@@ -9,7 +9,8 @@ Autocovariance::Autocovariance(size_t length) {
   constexpr double kTwoPi = 6.283185307179586;
   while (size_ < 2 * length) size_ *= 2;
   for (size_t i = 0; i < size_ / 2; ++i) {
-    roots_.push_back(std::polar(1.0, -kTwoPi * static_cast<double>(i) / static_cast<double>(size_)));
+    roots_.push_back(
+        std::polar(1.0, -kTwoPi * static_cast<double>(i) / static_cast<double>(size_)));
   }
   reversed_.resize(size_);
   for (size_t i = 1; i < size_; ++i) reversed_[i] = reversed_[i / 2] / 2 + i % 2 * (size_ / 2);

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include "support/machine.h"
+
 namespace bayesgpu::native {
 namespace {
 
@@ -23,7 +25,9 @@ class NativeLikelihood : public Likelihood {
       : workers_(workers), kernels_(kernels), columns_(data.columns()) {
     const size_t tile_size = data.fields() * kTileRows;
     // Left uninitialised, so that pages are first touched by the threads that pack them.
-    storage_.reset(new Line[ceil_div(data.rows, kTileRows) * tile_size / kMaxLanes]);
+    const size_t storage_lines = ceil_div(data.rows, kTileRows) * tile_size / kMaxLanes;
+    storage_.reset(new Line[storage_lines]);
+    prefer_huge_pages(storage_.get(), storage_lines * sizeof(Line));
     auto* tiles = reinterpret_cast<double*>(storage_.get());
     pack_tiles(data, kTileRows, tiles, workers);
 
@@ -80,8 +84,8 @@ class NativeLikelihood : public Likelihood {
   // run at once, each into a matrix of its own.
   void add_curvature(Evaluation& evaluation) {
     const size_t panels = ceil_div(columns_, kPanelColumns);
-    const size_t parts = std::min({ceil_div(kCurvaturePartValues, columns_ * columns_),
-                                   kMaxCurvatureParts, chunks_.size()});
+    const size_t parts = std::min(
+        {ceil_div(kCurvaturePartValues, columns_ * columns_), kMaxCurvatureParts, chunks_.size()});
     std::vector<Matrix> sums(parts, Matrix(columns_, columns_));
     for (size_t first = 0; first < chunks_.size(); first += parts) {
       const size_t count = std::min(parts, chunks_.size() - first);

@@ -1,31 +1,57 @@
 // The loops behind FamilyKernels. Included inside an instruction set's namespace, after `kLanes`
 // is defined, with <cstdint> and native/kernels.h included outside it.
 
+// Each needs those before it.
+// clang-format off
 #include "native/simd.h"
-// The families are written against the types above.
+#include "native/simd_math.h"
 #include "row_terms.cl"
-// And against RowTerms.
 #include "families/index.h"
+// clang-format on
 
-// R builds at -O2, which would keep small arrays of accumulators in memory.
-#define UNROLLED _Pragma("GCC unroll 8")
+// Everything that the function calls is inlined, so that bundles stay in registers.
+#define FLAT __attribute__((flatten))
 
 constexpr size_t kVectors = kTileRows / kLanes;  // in one column of a tile
-using TileColumn = real[kVectors];
+using TileColumn = Doubles[kVectors];
 
 static inline const TileColumn* tile_at(const Chunk& chunk, size_t index) {
   return reinterpret_cast<const TileColumn*>(chunk.tiles + index * chunk.tile_size());
 }
 
+// Asks for the next tile in small strides. Every loop over this tile takes its share of the steps,
+// so memory works all the while: asking in any one loop alone made a pass a third slower.
+struct Prefetcher {
+  const char* next;
+  size_t stride;  // in bytes
+
+  void step() {
+    __builtin_prefetch(next);
+    next += stride;
+  }
+};
+
+constexpr size_t kStepsPerBundle = 2 * kBundle;
+
+static inline Prefetcher prefetcher(const Chunk& chunk, size_t tile, size_t steps) {
+  const bool last = tile + 1 == chunk.tile_count();
+  return {reinterpret_cast<const char*>(tile_at(chunk, last ? tile : tile + 1)),
+          last ? 0 : chunk.tile_size() * sizeof(double) / steps};
+}
+
+// Steps in multiply() or multiply_transposed(), for this many columns.
+static inline size_t product_steps(size_t columns) { return (columns + 1) * kVectors / 2; }
+
 // eta[p] = X points[p], two vectors of rows at a time: eight sums keep two FMA units busy.
 template <size_t Count>
 static inline void multiply(const TileColumn* x, size_t columns, const double* points,
-                            TileColumn* eta) {
+                            TileColumn* eta, Prefetcher& ahead) {
   for (size_t v = 0; v < kVectors; v += 2) {
-    real sums[Count][2] = {};
+    Doubles sums[Count][2] = {};
     for (size_t j = 0; j < columns; ++j) {
+      ahead.step();
       UNROLLED for (size_t p = 0; p < Count; ++p) {
-        const real coefficient = splat(points[p * columns + j]);
+        const Doubles coefficient = splat(points[p * columns + j]);
         sums[p][0] += x[j][v] * coefficient;
         sums[p][1] += x[j][v + 1] * coefficient;
       }
@@ -37,17 +63,15 @@ static inline void multiply(const TileColumn* x, size_t columns, const double* p
   }
 }
 
-// sums[j][p] += x[j] * r[p] for `Width` columns, lane by lane. The tile is in cache by now, so
-// this is also the time to ask for the same columns of the next, `ahead` columns on.
+// sums[j][p] += x[j] * r[p] for `Width` columns, lane by lane.
 template <size_t Count, size_t Width>
-static inline void add_products(const TileColumn* x, size_t ahead, const TileColumn* r,
-                                real* sums) {
-  real held[Width * Count];
+static inline void add_products(const TileColumn* x, const TileColumn* r, Doubles* sums,
+                                Prefetcher& ahead) {
+  Doubles held[Width * Count];
   UNROLLED for (size_t i = 0; i < Width * Count; ++i) held[i] = sums[i];
-  const Line* next = reinterpret_cast<const Line*>(x + ahead);
   for (size_t v = 0; v < kVectors; ++v) {
+    ahead.step();
     UNROLLED for (size_t j = 0; j < Width; ++j) {
-      __builtin_prefetch(next + (j * kVectors + v) * kLanes / kMaxLanes);
       UNROLLED for (size_t p = 0; p < Count; ++p) held[j * Count + p] += x[j][v] * r[p][v];
     }
   }
@@ -57,16 +81,15 @@ static inline void add_products(const TileColumn* x, size_t ahead, const TileCol
 // sums += X' r for the columns from `first` on.
 template <size_t Count>
 static inline void multiply_transposed(const Chunk& chunk, size_t tile, size_t first,
-                                       const TileColumn* r, real* sums) {
+                                       const TileColumn* r, Doubles* sums, Prefetcher ahead) {
   const TileColumn* x = tile_at(chunk, tile);
-  const size_t ahead = tile + 1 < chunk.tile_count() ? chunk.tile_size() / kTileRows : 0;
   size_t j = first;
-  for (; j + 2 <= chunk.columns; j += 2) add_products<Count, 2>(x + j, ahead, r, sums + j * Count);
-  if (j < chunk.columns) add_products<Count, 1>(x + j, ahead, r, sums + j * Count);
+  for (; j + 2 <= chunk.columns; j += 2) add_products<Count, 2>(x + j, r, sums + j * Count, ahead);
+  if (j < chunk.columns) add_products<Count, 1>(x + j, r, sums + j * Count, ahead);
 }
 
 // The weights of a tile, zero for its padding.
-static inline void load_weights(const Chunk& chunk, size_t tile, real* weights) {
+static inline void load_weights(const Chunk& chunk, size_t tile, Doubles* weights) {
   for (size_t v = 0; v < kVectors; ++v) {
     weights[v] = chunk.weighted ? tile_at(chunk, tile)[chunk.columns + 1][v] : splat(1);
   }
@@ -77,58 +100,71 @@ static inline void load_weights(const Chunk& chunk, size_t tile, real* weights) 
 
 // Turns linear predictors into slopes, in place, and adds to the log likelihood.
 template <class Family>
-static inline void add_rows(const real* y, real* eta, real& value, real& excess) {
-  real value_sum = value;
-  real excess_sum = excess;
-  _Pragma("GCC unroll 2") for (size_t v = 0; v < kVectors; ++v) {
-    const RowTerms terms = Family::row_terms(y[v], eta[v]);
-    value_sum += terms.value;
-    excess_sum = combine_excess(excess_sum, terms.excess);
-    eta[v] = terms.slope;
+FLAT static void add_rows(const Doubles* y, Doubles* eta, real& value, real& excess,
+                          Prefetcher& ahead) {
+  for (size_t v = 0; v < kVectors; v += kBundle) {
+    const RowTerms terms = Family::row_terms(load(y + v), load(eta + v));
+    value = value + terms.value;
+    excess = combine_excess(excess, terms.excess);
+    store(terms.slope, eta + v);
+    UNROLLED for (size_t i = 0; i < kStepsPerBundle; ++i) ahead.step();
   }
-  value = value_sum;
-  excess = excess_sum;
 }
 
 template <class Family>
-static inline void add_weighted_rows(const real* y, const real* weights, real* eta, real& value) {
-  for (size_t v = 0; v < kVectors; ++v) {
-    const RowTerms terms = Family::row_terms(y[v], eta[v]);
-    value += weights[v] * (terms.value - log1p(terms.excess));
-    eta[v] = weights[v] * terms.slope;
+FLAT static void add_weighted_rows(const Doubles* y, const Doubles* weights, Doubles* eta,
+                                   real& value, Prefetcher& ahead) {
+  for (size_t v = 0; v < kVectors; v += kBundle) {
+    const RowTerms terms = Family::row_terms(load(y + v), load(eta + v));
+    value = value + load(weights + v) * (terms.value - log1p(terms.excess));
+    store(load(weights + v) * terms.slope, eta + v);
+    UNROLLED for (size_t i = 0; i < kStepsPerBundle; ++i) ahead.step();
   }
 }
 
+template <class Family>
+FLAT static void scale_by_curvature(const Doubles* y, const Doubles* eta, Doubles* weights) {
+  for (size_t v = 0; v < kVectors; v += kBundle) {
+    store(load(weights + v) * Family::row_terms(load(y + v), load(eta + v)).curvature, weights + v);
+  }
+}
+
+FLAT static void settle_excess(real& value, real& excess) {
+  value = value - log1p(excess);
+  excess = 0;
+}
+
 template <class Family, size_t Count>
-static void sweep_points(const Chunk& chunk, const double* points, bool with_gradient, real* sums,
-                         double* out) {
+static void sweep_points(const Chunk& chunk, const double* points, bool with_gradient,
+                         Doubles* sums, double* out) {
   // A lane's excess stays under 2^512 for this many tiles.
-  constexpr size_t kTilesPerLog = 512 / kVectors;
+  constexpr size_t kTilesPerLog = 512 * kBundle / kVectors;
   const size_t columns = chunk.columns;
-  for (size_t i = 0; i < columns * Count; ++i) sums[i] = real{};
+  for (size_t i = 0; i < columns * Count; ++i) sums[i] = Doubles{};
   real value[Count] = {};
   real excess[Count] = {};
   TileColumn eta[Count];
   TileColumn weights;
+  const size_t steps = product_steps(columns) * (with_gradient ? 2 : 1) +
+                       Count * kVectors / kBundle * kStepsPerBundle;
 
   for (size_t tile = 0; tile < chunk.tile_count(); ++tile) {
     const TileColumn* x = tile_at(chunk, tile);
-    multiply<Count>(x, columns, points, eta);
+    Prefetcher ahead = prefetcher(chunk, tile, steps);
+    multiply<Count>(x, columns, points, eta, ahead);
     if (chunk.weighted || (tile + 1) * kTileRows > chunk.rows) {
       load_weights(chunk, tile, weights);
       for (size_t p = 0; p < Count; ++p) {
-        add_weighted_rows<Family>(x[columns], weights, eta[p], value[p]);
+        add_weighted_rows<Family>(x[columns], weights, eta[p], value[p], ahead);
       }
     } else {
-      for (size_t p = 0; p < Count; ++p) add_rows<Family>(x[columns], eta[p], value[p], excess[p]);
+      for (size_t p = 0; p < Count; ++p)
+        add_rows<Family>(x[columns], eta[p], value[p], excess[p], ahead);
     }
     if ((tile + 1) % kTilesPerLog == 0 || tile + 1 == chunk.tile_count()) {
-      for (size_t p = 0; p < Count; ++p) {
-        value[p] -= log1p(excess[p]);
-        excess[p] = real{};
-      }
+      for (size_t p = 0; p < Count; ++p) settle_excess(value[p], excess[p]);
     }
-    if (with_gradient) multiply_transposed<Count>(chunk, tile, 0, eta, sums);
+    if (with_gradient) multiply_transposed<Count>(chunk, tile, 0, eta, sums, ahead);
   }
 
   for (size_t p = 0; p < Count; ++p) {
@@ -143,7 +179,7 @@ static void sweep(const Chunk& chunk, const double* points, size_t count, bool w
   static constexpr decltype(&sweep_points<Family, 1>) kByCount[kPointsAtOnce] = {
       sweep_points<Family, 1>, sweep_points<Family, 2>, sweep_points<Family, 3>,
       sweep_points<Family, 4>};
-  kByCount[count - 1](chunk, points, with_gradient, reinterpret_cast<real*>(scratch), out);
+  kByCount[count - 1](chunk, points, with_gradient, reinterpret_cast<Doubles*>(scratch), out);
 }
 
 // Four columns of X' diag(h) X are X' r with r = h x: the gradient's loop does them.
@@ -151,28 +187,29 @@ template <class Family>
 static void curvature(const Chunk& chunk, const double* point, size_t first, size_t end,
                       Line* scratch, double* matrix) {
   const size_t columns = chunk.columns;
-  real* sums = reinterpret_cast<real*>(scratch);
+  Doubles* sums = reinterpret_cast<Doubles*>(scratch);
   TileColumn* h = reinterpret_cast<TileColumn*>(sums + columns * kPointsAtOnce);
   for (size_t tile = 0; tile < chunk.tile_count(); ++tile) {
     const TileColumn* x = tile_at(chunk, tile);
     TileColumn eta[1];
-    multiply<1>(x, columns, point, eta);
+    Prefetcher ahead = prefetcher(chunk, tile, product_steps(columns));
+    multiply<1>(x, columns, point, eta, ahead);
     load_weights(chunk, tile, h[tile]);
-    for (size_t v = 0; v < kVectors; ++v) {
-      h[tile][v] *= Family::row_terms(x[columns][v], eta[0][v]).curvature;
-    }
+    scale_by_curvature<Family>(x[columns], eta[0], h[tile]);
   }
 
   for (size_t j = first; j < end; j += kPointsAtOnce) {
     const size_t width = end - j < kPointsAtOnce ? end - j : kPointsAtOnce;
-    for (size_t i = j * kPointsAtOnce; i < columns * kPointsAtOnce; ++i) sums[i] = real{};
+    for (size_t i = j * kPointsAtOnce; i < columns * kPointsAtOnce; ++i) sums[i] = Doubles{};
     TileColumn r[kPointsAtOnce] = {};
     for (size_t tile = 0; tile < chunk.tile_count(); ++tile) {
       for (size_t p = 0; p < width; ++p) {
-        const real* x = tile_at(chunk, tile)[j + p];
+        const Doubles* x = tile_at(chunk, tile)[j + p];
         for (size_t v = 0; v < kVectors; ++v) r[p][v] = h[tile][v] * x[v];
       }
-      multiply_transposed<kPointsAtOnce>(chunk, tile, j, r, sums);
+      Prefetcher ahead = prefetcher(chunk, tile, product_steps(columns));
+      ahead.next += ahead.stride * (j * kVectors / 2);  // past the columns that are not read
+      multiply_transposed<kPointsAtOnce>(chunk, tile, j, r, sums, ahead);
     }
     for (size_t p = 0; p < width; ++p) {
       for (size_t i = j + p; i < columns; ++i) {
@@ -191,5 +228,5 @@ static FamilyKernels kernels(const std::string& family) {
 }
 
 static double compute(MathFunction function, double x) {
-  return (function == MathFunction::kExp ? exp(splat(x)) : log1p(splat(x)))[kLanes - 1];
+  return (function == MathFunction::kExp ? exp(x) : log1p(x)).part[kBundle - 1][kLanes - 1];
 }

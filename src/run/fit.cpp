@@ -79,7 +79,8 @@ size_t run_chains(Ensemble& ensemble, Whitened& whitened, const ChainSettings& s
       context.timeline.end_phase("warmup");
       warming = false;
     }
-    if (context.on_progress) context.on_progress({slowest, warmup, warmup + settings.iter_sampling});
+    if (context.on_progress)
+      context.on_progress({slowest, warmup, warmup + settings.iter_sampling});
   }
   return passes;
 }
@@ -102,8 +103,8 @@ FitReport fit(const Data& data, const Prior& prior, const FitSettings& settings,
   const bool starts_near_mode = mode.converged && !has_init(settings);
   Whitened whitened(posterior, std::move(mode));
   Matrix pilot = pilot_points(whitened.dimension(), settings.seed);
-  const double misfit = starts_near_mode ? gaussian_misfit(whitened, pilot)
-                                         : std::numeric_limits<double>::infinity();
+  const double misfit =
+      starts_near_mode ? gaussian_misfit(whitened, pilot) : std::numeric_limits<double>::infinity();
   // A first look, so that a hopeless run does not begin. The draws themselves decide, below.
   const bool single = settings.device && settings.device->single;
   if (single) {

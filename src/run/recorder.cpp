@@ -35,7 +35,8 @@ Matrix Recorder::spaced_draws(size_t count) const {
   Vector parameters(points.rows());
   for (size_t p = 0; p < points.columns(); ++p) {
     const size_t draw = p * draw_count() / points.columns();
-    for (size_t v = 0; v < points.rows(); ++v) parameters[v] = store_.draws[v * draw_count() + draw];
+    for (size_t v = 0; v < points.rows(); ++v)
+      parameters[v] = store_.draws[v * draw_count() + draw];
     const Vector point = posterior_.from_user(parameters);
     std::copy(point.begin(), point.end(), points.column(p));
   }

@@ -11,8 +11,8 @@ namespace bayesgpu {
 // curvature with the native back end's. Throws DeviceError if they differ.
 void self_test(const Data& data, const opencl::Target& target, Workers& workers);
 
-// The sd, over the points, of the likelihood's error against the host's double precision. A constant
-// error cancels in every acceptance ratio; this is the part that does not.
+// The sd, over the points, of the likelihood's error against the host's double precision. A
+// constant error cancels in every acceptance ratio; this is the part that does not.
 double rounding_noise(Likelihood& likelihood, const Data& data, const Matrix& points,
                       Workers& workers);
 

@@ -69,7 +69,9 @@ class Trajectory {
   };
 
   double energy(double log_density, const Vector& momentum) const;
-  double signed_step() const { return forward_ != 0 ? integrator_.step_size : -integrator_.step_size; }
+  double signed_step() const {
+    return forward_ != 0 ? integrator_.step_size : -integrator_.step_size;
+  }
   void choose_direction();
   void begin_leapfrog();
   bool turns(const Vector& from, const Vector& to, const Vector& sum, const Vector& more) const;

@@ -1,6 +1,7 @@
 #include "support/machine.h"
 
 #include <algorithm>
+#include <memory>
 #include <thread>
 
 #ifdef _WIN32
@@ -10,6 +11,7 @@
 #else
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #endif
 
@@ -23,6 +25,15 @@ size_t schedulable_cores() {
   }
 #endif
   return std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePage = size_t{1} << 21;
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
 }
 
 #ifdef _WIN32

@@ -3,11 +3,11 @@
 static inline RowTerms row_terms(real y, real eta) {
   const real odds = exp(-fabs(eta));
   const real smaller = odds / (1 + odds);
-  const real miss = eta > 0 ? y - 1 : y;
+  const real miss = choose(eta > 0, y - 1, y);
   RowTerms terms;
   terms.value = miss * eta;
   terms.excess = odds;
-  terms.slope = miss + (eta > 0 ? smaller : -smaller);
+  terms.slope = miss + choose(eta > 0, smaller, -smaller);
   terms.curvature = smaller * (1 - smaller);
   return terms;
 }

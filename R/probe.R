@@ -1,0 +1,108 @@
+# Work on drivers, done in a child process: it may crash or hang, and R may not.
+
+# Runs one of `probe_tasks`. Returns the `results` that it reported before it
+# ended and, unless it finished, the `failure`, and whether it `died`.
+probe <- function(task, argument = NULL) {
+  folder <- tempfile("probe", tempdir(check = TRUE))
+  dir.create(folder)
+  on.exit(unlink(folder, recursive = TRUE))
+  job <- list(task = task, argument = argument, skipped = the$skipped_icds)
+  saveRDS(job, file.path(folder, "job.rds"))
+  script <- file.path(folder, "child.R")
+  writeLines("bayesgpu:::probe_child(commandArgs(TRUE))", script)
+
+  home <- dirname(system.file(package = "bayesgpu"))
+  libraries <- paste(c(home, .libPaths()), collapse = .Platform$path.sep)
+  seconds <- getOption("bayesgpu.probe_seconds", 60)
+  # The child's own temporary folder goes inside ours, in case it is killed.
+  status <- with_environment(
+    c(R_LIBS = libraries, R_TESTS = "", TMPDIR = folder),
+    suppressWarnings(system2(
+      file.path(R.home("bin"), "Rscript"),
+      c("--vanilla", shQuote(script), shQuote(folder)),
+      stdout = FALSE, stderr = FALSE, timeout = seconds
+    ))
+  )
+  saved <- file.path(folder, "results.rds")
+  results <- if (file.exists(saved)) readRDS(saved) else list()
+  died <- is.null(results$ended)
+  failure <- if (!died) {
+    results$error
+  } else if (status == 124) {
+    paste("it hung: there was no answer in", seconds, "s")
+  } else {
+    paste0("it crashed the process that asked (exit status ", status, ")")
+  }
+  list(results = results, failure = failure, died = died)
+}
+
+probe_child <- function(folder) {
+  cpp_die_on_interrupt()
+  job <- readRDS(file.path(folder, "job.rds"))
+  the$skipped_icds <- job$skipped
+  results <- list()
+  report <- function(...) {
+    results <<- c(results, list(...))
+    saveRDS(results, file.path(folder, "partial.rds"))
+    file.rename(file.path(folder, "partial.rds"), file.path(folder, "results.rds"))
+  }
+  tryCatch(
+    probe_tasks[[job$task]](job$argument, report),
+    error = function(e) report(error = conditionMessage(e))
+  )
+  report(ended = TRUE)
+}
+
+# Each takes its argument and a function to report named results with.
+probe_tasks <- list(
+  # What a fit would find.
+  devices = function(argument, report) do.call(report, opencl_state()),
+
+  nvidia = function(registered, report) {
+    report(library = unregistered_nvidia(registered))
+  },
+
+  # What one driver gives by itself.
+  driver = function(library, report) {
+    if (!nzchar(library)) stop("the file names no library")
+    error <- cpp_library_load_error(library)
+    if (nzchar(error)) stop(error)
+    variables <- c(pocl_cache(), only_drivers(library))
+    found <- with_environment(variables, cpp_devices())
+    report(devices = device_table(found$devices), problems = found$problems)
+  },
+  kernels = function(id, report) {
+    device <- opencl_state()$devices[id, ]
+    precision <- first_precision(device, "auto")
+    target <- opencl_target(device, precision)
+    set.seed(1)
+    x <- matrix(stats::rnorm(50000 * 20), ncol = 20)
+    y <- as.double(stats::rbinom(nrow(x), 1, stats::plogis(x[, 1])))
+
+    started <- clock()
+    cpp_log_likelihood(new_data(list(x), y), target, matrix(0, 21))
+    report(built = clock() - started, precision = precision)
+    cpp_self_test(new_data(list(x), y), target)
+    report(tested = TRUE)
+    time_pass <- function(device) {
+      info <- fit_info(suppressWarnings(fit_logit_gpu(
+        x, y,
+        iter_warmup = 0, iter_sampling = 20, device = device, refresh = 0
+      )))
+      sum(info$seconds[c("warmup", "sampling")]) / info$passes
+    }
+    report(pass = c(device = time_pass(id), cpu = time_pass("cpu")))
+  }
+)
+
+# A program's output, or NULL if it is missing, fails or takes too long.
+run_program <- function(program, arguments) {
+  if (!nzchar(Sys.which(program))) {
+    return(NULL)
+  }
+  output <- suppressWarnings(system2(
+    program, shQuote(arguments),
+    stdout = TRUE, stderr = FALSE, timeout = 20
+  ))
+  if (is.null(attr(output, "status"))) output
+}
