@@ -27,10 +27,11 @@ standardise <- function(data, summary, prior_scale) {
 }
 
 # A trial tells at most sd^2 / 4 about a coefficient, against 1 / scale^2 from
-# its prior.
+# its prior. A narrow prior is the user's choice and no fault of the column.
 warn_faint_columns <- function(data, summary, prior_scale, labels) {
   trials <- if (is.null(data$weights)) fitted_rows(data) else sum(data$weights)
-  faint <- summary$sd > 0 & trials / 4 * (summary$sd * prior_scale)^2 < 0.01
+  information <- trials / 4 * (summary$sd * pmax(prior_scale, 1))^2
+  faint <- summary$sd > 0 & information < 0.01
   if (any(faint)) {
     warn(
       "scale",

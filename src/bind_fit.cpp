@@ -1,5 +1,5 @@
 // The fit and its parts, for R.
-#include <Rcpp/Lightest>
+#include <Rcpp/Light>
 #include <algorithm>
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // The machine and its devices, for R.
-#include <Rcpp/Lightest>
+#include <Rcpp/Light>
 #include <csignal>
 #include <string>
 

@@ -1,7 +1,7 @@
 // R's lists as the core's types. The R side has checked them, and keeps their memory alive.
 #pragma once
 
-#include <Rcpp/Lightest>
+#include <Rcpp/Light>
 #include <chrono>
 #include <functional>
 #include <optional>

@@ -29,9 +29,30 @@ static inline real4 get4(local const real* four_planes, int item, int plane) {
                  four_planes[3 * plane + item]);
 }
 
+// What one work-item holds of a tile.
+typedef struct {
+  real x[SLOTS];
+  real y;
+  real weight;
+} Holding;
+
+static inline Holding fetch(global const real* tile, int columns, int item) {
+  const int lane = item % TILE_ROWS;
+  const bool evaluates = item < 4 * TILE_ROWS;
+  Holding held;
+  EACH_SLOT(s) {
+    const bool exists = s < SLOTS - 1 || s * BANDS + item / TILE_ROWS < columns;
+    held.x[s] = exists ? tile[s * GROUP + item] : 0;
+  }
+  held.y = evaluates ? tile[columns * TILE_ROWS + lane] : 0;
+  held.weight = WEIGHTED && evaluates ? tile[(columns + 1) * TILE_ROWS + lane] : 1;
+  return held;
+}
+
 // points:   [batch][SLOTS * BANDS columns, padded with zeros][4 points]
 // partials: [part][batch][columns gradients, then the value][4 points]
 // Neighbouring groups take the same tiles for different batches, so they share the cache.
+// There may not be more parts than tiles.
 KERNEL sweep(global const real* restrict tiles, long rows, int columns,
              global const real4* restrict points, int batches, global wide* restrict partials) {
   local real shared[4 * GROUP];
@@ -47,25 +68,35 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
   const long tile_count = (rows + TILE_ROWS - 1) / TILE_ROWS;
   const bool evaluates = band < 4;  // the row `lane` at the point `band`
 
+  // A few bands share their coefficients, which frees registers for a second group on each unit.
+  points += (long)batch * SLOTS * BANDS;
+#if BANDS <= 16
+  local real4 coefficients[SLOTS * BANDS];
+  for (int j = item; j < SLOTS * BANDS; j += GROUP) coefficients[j] = points[j];
+  barrier(CLK_LOCAL_MEM_FENCE);
+#define COEFFICIENTS(s) coefficients[(s)*BANDS + band]
+#else
   real4 coefficients[SLOTS];
+  EACH_SLOT(s) coefficients[s] = points[s * BANDS + band];
+#define COEFFICIENTS(s) coefficients[s]
+#endif
+
   real4 gradient[SLOTS];
-  EACH_SLOT(s) {
-    coefficients[s] = points[((long)batch * SLOTS + s) * BANDS + band];
-    gradient[s] = 0;
-  }
+  EACH_SLOT(s) gradient[s] = 0;
   wide value = widen(0);
   real excess = 0;
   int pending = 0;
 
+  // The next tile is on its way while this one is worked on.
+  Holding next = fetch(tiles + part * tile_size(columns), columns, item);
   for (long index = part; index < tile_count; index += parts) {
-    global const real* tile = tiles + index * tile_size(columns);
-    real x[SLOTS];
-    EACH_SLOT(s) x[s] = s < SLOTS - 1 || s * BANDS + band < columns ? tile[s * GROUP + item] : 0;
-    const real y = evaluates ? tile[columns * TILE_ROWS + lane] : 0;
-    const real weight = WEIGHTED && evaluates ? tile[(columns + 1) * TILE_ROWS + lane] : 1;
+    const Holding held = next;
+    if (index + parts < tile_count) {
+      next = fetch(tiles + (index + parts) * tile_size(columns), columns, item);
+    }
 
     real4 share = 0;
-    EACH_SLOT(s) share += x[s] * coefficients[s];
+    EACH_SLOT(s) share += held.x[s] * COEFFICIENTS(s);
     put4(shared, item, share);
     barrier(CLK_LOCAL_MEM_FENCE);
 #if BANDS > FOLDED_BANDS
@@ -83,10 +114,10 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
       if (index * TILE_ROWS + lane < rows) {
         real eta = 0;
         for (int b = 0; b < FOLDED_BANDS; ++b) eta += shared[band * GROUP + b * TILE_ROWS + lane];
-        const RowTerms terms = row_terms(y, eta);
-        slope = weight * terms.slope;
+        const RowTerms terms = row_terms(held.y, eta);
+        slope = held.weight * terms.slope;
 #if WEIGHTED
-        value = wide_add(value, widen(weight * (terms.value - log1p(terms.excess))));
+        value = wide_add(value, widen(held.weight * (terms.value - log1p(terms.excess))));
 #else
         value = wide_add(value, widen(terms.value));
         excess = combine_excess(excess, terms.excess);
@@ -102,7 +133,7 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const real4 slope = get4(slopes, lane, TILE_ROWS);
-    EACH_SLOT(s) gradient[s] += x[s] * slope;
+    EACH_SLOT(s) gradient[s] += held.x[s] * slope;
   }
 
   // Add up the lanes. Each sum starts at another lane, so that items read different banks.

@@ -1,0 +1,88 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# Made-up machines for configure: a folder that stands for "/", and an R whose compiler is the real
+# one with this machine's own OpenCL hidden from it.
+
+real_compiler=$(R CMD config CXX17)
+real_rscript=$(R RHOME)/bin/Rscript
+khronos=/usr/include/CL
+
+# A library with OpenCL's symbols and nothing behind them.
+build_stub() {
+  nm -D --defined-only "$($real_compiler -print-file-name=libOpenCL.so)" |
+    sed -n 's/.* T \(cl[A-Za-z0-9]*\).*/int \1(void) { return 0; }/p' >"$scratch/stub.c"
+  cc -shared -fPIC -Wl,-soname,libOpenCL.so.1 "$scratch/stub.c" -o "$scratch/stub.so"
+}
+
+script() {
+  mkdir -p "$(dirname "$1")"
+  printf '#!/bin/bash\n%s\n' "$2" >"$1"
+  chmod +x "$1"
+}
+
+# new_machine [UNAME]: sets $root, and moves to a fresh copy of the package.
+new_machine() {
+  machine=$(mktemp -d "$scratch/machine.XXXX")
+  root="$machine/the root"
+  mkdir -p "$root" "$machine/hidden/CL" "$machine/my package"
+  for header in opencl.hpp opencl.h cl.h; do echo '#error hidden' >"$machine/hidden/CL/$header"; done
+  echo 'not a library' >"$machine/hidden/libOpenCL.so"
+
+  script "$machine/bin/uname" "echo ${1:-Linux}"
+  script "$machine/bin/pkg-config" "cat '$machine/pkg-config'/\$2\$1"
+  script "$machine/bin/c++" "
+    arguments=()
+    for argument; do
+      case \$argument in
+        -framework) ;;
+        OpenCL) arguments+=('$root/OpenCL.framework/OpenCL') ;;
+        *) arguments+=(\"\$argument\") ;;
+      esac
+    done
+    exec $real_compiler \"\${arguments[@]}\" -isystem '$root/default' -isystem '$machine/hidden' \
+      -L'$root/default' -L'$machine/hidden'"
+  script "$machine/R/bin/R" "
+    case \$3 in
+      CXX17) echo '$machine/bin/c++' ;;
+      CXX17STD) echo -std=gnu++17 ;;
+      R_TOOLS_SOFT) echo '$root/c/rtools45/x86_64-w64-mingw32.static.posix' ;;
+    esac"
+  script "$machine/R/bin/Rscript" "R_HOME= exec '$real_rscript' \"\$@\""
+
+  (cd "$repository" && git ls-files -co --exclude-standard configure* cleanup* tools/configure src inst |
+    xargs cp --parents -t "$machine/my package")
+  cd "$machine/my package" || return
+}
+
+library_at() { mkdir -p "$(dirname "$root/$1")" && cp "$scratch/stub.so" "$root/$1"; }
+c_headers_in() { mkdir -p "$root/$1/CL" && cp "$khronos"/*.h "$root/$1/CL"; }
+bindings_in() { mkdir -p "$root/$1/CL" && cp "$khronos/opencl.hpp" "$root/$1/CL/${2:-opencl.hpp}"; }
+headers_in() { c_headers_in "$1" && bindings_in "$1"; }
+
+# A copy of the download site, at $mirror.
+make_mirror() {
+  mirror=file://$machine/mirror
+  while read -r _ path; do
+    install -D "$khronos/${path##*/}" "$machine/mirror/$path"
+  done <tools/configure/khronos.sha256
+}
+
+# configure [VARIABLE=VALUE]... SCRIPT [OPTION]...: its output goes to $said. Unless a test names a
+# mirror, the download is pointed at one that is not there.
+configure() {
+  said=$machine/said
+  env -i PATH="$machine/bin:$PATH" R_HOME="$machine/R" BAYESGPU_SEARCH_ROOT="$root" \
+    BAYESGPU_HEADERS_URL="file://$machine/nowhere" "$@" >"$said" 2>&1
+}
+
+refused() { if configure "$@"; then echo "It succeeded:" && cat "$said" && false; fi; }
+
+found_library() { has "$said" "OpenCL library: $root/$1"; }
+found_headers() { has "$said" "OpenCL headers: $root/$1"; }
+
+is_cpu_only() {
+  has "$said" "building for the CPU only: $1"
+  cat src/Makevars src/Makevars.win >"$machine/flags" 2>/dev/null || true
+  has "$machine/flags" opencl/absent.o
+  lacks "$machine/flags" opencl/shard.o
+  [ ! -e src/khronos ]
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(bayesgpu)
+
+test_check("bayesgpu")

@@ -1,0 +1,151 @@
+data <- simulate_logit()
+
+card <- function(name, memory = 8e9, double = "fast", integrated = FALSE,
+                 type = "gpu") {
+  list(
+    opencl_ids = c(0L, nchar(name)), name = name, vendor = "V", driver = "1",
+    type = type, integrated = integrated, memory = memory,
+    max_allocation = memory / 4, has_double = double != "none",
+    fast_double = double == "fast"
+  )
+}
+
+local_cards <- function(..., frame = parent.frame()) {
+  local_state("opencl", list(devices = device_table(list(...))), frame)
+}
+
+# Where a fit ends up, if the places named in `failing` raise those errors.
+placed <- function(device = "auto", precision = "auto", ids = NULL,
+                   failing = character()) {
+  run_somewhere(check_placement(device, ids, precision), 1, function(place) {
+    name <- if (place$backend == "native") "native" else place$device
+    where <- paste(name, place$precision)
+    if (where %in% names(failing)) {
+      stop(errorCondition("why", class = paste0("bayesgpu::", failing[[where]])))
+    }
+    where
+  })
+}
+
+test_that("auto picks a separate card, then fast doubles, then memory", {
+  local_cards(
+    card("a", 64e9, integrated = TRUE), card("bb", 24e9, "slow"),
+    card("ccc", 12e9), card("dddd", 16e9), card("eeeee", 99e9, type = "cpu")
+  )
+  expect_identical(gpu_devices()$auto, 1:5 == 4)
+  expect_identical(placed(), "dddd double")
+  expect_identical(placed("opencl"), "dddd double")
+  expect_identical(placed(5), "eeeee double")
+  expect_identical(placed(ids = c(0, 3)), "ccc double")
+  expect_identical(placed("cpu"), "native double")
+  expect_error(placed(6), "has that id", class = "bayesgpu_device_error")
+  expect_error(placed(ids = c(7, 0)), "has that id")
+  expect_error(placed("gpu", ids = c(0, 5)), "No GPU has that id")
+})
+
+test_that("auto takes single precision where doubles are slow or missing", {
+  local_cards(card("a", double = "slow"), card("bb", double = "none"))
+  expect_identical(placed(1), "a single")
+  expect_identical(placed(1, "double"), "a double")
+  expect_identical(placed(2), "bb single")
+  expect_message(placed("cpu", "single"), "always uses double")
+})
+
+test_that("without a GPU, auto says why in one line and gpu is an error", {
+  skip_if_not(cpp_machine()$opencl)
+  local_cards(card("a", type = "cpu"))
+  expect_message(
+    expect_identical(placed(), "native double"),
+    "^Using the CPU: OpenCL lists no GPU[^\n]*\n$"
+  )
+  expect_error(placed("gpu"), "no GPU to use", class = "bayesgpu_device_error")
+  expect_silent(quick_fit(data$x, data$y, device = "auto", refresh = 0))
+})
+
+test_that("a failing GPU gives way, with a warning, only where that is allowed", {
+  local_cards(card("a", 9e9), card("bb"))
+  failing <- c("a double" = "DeviceError")
+  expect_warning(
+    expect_identical(placed("gpu", failing = failing), "bb double"),
+    "in place of a: why",
+    class = "bayesgpu_device_warning"
+  )
+  expect_error(placed(1, failing = failing), "a could not run the fit: why")
+  local_cards(card("a"))
+  expect_warning(
+    expect_identical(placed(failing = failing), "native double"), "Using the CPU"
+  )
+  expect_error(placed("gpu", failing = failing), class = "bayesgpu_device_error")
+})
+
+test_that("too little precision goes to the CPU from a card with no doubles", {
+  local_cards(card("a", double = "none"))
+  failing <- c("a single" = "PrecisionError")
+  expect_warning(
+    expect_identical(placed(1, failing = failing), "native double"),
+    class = "bayesgpu_precision_warning"
+  )
+  expect_error(placed("gpu", failing = failing), class = "bayesgpu_device_error")
+})
+
+test_that("gpu_devices() has its columns, with or without devices", {
+  local_cards()
+  expect_named(gpu_devices(), c(
+    "id", "opencl_ids", "name", "vendor", "type", "driver", "memory_gb",
+    "max_allocation_gb", "double_precision", "auto"
+  ))
+  expect_identical(nrow(gpu_devices()), 0L)
+})
+
+test_that("a real device is reached by id and by opencl_ids", {
+  skip_without_opencl()
+  device <- best_device()
+  by_id <- quick_fit(data$x, data$y, device = device$id)
+  expect_identical(fit_info(by_id)$device, device$name)
+  expect_identical(fit_info(by_id)$backend, "opencl")
+  expect_same_draws(
+    quick_fit(data$x, data$y, device = "auto", opencl_ids = device$opencl_ids[[1]]),
+    by_id
+  )
+})
+
+test_that("single precision measures its error, and yields when it is large", {
+  skip_without_opencl()
+  single <- function(...) {
+    quick_fit(data$x, data$y, ..., device = "opencl", precision = "single")
+  }
+  noise <- fit_info(single())$rounding_noise
+  expect_gt(noise, 0)
+  expect_lt(noise, 1e-4)
+  expect_warning(
+    fit <- single(weights = rep(1e7, 200)),
+    "single precision put errors",
+    class = "bayesgpu_precision_warning"
+  )
+  expect_identical(fit_info(fit)$precision, "double")
+})
+
+test_that("a device that returns wrong numbers is an error, not a posterior", {
+  skip_without_opencl()
+  folder <- withr::local_tempdir()
+  file.copy(list.files(kernel_folder(), full.names = TRUE), folder, recursive = TRUE)
+  family <- file.path(folder, "families", "binomial_logit.cl")
+  writeLines(sub("1 + odds", "2 + odds", readLines(family), fixed = TRUE), family)
+  local_replacement("kernel_folder", function() folder)
+  expect_error(
+    quick_fit(data$x, data$y, device = "opencl"), "failed its self-test",
+    class = "bayesgpu_device_error"
+  )
+})
+
+test_back_ends("2,000 predictors are fitted", \(where) {
+  skip_on_cran()
+  wide <- simulate_logit(20, 2000)
+  fit <- suppressWarnings(quick_fit(
+    wide$x / 50, wide$y,
+    chains = 1, iter_warmup = 15, iter_sampling = 5, device = where$device,
+    precision = where$precision
+  ))
+  # Twenty rows leave nearly every coefficient at its normal(0, 1) prior.
+  expect_equal(sd(fit$draws[5, 1, 2:2001]), 1, tolerance = 0.1)
+}, which = c("native", "OpenCL, double"))

@@ -1,0 +1,37 @@
+#!/bin/bash
+# Every linter, over all code. lintr needs the package installed, to know its functions.
+# shellcheck disable=SC2317
+cd "$(dirname "$0")/.." || exit
+. tests/report.sh
+
+files() { git ls-files -co --exclude-standard "$@" | grep -v RcppExports; }
+
+formatted() { files '*.cpp' '*.h' '*.cl' | xargs clang-format --dry-run --Werror; }
+
+tidy() {
+  include() { Rscript -e "cat(system.file('include', package = '$1'))"; }
+  files '*.cpp' | grep -v tests/cpp/main.cpp | xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
+    -std=gnu++17 -Isrc -Iinst/kernels -isystem "$(Rscript -e 'cat(R.home("include"))')" \
+    -isystem "$(include Rcpp)" -isystem "$(include RcppEigen)" 2> >(grep -v 'generated\.$' >&2)
+}
+
+lint_r() {
+  files '*.R' '*.Rmd' | xargs Rscript -e '
+    for (package in c("bayesgpu", "testthat")) library(package, character.only = TRUE)
+    lints <- unlist(lapply(commandArgs(TRUE), lintr::lint), recursive = FALSE)
+    for (lint in lints) print(lint)
+    quit(status = length(lints) > 0)'
+}
+
+lint_shell() { files '*.sh' configure configure.win cleanup cleanup.win .ci/run | xargs shellcheck -x -e SC1091; }
+
+check clang-format formatted
+check clang-tidy tidy
+check lintr lint_r
+check shellcheck lint_shell
+if command -v actionlint >/dev/null; then
+  check actionlint actionlint
+else
+  echo "SKIPPED: actionlint is not installed"
+fi
+finish

@@ -1,0 +1,21 @@
+#!/bin/bash
+# Installs bayesgpu and what it needs on Debian or Ubuntu, then fits the headline problem.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+. tools/debian.sh
+install_packages "${build_packages[@]}"
+
+# R uses a personal library once it exists, so installing needs no root.
+Rscript -e 'if (file.access(.libPaths()[1], 2) != 0) {
+  invisible(dir.create(Sys.getenv("R_LIBS_USER"), showWarnings = FALSE, recursive = TRUE))
+}'
+R CMD INSTALL --clean .
+
+Rscript - <<'END'
+library(bayesgpu)
+n <- 250000
+k <- 20
+X <- matrix(rnorm(n * k), ncol = k)
+y <- rbinom(n, size = 1, prob = plogis(3 * X[, 1] - 2 * X[, 2] + 1))
+fit_logit_gpu(X, y, chains = 4)
+END

@@ -1,0 +1,17 @@
+#!/bin/bash
+# Installs the package on conda-forge's current R, with conda's own compiler and OpenCL loader, and
+# runs the installation and R tests there. Needs micromamba, and PoCL or a GPU.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+prefix=$PWD/build/conda
+[ -d "$prefix" ] || micromamba create -y -q -p "$prefix" -c conda-forge r-base cxx-compiler make \
+  ocl-icd r-{rcpp,rcppeigen,posterior,cli,remotes,testthat,withr,callr,jsonlite,bit64,matrix} \
+  r-{tibble,data.table}
+
+in_conda() { MAKEFLAGS=-j$(nproc) micromamba run -p "$prefix" "$@"; }
+in_conda R --version | sed -n 1p
+(cd "$prefix" && in_conda R CMD build --no-build-vignettes ../..)
+in_conda bash tests/install/run.sh "$prefix"/bayesgpu_*.tar.gz
+in_conda R CMD INSTALL "$prefix"/bayesgpu_*.tar.gz
+NOT_CRAN=true in_conda Rscript -e \
+  'testthat::test_dir("tests/testthat", package = "bayesgpu", load_package = "installed")'
