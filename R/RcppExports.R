@@ -42,6 +42,6 @@ cpp_loader_path <- function() {
 }
 
 cpp_die_on_interrupt <- function() {
-    invisible(.Call(`_bayesgpu_cpp_die_on_interrupt`))
+    .Call(`_bayesgpu_cpp_die_on_interrupt`)
 }
 

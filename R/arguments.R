@@ -9,7 +9,9 @@ is_string <- function(x) {
 abort_argument <- function(name, allowed, x) {
   abort_input(
     "`{name}` must be {allowed}, not {value_text(x)}.",
-    name = name, allowed = allowed, x = x
+    name = name,
+    allowed = allowed,
+    x = x
   )
 }
 
@@ -17,10 +19,13 @@ check_whole <- function(x, name, min, max, null_ok = FALSE) {
   if (null_ok && is.null(x)) {
     return(NULL)
   }
-  if (!is_number(x) || x != round(x) || x < min || x > max) {
+  if (!is_number(x) || !all(x == round(x), x >= min, x <= max)) {
     allowed <- paste0(
       if (null_ok) "NULL or ",
-      "a whole number from ", count_text(min), " to ", count_text(max)
+      "a whole number from ",
+      count_text(min),
+      " to ",
+      count_text(max)
     )
     abort_argument(name, allowed, x)
   }
@@ -28,7 +33,9 @@ check_whole <- function(x, name, min, max, null_ok = FALSE) {
 }
 
 check_flag <- function(x, name) {
-  if (!isTRUE(x) && !isFALSE(x)) abort_argument(name, "TRUE or FALSE", x)
+  if (!isTRUE(x) && !isFALSE(x)) {
+    abort_argument(name, "TRUE or FALSE", x)
+  }
   x
 }
 
@@ -58,14 +65,22 @@ check_dots_empty <- function(count, names, known) {
   }
   abort_input(
     "There is no argument `{name}`. Did you mean `{nearest}`?",
-    name = name, nearest = nearest
+    name = name,
+    nearest = nearest
   )
 }
 
 # Where the nearest argument in meaning is not the nearest in spelling.
 other_packages_names <- c(
-  iter = "iter_sampling", iters = "iter_sampling", iterations = "iter_sampling",
-  draws = "iter_sampling", num_samples = "iter_sampling",
-  warmup = "iter_warmup", num_warmup = "iter_warmup", cores = "threads",
-  threads_per_chain = "threads", control = "adapt_delta", data = "X"
+  iter = "iter_sampling",
+  iters = "iter_sampling",
+  iterations = "iter_sampling",
+  draws = "iter_sampling",
+  num_samples = "iter_sampling",
+  warmup = "iter_warmup",
+  num_warmup = "iter_warmup",
+  cores = "threads",
+  threads_per_chain = "threads",
+  control = "adapt_delta",
+  data = "X"
 )

@@ -9,9 +9,13 @@ compose <- function(...) {
   named <- nzchar(names(arguments) %||% character(length(arguments)))
   values <- list2env(arguments[named], parent = environment(compose))
   templates <- gsub("\\s+", " ", unlist(arguments[!named]))
-  lines <- vapply(templates, function(template) {
-    cli::ansi_strip(cli::format_inline(template, .envir = values))
-  }, "")
+  lines <- vapply(
+    templates,
+    function(template) {
+      cli::ansi_strip(cli::format_inline(template, .envir = values))
+    },
+    ""
+  )
   paste(lines, collapse = "\n  ")
 }
 

@@ -4,8 +4,12 @@
 new_data <- function(blocks, response, weights = NULL, kept = NULL) {
   count <- sum(lengths(blocks)) / length(response)
   list(
-    family = "binomial_logit", blocks = blocks, response = response,
-    weights = weights, kept = kept, centre = numeric(count),
+    family = "binomial_logit",
+    blocks = blocks,
+    response = response,
+    weights = weights,
+    kept = kept,
+    centre = numeric(count),
     scale = rep(1, count)
   )
 }
@@ -38,7 +42,8 @@ warn_faint_columns <- function(data, summary, prior_scale, labels) {
       "{cli::qty(n)}Column{?s} {columns} of `X` {cli::qty(n)}var{?ies/y} so
        little (sd {spread}) that only the prior speaks.",
       "Rescale, or use `prior = prior_normal(0, 2.5, autoscale = TRUE)`.",
-      n = sum(faint), columns = enumerate(labels[faint]),
+      n = sum(faint),
+      columns = enumerate(labels[faint]),
       spread = enumerate(as.character(signif(summary$sd[faint], 2)))
     )
   }
@@ -46,10 +51,14 @@ warn_faint_columns <- function(data, summary, prior_scale, labels) {
 
 warn_collinear <- function(sets, labels) {
   if (length(sets) > 0) {
-    described <- vapply(sets, function(set) {
-      last <- length(set)
-      paste(labels[set[last]], "with", enumerate(labels[set[-last]]))
-    }, "")
+    described <- vapply(
+      sets,
+      function(set) {
+        last <- length(set)
+        paste(labels[set[last]], "with", enumerate(labels[set[-last]]))
+      },
+      ""
+    )
     warn(
       "collinear",
       "`X` has duplicate or collinear columns: {sets}.",

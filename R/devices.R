@@ -37,7 +37,8 @@ opencl_state <- function() {
       "bayesgpu::DeviceError" = function(e) list(problems = conditionMessage(e))
     )
     the$opencl <- list(
-      devices = device_table(found$devices), problems = found$problems
+      devices = device_table(found$devices),
+      problems = found$problems
     )
   }
   the$opencl
@@ -59,7 +60,9 @@ device_table <- function(devices) {
     ]
   )
   table$rank <- order(order(
-    table$type != "gpu", field("integrated", NA), !field("fast_double", NA),
+    table$type != "gpu",
+    field("integrated", NA),
+    !field("fast_double", NA),
     -table$memory_gb
   ))
   table$auto <- table$rank == 1 & table$type == "gpu"
@@ -69,7 +72,8 @@ device_table <- function(devices) {
 # What src/from_r.cpp needs to reach one row of the device table.
 opencl_target <- function(device, precision) {
   list(
-    opencl_ids = device$opencl_ids[[1]], single = precision == "single",
+    opencl_ids = device$opencl_ids[[1]],
+    single = precision == "single",
     kernel_folder = enc2native(kernel_folder())
   )
 }

@@ -14,8 +14,8 @@
 #' @param chains The number of chains, at most 1,024. They share each pass over
 #'   `X`, and four cost little more than one.
 #' @param ... Must be empty. The arguments after it need their full names.
-#' @param weights Frequencies: each multiplies its row's log likelihood. A row of
-#'   weight zero is left out. With proportions in `y`, they are the trials.
+#' @param weights Frequencies: each multiplies its row's log likelihood. A row
+#'   of weight zero is left out. With proportions in `y`, they are the trials.
 #' @param prior,prior_intercept The priors on `beta` and `alpha`, from
 #'   [prior_normal()]. The default suits predictors of about unit scale.
 #' @param center If `TRUE`, `prior_intercept` applies to the log odds at the
@@ -27,10 +27,11 @@
 #' @param seed A whole number from 0 up. `NULL` takes one from R's generator, so
 #'   that [set.seed()] works. The same seed gives the same draws on the same
 #'   device, whatever `threads` is.
-#' @param init Where the chains start. `NULL` spreads them around the posterior's
-#'   mode, which is quickest. As in cmdstanr, a number `r` means uniform between
-#'   `-r` and `r`; or give a list with a `list(alpha =, beta =)` for each chain,
-#'   or a function, with an optional argument `chain_id`, that returns one.
+#' @param init Where the chains start. `NULL` spreads them around the
+#'   posterior's mode, which is quickest. As in cmdstanr, a number `r` means
+#'   uniform between `-r` and `r`; or give a list with a `list(alpha =, beta =)`
+#'   for each chain, or a function, with an optional argument `chain_id`, that
+#'   returns one.
 #' @param adapt_delta The acceptance rate that warm-up aims for. A higher one
 #'   gives smaller steps and fewer divergences.
 #' @param max_treedepth An iteration takes fewer than `2^max_treedepth` steps.
@@ -60,12 +61,12 @@
 #'   and so on, or `beta[age]` if the columns of `X` have distinct names.
 #'
 #' @section Conditions:
-#' Errors inherit from `bayesgpu_error`, and are of class `bayesgpu_input_error`,
-#' `bayesgpu_memory_error`, `bayesgpu_device_error` or `bayesgpu_model_error`.
-#' Warnings inherit from `bayesgpu_warning`, and are of class
-#' `bayesgpu_<topic>_warning`. The topics `divergence`, `treedepth`, `ebfmi`,
-#' `rhat` and `ess` concern the draws; `collinear` and `scale` the columns of
-#' `X`; and `device`, `precision` and `trace` the run.
+#' Errors inherit from `bayesgpu_error`, and are of class
+#' `bayesgpu_input_error`, `bayesgpu_memory_error`, `bayesgpu_device_error` or
+#' `bayesgpu_model_error`. Warnings inherit from `bayesgpu_warning`, and are of
+#' class `bayesgpu_<topic>_warning`. The topics `divergence`, `treedepth`,
+#' `ebfmi`, `rhat` and `ess` concern the draws; `collinear` and `scale` the
+#' columns of `X`; and `device`, `precision` and `trace` the run.
 #'
 #' @examples
 #' X <- matrix(rnorm(2000), ncol = 2, dimnames = list(NULL, c("dose", "age")))
@@ -75,18 +76,31 @@
 #' fit <- fit_logit_gpu(X, y, chains = 4, device = "cpu")
 #' fit
 #' @export
-fit_logit_gpu <- function(X, y, chains = 4, ..., # nolint: object_name_linter.
-                          weights = NULL,
-                          prior = prior_normal(0, 1),
-                          prior_intercept = prior_normal(0, 1),
-                          center = FALSE,
-                          iter_sampling = 1000, iter_warmup = NULL, thin = 1,
-                          seed = NULL, init = NULL, adapt_delta = 0.8,
-                          max_treedepth = 10, algorithm = "auto",
-                          device = "auto", opencl_ids = NULL,
-                          precision = "auto", threads = NULL,
-                          parallel_chains = NULL, refresh = NULL,
-                          trace = NULL) {
+fit_logit_gpu <- function(
+  X, # nolint: object_name_linter.
+  y,
+  chains = 4,
+  ...,
+  weights = NULL,
+  prior = prior_normal(0, 1),
+  prior_intercept = prior_normal(0, 1),
+  center = FALSE,
+  iter_sampling = 1000,
+  iter_warmup = NULL,
+  thin = 1,
+  seed = NULL,
+  init = NULL,
+  adapt_delta = 0.8,
+  max_treedepth = 10,
+  algorithm = "auto",
+  device = "auto",
+  opencl_ids = NULL,
+  precision = "auto",
+  threads = NULL,
+  parallel_chains = NULL,
+  refresh = NULL,
+  trace = NULL
+) {
   check_dots_empty(...length(), ...names(), names(formals()))
   if (missing(X) || missing(y)) {
     abort_input("Give the predictors as `X` and the outcome as `y`.")
@@ -95,15 +109,24 @@ fit_logit_gpu <- function(X, y, chains = 4, ..., # nolint: object_name_linter.
   list(X, y, weights)
   called <- clock()
   settings <- check_settings(list(
-    chains = chains, iter_sampling = iter_sampling, iter_warmup = iter_warmup,
-    thin = thin, seed = seed, adapt_delta = adapt_delta,
-    max_treedepth = max_treedepth, algorithm = algorithm, threads = threads,
-    parallel_chains = parallel_chains, refresh = refresh, trace = trace
+    chains = chains,
+    iter_sampling = iter_sampling,
+    iter_warmup = iter_warmup,
+    thin = thin,
+    seed = seed,
+    adapt_delta = adapt_delta,
+    max_treedepth = max_treedepth,
+    algorithm = algorithm,
+    threads = threads,
+    parallel_chains = parallel_chains,
+    refresh = refresh,
+    trace = trace
   ))
   request <- check_placement(device, opencl_ids, precision)
   priors <- list(
     alpha = check_prior(prior_intercept, "prior_intercept"),
-    beta = check_prior(prior, "prior"), center = check_flag(center, "center")
+    beta = check_prior(prior, "prior"),
+    center = check_flag(center, "center")
   )
   predictors <- as_predictors(X, NROW(y))
   check_draws_memory(settings, predictors$count)

@@ -2,7 +2,10 @@
 
 fit_model <- function(predictors, outcome, priors, settings, request, called) {
   data <- new_data(
-    predictors$blocks, outcome$response, outcome$weights, outcome$kept
+    predictors$blocks,
+    outcome$response,
+    outcome$weights,
+    outcome$kept
   )
   columns <- summarise_predictors(data, outcome$frequencies, settings$threads)
   check_columns(predictors, columns, fitted_rows(data))
@@ -19,12 +22,17 @@ fit_model <- function(predictors, outcome, priors, settings, request, called) {
   slopes <- predictors$names %||% seq_len(predictors$count)
   priors$alpha$autoscale <- FALSE
   model <- list(
-    family = "binomial", link = "logit", event = outcome$event, priors = priors,
+    family = "binomial",
+    link = "logit",
+    event = outcome$event,
+    priors = priors,
     variables = c("alpha", sprintf("beta[%s]", slopes))
   )
   fit <- new_fit(result, model, settings, fitted_rows(data))
   fit$info$seconds <- phase_seconds(result, called, placed)
-  if (!is.null(settings$trace)) write_trace(settings$trace, result, called)
+  if (!is.null(settings$trace)) {
+    write_trace(settings$trace, result, called)
+  }
   warn_collinear(result$collinear, predictors$labels)
   warn_problems(fit)
   fit

@@ -13,17 +13,27 @@ new_fit <- function(result, model, settings, rows) {
     result$place[c("device", "device_type", "backend", "precision")],
     list(algorithm = "nuts", rows = rows),
     settings[c(
-      "seed", "chains", "iter_sampling", "thin", "adapt_delta", "max_treedepth"
+      "seed",
+      "chains",
+      "iter_sampling",
+      "thin",
+      "adapt_delta",
+      "max_treedepth"
     )],
     result[c(
-      "iter_warmup", "passes", "divergences", "saturated_trees",
+      "iter_warmup",
+      "passes",
+      "divergences",
+      "saturated_trees",
       "rounding_noise"
     )],
     list(version = unname(getNamespaceVersion("bayesgpu")))
   )
   structure(
     list(
-      format = fit_format, model = model, info = info,
+      format = fit_format,
+      model = model,
+      info = info,
       draws = as_draws(result$draws, c(model$variables, "lp__")),
       sampler_diagnostics = as_draws(result$sampler, result$sampler_variables),
       convergence = as.data.frame(lapply(result$convergence, `[`, parameters))
@@ -52,12 +62,13 @@ check_fit <- function(fit) {
 #' @param fit A [bayesgpu_fit].
 #' @return A list:
 #'   \describe{
-#'     \item{`device`, `device_type`}{The device's name, and `"gpu"` or `"cpu"`.}
+#'     \item{`device`, `device_type`}{The device's name, and `"gpu"` or
+#'       `"cpu"`.}
 #'     \item{`backend`}{`"opencl"` or `"native"`.}
-#'     \item{`precision`, `algorithm`, `seed`, `iter_warmup`}{As they were chosen
-#'       or given.}
-#'     \item{`chains`, `iter_sampling`, `thin`, `adapt_delta`, `max_treedepth`}{As
-#'       they were given.}
+#'     \item{`precision`, `algorithm`, `seed`, `iter_warmup`}{As they were
+#'       chosen or given.}
+#'     \item{`chains`, `iter_sampling`, `thin`, `adapt_delta`,
+#'       `max_treedepth`}{As they were given.}
 #'     \item{`rows`}{The rows that were fitted: those whose weight is not zero.}
 #'     \item{`passes`}{How often the chains read the rows.}
 #'     \item{`divergences`, `saturated_trees`}{Iterations after warm-up that

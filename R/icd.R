@@ -23,12 +23,18 @@ registered_icds <- function(source = icd_source()) {
     source[grepl("\\.icd$", source)]
   )
   files <- files[file.access(files, 4) == 0 & !dir.exists(files)]
-  vapply(files, function(file) {
-    trimws(c(readLines(file, 1, warn = FALSE), "")[[1]])
-  }, "")
+  vapply(
+    files,
+    function(file) {
+      trimws(c(readLines(file, 1, warn = FALSE), "")[[1]])
+    },
+    ""
+  )
 }
 
-library_loads <- function(name) nzchar(name) && cpp_library_load_error(name) == ""
+library_loads <- function(name) {
+  nzchar(name) && cpp_library_load_error(name) == ""
+}
 
 # Containers, WSL and NixOS put the driver where the linker may not look.
 nvidia_libraries <- c(
@@ -42,12 +48,14 @@ nvidia_libraries <- c(
 # NVIDIA's driver if it is installed and no working .icd file names it, or NULL.
 unregistered_nvidia <- function(registered) {
   theirs <- grep("libnvidia-opencl", registered, value = TRUE)
-  if (is.null(Find(library_loads, theirs))) Find(library_loads, nvidia_libraries)
+  if (is.null(Find(library_loads, theirs))) {
+    Find(library_loads, nvidia_libraries)
+  }
 }
 
 scratch_folder <- function() file.path(tempdir(check = TRUE), "bayesgpu")
 
-# By default PoCL's cache is in the home folder, which may be read-only or unset.
+# PoCL's own cache is in the home folder, which may be read-only or unset.
 pocl_cache <- function() {
   if (!nzchar(Sys.getenv("POCL_CACHE_DIR"))) {
     c(POCL_CACHE_DIR = file.path(scratch_folder(), "pocl"))
@@ -82,7 +90,8 @@ loader_environment <- function() {
     unregistered_nvidia(registered)
   }
   libraries <- setdiff(c(nvidia, registered), skipped)
-  as_it_is <- identical(source, "/etc/OpenCL/vendors") && is_system_loader() &&
+  as_it_is <- identical(source, "/etc/OpenCL/vendors") &&
+    is_system_loader() &&
     identical(libraries, unname(registered))
   c(pocl_cache(), if (!as_it_is) only_drivers(libraries))
 }

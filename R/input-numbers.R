@@ -6,20 +6,26 @@ as_numbers <- function(x, label) {
   if (inherits(x, "integer64")) {
     return(integer64_as_double(x, label))
   }
-  if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
+  if (inherits(x, "POSIXlt")) {
+    x <- as.POSIXct(x)
+  }
   if (is.factor(x)) {
     abort_input(
       "{label} is a factor, with levels {value_text(found)}.",
       "Make indicator columns of it with `model.matrix()`, or convert it with
        `as.numeric(as.character())` if the levels are numbers.",
-      label = label, found = levels(x)
+      label = label,
+      found = levels(x)
     )
   }
-  if (is.character(x)) abort_text(x, label)
+  if (is.character(x)) {
+    abort_text(x, label)
+  }
   if (!typeof(x) %in% c("double", "integer", "logical")) {
     abort_input(
       "{label} must hold numbers, and is of type {type}.",
-      label = label, type = typeof(x)
+      label = label,
+      type = typeof(x)
     )
   }
   if (is.double(x)) x else `dim<-`(as.double(unclass(x)), dim(x))
@@ -36,7 +42,8 @@ abort_text <- function(x, label) {
     abort_input(
       "{label} is text, such as {value_text(text)}, and not numbers.",
       "Convert it with `as.numeric()`.",
-      label = label, text = x[1]
+      label = label,
+      text = x[1]
     )
   }
   abort_input(
@@ -44,7 +51,9 @@ abort_text <- function(x, label) {
      {value_text(text)}.",
     "If these are numbers, read the file with the right `dec` and `na.strings`.
      If they are categories, use `factor()` and `model.matrix()`.",
-    label = label, row = row, text = x[[row]]
+    label = label,
+    row = row,
+    text = x[[row]]
   )
 }
 
@@ -58,7 +67,8 @@ integer64_as_double <- function(x, label) {
       "{label} holds {text} in row {count_text(row)}, which is past 2^53 and
        cannot be a double without loss.",
       "Subtract a constant from it, or leave it out if it is an identifier.",
-      label = label, text = as.character(x[index]),
+      label = label,
+      text = as.character(x[index]),
       row = (index - 1) %% NROW(x) + 1
     )
   }
@@ -68,7 +78,9 @@ integer64_as_double <- function(x, label) {
 
 # One value for each row, from a vector or from a table with one column.
 as_column <- function(x, label) {
-  if (is.data.frame(x) && ncol(x) == 1) x <- x[[1]]
+  if (is.data.frame(x) && ncol(x) == 1) {
+    x <- x[[1]]
+  }
   if (is.null(x) || !is.atomic(x) || length(x) != NROW(x)) {
     abort_input(
       "{label} must be a vector with a value for each row, not {what}.",
@@ -82,9 +94,12 @@ as_column <- function(x, label) {
 check_length <- function(x, label, rows) {
   if (NROW(x) != rows) {
     abort_input(
-      "{label} has {count_text(has)} values and `X` has {count_text(rows)} rows.",
+      "{label} has {count_text(has)} values and `X` has
+       {count_text(rows)} rows.",
       "They must match, row for row.",
-      label = label, has = NROW(x), rows = rows
+      label = label,
+      has = NROW(x),
+      rows = rows
     )
   }
 }
@@ -95,8 +110,11 @@ check_rows <- function(bad, x, label, remedy, rows = NULL) {
   index <- match(TRUE, bad)
   if (!is.na(index)) {
     abort_input(
-      "{label} is {value_text(value)} in row {count_text(row)}.", "{remedy}",
-      label = label, value = x[[index]], row = rows[index] %||% index,
+      "{label} is {value_text(value)} in row {count_text(row)}.",
+      "{remedy}",
+      label = label,
+      value = x[[index]],
+      row = rows[index] %||% index,
       remedy = remedy
     )
   }

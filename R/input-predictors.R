@@ -14,7 +14,9 @@ as_predictors <- function(x, rows_if_null) {
   if (length(dim(x)) > 2) {
     abort_input("`X` has {n} dimensions. Give a matrix.", n = length(dim(x)))
   }
-  if (NROW(x) == 0) abort_input("`X` has no rows.")
+  if (NROW(x) == 0) {
+    abort_input("`X` has no rows.")
+  }
 
   names <- column_names(x)
   check_predictor_count(length(names))
@@ -24,8 +26,11 @@ as_predictors <- function(x, rows_if_null) {
   repeated <- usable & names %in% names[duplicated(names)]
   labels[repeated] <- sprintf("%d (%s)", which(repeated), labels[repeated])
   list(
-    blocks = number_blocks(x, labels), rows = NROW(x), count = length(names),
-    labels = labels, names = if (all(usable & !repeated)) names
+    blocks = number_blocks(x, labels),
+    rows = NROW(x),
+    count = length(names),
+    labels = labels,
+    names = if (all(usable & !repeated)) names
   )
 }
 
@@ -64,7 +69,9 @@ number_blocks <- function(x, labels) {
 predictor_value <- function(predictors, row, column) {
   for (block in predictors$blocks) {
     width <- length(block) / predictors$rows
-    if (column <= width) break
+    if (column <= width) {
+      break
+    }
     column <- column - width
   }
   .subset2(block, (column - 1) * predictors$rows + row)

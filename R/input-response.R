@@ -23,7 +23,9 @@ check_weights <- function(weights, rows) {
 #   event        the label of the outcome that is modelled, or NULL
 as_binomial <- function(y, weights, rows) {
   counts <- length(dim(y)) == 2 && ncol(y) == 2
-  if (!counts) y <- as_column(y, "`y`")
+  if (!counts) {
+    y <- as_column(y, "`y`")
+  }
   check_length(y, "`y`", rows)
   weights <- check_weights(weights, rows)
 
@@ -44,9 +46,11 @@ as_binomial <- function(y, weights, rows) {
   kept <- rows_with_weight(outcome$weights)
   unless_ones <- function(x) if (any(x[kept %||% TRUE] != 1)) x
   list(
-    response = outcome$response, weights = unless_ones(outcome$weights),
+    response = outcome$response,
+    weights = unless_ones(outcome$weights),
     frequencies = if (!isTRUE(outcome$proportions)) unless_ones(weights),
-    kept = kept, event = outcome$event
+    kept = kept,
+    event = outcome$event
   )
 }
 
@@ -63,9 +67,12 @@ read_counts <- function(successes, failures, weights, rows) {
   }
   successes <- read(successes, "Column 1 of `y` (successes)")
   trials <- successes + read(failures, "Column 2 of `y` (failures)")
-  if (all(trials == 0)) abort_input("`y` has no trials in any row.")
+  if (all(trials == 0)) {
+    abort_input("`y` has no trials in any row.")
+  }
   list(
-    response = successes / pmax(trials, 1), weights = trials * (weights %||% 1)
+    response = successes / pmax(trials, 1),
+    weights = trials * (weights %||% 1)
   )
 }
 
@@ -81,32 +88,42 @@ read_outcomes <- function(y, weights, rows, labels) {
       "`y` is text, with the values {value_text(found)}.",
       "Say which one is the event, as in `y == {value_text(example)}`, or make
        a factor with two levels, the second being the event.",
-      found = unique(y), example = y[[1]]
+      found = unique(y),
+      example = y[[1]]
     )
   }
   if (is.factor(y)) {
     y <- two_levels(y)
     return(list(
-      response = as.double(y) - 1, weights = weights, event = levels(y)[[2]]
+      response = as.double(y) - 1,
+      weights = weights,
+      event = levels(y)[[2]]
     ))
   }
   y <- as.vector(unclass(as_numbers(y, "`y`")))
   proportions <- !cpp_is_binary(y)
-  if (proportions) check_proportions(y, weights, rows)
+  if (proportions) {
+    check_proportions(y, weights, rows)
+  }
   event <- names(labels)[unclass(labels) %in% 1]
   list(
-    response = y, weights = weights, proportions = proportions,
+    response = y,
+    weights = weights,
+    proportions = proportions,
     event = if (length(event) == 1) event
   )
 }
 
 two_levels <- function(y) {
-  if (nlevels(y) != 2) y <- droplevels(y)
+  if (nlevels(y) != 2) {
+    y <- droplevels(y)
+  }
   if (nlevels(y) != 2) {
     abort_input(
       "`y` must have two levels, and has {n}: {value_text(found)}.",
       "Merge or declare them with `factor()`; the second level is the event.",
-      n = nlevels(y), found = levels(y)
+      n = nlevels(y),
+      found = levels(y)
     )
   }
   y
@@ -121,7 +138,9 @@ check_proportions <- function(y, trials, rows) {
     "`y` seems to be coded -1/1. If 1 is the event, use `y == 1`."
   }
   check_rows(
-    y < 0 | y > 1, y, "`y`",
+    y < 0 | y > 1,
+    y,
+    "`y`",
     recoding %||%
       "`y` must be 0 or 1. Give counts as `cbind(successes, failures)`.",
     rows
@@ -133,7 +152,9 @@ check_proportions <- function(y, trials, rows) {
   # The tolerance is glm()'s.
   successes <- y * trials
   check_rows(
-    abs(successes - round(successes)) > 0.001, successes, "`y` times `weights`",
+    abs(successes - round(successes)) > 0.001,
+    successes,
+    "`y` times `weights`",
     paste(
       "With proportions, `weights` are trials, and this must be a whole number",
       "of successes. Give the counts as `cbind(successes, failures)`."

@@ -19,13 +19,16 @@ default_threads <- function() {
   quota <- cgroup_limit("cpu.max")
   checking <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
   as.integer(min(
-    cpp_machine()$cores, ceiling(quota[1] / quota[2]), if (checking) 2
+    cpp_machine()$cores,
+    ceiling(quota[1] / quota[2]),
+    if (checking) 2
   ))
 }
 
 machine_memory <- function() {
   min(
-    cpp_machine()$memory, cgroup_limit("memory.max"),
+    cpp_machine()$memory,
+    cgroup_limit("memory.max"),
     cgroup_limit("memory/memory.limit_in_bytes")
   )
 }
@@ -37,7 +40,9 @@ check_memory <- function(bytes, what, remedy) {
       "{what} would need {bytes_text(bytes)} of memory, and this machine has
        {bytes_text(machine_memory())}.",
       "{remedy}",
-      what = what, bytes = bytes, remedy = remedy
+      what = what,
+      bytes = bytes,
+      remedy = remedy
     )
   }
 }
@@ -68,8 +73,9 @@ check_draws_memory <- function(settings, predictors) {
 # The user's X and the native back end's packed copy of it.
 check_native_memory <- function(data) {
   check_memory(
-    8 * (sum(lengths(data$blocks)) +
-      fitted_rows(data) * (length(data$centre) + 3)),
+    8 *
+      (sum(lengths(data$blocks)) +
+        fitted_rows(data) * (length(data$centre) + 3)),
     "Fitting this `X` on the CPU",
     "Use a GPU, which keeps the working copy in its own memory, or fewer rows."
   )

@@ -16,12 +16,13 @@
 #' @param ... Not used.
 #' @return
 #' * `summary()`: a data frame with a row for each variable, and the columns
-#'   `variable`, `mean`, `sd`, the quantiles (`q2.5`, `q50`, `q97.5`), and `rhat`,
-#'   `ess_bulk` and `ess_tail` as the posterior package defines them.
+#'   `variable`, `mean`, `sd`, the quantiles (`q2.5`, `q50`, `q97.5`), and
+#'   `rhat`, `ess_bulk` and `ess_tail` as the posterior package defines them.
 #' * `coef()`: the posterior means.
 #' * `vcov()`: the posterior covariance matrix.
 #' * `nobs()`: the number of rows whose weight is not zero.
-#' * `as.matrix()`: the draws, chain after chain, with a column for each variable.
+#' * `as.matrix()`: the draws, chain after chain, with a column for each
+#'   variable.
 #' @examples
 #' fit <- fit_logit_gpu(scale(mtcars[c("wt", "hp")]), mtcars$am, device = "cpu")
 #' summary(fit, probs = c(0.05, 0.95))
@@ -40,14 +41,21 @@ draws_of <- function(fit, positions) {
 
 summarise_variables <- function(fit, positions, probs) {
   draws <- draws_of(fit, positions)
-  figures <- vapply(seq_along(positions), function(j) {
-    x <- draws[, j]
-    c(mean(x), stats::sd(x), stats::quantile(x, probs, names = FALSE))
-  }, numeric(2 + length(probs)))
+  figures <- vapply(
+    seq_along(positions),
+    function(j) {
+      x <- draws[, j]
+      c(mean(x), stats::sd(x), stats::quantile(x, probs, names = FALSE))
+    },
+    numeric(2 + length(probs))
+  )
   rownames(figures) <- c("mean", "sd", sprintf("q%s", 100 * probs))
   data.frame(
-    variable = colnames(draws), t(figures), fit$convergence[positions, ],
-    row.names = NULL, check.names = FALSE
+    variable = colnames(draws),
+    t(figures),
+    fit$convergence[positions, ],
+    row.names = NULL,
+    check.names = FALSE
   )
 }
 

@@ -1,10 +1,11 @@
 #' Run R's own matrix products on an NVIDIA GPU
 #'
 #' Writes a configuration for NVBLAS, which comes with the CUDA toolkit, and
-#' launchers that start R with it. In an R started that way, `%*%`, `crossprod()`
-#' and `tcrossprod()` of large matrices run on the GPU, with no change to the
-#' code. Matrix-vector products, small products and matrices that hold `NA` stay
-#' on R's usual BLAS. Fits do not need this. It works on Linux only.
+#' launchers that start R with it. In an R started that way, `%*%`,
+#' `crossprod()` and `tcrossprod()` of large matrices run on the GPU, with no
+#' change to the code. Matrix-vector products, small products and matrices that
+#' hold `NA` stay on R's usual BLAS. Fits do not need this. It works on Linux
+#' only.
 #'
 #' @param dir The folder to write `nvblas.conf`, `R` and `Rscript` to. It is
 #'   created if need be, and nothing outside it is changed. Files of those names
@@ -26,12 +27,17 @@ use_nvblas <- function(dir) {
   check_nvblas_folder(dir)
   paths <- file.path(normalizePath(dir), nvblas_files)
   names(paths) <- names(nvblas_files)
-  writeLines(c(
-    nvblas_mark, paste("NVBLAS_CPU_BLAS_LIB", libraries$blas),
-    "NVBLAS_GPU_LIST ALL0", "NVBLAS_AUTOPIN_MEM_ENABLED",
-    # Without this it announces itself on the console of every R process.
-    "NVBLAS_LOGFILE /dev/null"
-  ), paths[["config"]])
+  writeLines(
+    c(
+      nvblas_mark,
+      paste("NVBLAS_CPU_BLAS_LIB", libraries$blas),
+      "NVBLAS_GPU_LIST ALL0",
+      "NVBLAS_AUTOPIN_MEM_ENABLED",
+      # Without this it announces itself on the console of every R process.
+      "NVBLAS_LOGFILE /dev/null"
+    ),
+    paths[["config"]]
+  )
   Sys.chmod(paths[["config"]], "644")
   for (program in c("R", "Rscript")) {
     writeLines(
@@ -41,8 +47,10 @@ use_nvblas <- function(dir) {
     Sys.chmod(paths[[program]], "755")
   }
   inform(
-    "nvblas", "Start R as {r}, or run scripts with {rscript}.",
-    r = paths[["R"]], rscript = paths[["Rscript"]]
+    "nvblas",
+    "Start R as {r}, or run scripts with {rscript}.",
+    r = paths[["R"]],
+    rscript = paths[["Rscript"]]
   )
   invisible(paths)
 }
@@ -57,14 +65,19 @@ mapped_files <- function() {
   unique(sub("^[^/]*", "", grep("/", lines, value = TRUE, fixed = TRUE)))
 }
 
-nvblas_is_active <- function() any(grepl("^libnvblas", basename(mapped_files())))
+nvblas_is_active <- function() {
+  any(grepl("^libnvblas", basename(mapped_files())))
+}
 
 # The file that R's calls go to, after every link and alternative. Under NVBLAS
 # R reports NVBLAS itself, and the real one is among the loaded libraries.
 r_blas <- function() {
   loaded <- mapped_files()
   pattern <- "^lib(R|flexi|open)?blas[^/]*\\.so|^libmkl_rt|^libblis"
-  found <- c(extSoftVersion()[["BLAS"]], loaded[grepl(pattern, basename(loaded))])
+  found <- c(
+    extSoftVersion()[["BLAS"]],
+    loaded[grepl(pattern, basename(loaded))]
+  )
   found <- found[file.exists(found) & !grepl("^libnvblas", basename(found))]
   if (length(found) > 0) normalizePath(found[[1]])
 }
@@ -72,7 +85,9 @@ r_blas <- function() {
 find_nvblas <- function() {
   toolkits <- c(cuda_toolkits(), Sys.getenv("CONDA_PREFIX", NA))
   folders <- c(
-    outer(c("lib64", "lib"), toolkits[!is.na(toolkits)], \(x, y) file.path(y, x)),
+    outer(c("lib64", "lib"), toolkits[!is.na(toolkits)], \(x, y) {
+      file.path(y, x)
+    }),
     strsplit(Sys.getenv("LD_LIBRARY_PATH"), ":", fixed = TRUE)[[1]],
     system_path(c("usr/lib/x86_64-linux-gnu", "usr/lib64"))
   )
@@ -92,12 +107,16 @@ nvblas_libraries <- function() {
   libraries <- list(nvblas = find_nvblas(), blas = r_blas())
   if (is.null(libraries$nvblas)) {
     abort(
-      "nvblas", "NVBLAS (libnvblas.so) was not found.",
+      "nvblas",
+      "NVBLAS (libnvblas.so) was not found.",
       "Install the CUDA toolkit's cuBLAS, or set CUDA_HOME to its folder."
     )
   }
   if (is.null(libraries$blas) || !grepl("\\.so", libraries$blas)) {
-    abort("nvblas", "This R has its BLAS built in, so NVBLAS cannot replace it.")
+    abort(
+      "nvblas",
+      "This R has its BLAS built in, so NVBLAS cannot replace it."
+    )
   }
   libraries
 }
@@ -108,14 +127,16 @@ check_nvblas_folder <- function(dir) {
     abort_argument("dir", "a folder that you may write to", dir)
   }
   is_ours <- function(path) {
-    !dir.exists(path) && !nzchar(Sys.readlink(path)) &&
+    !dir.exists(path) &&
+      !nzchar(Sys.readlink(path)) &&
       nvblas_mark %in% readLines(path, 2, warn = FALSE)
   }
   present <- intersect(nvblas_files, list.files(dir))
   foreign <- Filter(Negate(is_ours), file.path(dir, present))
   if (length(foreign) > 0) {
     abort_input(
-      "{value_text(path)} is there already, and `use_nvblas()` did not write it.",
+      "{value_text(path)} is there already, and `use_nvblas()`
+       did not write it.",
       "Choose another `dir`, or move that file.",
       path = foreign[[1]]
     )
@@ -129,7 +150,8 @@ nvblas_launcher <- function(program, nvblas, config) {
     sprintf('export %1$s=%2$s"${%1$s:+:$%1$s}"', name, shQuote(value))
   }
   c(
-    "#!/bin/sh", nvblas_mark,
+    "#!/bin/sh",
+    nvblas_mark,
     paste0("export NVBLAS_CONFIG_FILE=", shQuote(config)),
     prepend("LD_LIBRARY_PATH", dirname(nvblas)),
     prepend("LD_PRELOAD", basename(nvblas)),

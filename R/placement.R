@@ -8,7 +8,9 @@ check_placement <- function(device, opencl_ids, precision) {
     allowed <- paste(value_text(words), "or one `id` from `gpu_devices()`")
     abort_argument("device", allowed, device)
   }
-  if (!is.null(opencl_ids)) check_opencl_ids(opencl_ids, device)
+  if (!is.null(opencl_ids)) {
+    check_opencl_ids(opencl_ids, device)
+  }
   list(device = device, opencl_ids = opencl_ids, precision = precision)
 }
 
@@ -61,8 +63,11 @@ native_place <- function(threads) {
     threads = threads
   )
   list(
-    device = name, device_type = "cpu", backend = "native",
-    precision = "double", target = NULL
+    device = name,
+    device_type = "cpu",
+    backend = "native",
+    precision = "double",
+    target = NULL
   )
 }
 
@@ -70,7 +75,8 @@ opencl_place <- function(device, precision) {
   list(
     device = device$name,
     device_type = if (device$type == "cpu") "cpu" else "gpu",
-    backend = "opencl", precision = precision,
+    backend = "opencl",
+    precision = precision,
     target = opencl_target(device, precision)
   )
 }
@@ -92,7 +98,9 @@ run_somewhere <- function(request, threads, attempt) {
   }
   devices <- requested_devices(request)
   if (nrow(devices) == 0) {
-    if (!is_automatic(request)) abort_no_device(request)
+    if (!is_automatic(request)) {
+      abort_no_device(request)
+    }
     inform(
       "device",
       "Using the CPU: {no_device_reason()}. See `check_gpu_toolchain()`."
@@ -102,7 +110,8 @@ run_somewhere <- function(request, threads, attempt) {
     device <- devices[i, ]
     result <- tryCatch(
       run_on_device(device, request$precision, attempt),
-      "bayesgpu::DeviceError" = identity, "bayesgpu::PrecisionError" = identity
+      "bayesgpu::DeviceError" = identity,
+      "bayesgpu::PrecisionError" = identity
     )
     if (!inherits(result, "error")) {
       return(result)
@@ -130,15 +139,18 @@ report_failure <- function(failure, device, request, last) {
   may_use_cpu <- is_automatic(request) || (coarse && request$device != "gpu")
   if (last && !may_use_cpu) {
     abort(
-      "device", "{name} could not run the fit: {why}.",
+      "device",
+      "{name} could not run the fit: {why}.",
       "Run `check_gpu_toolchain()`, or use `device = \"cpu\"`.",
-      name = device$name, why = conditionMessage(failure)
+      name = device$name,
+      why = conditionMessage(failure)
     )
   }
   warn(
     if (coarse) "precision" else "device",
     "Using {other} in place of {name}: {why}.",
-    other = if (last) "the CPU" else "the next device", name = device$name,
+    other = if (last) "the CPU" else "the next device",
+    name = device$name,
     why = first_line(failure)
   )
 }

@@ -9,10 +9,12 @@ print.bayesgpu_fit <- function(x, max_rows = 25, ...) {
   shown <- seq_len(min(count, max_rows))
   hidden <- count - length(shown)
   writeLines(c(
-    header_lines(fit), "",
+    header_lines(fit),
+    "",
     table_lines(summarise_variables(fit, shown, c(0.025, 0.975))),
     if (hidden > 0) paste("... and", count_text(hidden), "more in summary()"),
-    "", verdict(fit)
+    "",
+    verdict(fit)
   ))
   invisible(x)
 }
@@ -22,28 +24,36 @@ header_lines <- function(fit) {
   model <- fit$model
   predictors <- length(model$variables) - 1
   priors <- paste0(
-    "alpha", if (model$priors$center) " (centred)", " ~ ",
+    "alpha",
+    if (model$priors$center) " (centred)",
+    " ~ ",
     format(model$priors$alpha),
     if (predictors > 0) paste(", beta ~", format(model$priors$beta))
   )
   lines <- c(
     Data = compose(
       "{count_text(rows)} {cli::qty(rows)}row{?s}, {k} predictor{?s}{event}",
-      rows = info$rows, k = predictors,
+      rows = info$rows,
+      k = predictors,
       event = paste0(
-        "", if (!is.null(model$event)) {
+        "",
+        if (!is.null(model$event)) {
           paste("; the event is", value_text(model$event))
         }
       )
     ),
     Device = sprintf(
-      "%s (%s, %s precision)", info$device,
-      c(opencl = "OpenCL", native = "native")[[info$backend]], info$precision
+      "%s (%s, %s precision)",
+      info$device,
+      c(opencl = "OpenCL", native = "native")[[info$backend]],
+      info$precision
     ),
     Sampler = compose(
       "NUTS, {chains} chain{?s} of {count_text(draws)} {cli::qty(draws)}draw{?s}
        after {count_text(warmup)} of warm-up",
-      chains = info$chains, draws = nrow(fit$draws), warmup = info$iter_warmup
+      chains = info$chains,
+      draws = nrow(fit$draws),
+      warmup = info$iter_warmup
     ),
     Time = paste(format(signif(info$seconds[["total"]], 3)), "s"),
     Priors = priors
@@ -72,7 +82,8 @@ table_lines <- function(summary) {
   estimates <- as.matrix(summary[c("mean", "sd", "q2.5", "q97.5")])
   cells <- cbind(
     t(apply(estimates, 1, function(row) format_estimates(row, row[["sd"]]))),
-    sprintf("%.3f", summary$rhat), sprintf("%.0f", summary$ess_bulk),
+    sprintf("%.3f", summary$rhat),
+    sprintf("%.0f", summary$ess_bulk),
     sprintf("%.0f", summary$ess_tail)
   )
   titles <- c("mean", "sd", "2.5%", "97.5%", "R-hat", "ESS bulk", "ESS tail")

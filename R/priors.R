@@ -4,8 +4,8 @@
 #' [fit_logit_gpu()].
 #'
 #' @param location,scale The mean and the standard deviation. Each is one number
-#'   or has a value for each coefficient. Named values are matched to the columns
-#'   of `X` by name.
+#'   or has a value for each coefficient. Named values are matched to the
+#'   columns of `X` by name.
 #' @param autoscale If `TRUE`, each coefficient's `scale` is divided by the
 #'   standard deviation of its predictor, so that the prior does not depend on
 #'   the predictor's units. It does not change an intercept's prior.
@@ -26,7 +26,9 @@ prior_normal <- function(location = 0, scale = 1, autoscale = FALSE) {
   }
   structure(
     list(
-      distribution = "normal", location = c(location), scale = c(scale),
+      distribution = "normal",
+      location = c(location),
+      scale = c(scale),
       autoscale = check_flag(autoscale, "autoscale")
     ),
     class = "bayesgpu_prior"
@@ -64,7 +66,9 @@ per_coefficient <- function(values, label, count, names) {
         "{label} is named {value_text(given)}, and the columns of `X` are
          {value_text(wanted)}.",
         "Name every column once, or give no names.",
-        label = label, given = names(values), wanted = names
+        label = label,
+        given = names(values),
+        wanted = names
       )
     }
     values <- values[names]
@@ -73,7 +77,9 @@ per_coefficient <- function(values, label, count, names) {
     abort_input(
       "{label} has {has} values for {count} coefficient{?s}.",
       "Give one value, or one for each.",
-      label = label, has = length(values), count = count
+      label = label,
+      has = length(values),
+      count = count
     )
   }
   rep_len(as.double(values), count)
@@ -86,11 +92,16 @@ resolve_priors <- function(priors, predictors, sd) {
     c(
       per_coefficient(priors$alpha[[name]], label("prior_intercept"), 1, NULL),
       per_coefficient(
-        priors$beta[[name]], label("prior"), predictors$count, predictors$names
+        priors$beta[[name]],
+        label("prior"),
+        predictors$count,
+        predictors$names
       )
     )
   }
   scale <- field("scale")
-  if (priors$beta$autoscale) scale <- scale / c(1, ifelse(sd > 0, sd, 1))
+  if (priors$beta$autoscale) {
+    scale <- scale / c(1, ifelse(sd > 0, sd, 1))
+  }
   list(location = field("location"), scale = scale, center = priors$center)
 }

@@ -20,7 +20,9 @@ probe <- function(task, argument = NULL) {
     suppressWarnings(system2(
       file.path(R.home("bin"), "Rscript"),
       c("--vanilla", shQuote(script), shQuote(folder)),
-      stdout = FALSE, stderr = FALSE, timeout = seconds
+      stdout = FALSE,
+      stderr = FALSE,
+      timeout = seconds
     ))
   )
   saved <- file.path(folder, "results.rds")
@@ -44,7 +46,10 @@ probe_child <- function(folder) {
   report <- function(...) {
     results <<- c(results, list(...))
     saveRDS(results, file.path(folder, "partial.rds"))
-    file.rename(file.path(folder, "partial.rds"), file.path(folder, "results.rds"))
+    file.rename(
+      file.path(folder, "partial.rds"),
+      file.path(folder, "results.rds")
+    )
   }
   tryCatch(
     probe_tasks[[job$task]](job$argument, report),
@@ -64,9 +69,13 @@ probe_tasks <- list(
 
   # What one driver gives by itself.
   driver = function(library, report) {
-    if (!nzchar(library)) stop("the file names no library")
+    if (!nzchar(library)) {
+      stop("the file names no library")
+    }
     error <- cpp_library_load_error(library)
-    if (nzchar(error)) stop(error)
+    if (nzchar(error)) {
+      stop(error)
+    }
     variables <- c(pocl_cache(), only_drivers(library))
     found <- with_environment(variables, cpp_devices())
     report(devices = device_table(found$devices), problems = found$problems)
@@ -86,8 +95,12 @@ probe_tasks <- list(
     report(tested = TRUE)
     time_pass <- function(device) {
       info <- fit_info(suppressWarnings(fit_logit_gpu(
-        x, y,
-        iter_warmup = 0, iter_sampling = 20, device = device, refresh = 0
+        x,
+        y,
+        iter_warmup = 0,
+        iter_sampling = 20,
+        device = device,
+        refresh = 0
       )))
       sum(info$seconds[c("warmup", "sampling")]) / info$passes
     }
@@ -101,8 +114,11 @@ run_program <- function(program, arguments) {
     return(NULL)
   }
   output <- suppressWarnings(system2(
-    program, shQuote(arguments),
-    stdout = TRUE, stderr = FALSE, timeout = 20
+    program,
+    shQuote(arguments),
+    stdout = TRUE,
+    stderr = FALSE,
+    timeout = 20
   ))
   if (is.null(attr(output, "status"))) output
 }

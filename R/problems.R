@@ -8,7 +8,10 @@ min_ebfmi <- 0.3
 # A list with a `topic`, a short `label`, a `finding` and a `remedy` for each.
 fit_problems <- function(fit) {
   checks <- list(
-    divergence_problem, treedepth_problem, ebfmi_problem, rhat_problem,
+    divergence_problem,
+    treedepth_problem,
+    ebfmi_problem,
+    rhat_problem,
     ess_problem
   )
   Filter(Negate(is.null), lapply(checks, function(check) check(fit)))
@@ -29,13 +32,15 @@ divergence_problem <- function(fit) {
   info <- fit$info
   if (info$divergences > 0) {
     list(
-      topic = "divergence", label = "divergences",
+      topic = "divergence",
+      label = "divergences",
       finding = paste(
         iterations_text(info$divergences, info),
         "diverged, so the draws may miss part of the posterior."
       ),
       remedy = paste0(
-        "Raise `adapt_delta` to ", signif(1 - (1 - info$adapt_delta) / 10, 6),
+        "Raise `adapt_delta` to ",
+        signif(1 - (1 - info$adapt_delta) / 10, 6),
         ", or use narrower priors."
       )
     )
@@ -46,10 +51,13 @@ treedepth_problem <- function(fit) {
   info <- fit$info
   if (info$saturated_trees > 0) {
     list(
-      topic = "treedepth", label = "saturated tree depth",
+      topic = "treedepth",
+      label = "saturated tree depth",
       finding = paste0(
         iterations_text(info$saturated_trees, info),
-        " reached the maximum tree depth of ", info$max_treedepth, "."
+        " reached the maximum tree depth of ",
+        info$max_treedepth,
+        "."
       ),
       remedy = "Raise `max_treedepth`, or use narrower priors."
     )
@@ -62,7 +70,8 @@ ebfmi_problem <- function(fit) {
   low <- which(ebfmi < min_ebfmi)
   if (length(low) > 0) {
     list(
-      topic = "ebfmi", label = "low E-BFMI",
+      topic = "ebfmi",
+      label = "low E-BFMI",
       finding = compose(
         "E-BFMI is below {min_ebfmi} in {n} chain{?s}, so the tails may be
          poorly explored.",
@@ -78,10 +87,13 @@ rhat_problem <- function(fit) {
   high <- which(rhat > max_rhat)
   if (length(high) > 0) {
     list(
-      topic = "rhat", label = "high R-hat",
+      topic = "rhat",
+      label = "high R-hat",
       finding = sprintf(
         "The chains disagree: R-hat is above %s for %s, and reaches %.3f.",
-        max_rhat, enumerate(fit$model$variables[high], 3), max(rhat[high])
+        max_rhat,
+        enumerate(fit$model$variables[high], 3),
+        max(rhat[high])
       ),
       remedy = "Raise `iter_warmup` and `iter_sampling`."
     )
@@ -94,7 +106,8 @@ ess_problem <- function(fit) {
   low <- which(is.na(ess) | ess < enough)
   if (length(low) > 0) {
     list(
-      topic = "ess", label = "low ESS",
+      topic = "ess",
+      label = "low ESS",
       finding = sprintf(
         "The effective sample size is %s for %s, so estimates are unreliable.",
         if (anyNA(ess)) "unknown or low" else paste("below", enough),

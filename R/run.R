@@ -6,7 +6,9 @@ clock <- function() as.double(Sys.time())
 run_sampler <- function(data, prior, settings, request) {
   tryCatch(
     run_somewhere(request, settings$threads, function(place) {
-      if (place$backend == "native") check_native_memory(data)
+      if (place$backend == "native") {
+        check_native_memory(data)
+      }
       progress <- progress_bar(settings$quiet, environment())
       started <- clock()
       result <- cpp_fit(data, prior, settings, place$target, progress)
@@ -14,13 +16,16 @@ run_sampler <- function(data, prior, settings, request) {
     }),
     "bayesgpu::ModelError" = function(e) {
       abort(
-        "model", "{why}", "Check `init`, the priors and the weights.",
+        "model",
+        "{why}",
+        "Check `init`, the priors and the weights.",
         why = conditionMessage(e)
       )
     },
     "std::bad_alloc" = function(e) {
       abort(
-        "memory", "The fit ran out of memory.",
+        "memory",
+        "The fit ran out of memory.",
         "Free some, or use fewer rows, columns or draws."
       )
     }
@@ -35,16 +40,21 @@ progress_bar <- function(quiet, frame) {
     if (quiet) {
       return()
     }
-    id <<- id %||% cli::cli_progress_bar(
-      total = total, .envir = frame,
-      format = paste(
-        "{cli::pb_status} {cli::pb_bar} {cli::pb_percent} |",
-        "{cli::pb_eta} left"
+    id <<- id %||%
+      cli::cli_progress_bar(
+        total = total,
+        .envir = frame,
+        format = paste(
+          "{cli::pb_status} {cli::pb_bar} {cli::pb_percent} |",
+          "{cli::pb_eta} left"
+        )
       )
-    )
     status <- if (done < warmup) "Warming up" else "Sampling"
     cli::cli_progress_update(
-      set = min(done, total - 1), status = status, id = id, .envir = frame
+      set = min(done, total - 1),
+      status = status,
+      id = id,
+      .envir = frame
     )
   }
 }
@@ -53,8 +63,13 @@ progress_bar <- function(quiet, frame) {
 # own clock started is counted as `checks` or, from `placed` on, as `device`.
 phase_seconds <- function(result, called, placed) {
   seconds <- c(
-    checks = placed - called, device = result$started - placed, data = 0,
-    mode = 0, warmup = 0, sampling = 0, diagnostics = 0
+    checks = placed - called,
+    device = result$started - placed,
+    data = 0,
+    mode = 0,
+    warmup = 0,
+    sampling = 0,
+    diagnostics = 0
   )
   timed <- result$phases$name
   seconds[timed] <- seconds[timed] + result$phases$duration

@@ -10,19 +10,25 @@ read_first_line <- function(path) {
   trimws(readLines(path, 1, warn = FALSE)[1])
 }
 
-# By PCI vendor id. `opencl` matches the vendor's name in OpenCL; `files` are the
-# device files that a process needs.
+# By PCI vendor id. `opencl` matches the vendor's name in OpenCL; `files` are
+# the device files that a process needs.
 gpu_vendors <- list(
   "0x10de" = list(
-    name = "NVIDIA", opencl = "NVIDIA", files = "nvidia[0-9c]*",
+    name = "NVIDIA",
+    opencl = "NVIDIA",
+    files = "nvidia[0-9c]*",
     runtime = "libnvidia-opencl.so.1, which comes with NVIDIA's own driver"
   ),
   "0x1002" = list(
-    name = "AMD", opencl = "AMD|Advanced Micro", files = c("kfd", "dri/renderD*"),
+    name = "AMD",
+    opencl = "AMD|Advanced Micro",
+    files = c("kfd", "dri/renderD*"),
     runtime = "AMD's ROCm OpenCL runtime (rocm-opencl-icd on Debian and Ubuntu)"
   ),
   "0x8086" = list(
-    name = "Intel", opencl = "Intel", files = "dri/renderD*",
+    name = "Intel",
+    opencl = "Intel",
+    files = "dri/renderD*",
     runtime = "Intel's compute runtime (intel-opencl-icd on Debian and Ubuntu)"
   )
 )
@@ -32,7 +38,9 @@ pci_cards <- function() {
   folders <- list.files(system_path("sys/bus/pci/devices"), full.names = TRUE)
   field <- function(name) vapply(file.path(folders, name), read_first_line, "")
   cards <- data.frame(
-    folder = folders, address = basename(folders), vendor = field("vendor"),
+    folder = folders,
+    address = basename(folders),
+    vendor = field("vendor"),
     driver = basename(Sys.readlink(file.path(folders, "driver"))),
     row.names = NULL
   )
@@ -41,22 +49,35 @@ pci_cards <- function() {
 
 check_cards <- function(cards, devices) {
   gpus <- devices[devices$type == "gpu", ]
-  unseen <- Filter(function(i) {
-    !any(grepl(gpu_vendors[[cards$vendor[[i]]]]$opencl, gpus$vendor))
-  }, seq_len(nrow(cards)))
+  unseen <- Filter(
+    function(i) {
+      !any(grepl(gpu_vendors[[cards$vendor[[i]]]]$opencl, gpus$vendor))
+    },
+    seq_len(nrow(cards))
+  )
   if (nrow(gpus) == 0 && length(unseen) == 0) {
     return(finding("GPU", "note", "none was found, so fits run on the CPU"))
   }
   # Beside a GPU that works, an idle integrated one is no failure.
   status <- if (nrow(gpus) > 0) "note" else "fail"
-  do.call(rbind, lapply(unseen, function(i) {
-    vendor <- gpu_vendors[[cards$vendor[[i]]]]
-    why <- why_unusable(cards[i, ], vendor)
-    finding("GPU", status, sprintf(
-      "the %s GPU at %s is present but unusable: %s",
-      vendor$name, cards$address[[i]], why[[1]]
-    ), why[[2]])
-  }))
+  do.call(
+    rbind,
+    lapply(unseen, function(i) {
+      vendor <- gpu_vendors[[cards$vendor[[i]]]]
+      why <- why_unusable(cards[i, ], vendor)
+      finding(
+        "GPU",
+        status,
+        sprintf(
+          "the %s GPU at %s is present but unusable: %s",
+          vendor$name,
+          cards$address[[i]],
+          why[[1]]
+        ),
+        why[[2]]
+      )
+    })
+  )
 }
 
 can_use_file <- function(paths) file.access(paths, 6) == 0
@@ -84,21 +105,33 @@ why_unusable <- function(card, vendor) {
       )
     )
   } else if (!cpp_machine()$opencl) {
-    c("bayesgpu was built without OpenCL", paste("For it,", build_record()$Remedy))
+    c(
+      "bayesgpu was built without OpenCL",
+      paste("For it,", build_record()$Remedy)
+    )
   } else {
-    c("no OpenCL driver (ICD) offers it", paste0("Install ", vendor$runtime, "."))
+    c(
+      "no OpenCL driver (ICD) offers it",
+      paste0("Install ", vendor$runtime, ".")
+    )
   }
 }
 
 # A column for each of `fields`, and a row for each NVIDIA GPU; or NULL.
 nvidia_smi <- function(fields) {
-  output <- run_program("nvidia-smi", c(
-    paste0("--query-gpu=", paste(fields, collapse = ",")),
-    "--format=csv,noheader,nounits"
-  ))
+  output <- run_program(
+    "nvidia-smi",
+    c(
+      paste0("--query-gpu=", paste(fields, collapse = ",")),
+      "--format=csv,noheader,nounits"
+    )
+  )
   if (length(output) > 0) {
     utils::read.csv(
-      text = output, header = FALSE, col.names = fields, strip.white = TRUE,
+      text = output,
+      header = FALSE,
+      col.names = fields,
+      strip.white = TRUE,
       colClasses = "character"
     )
   }
@@ -108,7 +141,10 @@ nvidia_smi <- function(fields) {
 cuda_toolkits <- function() {
   versioned <- Sys.glob(c(
     system_path("usr/local/cuda-[0-9]*"),
-    file.path(Sys.getenv("PROGRAMFILES"), "NVIDIA GPU Computing Toolkit/CUDA/v*")
+    file.path(
+      Sys.getenv("PROGRAMFILES"),
+      "NVIDIA GPU Computing Toolkit/CUDA/v*"
+    )
   ))
   versions <- numeric_version(gsub("[^0-9.]", "", basename(versioned)), FALSE)
   folders <- c(
@@ -128,7 +164,8 @@ check_driver <- function(devices) {
   toolkits <- cuda_toolkits()
   beside <- if (length(toolkits) > 0) {
     paste0(
-      "; CUDA toolkit in ", enumerate(toolkits),
+      "; CUDA toolkit in ",
+      enumerate(toolkits),
       " (only the driver matters when a fit runs)"
     )
   }
@@ -154,7 +191,8 @@ check_temperature <- function(cards) {
   }
   hot <- celsius[read] >= hot_celsius
   finding(
-    "Temperature", ifelse(hot, "fail", "ok"),
+    "Temperature",
+    ifelse(hot, "fail", "ok"),
     sprintf("%s is at %.0f degrees C", names[read], celsius[read]),
     ifelse(hot, "Improve its cooling; a fanless card needs forced air.", "")
   )

@@ -2,21 +2,31 @@
 
 check_settings_hiding <- function(fix) {
   value <- Sys.getenv(
-    c("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "CUDA_VISIBLE_DEVICES"), NA
+    c("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "CUDA_VISIBLE_DEVICES"),
+    NA
   )
   names_nothing <- function(path) {
-    !is.na(path) && nzchar(path) && length(registered_icds(path)) == 0 &&
+    !is.na(path) &&
+      nzchar(path) &&
+      length(registered_icds(path)) == 0 &&
       (dir.exists(path) || !file.exists(path) && grepl("/", path))
   }
   hiding <- names(value)[c(
-    vapply(value[1:2], names_nothing, NA), value[[3]] %in% c("", "-1")
+    vapply(value[1:2], names_nothing, NA),
+    value[[3]] %in% c("", "-1")
   )]
   if (length(hiding) == 0) {
     return(NULL)
   }
   detail <- sprintf(
-    "%s is %s, which hides %s", hiding, encodeString(value[hiding], quote = '"'),
-    ifelse(hiding == "CUDA_VISIBLE_DEVICES", "NVIDIA GPUs", "registered drivers")
+    "%s is %s, which hides %s",
+    hiding,
+    encodeString(value[hiding], quote = '"'),
+    ifelse(
+      hiding == "CUDA_VISIBLE_DEVICES",
+      "NVIDIA GPUs",
+      "registered drivers"
+    )
   )
   if (!fix) {
     remedy <- "Unless that is meant, unset it, or run with `fix = TRUE`."
@@ -28,12 +38,16 @@ check_settings_hiding <- function(fix) {
 
 fixed <- function(detail, lasting) {
   finding(
-    "Fix", "ok", paste(detail, "for this session"),
+    "Fix",
+    "ok",
+    paste(detail, "for this session"),
     paste0(
       if (!is.null(the$opencl)) {
         "This session has started OpenCL already: restart R and fix first. "
       },
-      "To make it last, ", lasting, "."
+      "To make it last, ",
+      lasting,
+      "."
     )
   )
 }
@@ -51,7 +65,13 @@ check_icds <- function(fix) {
   icds <- registered_icds(source)
   nvidia <- probe_nvidia(icds)
   rows <- c(
-    Map(check_icd, sprintf("ICD %s", basename(names(icds))), icds, names(icds), fix),
+    Map(
+      check_icd,
+      sprintf("ICD %s", basename(names(icds))),
+      icds,
+      names(icds),
+      fix
+    ),
     if (!is.null(nvidia)) list(check_icd("ICD for NVIDIA", nvidia, NULL, fix))
   )
   if (length(rows) > 0) {
@@ -73,26 +93,43 @@ probe_nvidia <- function(icds) {
 check_icd <- function(check, library, file, fix) {
   asked <- probe("driver", library)
   found <- asked$results$devices
-  undo <- paste0("reinstall that driver", if (!is.null(file)) {
-    paste(", or delete", file)
-  })
+  undo <- paste0(
+    "reinstall that driver",
+    if (!is.null(file)) {
+      paste(", or delete", file)
+    }
+  )
   if (NROW(found) > 0) {
-    return(finding(check, "ok", paste0(
-      library, " gives ", enumerate(found$name),
-      if (is.null(file)) "; it is not registered, so bayesgpu adds it by itself"
-    )))
+    return(finding(
+      check,
+      "ok",
+      paste0(
+        library,
+        " gives ",
+        enumerate(found$name),
+        if (is.null(file)) {
+          "; it is not registered, so bayesgpu adds it by itself"
+        }
+      )
+    ))
   }
   if (is.null(asked$failure)) {
     why <- c(asked$results$problems, "it offers no platform")[[1]]
     return(finding(
-      check, "note", paste0(library, " loads, and has no device (", why, ")"),
+      check,
+      "note",
+      paste0(library, " loads, and has no device (", why, ")"),
       "This is harmless unless that vendor's GPU is the one you want."
     ))
   }
   row <- finding(
-    check, "fail", paste0(value_text(library), " is broken: ", asked$failure),
+    check,
+    "fail",
+    paste0(value_text(library), " is broken: ", asked$failure),
     paste0(
-      "Have an administrator ", undo, ".",
+      "Have an administrator ",
+      undo,
+      ".",
       if (asked$died && !fix) " Until then, `fix = TRUE` leaves it out."
     )
   )
@@ -118,7 +155,8 @@ check_registry <- function() {
   }
   gone <- grepl("\\", libraries, fixed = TRUE) & !file.exists(libraries)
   finding(
-    paste("ICD", basename(libraries)), ifelse(gone, "fail", "ok"),
+    paste("ICD", basename(libraries)),
+    ifelse(gone, "fail", "ok"),
     paste0(libraries, ifelse(gone, " is registered, and is gone", "")),
     ifelse(gone, "Reinstall that graphics driver.", "")
   )
@@ -127,7 +165,9 @@ check_registry <- function() {
 check_listing <- function(listing) {
   if (!is.null(listing$failure)) {
     return(finding(
-      "Devices", "fail", paste("they cannot be listed:", listing$failure),
+      "Devices",
+      "fail",
+      paste("they cannot be listed:", listing$failure),
       "Repair the driver named above. Until then, use `device = \"cpu\"`."
     ))
   }
@@ -138,17 +178,26 @@ check_listing <- function(listing) {
   # Only a process that has started OpenCL can disagree with a fresh one.
   if (!is.null(the$opencl) && nrow(the$opencl$devices) < count) {
     finding(
-      "Devices", "fail", "this session sees fewer than a new one would",
+      "Devices",
+      "fail",
+      "this session sees fewer than a new one would",
       "Restart R, and fit before using any other package that calls OpenCL."
     )
   }
 }
 
 check_device <- function(device) {
-  described <- finding(paste("Device", device$id), "ok", sprintf(
-    "%s (%s, %s GB, double precision: %s)",
-    device$name, device$type, device$memory_gb, device$double_precision
-  ))
+  described <- finding(
+    paste("Device", device$id),
+    "ok",
+    sprintf(
+      "%s (%s, %s GB, double precision: %s)",
+      device$name,
+      device$type,
+      device$memory_gb,
+      device$double_precision
+    )
+  )
   asked <- probe("kernels", device$id)
   results <- asked$results
   steps <- list(
@@ -167,7 +216,9 @@ check_device <- function(device) {
     if (length(passed) > 0) finding(checks[seq_along(passed)], "ok", passed),
     if (length(passed) < length(steps)) {
       finding(
-        checks[[length(passed) + 1]], "fail", asked$failure,
+        checks[[length(passed) + 1]],
+        "fail",
+        asked$failure,
         "Update this device's driver. If it still fails, report this output."
       )
     }
@@ -178,7 +229,8 @@ timing_text <- function(seconds) {
   ratio <- seconds[["cpu"]] / seconds[["device"]]
   sprintf(
     "%.3g ms a pass over 50,000 x 20, %.1f times %s than the CPU back end",
-    1000 * seconds[["device"]], max(ratio, 1 / ratio),
+    1000 * seconds[["device"]],
+    max(ratio, 1 / ratio),
     if (ratio >= 1) "faster" else "slower"
   )
 }

@@ -1,10 +1,17 @@
 # Checks of R itself, its compiler, this build, and R's BLAS.
 
 check_r <- function() {
-  finding("R", "ok", paste0(
-    R.version.string, ", ", R.version$platform, ", ",
-    utils::osVersion %||% Sys.info()[["sysname"]]
-  ))
+  finding(
+    "R",
+    "ok",
+    paste0(
+      R.version.string,
+      ", ",
+      R.version$platform,
+      ", ",
+      utils::osVersion %||% Sys.info()[["sysname"]]
+    )
+  )
 }
 
 # R 4.6 kept Rtools45.
@@ -16,7 +23,8 @@ rtools_needed <- function(version = getRversion()) {
 }
 
 compiler_remedy <- function(system = Sys.info()[["sysname"]]) {
-  switch(system,
+  switch(
+    system,
     Windows = paste0("Install ", rtools_needed(), ", then restart R."),
     Darwin = "Run `xcode-select --install`.",
     "Install g++ and make; on Debian or Ubuntu, `apt-get install r-base-dev`."
@@ -42,17 +50,25 @@ check_compiler <- function() {
 
 check_build <- function(record = build_record()) {
   start <- sprintf(
-    "bayesgpu %s, by %s; %s on the CPU", getNamespaceVersion("bayesgpu"),
-    record$Compiler, cpp_machine()$instructions
+    "bayesgpu %s, by %s; %s on the CPU",
+    getNamespaceVersion("bayesgpu"),
+    record$Compiler,
+    cpp_machine()$instructions
   )
   if (!is.null(record$Problem)) {
     detail <- paste0(start, "; without OpenCL, as ", record$Problem)
     return(finding("Build", "note", detail, paste("For a GPU,", record$Remedy)))
   }
-  finding("Build", "ok", sprintf(
-    "%s\nOpenCL library: %s\nOpenCL headers: %s",
-    start, record$Library, record$Headers
-  ))
+  finding(
+    "Build",
+    "ok",
+    sprintf(
+      "%s\nOpenCL library: %s\nOpenCL headers: %s",
+      start,
+      record$Library,
+      record$Headers
+    )
+  )
 }
 
 check_blas <- function() {
@@ -61,7 +77,9 @@ check_blas <- function() {
     return(finding("BLAS", "ok", paste("NVBLAS is active, over", blas)))
   }
   finding(
-    "BLAS", "ok", paste0(blas, "; NVBLAS is not active, and fits do not need it"),
+    "BLAS",
+    "ok",
+    paste0(blas, "; NVBLAS is not active, and fits do not need it"),
     if (!is.null(find_nvblas())) {
       "To run R's own matrix products on the GPU, see `?use_nvblas`."
     } else {

@@ -16,7 +16,8 @@
 #'   `check`, `status` (`"ok"`, `"note"` or `"fail"`), `detail` and `remedy`,
 #'   which is empty where there is nothing to do.
 #' @section Options:
-#' `bayesgpu.probe_seconds` is the time that a child process gets, 60 by default.
+#' `bayesgpu.probe_seconds` is the time that a child process gets, 60 by
+#' default.
 #' @seealso `vignette("installation", package = "bayesgpu")`
 #' @examplesIf interactive()
 #' report <- check_gpu_toolchain()
@@ -28,7 +29,9 @@ check_gpu_toolchain <- function(fix = FALSE, quiet = FALSE) {
   report <- NULL
   # Rows are shown as they come, since a driver may take a while to answer.
   add <- function(rows) {
-    if (!quiet) show_findings(rows)
+    if (!quiet) {
+      show_findings(rows)
+    }
     report <<- rbind(report, rows)
   }
   add(check_r())
@@ -46,23 +49,31 @@ check_gpu_toolchain <- function(fix = FALSE, quiet = FALSE) {
   cards <- pci_cards()
   add(check_driver(devices))
   add(check_cards(cards, devices))
-  for (i in seq_len(nrow(devices))) add(check_device(devices[i, ]))
+  for (i in seq_len(nrow(devices))) {
+    add(check_device(devices[i, ]))
+  }
   add(check_temperature(cards))
   add(check_blas())
-  if (!quiet) writeLines(c("", overall_finding(report, devices)))
+  if (!quiet) {
+    writeLines(c("", overall_finding(report, devices)))
+  }
   invisible(report)
 }
 
 finding <- function(check, status, detail, remedy = "") {
   data.frame(
-    check = check, status = status, detail = detail, remedy = remedy,
+    check = check,
+    status = status,
+    detail = detail,
+    remedy = remedy,
     row.names = NULL
   )
 }
 
 show_findings <- function(rows) {
   marks <- c(
-    ok = cli::col_green(cli::symbol$tick), fail = cli::col_red(cli::symbol$cross),
+    ok = cli::col_green(cli::symbol$tick),
+    fail = cli::col_red(cli::symbol$cross),
     note = cli::col_cyan(cli::symbol$info)
   )
   for (i in seq_len(NROW(rows))) {
@@ -83,6 +94,7 @@ overall_finding <- function(report, devices) {
   compose(
     "Fits will run on {where}. {count} {cli::qty(failures)}check{?s} failed.",
     where = c(usable$name[order(usable$rank)], "the CPU")[[1]],
-    count = if (failures == 0) "No" else failures, failures = failures
+    count = if (failures == 0) "No" else failures,
+    failures = failures
   )
 }

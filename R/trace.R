@@ -4,10 +4,15 @@ check_trace_path <- function(path) {
   if (is.null(path)) {
     return(NULL)
   }
-  if (!is_string(path)) abort_argument("trace", "NULL or a file's path", path)
+  if (!is_string(path)) {
+    abort_argument("trace", "NULL or a file's path", path)
+  }
   target <- if (file.exists(path)) path else dirname(path)
-  if (dir.exists(path) || !dir.exists(dirname(path)) ||
-    file.access(target, 2) != 0) {
+  if (
+    dir.exists(path) ||
+      !dir.exists(dirname(path)) ||
+      file.access(target, 2) != 0
+  ) {
     abort_input(
       "`trace` is {value_text(path)}, which cannot be written.",
       "Give a file in a folder that exists and that you may write to.",
@@ -23,24 +28,34 @@ write_trace <- function(path, result, called) {
   events <- function(spans, category, track) {
     sprintf(
       '{"name":"%s","cat":"%s","ph":"X","pid":1,"tid":%d,"ts":%.3f,"dur":%.3f}',
-      spans$name, category, track, 1e6 * (before + spans$start),
+      spans$name,
+      category,
+      track,
+      1e6 * (before + spans$start),
       1e6 * spans$duration
     )
   }
   tracks <- sprintf(
     '{"name":"thread_name","ph":"M","pid":1,"tid":%d,"args":{"name":"%s"}}',
-    1:2, c("Phases", "Device")
+    1:2,
+    c("Phases", "Device")
   )
   setup <- list(name = "checks", start = -before, duration = before)
   moves <- result$commands$name %in% c("read", "write")
   lines <- c(
-    tracks, events(setup, "phase", 1L), events(result$phases, "phase", 1L),
+    tracks,
+    events(setup, "phase", 1L),
+    events(result$phases, "phase", 1L),
     events(result$commands, ifelse(moves, "transfer", "kernel"), 2L)
   )
   json <- c('{"traceEvents":[', paste(lines, collapse = ",\n"), "]}")
   # The draws are worth more than the trace.
   failed <- function(condition) {
-    warn("trace", "The trace was not written: {why}.", why = first_line(condition))
+    warn(
+      "trace",
+      "The trace was not written: {why}.",
+      why = first_line(condition)
+    )
   }
   tryCatch(writeLines(json, path), error = failed, warning = failed)
 }

@@ -17,7 +17,11 @@ chosen_device <- function() {
 
 report <- function(what, figure, target = NULL) {
   verdict <- if (!is.null(target)) {
-    sprintf("  (target %s: %s)", target, if (figure <= target) "met" else "MISSED")
+    sprintf(
+      "  (target %s: %s)",
+      target,
+      if (figure <= target) "met" else "MISSED"
+    )
   }
   cat(sprintf("%-52s %9.3f", what, figure), verdict, "\n", sep = "")
 }

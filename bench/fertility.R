@@ -1,8 +1,15 @@
 # A fit to real data, beside glm(). Needs AER, or the path of its Fertility.rda.
 source("bench/common.R")
 path <- Sys.getenv("FERTILITY_RDA")
-if (nzchar(path)) load(path) else data("Fertility", package = "AER")
-x <- model.matrix(~ gender1 * gender2 + age + afam + hispanic + other, Fertility)
+if (nzchar(path)) {
+  load(path)
+} else {
+  data("Fertility", package = "AER")
+}
+x <- model.matrix(
+  ~ gender1 * gender2 + age + afam + hispanic + other,
+  Fertility
+)
 x <- x[, -1]
 y <- Fertility$morekids
 

@@ -1,13 +1,21 @@
-# The headline problem's time and memory. Usage: Rscript bench/headline.R gpu|cpu
+# The headline problem's time and memory.
+# Usage: Rscript bench/headline.R gpu|cpu
 source("bench/common.R")
 device <- commandArgs(TRUE)[[1]]
 problem <- headline_problem()
 
 run <- function(seed) {
-  time <- seconds(fit <- fit_logit_gpu(
-    problem$x, problem$y,
-    chains = 4, seed = seed, device = device, precision = "double", refresh = 0
-  ))
+  time <- seconds(
+    fit <- fit_logit_gpu(
+      problem$x,
+      problem$y,
+      chains = 4,
+      seed = seed,
+      device = device,
+      precision = "double",
+      refresh = 0
+    )
+  )
   list(time = time, ess = min(summary(fit)$ess_bulk), info = fit_info(fit))
 }
 first <- run(1)
@@ -32,31 +40,41 @@ if (device == "gpu") {
 ess <- vapply(c(list(first), later), `[[`, 0, "ess")
 report("Lowest bulk ESS of any call", min(ess))
 stopifnot(min(ess) >= 3000)
-print(round(rbind(first = first$info$seconds, second = later[[1]]$info$seconds), 4))
+print(round(
+  rbind(first = first$info$seconds, second = later[[1]]$info$seconds),
+  4
+))
 report("Passes over X, second call", later[[1]]$info$passes)
 
 # In a new process that holds nothing but the data, so that no freed memory
 # hides an allocation. A small fit first pays what does not grow with X.
 data_file <- tempfile()
 saveRDS(problem, data_file, compress = FALSE)
-growth <- callr::r(function(data_file, device) {
-  status <- function(field) {
-    line <- grep(field, readLines("/proc/self/status"), value = TRUE)
-    1024 * as.numeric(gsub("\\D", "", line))
-  }
-  peak_during <- function(x, y) {
-    force(x)
-    gc()
-    writeLines("5", "/proc/self/clear_refs")
-    before <- status("VmRSS")
-    bayesgpu::fit_logit_gpu(x, y, device = device, seed = 1, refresh = 0)
-    status("VmHWM") - before
-  }
-  problem <- readRDS(data_file)
-  c(
-    peak_during(problem$x[1:1000, ], problem$y[1:1000]),
-    peak_during(problem$x, problem$y)
-  )
-}, list(data_file, device))
+growth <- callr::r(
+  function(data_file, device) {
+    status <- function(field) {
+      line <- grep(field, readLines("/proc/self/status"), value = TRUE)
+      1024 * as.numeric(gsub("\\D", "", line))
+    }
+    peak_during <- function(x, y) {
+      force(x)
+      gc()
+      writeLines("5", "/proc/self/clear_refs")
+      before <- status("VmRSS")
+      bayesgpu::fit_logit_gpu(x, y, device = device, seed = 1, refresh = 0)
+      status("VmHWM") - before
+    }
+    problem <- readRDS(data_file)
+    c(
+      peak_during(problem$x[1:1000, ], problem$y[1:1000]),
+      peak_during(problem$x, problem$y)
+    )
+  },
+  list(data_file, device)
+)
 report("Host memory that any first fit costs, MB", growth[[1]] / 1e6)
-report("Host memory beyond X, over X", growth[[2]] / (8 * length(problem$x)), 1.25)
+report(
+  "Host memory beyond X, over X",
+  growth[[2]] / (8 * length(problem$x)),
+  1.25
+)

@@ -2,20 +2,38 @@
 source("bench/common.R")
 problem <- headline_problem(1e7)
 
-fits <- Map(function(precision, seed) {
-  fit <- fit_logit_gpu(
-    problem$x, problem$y,
-    device = "gpu", precision = precision, seed = seed, refresh = 0
-  )
-  info <- fit_info(fit)
-  stopifnot(info$precision == precision)
-  cat("Device:", info$device, "\n")
-  report(paste("Whole call,", precision, "precision, s"), info$seconds[["total"]])
-  report("A pass, ms", 1000 * sum(info$seconds[c("warmup", "sampling")]) / info$passes)
-  fit
-}, c("double", "single"), 1:2)
+fits <- Map(
+  function(precision, seed) {
+    fit <- fit_logit_gpu(
+      problem$x,
+      problem$y,
+      device = "gpu",
+      precision = precision,
+      seed = seed,
+      refresh = 0
+    )
+    info <- fit_info(fit)
+    stopifnot(info$precision == precision)
+    cat("Device:", info$device, "\n")
+    report(
+      paste("Whole call,", precision, "precision, s"),
+      info$seconds[["total"]]
+    )
+    report(
+      "A pass, ms",
+      1000 * sum(info$seconds[c("warmup", "sampling")]) / info$passes
+    )
+    fit
+  },
+  c("double", "single"),
+  1:2
+)
 
-report("Sd of the log density's error", fit_info(fits$single)$rounding_noise, 0.01)
+report(
+  "Sd of the log density's error",
+  fit_info(fits$single)$rounding_noise,
+  0.01
+)
 figures <- lapply(fits, function(fit) {
   posterior::summarise_draws(fit, "mean", "sd", "mcse_mean", "mcse_sd")
 })

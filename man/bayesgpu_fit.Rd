@@ -34,12 +34,13 @@
 \value{
 \itemize{
 \item \code{summary()}: a data frame with a row for each variable, and the columns
-\code{variable}, \code{mean}, \code{sd}, the quantiles (\code{q2.5}, \code{q50}, \code{q97.5}), and \code{rhat},
-\code{ess_bulk} and \code{ess_tail} as the posterior package defines them.
+\code{variable}, \code{mean}, \code{sd}, the quantiles (\code{q2.5}, \code{q50}, \code{q97.5}), and
+\code{rhat}, \code{ess_bulk} and \code{ess_tail} as the posterior package defines them.
 \item \code{coef()}: the posterior means.
 \item \code{vcov()}: the posterior covariance matrix.
 \item \code{nobs()}: the number of rows whose weight is not zero.
-\item \code{as.matrix()}: the draws, chain after chain, with a column for each variable.
+\item \code{as.matrix()}: the draws, chain after chain, with a column for each
+variable.
 }
 }
 \description{

@@ -29,7 +29,8 @@ hangs is reported and R carries on. Having no GPU is a note, not a failure.
 }
 \section{Options}{
 
-\code{bayesgpu.probe_seconds} is the time that a child process gets, 60 by default.
+\code{bayesgpu.probe_seconds} is the time that a child process gets, 60 by
+default.
 }
 
 \examples{

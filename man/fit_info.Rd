@@ -12,12 +12,13 @@ fit_info(fit)
 \value{
 A list:
 \describe{
-\item{\code{device}, \code{device_type}}{The device's name, and \code{"gpu"} or \code{"cpu"}.}
+\item{\code{device}, \code{device_type}}{The device's name, and \code{"gpu"} or
+\code{"cpu"}.}
 \item{\code{backend}}{\code{"opencl"} or \code{"native"}.}
-\item{\code{precision}, \code{algorithm}, \code{seed}, \code{iter_warmup}}{As they were chosen
-or given.}
-\item{\code{chains}, \code{iter_sampling}, \code{thin}, \code{adapt_delta}, \code{max_treedepth}}{As
-they were given.}
+\item{\code{precision}, \code{algorithm}, \code{seed}, \code{iter_warmup}}{As they were
+chosen or given.}
+\item{\code{chains}, \code{iter_sampling}, \code{thin}, \code{adapt_delta},
+\code{max_treedepth}}{As they were given.}
 \item{\code{rows}}{The rows that were fitted: those whose weight is not zero.}
 \item{\code{passes}}{How often the chains read the rows.}
 \item{\code{divergences}, \code{saturated_trees}}{Iterations after warm-up that

@@ -45,8 +45,8 @@ second being the event. For several trials in a row, give
 
 \item{...}{Must be empty. The arguments after it need their full names.}
 
-\item{weights}{Frequencies: each multiplies its row's log likelihood. A row of
-weight zero is left out. With proportions in \code{y}, they are the trials.}
+\item{weights}{Frequencies: each multiplies its row's log likelihood. A row
+of weight zero is left out. With proportions in \code{y}, they are the trials.}
 
 \item{prior, prior_intercept}{The priors on \code{beta} and \code{alpha}, from
 \code{\link[=prior_normal]{prior_normal()}}. The default suits predictors of about unit scale.}
@@ -65,10 +65,11 @@ far the posterior is from Gaussian.}
 that \code{\link[=set.seed]{set.seed()}} works. The same seed gives the same draws on the same
 device, whatever \code{threads} is.}
 
-\item{init}{Where the chains start. \code{NULL} spreads them around the posterior's
-mode, which is quickest. As in cmdstanr, a number \code{r} means uniform between
-\code{-r} and \code{r}; or give a list with a \code{list(alpha =, beta =)} for each chain,
-or a function, with an optional argument \code{chain_id}, that returns one.}
+\item{init}{Where the chains start. \code{NULL} spreads them around the
+posterior's mode, which is quickest. As in cmdstanr, a number \code{r} means
+uniform between \code{-r} and \code{r}; or give a list with a \code{list(alpha =, beta =)}
+for each chain, or a function, with an optional argument \code{chain_id}, that
+returns one.}
 
 \item{adapt_delta}{The acceptance rate that warm-up aims for. A higher one
 gives smaller steps and fewer divergences.}
@@ -115,12 +116,12 @@ computed on a GPU if there is one, and on CPU cores if not.
 }
 \section{Conditions}{
 
-Errors inherit from \code{bayesgpu_error}, and are of class \code{bayesgpu_input_error},
-\code{bayesgpu_memory_error}, \code{bayesgpu_device_error} or \code{bayesgpu_model_error}.
-Warnings inherit from \code{bayesgpu_warning}, and are of class
-\verb{bayesgpu_<topic>_warning}. The topics \code{divergence}, \code{treedepth}, \code{ebfmi},
-\code{rhat} and \code{ess} concern the draws; \code{collinear} and \code{scale} the columns of
-\code{X}; and \code{device}, \code{precision} and \code{trace} the run.
+Errors inherit from \code{bayesgpu_error}, and are of class
+\code{bayesgpu_input_error}, \code{bayesgpu_memory_error}, \code{bayesgpu_device_error} or
+\code{bayesgpu_model_error}. Warnings inherit from \code{bayesgpu_warning}, and are of
+class \verb{bayesgpu_<topic>_warning}. The topics \code{divergence}, \code{treedepth},
+\code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear} and \code{scale} the
+columns of \code{X}; and \code{device}, \code{precision} and \code{trace} the run.
 }
 
 \examples{

@@ -8,8 +8,8 @@ prior_normal(location = 0, scale = 1, autoscale = FALSE)
 }
 \arguments{
 \item{location, scale}{The mean and the standard deviation. Each is one number
-or has a value for each coefficient. Named values are matched to the columns
-of \code{X} by name.}
+or has a value for each coefficient. Named values are matched to the
+columns of \code{X} by name.}
 
 \item{autoscale}{If \code{TRUE}, each coefficient's \code{scale} is divided by the
 standard deviation of its predictor, so that the prior does not depend on

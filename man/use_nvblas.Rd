@@ -17,10 +17,11 @@ Invisibly, the paths of the three files, named \code{config}, \code{R} and
 }
 \description{
 Writes a configuration for NVBLAS, which comes with the CUDA toolkit, and
-launchers that start R with it. In an R started that way, \code{\%*\%}, \code{crossprod()}
-and \code{tcrossprod()} of large matrices run on the GPU, with no change to the
-code. Matrix-vector products, small products and matrices that hold \code{NA} stay
-on R's usual BLAS. Fits do not need this. It works on Linux only.
+launchers that start R with it. In an R started that way, \code{\%*\%},
+\code{crossprod()} and \code{tcrossprod()} of large matrices run on the GPU, with no
+change to the code. Matrix-vector products, small products and matrices that
+hold \code{NA} stay on R's usual BLAS. Fits do not need this. It works on Linux
+only.
 }
 \examples{
 \dontrun{

@@ -116,11 +116,12 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_die_on_interrupt
-void cpp_die_on_interrupt();
+bool cpp_die_on_interrupt();
 RcppExport SEXP _bayesgpu_cpp_die_on_interrupt() {
 BEGIN_RCPP
-    cpp_die_on_interrupt();
-    return R_NilValue;
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_die_on_interrupt());
+    return rcpp_result_gen;
 END_RCPP
 }
 

@@ -11,7 +11,7 @@
 
 using bayesgpu::Convergence;
 using bayesgpu::Timeline;
-using Rcpp::_;
+using Rcpp::Named;
 
 namespace {
 
@@ -29,15 +29,15 @@ Rcpp::List to_r(const std::vector<Convergence>& results) {
     return gather(results,
                   [=](const Convergence& x) { return std::isnan(x.*field) ? NA_REAL : x.*field; });
   };
-  return Rcpp::List::create(_["rhat"] = column(&Convergence::rhat),
-                            _["ess_bulk"] = column(&Convergence::ess_bulk),
-                            _["ess_tail"] = column(&Convergence::ess_tail));
+  return Rcpp::List::create(Named("rhat") = column(&Convergence::rhat),
+                            Named("ess_bulk") = column(&Convergence::ess_bulk),
+                            Named("ess_tail") = column(&Convergence::ess_tail));
 }
 
 Rcpp::List to_r(const std::vector<Timeline::Span>& spans) {
-  return Rcpp::List::create(_["name"] = gather<Rcpp::CharacterVector>(spans, &Timeline::Span::name),
-                            _["start"] = gather(spans, &Timeline::Span::start),
-                            _["duration"] = gather(spans, &Timeline::Span::duration));
+  return Rcpp::List::create(Named("name") = gather<Rcpp::CharacterVector>(spans, &Timeline::Span::name),
+                            Named("start") = gather(spans, &Timeline::Span::start),
+                            Named("duration") = gather(spans, &Timeline::Span::duration));
 }
 
 Rcpp::NumericMatrix to_r(const bayesgpu::Matrix& matrix) {
@@ -100,13 +100,13 @@ Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& prior, const Rcpp::
 
   const auto& names = bayesgpu::kSamplerVariables;
   return Rcpp::List::create(
-      _["draws"] = draws, _["sampler"] = sampler,
-      _["sampler_variables"] = std::vector<std::string>(names.begin(), names.end()),
-      _["iter_warmup"] = static_cast<int>(report.iter_warmup), _["passes"] = report.passes,
-      _["divergences"] = report.divergences, _["saturated_trees"] = report.saturated_trees,
-      _["rounding_noise"] = report.rounding_noise.value_or(NA_REAL),
-      _["collinear"] = report.collinear, _["convergence"] = to_r(report.convergence),
-      _["phases"] = to_r(timeline.phases()), _["commands"] = to_r(timeline.commands()));
+      Named("draws") = draws, Named("sampler") = sampler,
+      Named("sampler_variables") = std::vector<std::string>(names.begin(), names.end()),
+      Named("iter_warmup") = static_cast<int>(report.iter_warmup), Named("passes") = report.passes,
+      Named("divergences") = report.divergences, Named("saturated_trees") = report.saturated_trees,
+      Named("rounding_noise") = report.rounding_noise.value_or(NA_REAL),
+      Named("collinear") = report.collinear, Named("convergence") = to_r(report.convergence),
+      Named("phases") = to_r(timeline.phases()), Named("commands") = to_r(timeline.commands()));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -118,10 +118,10 @@ Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads) {
     return x.first_nonfinite ? static_cast<double>(*x.first_nonfinite + 1) : NA_REAL;
   };
   return Rcpp::List::create(
-      _["bad_row"] = gather(summaries, bad_row),
-      _["mean"] = gather(summaries, &ColumnSummary::mean),
-      _["sd"] = gather(summaries, &ColumnSummary::sd),
-      _["constant"] = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::constant));
+      Named("bad_row") = gather(summaries, bad_row),
+      Named("mean") = gather(summaries, &ColumnSummary::mean),
+      Named("sd") = gather(summaries, &ColumnSummary::sd),
+      Named("constant") = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::constant));
 }
 
 // In R this would allocate several vectors as long as y.
@@ -152,8 +152,8 @@ Rcpp::List cpp_log_likelihood(const Rcpp::List& data, SEXP target,
   bayesgpu::Evaluation second(bayesgpu::Want::kCurvature, first.points);
   likelihood->evaluate(first);
   likelihood->evaluate(second);
-  return Rcpp::List::create(_["values"] = first.values, _["gradients"] = to_r(first.gradients),
-                            _["curvature"] = to_r(second.curvature));
+  return Rcpp::List::create(Named("values") = first.values, Named("gradients") = to_r(first.gradients),
+                            Named("curvature") = to_r(second.curvature));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -7,14 +7,14 @@
 #include "opencl/devices.h"
 #include "support/machine.h"
 
-using Rcpp::_;
+using Rcpp::Named;
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_machine() {
   return Rcpp::List::create(
-      _["cores"] = bayesgpu::schedulable_cores(), _["memory"] = bayesgpu::physical_memory(),
-      _["instructions"] = bayesgpu::native::usable_instruction_sets().back().name,
-      _["opencl"] = bayesgpu::opencl::is_built());
+      Named("cores") = bayesgpu::schedulable_cores(), Named("memory") = bayesgpu::physical_memory(),
+      Named("instructions") = bayesgpu::native::usable_instruction_sets().back().name,
+      Named("opencl") = bayesgpu::opencl::is_built());
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -24,14 +24,14 @@ Rcpp::List cpp_devices() {
   Rcpp::List devices;
   for (const bayesgpu::opencl::DeviceInfo& device : list.devices) {
     devices.push_back(Rcpp::List::create(
-        _["opencl_ids"] = Rcpp::IntegerVector::create(device.platform, device.index),
-        _["name"] = device.name, _["vendor"] = device.vendor, _["driver"] = device.driver,
-        _["type"] = kTypes[static_cast<size_t>(device.type)],
-        _["integrated"] = device.shares_host_memory, _["memory"] = device.memory,
-        _["max_allocation"] = device.max_allocation, _["has_double"] = device.has_double,
-        _["fast_double"] = bayesgpu::opencl::has_fast_double(device)));
+        Named("opencl_ids") = Rcpp::IntegerVector::create(device.platform, device.index),
+        Named("name") = device.name, Named("vendor") = device.vendor, Named("driver") = device.driver,
+        Named("type") = kTypes[static_cast<size_t>(device.type)],
+        Named("integrated") = device.shares_host_memory, Named("memory") = device.memory,
+        Named("max_allocation") = device.max_allocation, Named("has_double") = device.has_double,
+        Named("fast_double") = bayesgpu::opencl::has_fast_double(device)));
   }
-  return Rcpp::List::create(_["devices"] = devices, _["problems"] = list.problems);
+  return Rcpp::List::create(Named("devices") = devices, Named("problems") = list.problems);
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -44,4 +44,4 @@ std::string cpp_loader_path() { return bayesgpu::opencl::loader_path(); }
 
 // R only notes SIGINT for later, which never comes for a process that is stuck inside a driver.
 // [[Rcpp::export(rng = false)]]
-void cpp_die_on_interrupt() { std::signal(SIGINT, SIG_DFL); }
+bool cpp_die_on_interrupt() { return std::signal(SIGINT, SIG_DFL) != SIG_ERR; }

@@ -4,8 +4,8 @@
 # shellcheck disable=SC2317
 cd "$(dirname "$0")/../inst/kernels" || exit
 . ../../tests/report.sh
-output=$(mktemp)
-trap 'rm -f "$output"' EXIT
+assembly=$(mktemp)
+trap 'rm -f "$assembly"' EXIT
 
 # Clang 14 cannot read Debian 12's ROCm bitcode.
 clang=${CLANG:-clang-15}
@@ -21,13 +21,13 @@ compile() {
   cat precision.cl row_terms.cl "$2" sweep.cl curvature.cl total.cl |
     "$clang" -x cl -cl-std=CL1.2 -O2 -Wall -Wextra -Wdouble-promotion -Werror "${flags[@]}" -S \
       -DSINGLE="$3" -DGROUP="$4" -DTILE_ROWS="$5" -DSLOTS="$6" -DWEIGHTED="$7" -DBLOCK=32 \
-      -o "$output" -
+      -o "$assembly" -
   for kernel in sweep row_curvature curvature_blocks total; do
-    grep -Eq "(\.amdhsa_kernel|\.entry) $kernel\b" "$output"
+    grep -Eq "(\.amdhsa_kernel|\.entry) $kernel\b" "$assembly"
   done
   # Every built-in function must have been found, and a float program must hold no double.
-  if grep -Eq '^\.extern|@(got)?pcrel|@rel32' "$output"; then echo "unresolved calls" && false; fi
-  if [ "$3" = 1 ] && grep -Eq '(fma|mul|add)[._a-z]*f64' "$output"; then echo "doubles" && false; fi
+  if grep -Eq '^\.extern|@(got)?pcrel|@rel32' "$assembly"; then echo "unresolved calls" && false; fi
+  if [ "$3" = 1 ] && grep -Eq '(fma|mul|add)[._a-z]*f64' "$assembly"; then echo "doubles" && false; fi
 }
 
 for target in gfx906 gfx1030 sm_35 sm_37; do

@@ -18,6 +18,8 @@ tidy() {
 lint_r() {
   files '*.R' '*.Rmd' | xargs Rscript -e '
     for (package in c("bayesgpu", "testthat")) library(package, character.only = TRUE)
+    shared <- attach(NULL, name = "shared by tests and benchmarks")
+    for (file in Sys.glob(c("tests/testthat/helper*", "bench/common.R"))) sys.source(file, shared)
     lints <- unlist(lapply(commandArgs(TRUE), lintr::lint), recursive = FALSE)
     for (lint in lints) print(lint)
     quit(status = length(lints) > 0)'

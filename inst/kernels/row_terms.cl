@@ -2,11 +2,12 @@
 //
 // A family's file defines `static inline RowTerms row_terms(real y, real eta)`, where `real` is an
 // OpenCL scalar or a C++ SIMD vector. So it may not branch: it calls choose(condition, yes,
-// no), and writes constants as integers or as REAL(0.5). Terms that a kernel does not use are optimised away.
+// no), and writes constants as integers or as REAL(0.5). Terms that a kernel does not use are
+// optimised away.
 //
 // The row's log likelihood is `value - log1p(excess)`, with `excess` between 0 and 1. The split
 // lets a back end take one logarithm for many rows, through combine_excess().
-typedef struct {
+typedef struct {  // NOLINT(modernize-use-using): this is C too
   real value;
   real excess;
   real slope;      // the first derivative in the linear predictor

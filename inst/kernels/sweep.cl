@@ -85,7 +85,9 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
   EACH_SLOT(s) gradient[s] = 0;
   wide value = widen(0);
   real excess = 0;
+#if !WEIGHTED
   int pending = 0;
+#endif
 
   // The next tile is on its way while this one is worked on.
   Holding next = fetch(tiles + part * tile_size(columns), columns, item);

@@ -26,7 +26,7 @@ class NativeLikelihood : public Likelihood {
     const size_t tile_size = data.fields() * kTileRows;
     // Left uninitialised, so that pages are first touched by the threads that pack them.
     const size_t storage_lines = ceil_div(data.rows, kTileRows) * tile_size / kMaxLanes;
-    storage_.reset(new Line[storage_lines]);
+    storage_.reset(new Line[storage_lines]);  // NOLINT(modernize-make-unique)
     prefer_huge_pages(storage_.get(), storage_lines * sizeof(Line));
     auto* tiles = reinterpret_cast<double*>(storage_.get());
     pack_tiles(data, kTileRows, tiles, workers);

@@ -25,7 +25,7 @@ struct Bundle {
 
   Bundle() = default;
   Bundle(Scalar x) {  // NOLINT(google-explicit-constructor): constants mix in, as in OpenCL C
-    UNROLLED for (size_t i = 0; i < kBundle; ++i) part[i] = x - Register{};
+    UNROLLED for (Register& each : part) each = x - Register{};
   }
 };
 

@@ -187,8 +187,8 @@ template <class Family>
 static void curvature(const Chunk& chunk, const double* point, size_t first, size_t end,
                       Line* scratch, double* matrix) {
   const size_t columns = chunk.columns;
-  Doubles* sums = reinterpret_cast<Doubles*>(scratch);
-  TileColumn* h = reinterpret_cast<TileColumn*>(sums + columns * kPointsAtOnce);
+  auto* sums = reinterpret_cast<Doubles*>(scratch);
+  auto* h = reinterpret_cast<TileColumn*>(sums + columns * kPointsAtOnce);
   for (size_t tile = 0; tile < chunk.tile_count(); ++tile) {
     const TileColumn* x = tile_at(chunk, tile);
     TileColumn eta[1];

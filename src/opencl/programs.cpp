@@ -10,8 +10,8 @@ namespace bayesgpu::opencl {
 namespace {
 
 struct Session {
-  cl::Device device;
-  cl::Context context;
+  const cl::Device device;
+  const cl::Context context;
   std::map<std::string, cl::Program> programs;
 };
 
@@ -22,9 +22,9 @@ Session& session_for(const DeviceInfo& info) {
   const std::pair<size_t, size_t> key(info.platform, info.index);
   if (sessions.count(key) == 0) {
     const cl::Device device = find_device(info);
-    sessions[key] = {device, cl::Context(device), {}};
+    sessions.emplace(key, Session{device, cl::Context(device), {}});
   }
-  return sessions[key];
+  return sessions.at(key);
 }
 
 }  // namespace

@@ -55,6 +55,12 @@ inline Evaluation answer(Likelihood& likelihood, Evaluation evaluation) {
   return evaluation;
 }
 
+inline void add_to_lower_triangle(Matrix& matrix, double weight, const Vector& x) {
+  for (size_t j = 0; j < x.size(); ++j) {
+    for (size_t i = j; i < x.size(); ++i) matrix(i, j) += weight * x[i] * x[j];
+  }
+}
+
 // Straight from the definition, sharing no formula with the kernels.
 inline Evaluation oracle(const Data& data, Evaluation evaluation) {
   evaluation.clear_answer();
@@ -70,11 +76,7 @@ inline Evaluation oracle(const Data& data, Evaluation evaluation) {
       const double yes = 1 / (1 + std::exp(-eta));
       const double no = 1 / (1 + std::exp(eta));
       if (evaluation.want == Want::kCurvature) {
-        for (size_t j = 0; j < x.size(); ++j) {
-          for (size_t k = j; k < x.size(); ++k) {
-            evaluation.curvature(k, j) += weight * yes * no * x[j] * x[k];
-          }
-        }
+        add_to_lower_triangle(evaluation.curvature, weight * yes * no, x);
         break;
       }
       evaluation.values[p] += weight * (y * std::log(yes) + (1 - y) * std::log(no));

@@ -1,10 +1,21 @@
 # A fit on the CPU, for tests of anything but the sampler itself.
-quick_fit <- function(x, y, ..., iter_sampling = 30, seed = 1, device = "cpu",
-                      refresh = 0) {
+quick_fit <- function(
+  x,
+  y,
+  ...,
+  iter_sampling = 30,
+  seed = 1,
+  device = "cpu",
+  refresh = 0
+) {
   suppressWarnings(
     fit_logit_gpu(
-      x, y, ...,
-      iter_sampling = iter_sampling, seed = seed, device = device,
+      x,
+      y,
+      ...,
+      iter_sampling = iter_sampling,
+      seed = seed,
+      device = device,
       refresh = refresh
     ),
     classes = c("bayesgpu_rhat_warning", "bayesgpu_ess_warning")
@@ -23,8 +34,10 @@ expect_same_draws <- function(fit, clean) {
 
 expect_input_error <- function(code, text) {
   testthat::expect_error(
-    code, text,
-    fixed = TRUE, class = "bayesgpu_input_error"
+    code,
+    text,
+    fixed = TRUE,
+    class = "bayesgpu_input_error"
   )
 }
 
@@ -65,9 +78,14 @@ test_back_ends <- function(description, code, which = names(back_ends)) {
 # Enough draws for an effective sample size near 10,000.
 long_fit <- function(x, y, back_end, ..., iter_sampling = 2500) {
   fit <- fit_logit_gpu(
-    x, y, ...,
-    iter_sampling = iter_sampling, seed = 1, refresh = 0,
-    device = back_end$device, precision = back_end$precision
+    x,
+    y,
+    ...,
+    iter_sampling = iter_sampling,
+    seed = 1,
+    refresh = 0,
+    device = back_end$device,
+    precision = back_end$precision
   )
   testthat::expect_identical(fit_info(fit)$precision, back_end$precision)
   fit

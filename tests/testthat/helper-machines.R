@@ -4,7 +4,10 @@ skip_without_icds <- function() {
   skip_without_opencl()
   testthat::skip_on_os(c("windows", "mac"))
   testthat::skip_if(is.na(pocl_library()), "PoCL is not registered")
-  testthat::skip_if(any(gpu_devices()$type == "gpu"), "a real GPU would be found")
+  testthat::skip_if(
+    any(gpu_devices()$type == "gpu"),
+    "a real GPU would be found"
+  )
 }
 
 pocl_library <- function() grep("pocl", registered_icds(), value = TRUE)[1]
@@ -24,10 +27,17 @@ local_vendors <- function(..., frame = parent.frame()) {
 local_driver <- function(statement, frame = parent.frame(), links = NULL) {
   source <- withr::local_tempfile(fileext = ".c", .local_envir = frame)
   library <- withr::local_tempfile(fileext = ".so", .local_envir = frame)
-  writeLines(c(
-    "#include <stdlib.h>", "#include <unistd.h>",
-    sprintf("__attribute__((constructor)) void start(void) { %s; }", statement)
-  ), source)
+  writeLines(
+    c(
+      "#include <stdlib.h>",
+      "#include <unistd.h>",
+      sprintf(
+        "__attribute__((constructor)) void start(void) { %s; }",
+        statement
+      )
+    ),
+    source
+  )
   flags <- "-shared -fPIC -Wl,--no-as-needed -o"
   stopifnot(system2("cc", c(flags, shQuote(c(library, source, links)))) == 0)
   library
@@ -43,23 +53,35 @@ local_machine <- function(files, frame = parent.frame()) {
   }
   local_state("root", root, frame)
   withr::local_envvar(
-    CUDA_PATH = NA, CUDA_HOME = NA, CONDA_PREFIX = NA, .local_envir = frame
+    CUDA_PATH = NA,
+    CUDA_HOME = NA,
+    CONDA_PREFIX = NA,
+    .local_envir = frame
   )
   root
 }
 
 # What a new process with these variables finds, and where it then fits.
 fit_in_process <- function(env, device = "auto") {
-  in_new_process(function(device) {
-    said <- utils::capture.output(type = "message", {
-      fit <- bayesgpu::fit_logit_gpu(-3:3, c(0, 1, 0, 0, 1, 0, 1), device = device)
-    })
-    list(
-      devices = bayesgpu::gpu_devices(), said = said,
-      backend = bayesgpu::fit_info(fit)$backend,
-      vendors = Sys.getenv("OCL_ICD_VENDORS")
-    )
-  }, list(device), env)
+  in_new_process(
+    function(device) {
+      said <- utils::capture.output(type = "message", {
+        fit <- bayesgpu::fit_logit_gpu(
+          -3:3,
+          c(0, 1, 0, 0, 1, 0, 1),
+          device = device
+        )
+      })
+      list(
+        devices = bayesgpu::gpu_devices(),
+        said = said,
+        backend = bayesgpu::fit_info(fit)$backend,
+        vendors = Sys.getenv("OCL_ICD_VENDORS")
+      )
+    },
+    list(device),
+    env
+  )
 }
 
 row_of <- function(report, check) as.list(report[report$check == check, ])

@@ -1,7 +1,8 @@
 posterior_diagnostics <- function(draws) {
   each <- function(f) suppressWarnings(apply(draws, 3, f))
   list(
-    rhat = each(posterior::rhat), ess_bulk = each(posterior::ess_bulk),
+    rhat = each(posterior::rhat),
+    ess_bulk = each(posterior::ess_bulk),
     ess_tail = each(posterior::ess_tail)
   )
 }
@@ -14,9 +15,16 @@ test_that("R-hat and ESS equal the posterior package's", {
     autoregressive <- function(rho) c(filter(rnorm(count), rho, "recursive"))
     chain <- rep(seq_len(shape[[2]]), each = shape[[1]])
     variables <- cbind(
-      rnorm(count), autoregressive(0.98), autoregressive(-0.9), rcauchy(count),
-      rnorm(count, mean = chain), rnorm(count, sd = chain), rpois(count, 2),
-      rep(rnorm(count), each = 3)[seq_len(count)], 1e9 + rnorm(count), 5
+      rnorm(count),
+      autoregressive(0.98),
+      autoregressive(-0.9),
+      rcauchy(count),
+      rnorm(count, mean = chain),
+      rnorm(count, sd = chain),
+      rpois(count, 2),
+      rep(rnorm(count), each = 3)[seq_len(count)],
+      1e9 + rnorm(count),
+      5
     )
     draws <- array(variables, c(shape, ncol(variables)))
     got <- cpp_diagnose(draws, 2)
@@ -56,8 +64,10 @@ test_that("a healthy fit warns of nothing, and reports posterior's figures", {
 
 test_that("divergences warn, with what to do", {
   classes <- warning_classes(
-    -3:3 * 100, c(0, 0, 0, 1, 1, 1, 1),
-    prior = prior_normal(0, 100), adapt_delta = 0.5
+    -3:3 * 100,
+    c(0, 0, 0, 1, 1, 1, 1),
+    prior = prior_normal(0, 100),
+    adapt_delta = 0.5
   )
   expect_true("bayesgpu_divergence_warning" %in% classes)
 })
@@ -69,8 +79,12 @@ test_that("a saturated tree depth warns", {
 
 test_that("chains that have not met warn of R-hat, E-BFMI and ESS", {
   classes <- warning_classes(
-    data$x, data$y,
-    init = 1e4, iter_warmup = 0, iter_sampling = 50, max_treedepth = 2
+    data$x,
+    data$y,
+    init = 1e4,
+    iter_warmup = 0,
+    iter_sampling = 50,
+    max_treedepth = 2
   )
   wanted <- sprintf("bayesgpu_%s_warning", c("rhat", "ebfmi", "ess"))
   expect_identical(intersect(wanted, classes), wanted)
@@ -78,7 +92,14 @@ test_that("chains that have not met warn of R-hat, E-BFMI and ESS", {
 
 test_that("a single draw warns that its ESS is unknown, and still prints", {
   expect_warning(
-    fit <- fit_logit_gpu(NULL, 1, chains = 1, iter_sampling = 1, device = "cpu", seed = 1),
+    fit <- fit_logit_gpu(
+      NULL,
+      1,
+      chains = 1,
+      iter_sampling = 1,
+      device = "cpu",
+      seed = 1
+    ),
     "unknown",
     class = "bayesgpu_ess_warning"
   )

@@ -1,6 +1,10 @@
 test_that("with no working ICD, the package fits on the CPU and says why", {
   skip_without_icds()
-  folders <- list(local_vendors(), local_vendors(gone = "libgone.so"), tempfile())
+  folders <- list(
+    local_vendors(),
+    local_vendors(gone = "libgone.so"),
+    tempfile()
+  )
   for (folder in folders) {
     seen <- fit_in_process(c(OCL_ICD_VENDORS = folder))
     expect_identical(seen$backend, "native")
@@ -43,7 +47,12 @@ test_that("a device works with a home folder that is unwritable or unset", {
   spaced <- file.path(withr::local_tempdir(), "a folder")
   dir.create(spaced)
   for (home in c(file.path(blocked, "home"), NA)) {
-    env <- c(HOME = home, XDG_CACHE_HOME = NA, POCL_CACHE_DIR = NA, TMPDIR = spaced)
+    env <- c(
+      HOME = home,
+      XDG_CACHE_HOME = NA,
+      POCL_CACHE_DIR = NA,
+      TMPDIR = spaced
+    )
     expect_identical(fit_in_process(env, "opencl")$backend, "opencl")
   }
 })
@@ -51,6 +60,9 @@ test_that("a device works with a home folder that is unwritable or unset", {
 test_that("a device writes nothing to the home folder", {
   skip_without_icds()
   home <- withr::local_tempdir()
-  fit_in_process(c(HOME = home, XDG_CACHE_HOME = NA, POCL_CACHE_DIR = NA), "opencl")
+  fit_in_process(
+    c(HOME = home, XDG_CACHE_HOME = NA, POCL_CACHE_DIR = NA),
+    "opencl"
+  )
   expect_length(list.files(home, all.files = TRUE, no.. = TRUE), 0)
 })

@@ -29,7 +29,8 @@ test_that("dates, times and integer64 are taken by value", {
   expect_same_draws(with_first(.POSIXct(x[, 1], "UTC")), clean)
   expect_same_draws(with_first(as.difftime(x[, 1], units = "days")), clean)
   expect_same_draws(
-    quick_fit(as.POSIXlt(.POSIXct(x[, 1], "UTC")), y), quick_fit(x[, 1], y)
+    quick_fit(as.POSIXlt(.POSIXct(x[, 1], "UTC")), y),
+    quick_fit(x[, 1], y)
   )
   skip_if_not_installed("bit64")
   long <- bit64::as.integer64(x[, 1])
@@ -37,7 +38,8 @@ test_that("dates, times and integer64 are taken by value", {
   expect_same_draws(quick_fit(x, bit64::as.integer64(y)), clean)
   long[7] <- bit64::as.integer64("9007199254740993")
   expect_input_error(
-    with_first(long), 'Column "a" of `X` holds 9007199254740993 in row 7'
+    with_first(long),
+    'Column "a" of `X` holds 9007199254740993 in row 7'
   )
   long[7] <- NA
   expect_input_error(with_first(long), "is NA in row 7")
@@ -58,14 +60,21 @@ test_that("variables take the columns' names only if they are distinct", {
     variables(c("gr\u00f6\u00dfe (cm)", "{a}, b")),
     c("beta[gr\u00f6\u00dfe (cm)]", "beta[{a}, b]")
   )
-  expect_identical(variables(c("alpha", "lp__")), c("beta[alpha]", "beta[lp__]"))
+  expect_identical(
+    variables(c("alpha", "lp__")),
+    c("beta[alpha]", "beta[lp__]")
+  )
 })
 
 test_that("names stay text in messages", {
   name <- "{stop('run')} %s {?a/b}"
   colnames(x) <- c(name, "b")
   expect_output(print(quick_fit(x, y)), name, fixed = TRUE)
-  expect_warning(fit_logit_gpu(x, y, device = "cpu", iter_sampling = 2), name, fixed = TRUE)
+  expect_warning(
+    fit_logit_gpu(x, y, device = "cpu", iter_sampling = 2),
+    name,
+    fixed = TRUE
+  )
   expect_warning(quick_fit(x * 1e-9, y), name, fixed = TRUE)
   x[3, 1] <- NA
   expect_input_error(quick_fit(x, y), name)
@@ -77,7 +86,8 @@ test_that("collinear columns are fitted, and named", {
   expect_warning(
     fit <- quick_fit(frame, y),
     '("copy" with "a"), ("mix" with "a", "b")',
-    fixed = TRUE, class = "bayesgpu_collinear_warning"
+    fixed = TRUE,
+    class = "bayesgpu_collinear_warning"
   )
   expect_length(coef(fit), 5)
 })
@@ -120,7 +130,10 @@ test_that("other faults of X are named", {
   )
   expect_input_error(quick_fit(cbind(x, 0), y), "intercept is added already")
   expect_input_error(quick_fit(x[0, ], y[0]), "`X` has no rows")
-  expect_input_error(quick_fit(x, y[-1]), "`y` has 59 values and `X` has 60 rows")
+  expect_input_error(
+    quick_fit(x, y[-1]),
+    "`y` has 59 values and `X` has 60 rows"
+  )
   expect_input_error(quick_fit(y ~ a, frame), "not a formula")
   expect_input_error(quick_fit(x + 0i, y), "of type complex")
   expect_input_error(quick_fit(array(0, c(60, 2, 2)), y), "3 dimensions")

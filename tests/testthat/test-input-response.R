@@ -6,14 +6,26 @@ answer <- c("no", "yes")[y + 1]
 test_that("a binary y gives the same draws in every form", {
   labelled <- structure(
     as.double(y),
-    labels = c(dead = 0, alive = 1), class = c("haven_labelled", "double")
+    labels = c(dead = 0, alive = 1),
+    class = c("haven_labelled", "double")
   )
   forms <- list(
-    y == 1, as.double(y), matrix(y), array(y), data.frame(y), labelled,
-    factor(answer), ordered(answer), factor(answer, c("no", "maybe", "yes")),
-    addNA(factor(answer)), cbind(y, 1 - y), data.frame(y, 1 - y)
+    y == 1,
+    as.double(y),
+    matrix(y),
+    array(y),
+    data.frame(y),
+    labelled,
+    factor(answer),
+    ordered(answer),
+    factor(answer, c("no", "maybe", "yes")),
+    addNA(factor(answer)),
+    cbind(y, 1 - y),
+    data.frame(y, 1 - y)
   )
-  for (form in forms) expect_same_draws(quick_fit(x, form), clean)
+  for (form in forms) {
+    expect_same_draws(quick_fit(x, form), clean)
+  }
   expect_message(quick_fit(x, labelled, refresh = 1), 'event is "alive"')
 })
 
@@ -62,7 +74,10 @@ test_that("zero weights are the same as leaving the rows out", {
     spoilt <- x
     spoilt[!kept, ] <- NA
     fit <- quick_fit(spoilt, replace(y, !kept, 9), weights = weights)
-    expect_same_draws(fit, quick_fit(x[kept, ], y[kept], weights = weights[kept]))
+    expect_same_draws(
+      fit,
+      quick_fit(x[kept, ], y[kept], weights = weights[kept])
+    )
     expect_identical(nobs(fit), sum(kept))
   }
   no_trials <- rbind(cbind(y, 1 - y), 0)
@@ -73,11 +88,18 @@ test_that("a y that is not binary shows its values", {
   typed <- c("Yes", "yes", "yes ")[rep(1:3, 20)]
   expect_input_error(quick_fit(x, typed), '"Yes", "yes", "yes "')
   expect_input_error(
-    quick_fit(x, factor(typed, unique(typed))), 'has 3: "Yes", "yes", "yes "'
+    quick_fit(x, factor(typed, unique(typed))),
+    'has 3: "Yes", "yes", "yes "'
   )
   expect_input_error(quick_fit(x, answer), "`y` is text")
-  expect_input_error(quick_fit(x, y + 1), "coded 1/2. If 2 is the event, use `y == 2`")
-  expect_input_error(quick_fit(x, 2 * y - 1), "coded -1/1. If 1 is the event, use `y == 1`")
+  expect_input_error(
+    quick_fit(x, y + 1),
+    "coded 1/2. If 2 is the event, use `y == 2`"
+  )
+  expect_input_error(
+    quick_fit(x, 2 * y - 1),
+    "coded -1/1. If 1 is the event, use `y == 1`"
+  )
   expect_input_error(quick_fit(x, cbind(y, y, y)), "not 3 columns")
   expect_input_error(quick_fit(x, NULL), "not NULL")
 })
@@ -86,15 +108,28 @@ test_that("a bad y is reported with its first row, as the user counts rows", {
   at_12 <- function(value) replace(y, c(12, 40), value)
   first_out <- c(0, rep(1, 59))
   expect_input_error(quick_fit(x, at_12(NA)), "`y` is NA in row 12.")
-  expect_input_error(quick_fit(x, at_12(99), weights = first_out), "is 99 in row 12.")
+  expect_input_error(
+    quick_fit(x, at_12(99), weights = first_out),
+    "is 99 in row 12."
+  )
   expect_input_error(quick_fit(x, at_12(Inf)), "is Inf in row 12.")
   expect_input_error(quick_fit(x, addNA(factor(at_12(NA)))), "is NA in row 12.")
-  expect_input_error(quick_fit(x, at_12(0.5)), "is 0.5 in row 12.\n  Proportions need")
   expect_input_error(
-    quick_fit(x, at_12(0.5), weights = rep(3, 60)), "is 1.5 in row 12."
+    quick_fit(x, at_12(0.5)),
+    "is 0.5 in row 12.\n  Proportions need"
   )
-  expect_input_error(quick_fit(x, cbind(y, at_12(-1))), "(failures) is -1 in row 12.")
-  expect_input_error(quick_fit(x, cbind(at_12(0.5), y)), "(successes) is 0.5 in row 12.")
+  expect_input_error(
+    quick_fit(x, at_12(0.5), weights = rep(3, 60)),
+    "is 1.5 in row 12."
+  )
+  expect_input_error(
+    quick_fit(x, cbind(y, at_12(-1))),
+    "(failures) is -1 in row 12."
+  )
+  expect_input_error(
+    quick_fit(x, cbind(at_12(0.5), y)),
+    "(successes) is 0.5 in row 12."
+  )
   expect_input_error(quick_fit(x, cbind(0 * y, 0)), "no trials")
 })
 

@@ -7,27 +7,34 @@ log_likelihood <- function(x, y, points, back_end, weights = NULL) {
 
 no_x <- function(rows) matrix(0, rows, 0)
 
-test_back_ends("a row keeps its relative accuracy far into the tails", \(where) {
-  single <- where$precision == "single"
-  eta <- c(0, 2^-10, 0.5, 3, 12, 25, 40, 70, if (!single) c(300, 700))
-  eta <- c(eta, -eta)
-  tolerance <- if (single) 1e-6 else 1e-14
-  for (y in 0:1) {
-    sign <- 2 * y - 1
-    # 64 rows fill a tile, which takes the path that shares one logarithm.
-    for (rows in c(1, 64)) {
-      got <- log_likelihood(no_x(rows), rep(y, rows), t(eta), where)
-      value <- rows * plogis(sign * eta, log.p = TRUE)
-      slope <- rows * sign * plogis(-sign * eta)
-      expect_lt(max(abs(got$values / value - 1)), tolerance)
-      expect_lt(max(abs(got$gradients / slope - 1)), tolerance)
+test_back_ends(
+  "a row keeps its relative accuracy far into the tails",
+  \(where) {
+    single <- where$precision == "single"
+    eta <- c(0, 2^-10, 0.5, 3, 12, 25, 40, 70, if (!single) c(300, 700))
+    eta <- c(eta, -eta)
+    tolerance <- if (single) 1e-6 else 1e-14
+    for (y in 0:1) {
+      sign <- 2 * y - 1
+      # 64 rows fill a tile, which takes the path that shares one logarithm.
+      for (rows in c(1, 64)) {
+        got <- log_likelihood(no_x(rows), rep(y, rows), t(eta), where)
+        value <- rows * plogis(sign * eta, log.p = TRUE)
+        slope <- rows * sign * plogis(-sign * eta)
+        expect_lt(max(abs(got$values / value - 1)), tolerance)
+        expect_lt(max(abs(got$gradients / slope - 1)), tolerance)
+      }
+      curvature <- vapply(
+        eta,
+        function(at) {
+          log_likelihood(no_x(1), y, matrix(at), where)$curvature
+        },
+        0
+      )
+      expect_lt(max(abs(curvature / dlogis(eta) - 1)), tolerance)
     }
-    curvature <- vapply(eta, function(at) {
-      log_likelihood(no_x(1), y, matrix(at), where)$curvature
-    }, 0)
-    expect_lt(max(abs(curvature / dlogis(eta) - 1)), tolerance)
   }
-})
+)
 
 test_back_ends("extreme linear predictors give the exact answers", \(where) {
   near_certain <- log_likelihood(no_x(1), 1, matrix(25), where)
@@ -55,7 +62,8 @@ test_back_ends("binomial rows match dbinom() and its differences", \(where) {
   expect_equal(got$values, value(point), tolerance = exact)
   expect_equal(c(got$gradients), slopes / 2e-5, tolerance = 1e-6)
   expect_equal(
-    got$curvature[lower], -optimHess(point, value)[lower],
+    got$curvature[lower],
+    -optimHess(point, value)[lower],
     tolerance = 1e-5
   )
 })

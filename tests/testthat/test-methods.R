@@ -12,10 +12,20 @@ test_that("the extractors agree with the draws", {
   expect_identical(nobs(fit), 200L)
 
   table <- summary(fit)
-  expect_named(table, c(
-    "variable", "mean", "sd", "q2.5", "q50", "q97.5", "rhat", "ess_bulk",
-    "ess_tail"
-  ))
+  expect_named(
+    table,
+    c(
+      "variable",
+      "mean",
+      "sd",
+      "q2.5",
+      "q50",
+      "q97.5",
+      "rhat",
+      "ess_bulk",
+      "ess_tail"
+    )
+  )
   expect_identical(table$variable, variables)
   expect_equal(table$sd, unname(apply(draws, 2, sd)))
   expect_equal(summary(fit, 0.1)$q10[[2]], quantile(draws[, 2], 0.1)[[1]])
@@ -23,10 +33,13 @@ test_that("the extractors agree with the draws", {
   expect_input_error(summary(fit, quantiles = 0.5), "Did you mean `probs`?")
 })
 
-test_that("every format of the posterior package holds the variables and lp__", {
+test_that("each of posterior's formats holds the variables and lp__", {
   formats <- list(
-    posterior::as_draws, posterior::as_draws_array, posterior::as_draws_df,
-    posterior::as_draws_list, posterior::as_draws_matrix
+    posterior::as_draws,
+    posterior::as_draws_array,
+    posterior::as_draws_df,
+    posterior::as_draws_list,
+    posterior::as_draws_matrix
   )
   for (convert in formats) {
     draws <- convert(fit)
@@ -46,10 +59,17 @@ test_that("lp__ is the log posterior, up to a constant", {
 
 test_that("the sampler's diagnostics have Stan's names and meanings", {
   sampler <- fit$sampler_diagnostics
-  expect_identical(dimnames(sampler)$variable, c(
-    "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__",
-    "energy__"
-  ))
+  expect_identical(
+    dimnames(sampler)$variable,
+    c(
+      "accept_stat__",
+      "stepsize__",
+      "treedepth__",
+      "n_leapfrog__",
+      "divergent__",
+      "energy__"
+    )
+  )
   depth <- sampler[, , "treedepth__"]
   steps <- sampler[, , "n_leapfrog__"]
   expect_true(all(steps >= 2^depth - 1 & steps < 2^(depth + 1)))
@@ -63,25 +83,48 @@ test_that("fit_info() says how the fit was run", {
   expect_identical(
     info[c("device_type", "backend", "precision", "algorithm", "seed", "rows")],
     list(
-      device_type = "cpu", backend = "native", precision = "double",
-      algorithm = "nuts", seed = 1L, rows = 200L
+      device_type = "cpu",
+      backend = "native",
+      precision = "double",
+      algorithm = "nuts",
+      seed = 1L,
+      rows = 200L
     )
   )
-  expect_named(info$seconds, c(
-    "checks", "device", "data", "mode", "warmup", "sampling", "diagnostics",
-    "total"
-  ))
+  expect_named(
+    info$seconds,
+    c(
+      "checks",
+      "device",
+      "data",
+      "mode",
+      "warmup",
+      "sampling",
+      "diagnostics",
+      "total"
+    )
+  )
   expect_input_error(fit_info(1), "`fit` must be")
 })
 
 test_that("print() shows the run, each variable and a verdict", {
   lines <- capture.output(print(fit))
-  expect_identical(lines[1:2], c(
-    "Bayesian logistic regression", "Data:    200 rows, 2 predictors"
-  ))
+  expect_identical(
+    lines[1:2],
+    c(
+      "Bayesian logistic regression",
+      "Data:    200 rows, 2 predictors"
+    )
+  )
   expect_match(lines[[4]], "NUTS, 4 chains of 1,000 draws")
-  expect_identical(lines[[6]], "Priors:  alpha ~ normal(0, 1), beta ~ normal(0, 1)")
-  expect_match(lines[[10]], "^beta\\[dose\\]( +[0-9]\\.[0-9]{2}){4} +1\\.00[0-9]( +[0-9]+){2}$")
+  expect_identical(
+    lines[[6]],
+    "Priors:  alpha ~ normal(0, 1), beta ~ normal(0, 1)"
+  )
+  expect_match(
+    lines[[10]],
+    "^beta\\[dose\\]( +[0-9]\\.[0-9]{2}){4} +1\\.00[0-9]( +[0-9]+){2}$"
+  )
   expect_match(lines[[13]], "^No problems found")
   expect_lte(max(nchar(lines)), 80)
 })
@@ -94,7 +137,10 @@ test_that("print() of a wide model fits a screen", {
 })
 
 test_that("estimates get the digits that their sd supports", {
-  expect_identical(format_estimates(c(1.23456, -0.00001), 0.0123), c("1.235", "0.000"))
+  expect_identical(
+    format_estimates(c(1.23456, -0.00001), 0.0123),
+    c("1.235", "0.000")
+  )
   expect_identical(format_estimates(123456, 2345), "123500")
   expect_identical(format_estimates(1.23456e-9, 2.3e-11), "1.235e-09")
 })
@@ -104,20 +150,29 @@ test_that("a fit is plain data, and opens in a process with no device", {
   expect_setequal(types, c("integer", "double", "character", "logical"))
   path <- withr::local_tempfile()
   saveRDS(fit, path)
-  seen <- in_new_process(function(path) {
-    library(bayesgpu)
-    fit <- readRDS(path)
-    list(summary(fit), capture.output(fit), posterior::as_draws_df(fit))
-  }, list(path), c(OCL_ICD_VENDORS = withr::local_tempdir()))
+  seen <- in_new_process(
+    function(path) {
+      library(bayesgpu)
+      fit <- readRDS(path)
+      list(summary(fit), capture.output(fit), posterior::as_draws_df(fit))
+    },
+    list(path),
+    c(OCL_ICD_VENDORS = withr::local_tempdir())
+  )
   expect_identical(
-    seen, list(summary(fit), capture.output(fit), posterior::as_draws_df(fit))
+    seen,
+    list(summary(fit), capture.output(fit), posterior::as_draws_df(fit))
   )
 })
 
 test_that("a fit saved in format 1 opens whole", {
   saved <- readRDS(test_path("fixtures", "fit-format-1.rds"))
   expect_identical(saved$format, 1L)
-  expect_equal(coef(saved), c(alpha = 1.6415751, "beta[wt]" = -0.7415211), tolerance = 1e-6)
+  expect_equal(
+    coef(saved),
+    c(alpha = 1.6415751, "beta[wt]" = -0.7415211),
+    tolerance = 1e-6
+  )
   expect_identical(summary(saved)$variable, c("alpha", "beta[wt]"))
   expect_identical(posterior::ndraws(posterior::as_draws(saved)), 40L)
   expect_identical(fit_info(saved)$seed, 1L)

@@ -6,7 +6,10 @@ local_toolkit <- function(frame = parent.frame()) {
   root <- local_machine(list("my cuda/lib64/x" = ""), frame)
   library <- file.path(root, "my cuda/lib64/libnvblas.so.13")
   file.copy(local_driver("", frame), library)
-  withr::local_envvar(CUDA_HOME = file.path(root, "my cuda"), .local_envir = frame)
+  withr::local_envvar(
+    CUDA_HOME = file.path(root, "my cuda"),
+    .local_envir = frame
+  )
 }
 
 test_that("the launcher starts R with NVBLAS over R's own BLAS", {
@@ -19,12 +22,16 @@ test_that("the launcher starts R with NVBLAS over R's own BLAS", {
     file.path(basename(dir), c("nvblas.conf", "R", "Rscript"))
   )
   blas <- normalizePath(extSoftVersion()[["BLAS"]])
-  expect_true(paste("NVBLAS_CPU_BLAS_LIB", blas) %in% readLines(paths[["config"]]))
+  expect_true(
+    paste("NVBLAS_CPU_BLAS_LIB", blas) %in% readLines(paths[["config"]])
+  )
 
-  script <- withr::local_tempfile(lines = c(
-    'writeLines(Sys.getenv("NVBLAS_CONFIG_FILE"))',
-    "writeLines(bayesgpu:::check_blas()$detail)"
-  ))
+  script <- withr::local_tempfile(
+    lines = c(
+      'writeLines(Sys.getenv("NVBLAS_CONFIG_FILE"))',
+      "writeLines(bayesgpu:::check_blas()$detail)"
+    )
+  )
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
   expect_identical(
     system2(paths[["Rscript"]], shQuote(script), stdout = TRUE),

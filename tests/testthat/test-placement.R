@@ -1,11 +1,22 @@
 data <- simulate_logit()
 
-card <- function(name, memory = 8e9, double = "fast", integrated = FALSE,
-                 type = "gpu") {
+card <- function(
+  name,
+  memory = 8e9,
+  double = "fast",
+  integrated = FALSE,
+  type = "gpu"
+) {
   list(
-    opencl_ids = c(0L, nchar(name)), name = name, vendor = "V", driver = "1",
-    type = type, integrated = integrated, memory = memory,
-    max_allocation = memory / 4, has_double = double != "none",
+    opencl_ids = c(0L, nchar(name)),
+    name = name,
+    vendor = "V",
+    driver = "1",
+    type = type,
+    integrated = integrated,
+    memory = memory,
+    max_allocation = memory / 4,
+    has_double = double != "none",
     fast_double = double == "fast"
   )
 }
@@ -15,13 +26,20 @@ local_cards <- function(..., frame = parent.frame()) {
 }
 
 # Where a fit ends up, if the places named in `failing` raise those errors.
-placed <- function(device = "auto", precision = "auto", ids = NULL,
-                   failing = character()) {
+placed <- function(
+  device = "auto",
+  precision = "auto",
+  ids = NULL,
+  failing = character()
+) {
   run_somewhere(check_placement(device, ids, precision), 1, function(place) {
     name <- if (place$backend == "native") "native" else place$device
     where <- paste(name, place$precision)
     if (where %in% names(failing)) {
-      stop(errorCondition("why", class = paste0("bayesgpu::", failing[[where]])))
+      stop(errorCondition(
+        "why",
+        class = paste0("bayesgpu::", failing[[where]])
+      ))
     }
     where
   })
@@ -29,8 +47,11 @@ placed <- function(device = "auto", precision = "auto", ids = NULL,
 
 test_that("auto picks a separate card, then fast doubles, then memory", {
   local_cards(
-    card("a", 64e9, integrated = TRUE), card("bb", 24e9, "slow"),
-    card("ccc", 12e9), card("dddd", 16e9), card("eeeee", 99e9, type = "cpu")
+    card("a", 64e9, integrated = TRUE),
+    card("bb", 24e9, "slow"),
+    card("ccc", 12e9),
+    card("dddd", 16e9),
+    card("eeeee", 99e9, type = "cpu")
   )
   expect_identical(gpu_devices()$auto, 1:5 == 4)
   expect_identical(placed(), "dddd double")
@@ -62,7 +83,7 @@ test_that("without a GPU, auto says why in one line and gpu is an error", {
   expect_silent(quick_fit(data$x, data$y, device = "auto", refresh = 0))
 })
 
-test_that("a failing GPU gives way, with a warning, only where that is allowed", {
+test_that("a failing GPU gives way, with a warning, only where allowed", {
   local_cards(card("a", 9e9), card("bb"))
   failing <- c("a double" = "DeviceError")
   expect_warning(
@@ -73,9 +94,13 @@ test_that("a failing GPU gives way, with a warning, only where that is allowed",
   expect_error(placed(1, failing = failing), "a could not run the fit: why")
   local_cards(card("a"))
   expect_warning(
-    expect_identical(placed(failing = failing), "native double"), "Using the CPU"
+    expect_identical(placed(failing = failing), "native double"),
+    "Using the CPU"
   )
-  expect_error(placed("gpu", failing = failing), class = "bayesgpu_device_error")
+  expect_error(
+    placed("gpu", failing = failing),
+    class = "bayesgpu_device_error"
+  )
 })
 
 test_that("too little precision goes to the CPU from a card with no doubles", {
@@ -85,15 +110,29 @@ test_that("too little precision goes to the CPU from a card with no doubles", {
     expect_identical(placed(1, failing = failing), "native double"),
     class = "bayesgpu_precision_warning"
   )
-  expect_error(placed("gpu", failing = failing), class = "bayesgpu_device_error")
+  expect_error(
+    placed("gpu", failing = failing),
+    class = "bayesgpu_device_error"
+  )
 })
 
 test_that("gpu_devices() has its columns, with or without devices", {
   local_cards()
-  expect_named(gpu_devices(), c(
-    "id", "opencl_ids", "name", "vendor", "type", "driver", "memory_gb",
-    "max_allocation_gb", "double_precision", "auto"
-  ))
+  expect_named(
+    gpu_devices(),
+    c(
+      "id",
+      "opencl_ids",
+      "name",
+      "vendor",
+      "type",
+      "driver",
+      "memory_gb",
+      "max_allocation_gb",
+      "double_precision",
+      "auto"
+    )
+  )
   expect_identical(nrow(gpu_devices()), 0L)
 })
 
@@ -104,7 +143,12 @@ test_that("a real device is reached by id and by opencl_ids", {
   expect_identical(fit_info(by_id)$device, device$name)
   expect_identical(fit_info(by_id)$backend, "opencl")
   expect_same_draws(
-    quick_fit(data$x, data$y, device = "auto", opencl_ids = device$opencl_ids[[1]]),
+    quick_fit(
+      data$x,
+      data$y,
+      device = "auto",
+      opencl_ids = device$opencl_ids[[1]]
+    ),
     by_id
   )
 })
@@ -128,24 +172,40 @@ test_that("single precision measures its error, and yields when it is large", {
 test_that("a device that returns wrong numbers is an error, not a posterior", {
   skip_without_opencl()
   folder <- withr::local_tempdir()
-  file.copy(list.files(kernel_folder(), full.names = TRUE), folder, recursive = TRUE)
+  file.copy(
+    list.files(kernel_folder(), full.names = TRUE),
+    folder,
+    recursive = TRUE
+  )
   family <- file.path(folder, "families", "binomial_logit.cl")
-  writeLines(sub("1 + odds", "2 + odds", readLines(family), fixed = TRUE), family)
+  writeLines(
+    sub("1 + odds", "2 + odds", readLines(family), fixed = TRUE),
+    family
+  )
   local_replacement("kernel_folder", function() folder)
   expect_error(
-    quick_fit(data$x, data$y, device = "opencl"), "failed its self-test",
+    quick_fit(data$x, data$y, device = "opencl"),
+    "failed its self-test",
     class = "bayesgpu_device_error"
   )
 })
 
-test_back_ends("2,000 predictors are fitted", \(where) {
-  skip_on_cran()
-  wide <- simulate_logit(20, 2000)
-  fit <- suppressWarnings(quick_fit(
-    wide$x / 50, wide$y,
-    chains = 1, iter_warmup = 15, iter_sampling = 5, device = where$device,
-    precision = where$precision
-  ))
-  # Twenty rows leave nearly every coefficient at its normal(0, 1) prior.
-  expect_equal(sd(fit$draws[5, 1, 2:2001]), 1, tolerance = 0.1)
-}, which = c("native", "OpenCL, double"))
+test_back_ends(
+  "2,000 predictors are fitted",
+  \(where) {
+    skip_on_cran()
+    wide <- simulate_logit(20, 2000)
+    fit <- suppressWarnings(quick_fit(
+      wide$x / 50,
+      wide$y,
+      chains = 1,
+      iter_warmup = 15,
+      iter_sampling = 5,
+      device = where$device,
+      precision = where$precision
+    ))
+    # Twenty rows leave nearly every coefficient at its normal(0, 1) prior.
+    expect_equal(sd(fit$draws[5, 1, 2:2001]), 1, tolerance = 0.1)
+  },
+  which = c("native", "OpenCL, double")
+)

@@ -18,7 +18,13 @@ test_that("the Gaussian approximation fails that test", {
 test_back_ends("intercept-only posteriors are the exact ones", \(where) {
   fit <- long_fit(NULL, rep(1:0, c(280, 720)), where, prior_intercept = wide)
   expect_posterior(fit, -0.9448, 0.0704)
-  fit <- long_fit(NULL, 1:0, where, weights = c(280, 720), prior_intercept = wide)
+  fit <- long_fit(
+    NULL,
+    1:0,
+    where,
+    weights = c(280, 720),
+    prior_intercept = wide
+  )
   expect_posterior(fit, -0.9448, 0.0704)
   fit <- long_fit(NULL, rep(1, 40), where, prior_intercept = wide)
   expect_posterior(fit, 4.5578, 1.2343)
@@ -38,25 +44,35 @@ test_that("the Gaussian approximation fails the exact answers", {
   expect_gt(max(abs(z)), 4)
 })
 
-test_back_ends("a skewed posterior's tails match quadrature", \(where) {
-  x <- c(0.5, 1, 2, 2.5, 4, 6)
-  y <- c(0, 0, 0, 0, 1, 0)
-  exact <- quadrature(
-    x, y, seq(-19.95, 15, 0.1), seq(-7.99, 8, 0.02),
-    \(a, b) dnorm(a, -1, 4, log = TRUE) + dnorm(b, 0.5, 2, log = TRUE)
-  )
-  fit <- long_fit(
-    x, y, where,
-    prior = prior_normal(0.5, 2), prior_intercept = prior_normal(-1, 4),
-    adapt_delta = 0.9
-  )
-  expect_posterior(fit, exact$mean, exact$sd)
-  for (cut in c(-9, -1)) {
-    below <- fit$draws[, , "alpha"] < cut
-    error <- mean(below) - sum(exact$weights[exact$grid$alpha < cut])
-    expect_lt(abs(error) / posterior::mcse_mean(below), 4)
-  }
-}, which = c("native", "OpenCL, double"))
+test_back_ends(
+  "a skewed posterior's tails match quadrature",
+  \(where) {
+    x <- c(0.5, 1, 2, 2.5, 4, 6)
+    y <- c(0, 0, 0, 0, 1, 0)
+    exact <- quadrature(
+      x,
+      y,
+      seq(-19.95, 15, 0.1),
+      seq(-7.99, 8, 0.02),
+      \(a, b) dnorm(a, -1, 4, log = TRUE) + dnorm(b, 0.5, 2, log = TRUE)
+    )
+    fit <- long_fit(
+      x,
+      y,
+      where,
+      prior = prior_normal(0.5, 2),
+      prior_intercept = prior_normal(-1, 4),
+      adapt_delta = 0.9
+    )
+    expect_posterior(fit, exact$mean, exact$sd)
+    for (cut in c(-9, -1)) {
+      below <- fit$draws[, , "alpha"] < cut
+      error <- mean(below) - sum(exact$weights[exact$grid$alpha < cut])
+      expect_lt(abs(error) / posterior::mcse_mean(below), 4)
+    }
+  },
+  which = c("native", "OpenCL, double")
+)
 
 test_that("`center` and `autoscale` move the priors as they say", {
   data <- simulate_logit(15, 1)
@@ -66,9 +82,12 @@ test_that("`center` and `autoscale` move the priors as they say", {
       dnorm(b, 0, 0.5 / sd(x), log = TRUE)
   })
   fit <- long_fit(
-    x, data$y, back_ends$native,
+    x,
+    data$y,
+    back_ends$native,
     prior = prior_normal(0, 0.5, autoscale = TRUE),
-    prior_intercept = prior_normal(1, 0.5), center = TRUE
+    prior_intercept = prior_normal(1, 0.5),
+    center = TRUE
   )
   expect_posterior(fit, exact$mean, exact$sd)
 })
@@ -78,7 +97,10 @@ test_back_ends("a predictor near 3e9 keeps the prior that was given", \(where) {
   x <- 3e9 + data$x[, 1]
   # In units of 1e-9, where the slope's normal(0, 1) is flat.
   exact <- quadrature(
-    x / 1e9, data$y, seq(-6, 6, 0.02), seq(-2.5, 2.5, 0.005),
+    x / 1e9,
+    data$y,
+    seq(-6, 6, 0.02),
+    seq(-2.5, 2.5, 0.005),
     \(a, b) dnorm(a, log = TRUE)
   )
   fit <- long_fit(x, data$y, where)
@@ -117,10 +139,14 @@ test_that("NUTS passes simulation-based calibration", {
   expect_gt(min(p), 0.001)
 })
 
-test_back_ends("NUTS passes a short calibration", \(where) {
-  withr::local_seed(1)
-  expect_gt(min(calibration_p_values(calibration_sampler(where), 150)), 0.001)
-}, which = "OpenCL, double")
+test_back_ends(
+  "NUTS passes a short calibration",
+  \(where) {
+    withr::local_seed(1)
+    expect_gt(min(calibration_p_values(calibration_sampler(where), 150)), 0.001)
+  },
+  which = "OpenCL, double"
+)
 
 test_that("the Gaussian approximation fails calibration", {
   withr::local_seed(1)

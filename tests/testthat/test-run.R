@@ -1,73 +1,110 @@
 data <- simulate_logit()
 
-test_back_ends("a trace holds the phases, and a device's commands", \(where) {
-  skip_if_not_installed("jsonlite")
-  path <- file.path(withr::local_tempdir(), "a {trace}.json")
-  fit <- function(...) {
-    quick_fit(data$x, data$y, device = where$device, precision = "double", ...)
-  }
-  traced <- fit(trace = path)
-  expect_same_draws(traced, fit())
-  events <- jsonlite::fromJSON(path)$traceEvents
-  events <- events[events$ph == "X", ]
-  phases <- events[events$cat == "phase", ]
-  expect_true(all(c("data", "mode", "warmup", "sampling") %in% phases$name))
-  expect_true(all(events$dur >= 0 & events$ts >= 0))
-  sweeps <- events[events$name == "sweep", ]
-  if (where$device == "cpu") {
-    expect_identical(nrow(events), nrow(phases))
-  } else {
-    expect_gte(nrow(sweeps), fit_info(traced)$passes)
-    expect_setequal(events$cat, c("phase", "kernel", "transfer"))
-    expect_lt(max(sweeps$ts), max(phases$ts + phases$dur))
-  }
-}, which = c("native", "OpenCL, double"))
+test_back_ends(
+  "a trace holds the phases, and a device's commands",
+  \(where) {
+    skip_if_not_installed("jsonlite")
+    path <- file.path(withr::local_tempdir(), "a {trace}.json")
+    fit <- function(...) {
+      quick_fit(
+        data$x,
+        data$y,
+        device = where$device,
+        precision = "double",
+        ...
+      )
+    }
+    traced <- fit(trace = path)
+    expect_same_draws(traced, fit())
+    events <- jsonlite::fromJSON(path)$traceEvents
+    events <- events[events$ph == "X", ]
+    phases <- events[events$cat == "phase", ]
+    expect_true(all(c("data", "mode", "warmup", "sampling") %in% phases$name))
+    expect_true(all(events$dur >= 0 & events$ts >= 0))
+    sweeps <- events[events$name == "sweep", ]
+    if (where$device == "cpu") {
+      expect_identical(nrow(events), nrow(phases))
+    } else {
+      expect_gte(nrow(sweeps), fit_info(traced)$passes)
+      expect_setequal(events$cat, c("phase", "kernel", "transfer"))
+      expect_lt(max(sweeps$ts), max(phases$ts + phases$dur))
+    }
+  },
+  which = c("native", "OpenCL, double")
+)
 
 test_that("a trace that cannot be written is refused before the fit", {
   missing <- file.path(tempfile(), "trace.json")
-  expect_input_error(quick_fit(data$x, data$y, trace = missing), "cannot be written")
-  expect_input_error(quick_fit(data$x, data$y, trace = tempdir()), "cannot be written")
+  expect_input_error(
+    quick_fit(data$x, data$y, trace = missing),
+    "cannot be written"
+  )
+  expect_input_error(
+    quick_fit(data$x, data$y, trace = tempdir()),
+    "cannot be written"
+  )
 })
 
-test_back_ends("a long fit shows its progress, and stops on Ctrl-C", \(where) {
-  skip_on_cran()
-  skip_on_os("windows")
-  skip_if_not_installed("callr")
-  process <- callr::r_bg(function(data, device) {
-    options(cli.progress_show_after = 0)
-    fit <- function(...) bayesgpu::fit_logit_gpu(data$x, data$y, device = device, ...)
-    outcome <- tryCatch(
-      fit(iter_sampling = 1e9, thin = 1e6),
-      interrupt = function(e) "interrupted"
+test_back_ends(
+  "a long fit shows its progress, and stops on Ctrl-C",
+  \(where) {
+    skip_on_cran()
+    skip_on_os("windows")
+    skip_if_not_installed("callr")
+    process <- callr::r_bg(
+      function(data, device) {
+        options(cli.progress_show_after = 0)
+        fit <- function(...) {
+          bayesgpu::fit_logit_gpu(data$x, data$y, device = device, ...)
+        }
+        outcome <- tryCatch(
+          fit(iter_sampling = 1e9, thin = 1e6),
+          interrupt = function(e) "interrupted"
+        )
+        list(outcome, nobs(fit()))
+      },
+      list(data, where$device)
     )
-    list(outcome, nobs(fit()))
-  }, list(data, where$device))
-  withr::defer(process$kill())
+    withr::defer(process$kill())
 
-  shown <- ""
-  deadline <- Sys.time() + 120
-  while (!grepl("left", shown) && process$is_alive() && Sys.time() < deadline) {
-    process$poll_io(1000)
-    shown <- paste0(shown, process$read_error())
-  }
-  expect_match(shown, "(Warming up|Sampling).*% \\|.* left")
-  process$interrupt()
-  process$wait(120000)
-  expect_identical(process$get_result(), list("interrupted", 200L))
-}, which = c("native", "OpenCL, double"))
+    shown <- ""
+    deadline <- Sys.time() + 120
+    while (
+      !grepl("left", shown) && process$is_alive() && Sys.time() < deadline
+    ) {
+      process$poll_io(1000)
+      shown <- paste0(shown, process$read_error())
+    }
+    expect_match(shown, "(Warming up|Sampling).*% \\|.* left")
+    process$interrupt()
+    process$wait(120000)
+    expect_identical(process$get_result(), list("interrupted", 200L))
+  },
+  which = c("native", "OpenCL, double")
+)
 
-test_that("a forked process fits on the CPU, and refuses a used device at once", {
+test_that("a forked process fits on the CPU, and refuses a used device", {
   skip_on_os("windows")
   skip_without_opencl()
-  results <- in_new_process(function(data) {
-    fit <- function(device) {
-      bayesgpu::fit_logit_gpu(data$x, data$y, device = device, seed = 1)$draws
-    }
-    fit("opencl")
-    c(list(fit("cpu")), parallel::mclapply(c("cpu", "opencl"), function(device) {
-      tryCatch(fit(device), error = conditionMessage)
-    }, mc.cores = 2))
-  }, list(simulate_logit(8000)))
+  results <- in_new_process(
+    function(data) {
+      fit <- function(device) {
+        bayesgpu::fit_logit_gpu(data$x, data$y, device = device, seed = 1)$draws
+      }
+      fit("opencl")
+      c(
+        list(fit("cpu")),
+        parallel::mclapply(
+          c("cpu", "opencl"),
+          function(device) {
+            tryCatch(fit(device), error = conditionMessage)
+          },
+          mc.cores = 2
+        )
+      )
+    },
+    list(simulate_logit(8000))
+  )
   expect_identical(results[[2]], results[[1]])
   expect_match(results[[3]], "was forked")
 })

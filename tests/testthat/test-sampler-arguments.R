@@ -8,22 +8,34 @@ test_that("the same seed gives the same draws at any thread count", {
   expect_same_draws(quick_fit(large$x, large$y, threads = 7), serial)
 })
 
-test_back_ends("a chain's draws depend on the seed, not on other chains", \(at) {
-  fit <- function(...) {
-    quick_fit(data$x, data$y, ..., device = at$device, precision = at$precision)
+test_back_ends(
+  "a chain's draws depend on the seed, not on other chains",
+  \(at) {
+    fit <- function(...) {
+      quick_fit(
+        data$x,
+        data$y,
+        ...,
+        device = at$device,
+        precision = at$precision
+      )
+    }
+    many <- fit(chains = 9, threads = 2)$draws
+    expect_identical(fit(chains = 2, threads = 1)$draws, many[, 1:2, ])
+    expect_length(unique(many[30, , "alpha"]), 9)
+    expect_false(any(fit(chains = 9, seed = 2)$draws == many))
   }
-  many <- fit(chains = 9, threads = 2)$draws
-  expect_identical(fit(chains = 2, threads = 1)$draws, many[, 1:2, ])
-  expect_length(unique(many[30, , "alpha"]), 9)
-  expect_false(any(fit(chains = 9, seed = 2)$draws == many))
-})
+)
 
 test_that("`seed = NULL` follows set.seed(), and a seed leaves R's alone", {
   first <- withr::with_seed(3, quick_fit(data$x, data$y, seed = NULL))
   withr::local_seed(3)
   expect_same_draws(quick_fit(data$x, data$y, seed = NULL), first)
   before <- .Random.seed
-  expect_same_draws(quick_fit(data$x, data$y, seed = fit_info(first)$seed), first)
+  expect_same_draws(
+    quick_fit(data$x, data$y, seed = fit_info(first)$seed),
+    first
+  )
   expect_identical(.Random.seed, before)
 })
 
@@ -34,7 +46,9 @@ test_that("`thin` keeps every so many draws, starting with the first", {
 })
 
 test_that("warm-up is short near a Gaussian and long far from one", {
-  warmup <- function(...) fit_info(quick_fit(..., adapt_delta = 0.99))$iter_warmup
+  warmup <- function(...) {
+    fit_info(quick_fit(..., adapt_delta = 0.99))$iter_warmup
+  }
   large <- simulate_logit(20000)
   expect_identical(warmup(large$x, large$y), 100L)
   vague <- prior_normal(0, 10)
@@ -54,8 +68,12 @@ test_that("chains start where `init` says", {
   # From so far out, one leapfrog step stays in the neighbourhood.
   first_draws <- function(init) {
     fit <- suppressWarnings(quick_fit(
-      data$x, data$y,
-      chains = 2, init = init, iter_warmup = 0, iter_sampling = 1,
+      data$x,
+      data$y,
+      chains = 2,
+      init = init,
+      iter_warmup = 0,
+      iter_sampling = 1,
       max_treedepth = 1
     ))
     unname(as.matrix(fit))
@@ -76,8 +94,12 @@ test_that("chains that start far away still find the posterior", {
 
 test_that("a call pasted from cmdstanr works", {
   pasted <- quick_fit(
-    data$x, data$y,
-    parallel_chains = 4, adapt_delta = NULL, max_treedepth = NULL, thin = NULL
+    data$x,
+    data$y,
+    parallel_chains = 4,
+    adapt_delta = NULL,
+    max_treedepth = NULL,
+    thin = NULL
   )
   expect_same_draws(pasted, quick_fit(data$x, data$y))
 })
@@ -108,9 +130,15 @@ test_that("bad arguments say what is allowed", {
 
 test_that("an unknown argument gets the nearest real one", {
   nearest <- c(
-    iters = "iter_sampling", iter_samples = "iter_sampling", sed = "seed",
-    warmup = "iter_warmup", priors = "prior", cores = "threads",
-    max_depth = "max_treedepth", weight = "weights", centre = "center"
+    iters = "iter_sampling",
+    iter_samples = "iter_sampling",
+    sed = "seed",
+    warmup = "iter_warmup",
+    priors = "prior",
+    cores = "threads",
+    max_depth = "max_treedepth",
+    weight = "weights",
+    centre = "center"
   )
   for (name in names(nearest)) {
     arguments <- c(list(data$x, data$y), setNames(list(1), name))
@@ -132,7 +160,9 @@ test_that("a request past memory or a limit is refused with its size", {
 
 test_that("a start with no density is an error that names the chain", {
   expect_error(
-    quick_fit(data$x, data$y, init = \(chain_id) list(alpha = 1e300^(chain_id > 1))),
+    quick_fit(data$x, data$y, init = \(chain_id) {
+      list(alpha = 1e300^(chain_id > 1))
+    }),
     "chain 2",
     class = "bayesgpu_model_error"
   )
@@ -149,5 +179,8 @@ test_that("priors take a value for each coefficient, by position or by name", {
   expect_input_error(prior_normal(0, -1), "`scale` must be positive")
   expect_input_error(prior_normal(NA), "`location` must")
   expect_input_error(quick_fit(x, data$y, prior = 1), "`prior_normal()`")
-  expect_output(print(prior_normal(0, 2.5, TRUE)), "normal\\(0, 2.5 / sd\\(x\\)\\)")
+  expect_output(
+    print(prior_normal(0, 2.5, TRUE)),
+    "normal\\(0, 2.5 / sd\\(x\\)\\)"
+  )
 })

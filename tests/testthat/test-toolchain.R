@@ -5,12 +5,23 @@ test_that("a healthy machine passes every link, and no GPU is a note", {
   expect_named(report, c("check", "status", "detail", "remedy"))
   expect_setequal(report$status, c("ok", "note"))
   passed <- c(
-    "R", "C++ compiler", "Build", "OpenCL loader", "Device 1",
-    paste(c("Kernel build", "Self-test", "Timing"), "on device 1"), "BLAS"
+    "R",
+    "C++ compiler",
+    "Build",
+    "OpenCL loader",
+    "Device 1",
+    paste(c("Kernel build", "Self-test", "Timing"), "on device 1"),
+    "BLAS"
   )
-  expect_identical(intersect(passed, report$check[report$status == "ok"]), passed)
+  expect_identical(
+    intersect(passed, report$check[report$status == "ok"]),
+    passed
+  )
   expect_identical(row_of(report, "GPU")$status, "note")
-  expect_identical(tail(printed, 1), "Fits will run on the CPU. No checks failed.")
+  expect_identical(
+    tail(printed, 1),
+    "Fits will run on the CPU. No checks failed."
+  )
 })
 
 test_that("missing drivers are named, and `quiet` prints nothing", {
@@ -35,9 +46,12 @@ test_that("missing drivers are named, and `quiet` prints nothing", {
 test_that("a driver that crashes or hangs is reported, and R lives", {
   skip_without_icds()
   withr::local_options(bayesgpu.probe_seconds = 4)
-  withr::local_envvar(OCL_ICD_VENDORS = local_vendors(
-    crash = local_driver("abort()"), hang = local_driver("for (;;) pause()")
-  ))
+  withr::local_envvar(
+    OCL_ICD_VENDORS = local_vendors(
+      crash = local_driver("abort()"),
+      hang = local_driver("for (;;) pause()")
+    )
+  )
   report <- check_gpu_toolchain(quiet = TRUE)
   expect_match(row_of(report, "ICD crash.icd")$detail, "it crashed")
   expect_match(row_of(report, "ICD hang.icd")$detail, "no answer in 4 s")
@@ -46,10 +60,16 @@ test_that("a driver that crashes or hangs is reported, and R lives", {
 
 test_that("`fix = TRUE` leaves out a crashing driver, and says so", {
   skip_without_icds()
-  vendors <- local_vendors(crash = local_driver("abort()"), pocl = pocl_library())
-  seen <- in_new_process(function() {
-    list(bayesgpu:::check_icds(TRUE), bayesgpu::gpu_devices()$name)
-  }, env = c(OCL_ICD_VENDORS = vendors))
+  vendors <- local_vendors(
+    crash = local_driver("abort()"),
+    pocl = pocl_library()
+  )
+  seen <- in_new_process(
+    function() {
+      list(bayesgpu:::check_icds(TRUE), bayesgpu::gpu_devices()$name)
+    },
+    env = c(OCL_ICD_VENDORS = vendors)
+  )
   expect_match(row_of(seen[[1]], "Fix")$detail, "is left out for this session")
   expect_identical(seen[[2]], gpu_devices()$name)
   expect_length(list.files(vendors), 2)
@@ -57,7 +77,10 @@ test_that("`fix = TRUE` leaves out a crashing driver, and says so", {
 
 test_that("`fix = TRUE` unsets only the settings that hide everything", {
   skip_without_icds()
-  withr::local_envvar(OCL_ICD_VENDORS = local_vendors(), CUDA_VISIBLE_DEVICES = "1")
+  withr::local_envvar(
+    OCL_ICD_VENDORS = local_vendors(),
+    CUDA_VISIBLE_DEVICES = "1"
+  )
   expect_identical(check_settings_hiding(FALSE)$status, "note")
   expect_true(nzchar(Sys.getenv("OCL_ICD_VENDORS")))
   repair <- check_settings_hiding(TRUE)
@@ -71,11 +94,18 @@ test_that("a kernel that does not build fails with the compiler's log", {
   library <- file.path(withr::local_tempdir(), "a library")
   dir.create(library)
   file.copy(system.file(package = "bayesgpu"), library, recursive = TRUE)
-  cat("no_such_type x;\n", file = file.path(library, "bayesgpu/kernels/total.cl"), append = TRUE)
-  report <- in_new_process(function(library) {
-    loadNamespace("bayesgpu", c(library, .libPaths()))
-    bayesgpu::check_gpu_toolchain(quiet = TRUE)
-  }, list(library))
+  cat(
+    "no_such_type x;\n",
+    file = file.path(library, "bayesgpu/kernels/total.cl"),
+    append = TRUE
+  )
+  report <- in_new_process(
+    function(library) {
+      loadNamespace("bayesgpu", c(library, .libPaths()))
+      bayesgpu::check_gpu_toolchain(quiet = TRUE)
+    },
+    list(library)
+  )
   build <- row_of(report, "Kernel build on device 1")
   expect_identical(build$status, "fail")
   expect_match(build$detail, "total.cl:[0-9]+.*no_such_type")
@@ -86,11 +116,17 @@ test_that("a card that is present but unusable is named, with the cause", {
   slot <- "sys/bus/pci/devices/0000:01:00.0"
   root <- local_machine(setNames(
     list("0x030200", "0x10de", "0x020000", "0x8086"),
-    paste0(rep(c(slot, "sys/bus/pci/devices/0000:02:00.0"), each = 2), c("/class", "/vendor"))
+    paste0(
+      rep(c(slot, "sys/bus/pci/devices/0000:02:00.0"), each = 2),
+      c("/class", "/vendor")
+    )
   ))
   found <- function() check_cards(pci_cards(), device_table(NULL))
   expect_identical(found()$status, "fail")
-  expect_match(found()$detail, "NVIDIA GPU at 0000:01:00.0 is present but unusable")
+  expect_match(
+    found()$detail,
+    "NVIDIA GPU at 0000:01:00.0 is present but unusable"
+  )
   expect_match(found()$detail, "kernel driver is not bound")
 
   file.symlink("../drivers/nvidia", file.path(root, slot, "driver"))
@@ -98,7 +134,10 @@ test_that("a card that is present but unusable is named, with the cause", {
   dir.create(file.path(root, "dev"))
   file.create(file.path(root, "dev", "nvidia0"))
   expect_match(found()$detail, "no OpenCL driver")
-  expect_null(check_cards(pci_cards(), data.frame(type = "gpu", vendor = "NVIDIA Corporation")))
+  expect_null(check_cards(
+    pci_cards(),
+    data.frame(type = "gpu", vendor = "NVIDIA Corporation")
+  ))
 
   # Root may open any file, so the refusal is made up too.
   local_replacement("can_use_file", function(paths) FALSE)
@@ -106,7 +145,7 @@ test_that("a card that is present but unusable is named, with the cause", {
   expect_match(found()$remedy, "usermod")
 })
 
-test_that("temperatures and the driver's version are read, beside any toolkit", {
+test_that("temperatures, the driver's version and toolkits are read", {
   skip_on_os("windows")
   slot <- "sys/bus/pci/devices/0000:03:00.0"
   root <- local_machine(c(
@@ -114,7 +153,8 @@ test_that("temperatures and the driver's version are read, beside any toolkit", 
       list("0x030000", "0x1002", "51000"),
       file.path(slot, c("class", "vendor", "hwmon/hwmon2/temp1_input"))
     ),
-    "usr/local/cuda-9.2/x" = "", "usr/local/cuda-12.10/x" = "",
+    "usr/local/cuda-9.2/x" = "",
+    "usr/local/cuda-12.10/x" = "",
     "bin/nvidia-smi" = list(c(
       "#!/bin/sh",
       "case $1 in *driver*) echo 470.57 ;; *) echo 'Tesla K80, 92' ;; esac"
@@ -123,9 +163,13 @@ test_that("temperatures and the driver's version are read, beside any toolkit", 
   Sys.chmod(file.path(root, "bin/nvidia-smi"), "755")
   withr::local_path(file.path(root, "bin"))
   heat <- check_temperature(pci_cards())
-  expect_identical(heat$detail, c(
-    "Tesla K80 is at 92 degrees C", "0000:03:00.0 is at 51 degrees C"
-  ))
+  expect_identical(
+    heat$detail,
+    c(
+      "Tesla K80 is at 92 degrees C",
+      "0000:03:00.0 is at 51 degrees C"
+    )
+  )
   expect_identical(heat$status, c("fail", "ok"))
   expect_match(
     check_driver(device_table(NULL))$detail,
@@ -134,7 +178,11 @@ test_that("temperatures and the driver's version are read, beside any toolkit", 
 })
 
 test_that("a CPU-only build and a missing compiler come with their remedies", {
-  build <- check_build(list(Compiler = "g++", Problem = "why", Remedy = "do it."))
+  build <- check_build(list(
+    Compiler = "g++",
+    Problem = "why",
+    Remedy = "do it."
+  ))
   expect_identical(build$status, "note")
   expect_identical(build$remedy, "For a GPU, do it.")
   local_replacement("run_program", function(program, arguments) NULL)

@@ -10,8 +10,10 @@ for (path in paths) {
     utils::download.file(
       paste(origin, path, sep = "/"),
       file.path("src/khronos/CL", basename(path)),
-      mode = "wb", quiet = TRUE
+      mode = "wb",
+      quiet = TRUE
     ),
-    warning = give_up, error = give_up
+    warning = give_up,
+    error = give_up
   )
 }

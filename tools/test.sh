@@ -1,0 +1,99 @@
+#!/bin/bash
+# Installs what the tests need on Debian or Ubuntu, then runs every test and linter.
+# Logs go to build/logs, and are shown for what fails.
+# shellcheck disable=SC2317
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+. tools/debian.sh
+install_packages "${build_packages[@]}" git pocl-opencl-icd oclgrind catch2 pandoc qpdf \
+  clang-15 clang-format clang-tidy libclc-15 rocm-device-libs shellcheck devscripts \
+  r-cran-{bit64,callr,data.table,jsonlite,knitr,lintr,matrix,remotes,rmarkdown} \
+  r-cran-{testthat,tibble,withr} || exit
+
+build=$PWD/build
+rm -rf "$build"/{logs,check}
+mkdir -p "$build"/{logs,check}
+if ! command -v actionlint >/dev/null && command -v micromamba >/dev/null; then
+  [ -d "$build/actionlint" ] || micromamba create -y -q -p "$build/actionlint" -c conda-forge actionlint
+  PATH=$PATH:$build/actionlint/bin
+fi
+export POCL_CACHE_DIR=$build/pocl LC_ALL=C.UTF-8
+export BAYESGPU_REFERENCE=${BAYESGPU_REFERENCE:-$PWD/../shared/reference}
+
+# Each stage ends its output with "N passed, N failed", or counts as one test.
+
+catch2() {
+  "$@" --reporter xml --out "$build/logs/catch2.xml"
+  local status=$?
+  [ "$status" -eq 0 ] || cat "$build/logs/catch2.xml"
+  sed -n 's/.*OverallResultsCases successes="\([0-9]*\)" failures="\([0-9]*\)".*/\1 passed, \2 failed/p' \
+    "$build/logs/catch2.xml" | tail -n 1
+  return "$status"
+}
+
+core() { make -s -f tests/cpp/Makefile && catch2 build/plain/core-tests.exe; }
+
+sanitizers() {
+  make -s -f tests/cpp/Makefile BUILD=build/sanitized \
+    FLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all" &&
+    ASAN_OPTIONS=use_sigaltstack=0 LSAN_OPTIONS=suppressions=tests/cpp/leaks.txt \
+      catch2 build/sanitized/core-tests.exe
+}
+
+# Oclgrind exits 0 whatever it finds, so its log must be empty.
+races() {
+  local log=$build/logs/oclgrind.txt
+  catch2 oclgrind --data-races --uniform-writes --check-api --local-mem-size 32768 --log "$log" \
+    build/plain/core-tests.exe '[kernels]' || return
+  [ -f "$log" ] && [ ! -s "$log" ] && return
+  head -n 40 "$log"
+  return 1
+}
+
+# With warnings as errors. Other packages' headers count as the system's.
+r_check() (
+  cd "$build/check" || exit
+  cat >Makevars <<END
+CXX17FLAGS = -O2 -Wall -Wextra -Wpedantic -Werror -Wno-cast-function-type
+CLINK_CPPFLAGS := \$(subst -I,-isystem ,\$(CLINK_CPPFLAGS))
+END
+  mkdir -p repository/src/contrib && touch repository/src/contrib/PACKAGES
+  echo "options(repos = c(CRAN = 'file://$PWD/repository'))" >Rprofile
+  export R_MAKEVARS_USER=$PWD/Makevars R_PROFILE_USER=$PWD/Rprofile NOT_CRAN=true
+  export _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false
+  export _R_CHECK_COMPILATION_FLAGS_KNOWN_="-Werror -Wno-cast-function-type"
+  R CMD build ../.. || exit
+  R CMD check --as-cran --no-manual bayesgpu_*.tar.gz
+  status=$?
+  grep -Eq '^Status:.*(ERROR|WARNING)' bayesgpu.Rcheck/00check.log && status=1
+  [ "$status" -eq 0 ] || tail -n 100 bayesgpu.Rcheck/00install.out
+  cat bayesgpu.Rcheck/tests/testthat.Rout*
+  sed -n 's/^\[ FAIL \([0-9]*\) .* PASS \([0-9]*\) \]/\2 passed, \1 failed/p' \
+    bayesgpu.Rcheck/tests/testthat.Rout* | tail -n 1
+  exit "$status"
+)
+
+lint() { R_LIBS=$build/check/bayesgpu.Rcheck tools/lint.sh; }
+install() { tests/install/run.sh "$build"/check/bayesgpu_*.tar.gz; }
+configure() { tests/configure/run.sh; }
+kernels() { tools/compile-kernels.sh; }
+
+stage() {
+  local log=$build/logs/$1.log start=$SECONDS status good=0 bad=0
+  "$1" >"$log" 2>&1
+  status=$?
+  read -r good _ bad _ < <(grep -E '^[0-9]+ passed, [0-9]+ failed$' "$log" | tail -n 1)
+  [ "$status" -eq 0 ] && [ "${good:-0}" -gt 0 ] || [ "${bad:-0}" -gt 0 ] || bad=1
+  echo "${good:-0} ${bad:-0}" >"$build/logs/$1.count"
+  if [ "${bad:-0}" -gt 0 ]; then cat "$log"; else grep -E '^(SKIPPED|Status:|\[ FAIL)' "$log" | uniq; fi
+  echo "$1: ${good:-0} ok, ${bad:-0} not ok, in $((SECONDS - start)) s"
+}
+
+# Two queues of about equal length, as most stages keep only one core busy.
+for name in r_check lint; do stage "$name"; done &
+for name in core races sanitizers kernels configure; do stage "$name"; done
+wait
+stage install
+
+cat "$build"/logs/*.count |
+  awk '{ good += $1; bad += $2 } END { print good " passed, " bad " failed"; exit bad > 0 }'
