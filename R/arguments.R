@@ -59,12 +59,18 @@ check_dots_empty <- function(count, names, known) {
   name <- unknown[[1]]
   nearest <- other_packages_names[name]
   if (!nearest %in% known) {
-    distance <- utils::adist(name, known, ignore.case = TRUE, partial = TRUE) +
-      utils::adist(name, known, ignore.case = TRUE) / 4
-    nearest <- known[[which.min(distance)]]
+    edits <- utils::adist(name, known, ignore.case = TRUE, partial = TRUE)
+    distance <- edits + utils::adist(name, known, ignore.case = TRUE) / 4
+    close <- edits[[which.min(distance)]] <= nchar(name) / 3
+    nearest <- if (close) known[[which.min(distance)]]
   }
   abort_input(
-    "There is no argument `{name}`. Did you mean `{nearest}`?",
+    if (is.null(nearest)) {
+      "There is no argument `{name}`. The arguments are {toString(known)}."
+    } else {
+      "There is no argument `{name}`. Did you mean `{nearest}`?"
+    },
+    known = known,
     name = name,
     nearest = nearest
   )
@@ -82,5 +88,6 @@ other_packages_names <- c(
   cores = "threads",
   threads_per_chain = "threads",
   control = "adapt_delta",
+  max_depth = "max_treedepth",
   data = "X"
 )

@@ -16,25 +16,30 @@ new_data <- function(blocks, response, weights = NULL, kept = NULL) {
 
 fitted_rows <- function(data) length(data$kept %||% data$response)
 
+total_weight <- function(data) sum(data$weights %||% fitted_rows(data))
+
 # Means and sds count frequencies, but not trials.
 summarise_predictors <- function(data, frequencies, threads) {
   data["weights"] <- list(frequencies)
   cpp_summarise_columns(data, threads)
 }
 
-# The floor keeps a prior's precision finite for a column of vanishing spread.
+sd_or_one <- function(summary) ifelse(summary$sd > 0, summary$sd, 1)
+
+# Centring within an sd of the mean keeps a column apart from the intercept, and
+# centring near its middle keeps the other rows' digits when one is far out. The
+# floor keeps a prior's precision finite for a column of vanishing spread.
 standardise <- function(data, summary, prior_scale) {
-  data$centre <- summary$mean
-  spread <- ifelse(summary$sd > 0, summary$sd, 1)
-  data$scale <- pmax(spread, 1e-6 / prior_scale)
+  lowest <- summary$mean - summary$sd
+  data$centre <- pmin(pmax(summary$middle, lowest), summary$mean + summary$sd)
+  data$scale <- pmax(sd_or_one(summary), 1e-6 / prior_scale)
   data
 }
 
 # A trial tells at most sd^2 / 4 about a coefficient, against 1 / scale^2 from
 # its prior. A narrow prior is the user's choice and no fault of the column.
 warn_faint_columns <- function(data, summary, prior_scale, labels) {
-  trials <- if (is.null(data$weights)) fitted_rows(data) else sum(data$weights)
-  information <- trials / 4 * (summary$sd * pmax(prior_scale, 1))^2
+  information <- total_weight(data) / 4 * (summary$sd * pmax(prior_scale, 1))^2
   faint <- summary$sd > 0 & information < 0.01
   if (any(faint)) {
     warn(
@@ -65,5 +70,38 @@ warn_collinear <- function(sets, labels) {
       "Only the prior tells their coefficients apart. Drop one of each set.",
       sets = enumerate(paste0("(", described, ")"))
     )
+  }
+}
+
+warn_light_weights <- function(data) {
+  if (total_weight(data) < 2 && fitted_rows(data) > 2) {
+    warn(
+      "weights",
+      "`weights` add up to {total}, so all the data counts as that many rows.",
+      "Weights are frequencies. If these are shares, multiply them by the number
+       of rows.",
+      total = signif(total_weight(data), 3)
+    )
+  }
+}
+
+# For a fit that went badly. A row that far out acts as a wall in the posterior.
+warn_far_values <- function(predictors, summary) {
+  for (column in which(summary$typical_distance > 0)) {
+    row <- summary$farthest[[column]]
+    value <- predictor_value(predictors, row, column)
+    distance <- abs(value - summary$middle[[column]])
+    if (distance > 1000 * summary$typical_distance[[column]]) {
+      return(warn(
+        "outlier",
+        "{label} is {value_text(value)} in row {count_text(row)}, far from its
+         other values. This may be why the sampler struggled.",
+        "If it is a code for a missing value, drop the row. If not, transform
+         the column.",
+        label = column_label(predictors$labels[[column]]),
+        value = value,
+        row = row
+      ))
+    }
   }
 }

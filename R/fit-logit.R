@@ -65,8 +65,8 @@
 #' `bayesgpu_input_error`, `bayesgpu_memory_error`, `bayesgpu_device_error` or
 #' `bayesgpu_model_error`. Warnings inherit from `bayesgpu_warning`, and are of
 #' class `bayesgpu_<topic>_warning`. The topics `divergence`, `treedepth`,
-#' `ebfmi`, `rhat` and `ess` concern the draws; `collinear` and `scale` the
-#' columns of `X`; and `device`, `precision` and `trace` the run.
+#' `ebfmi`, `rhat` and `ess` concern the draws; `collinear`, `scale`, `outlier`
+#' and `weights` the data; and `device`, `precision` and `trace` the run.
 #'
 #' @examples
 #' X <- matrix(rnorm(2000), ncol = 2, dimnames = list(NULL, c("dose", "age")))

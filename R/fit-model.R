@@ -9,12 +9,11 @@ fit_model <- function(predictors, outcome, priors, settings, request, called) {
   )
   columns <- summarise_predictors(data, outcome$frequencies, settings$threads)
   check_columns(predictors, columns, fitted_rows(data))
-  prior <- resolve_priors(priors, predictors, columns$sd)
+  prior <- resolve_priors(priors, predictors, columns)
   data <- standardise(data, columns, prior$scale[-1])
   warn_faint_columns(data, columns, prior$scale[-1], predictors$labels)
-  if (!is.null(outcome$event)) {
-    inform("event", "The event is {value_text(event)}.", event = outcome$event)
-  }
+  warn_light_weights(data)
+  tell_reading(predictors, outcome)
 
   placed <- clock()
   result <- run_sampler(data, prior, settings, request)
@@ -25,6 +24,7 @@ fit_model <- function(predictors, outcome, priors, settings, request, called) {
     family = "binomial",
     link = "logit",
     event = outcome$event,
+    total_weight = total_weight(data),
     priors = priors,
     variables = c("alpha", sprintf("beta[%s]", slopes))
   )
@@ -34,6 +34,29 @@ fit_model <- function(predictors, outcome, priors, settings, request, called) {
     write_trace(settings$trace, result, called)
   }
   warn_collinear(result$collinear, predictors$labels)
-  warn_problems(fit)
+  problems <- fit_problems(fit)
+  for (problem in problems) {
+    warn(problem$topic, "{x$finding}", "{x$remedy}", x = problem)
+  }
+  if (length(problems) > 0) {
+    warn_far_values(predictors, columns)
+  }
   fit
+}
+
+# Readings of the input that are right, but may not be what was meant.
+tell_reading <- function(predictors, outcome) {
+  if (!is.null(outcome$event)) {
+    inform("input", "The event is {value_text(event)}.", event = outcome$event)
+  }
+  if (!is.null(outcome$counts)) {
+    inform(
+      "input",
+      "Reading the columns of `y` as {counts[[1]]} and {counts[[2]]}.",
+      counts = outcome$counts
+    )
+  }
+  if (predictors$count == 0) {
+    inform("input", "`X` has no columns, so only an intercept is fitted.")
+  }
 }

@@ -16,12 +16,12 @@ icd_source <- function() {
   folders[dir.exists(folders)]
 }
 
+# ocl-icd also takes the name of one driver, and that choice is left alone.
+is_one_driver <- function(source) any(grepl("\\.(icd|so[.0-9]*)$", source))
+
 # The libraries that the .icd files name, under the files' paths.
 registered_icds <- function(source = icd_source()) {
-  files <- c(
-    list.files(source, "\\.icd$", full.names = TRUE),
-    source[grepl("\\.icd$", source)]
-  )
+  files <- list.files(source, "\\.icd$", full.names = TRUE)
   files <- files[file.access(files, 4) == 0 & !dir.exists(files)]
   vapply(
     files,
@@ -80,8 +80,7 @@ loader_environment <- function() {
     return(NULL)
   }
   source <- icd_source()
-  # A source that is not a folder is one driver, which the user has picked.
-  if (any(grepl("\\.(icd|so[.0-9]*)$", source))) {
+  if (is_one_driver(source)) {
     return(pocl_cache())
   }
   registered <- registered_icds(source)

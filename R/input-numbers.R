@@ -1,13 +1,20 @@
 # Columns of numbers, in the types that users hold them in.
 
-# The values as doubles, with any `dim` kept. Doubles come back as they are, so
-# that a large X is not copied. `label` names the column in messages.
+# The values as doubles, with any `dim` kept. Plain doubles come back as they
+# are, so that a large X is not copied. `label` names the column in messages.
 as_numbers <- function(x, label) {
   if (inherits(x, "integer64")) {
     return(integer64_as_double(x, label))
   }
   if (inherits(x, "POSIXlt")) {
     x <- as.POSIXct(x)
+  }
+  if (length(dim(x)) > 2) {
+    abort_input(
+      "{label} has {n} dimensions.",
+      label = label,
+      n = length(dim(x))
+    )
   }
   if (is.factor(x)) {
     abort_input(
@@ -28,7 +35,15 @@ as_numbers <- function(x, label) {
       type = typeof(x)
     )
   }
-  if (is.double(x)) x else `dim<-`(as.double(unclass(x)), dim(x))
+  if (is.double(x) && !is.object(x)) {
+    return(x)
+  }
+  # A class may keep its value, or its missingness, apart from its storage.
+  values <- if (isS4(x)) as.double(x) else as.double(unclass(x))
+  if (is.object(x)) {
+    values[is.na(x)] <- NA
+  }
+  `dim<-`(values, dim(x))
 }
 
 first_unreadable <- function(text) {

@@ -11,9 +11,6 @@ as_predictors <- function(x, rows_if_null) {
   if (!is.data.frame(x) && !is.atomic(x) && !inherits(x, "POSIXlt")) {
     abort_argument("X", "a matrix, a data frame or a vector", x)
   }
-  if (length(dim(x)) > 2) {
-    abort_input("`X` has {n} dimensions. Give a matrix.", n = length(dim(x)))
-  }
   if (NROW(x) == 0) {
     abort_input("`X` has no rows.")
   }

@@ -5,7 +5,7 @@ check_weights <- function(weights, rows) {
     return(NULL)
   }
   label <- "`weights`"
-  weights <- as.vector(unclass(as_numbers(as_column(weights, label), label)))
+  weights <- as.vector(as_numbers(as_column(weights, label), label))
   check_length(weights, label, rows)
   remedy <- "Weights are frequencies, so each must be finite and 0 or more."
   check_rows(!is.finite(weights) | weights < 0, weights, label, remedy)
@@ -21,6 +21,7 @@ check_weights <- function(weights, rows) {
 #   frequencies  the part of `weights` that is not trials, or NULL for ones
 #   kept         the rows whose weight is not zero, or NULL for all
 #   event        the label of the outcome that is modelled, or NULL
+#   counts       what the two columns of y were read as, or NULL
 as_binomial <- function(y, weights, rows) {
   counts <- length(dim(y)) == 2 && ncol(y) == 2
   if (!counts) {
@@ -33,8 +34,8 @@ as_binomial <- function(y, weights, rows) {
   read <- rows_with_weight(weights)
   take <- function(x) if (is.null(read)) x else x[read]
   outcome <- if (counts) {
-    y <- as.data.frame(y)
-    read_counts(take(y[[1]]), take(y[[2]]), take(weights), read)
+    column <- function(j) take(if (is.data.frame(y)) y[[j]] else y[, j])
+    read_counts(column(1), column(2), take(weights), read)
   } else {
     read_outcomes(take(y), take(weights), read, attr(y, "labels", TRUE))
   }
@@ -44,14 +45,23 @@ as_binomial <- function(y, weights, rows) {
     }
   }
   kept <- rows_with_weight(outcome$weights)
+  if (!is.finite(sum(outcome$weights))) {
+    abort_input("The weights and trials add up to more than a number can hold.")
+  }
   unless_ones <- function(x) if (any(x[kept %||% TRUE] != 1)) x
   list(
     response = outcome$response,
     weights = unless_ones(outcome$weights),
     frequencies = if (!isTRUE(outcome$proportions)) unless_ones(weights),
     kept = kept,
-    event = outcome$event
+    event = outcome$event,
+    counts = if (counts) count_labels(colnames(y))
   )
+}
+
+count_labels <- function(names) {
+  shown <- sprintf(" (%s)", encodeString(as.character(names), quote = '"'))
+  paste0(c("successes", "failures"), if (all(nzchar(names))) shown)
 }
 
 rows_with_weight <- function(weights) {
@@ -60,7 +70,7 @@ rows_with_weight <- function(weights) {
 
 read_counts <- function(successes, failures, weights, rows) {
   read <- function(x, label) {
-    x <- as.vector(unclass(as_numbers(x, label)))
+    x <- as.vector(as_numbers(x, label))
     bad <- !is.finite(x) | x < 0 | abs(x - round(x)) > 1e-8
     check_rows(bad, x, label, "Counts must be whole numbers, 0 or more.", rows)
     round(x)
@@ -100,7 +110,7 @@ read_outcomes <- function(y, weights, rows, labels) {
       event = levels(y)[[2]]
     ))
   }
-  y <- as.vector(unclass(as_numbers(y, "`y`")))
+  y <- as.vector(as_numbers(y, "`y`"))
   proportions <- !cpp_is_binary(y)
   if (proportions) {
     check_proportions(y, weights, rows)

@@ -45,11 +45,14 @@ summarise_variables <- function(fit, positions, probs) {
     seq_along(positions),
     function(j) {
       x <- draws[, j]
-      c(mean(x), stats::sd(x), stats::quantile(x, probs, names = FALSE))
+      # Squares of very large or small draws would overflow or vanish.
+      unit <- max(abs(x), 1e-300)
+      sd <- unit * stats::sd(x / unit)
+      c(mean(x), sd, stats::quantile(x, probs, names = FALSE))
     },
     numeric(2 + length(probs))
   )
-  rownames(figures) <- c("mean", "sd", sprintf("q%s", 100 * probs))
+  rownames(figures) <- c("mean", "sd", sprintf("q%.15g", 100 * probs))
   data.frame(
     variable = colnames(draws),
     t(figures),
@@ -97,4 +100,20 @@ nobs.bayesgpu_fit <- function(object, ...) fit_info(object)$rows
 #' @rawNamespace S3method(posterior::as_draws, bayesgpu_fit)
 as_draws.bayesgpu_fit <- function(x, ...) { # nolint: object_name_linter.
   posterior::as_draws_array(check_fit(x)$draws)
+}
+
+# posterior would read a column's name as an index, or split it at its commas.
+#' @rawNamespace S3method(posterior::as_draws_rvars, bayesgpu_fit)
+as_draws_rvars.bayesgpu_fit <- function(x, ...) { # nolint: object_name_linter.
+  draws <- check_fit(x)$draws
+  variables <- dimnames(draws)$variable
+  by_position <- variables
+  slopes <- startsWith(variables, "beta[")
+  by_position[slopes] <- sprintf("beta[%d]", seq_len(sum(slopes)))
+  dimnames(draws)$variable <- by_position
+  rvars <- posterior::as_draws_rvars(posterior::as_draws_array(draws))
+  if (!identical(variables, by_position)) {
+    names(rvars$beta) <- sub("^beta\\[(.*)]$", "\\1", variables[slopes])
+  }
+  rvars
 }

@@ -19,6 +19,21 @@ print.bayesgpu_fit <- function(x, max_rows = 25, ...) {
   invisible(x)
 }
 
+data_text <- function(model, rows) {
+  compose(
+    paste0(
+      "{count_text(rows)} {cli::qty(rows)}row{?s}",
+      if (model$total_weight != rows) " ({weight} with weights and trials)",
+      ", {k} predictor{?s}",
+      if (!is.null(model$event)) "; the event is {value_text(event)}"
+    ),
+    rows = rows,
+    weight = count_text(model$total_weight),
+    k = length(model$variables) - 1,
+    event = model$event
+  )
+}
+
 header_lines <- function(fit) {
   info <- fit$info
   model <- fit$model
@@ -31,17 +46,7 @@ header_lines <- function(fit) {
     if (predictors > 0) paste(", beta ~", format(model$priors$beta))
   )
   lines <- c(
-    Data = compose(
-      "{count_text(rows)} {cli::qty(rows)}row{?s}, {k} predictor{?s}{event}",
-      rows = info$rows,
-      k = predictors,
-      event = paste0(
-        "",
-        if (!is.null(model$event)) {
-          paste("; the event is", value_text(model$event))
-        }
-      )
-    ),
+    Data = data_text(model, info$rows),
     Device = sprintf(
       "%s (%s, %s precision)",
       info$device,

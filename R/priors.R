@@ -60,6 +60,13 @@ check_prior <- function(prior, name) {
 
 # A value for each of `count` coefficients, in the order of their columns.
 per_coefficient <- function(values, label, count, names) {
+  if (!is.null(names(values)) && is.null(names) && count > 1) {
+    abort_input(
+      "{label} has names, and the columns of `X` have no distinct ones.",
+      "Name every column of `X`, or give the values in order, without names.",
+      label = label
+    )
+  }
   if (!is.null(names(values)) && !is.null(names)) {
     if (length(values) != count || !setequal(names(values), names)) {
       abort_input(
@@ -86,7 +93,7 @@ per_coefficient <- function(values, label, count, names) {
 }
 
 # The fields are those of `Prior` in src/model/posterior.h.
-resolve_priors <- function(priors, predictors, sd) {
+resolve_priors <- function(priors, predictors, summary) {
   field <- function(name) {
     label <- function(prior) sprintf("The `%s` of `%s`", name, prior)
     c(
@@ -101,7 +108,15 @@ resolve_priors <- function(priors, predictors, sd) {
   }
   scale <- field("scale")
   if (priors$beta$autoscale) {
-    scale <- scale / c(1, ifelse(sd > 0, sd, 1))
+    scale <- scale / c(1, sd_or_one(summary))
   }
-  list(location = field("location"), scale = scale, center = priors$center)
+  list(
+    location = field("location"),
+    scale = scale,
+    intercept_at = if (priors$center) {
+      summary$mean
+    } else {
+      numeric(predictors$count)
+    }
+  )
 }

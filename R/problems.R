@@ -17,12 +17,6 @@ fit_problems <- function(fit) {
   Filter(Negate(is.null), lapply(checks, function(check) check(fit)))
 }
 
-warn_problems <- function(fit) {
-  for (problem in fit_problems(fit)) {
-    warn(problem$topic, "{x$finding}", "{x$remedy}", x = problem)
-  }
-}
-
 iterations_text <- function(count, info) {
   total <- as.double(info$chains) * info$iter_sampling
   paste(count_text(count), "of", count_text(total), "iterations")

@@ -17,7 +17,7 @@ gpu_vendors <- list(
     name = "NVIDIA",
     opencl = "NVIDIA",
     files = "nvidia[0-9c]*",
-    runtime = "libnvidia-opencl.so.1, which comes with NVIDIA's own driver"
+    runtime = "NVIDIA's own driver, with its OpenCL library"
   ),
   "0x1002" = list(
     name = "AMD",
@@ -56,7 +56,7 @@ check_cards <- function(cards, devices) {
     seq_len(nrow(cards))
   )
   if (nrow(gpus) == 0 && length(unseen) == 0) {
-    return(finding("GPU", "note", "none was found, so fits run on the CPU"))
+    return(check_unlisted_nvidia())
   }
   # Beside a GPU that works, an idle integrated one is no failure.
   status <- if (nrow(gpus) > 0) "note" else "fail"
@@ -78,6 +78,17 @@ check_cards <- function(cards, devices) {
       )
     })
   )
+}
+
+# Windows and WSL show no PCI bus, but NVIDIA's own tool still sees its cards.
+check_unlisted_nvidia <- function() {
+  names <- nvidia_smi("name")[[1]]
+  if (length(names) == 0) {
+    return(finding("GPU", "note", "none was found, so fits run on the CPU"))
+  }
+  why <- why_not_offered(gpu_vendors[["0x10de"]])
+  detail <- paste(names, "is present but unusable:", why[[1]])
+  finding("GPU", "fail", detail, why[[2]])
 }
 
 can_use_file <- function(paths) file.access(paths, 6) == 0
@@ -104,7 +115,13 @@ why_unusable <- function(card, vendor) {
         file.info(locked[[1]])$grname
       )
     )
-  } else if (!cpp_machine()$opencl) {
+  } else {
+    why_not_offered(vendor)
+  }
+}
+
+why_not_offered <- function(vendor) {
+  if (!cpp_machine()$opencl) {
     c(
       "bayesgpu was built without OpenCL",
       paste("For it,", build_record()$Remedy)

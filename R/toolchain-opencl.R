@@ -8,8 +8,8 @@ check_settings_hiding <- function(fix) {
   names_nothing <- function(path) {
     !is.na(path) &&
       nzchar(path) &&
-      length(registered_icds(path)) == 0 &&
-      (dir.exists(path) || !file.exists(path) && grepl("/", path))
+      !is_one_driver(path) &&
+      length(registered_icds(path)) == 0
   }
   hiding <- names(value)[c(
     vapply(value[1:2], names_nothing, NA),
@@ -62,6 +62,9 @@ check_icds <- function(fix) {
     return(check_registry())
   }
   source <- icd_source()
+  if (is_one_driver(source)) {
+    return(finding("ICD", "note", paste("OCL_ICD_VENDORS picks only", source)))
+  }
   icds <- registered_icds(source)
   nvidia <- probe_nvidia(icds)
   rows <- c(
@@ -162,12 +165,14 @@ check_registry <- function() {
   )
 }
 
+unlisted_devices <- "they cannot be listed:"
+
 check_listing <- function(listing) {
   if (!is.null(listing$failure)) {
     return(finding(
       "Devices",
       "fail",
-      paste("they cannot be listed:", listing$failure),
+      paste(unlisted_devices, listing$failure),
       "Repair the driver named above. Until then, use `device = \"cpu\"`."
     ))
   }

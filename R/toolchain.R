@@ -87,6 +87,9 @@ show_findings <- function(rows) {
 }
 
 overall_finding <- function(report, devices) {
+  if (any(startsWith(report$detail, unlisted_devices))) {
+    return("A driver is broken: only fits with `device = \"cpu\"` are safe.")
+  }
   passed <- paste("Self-test on device", devices$id) %in%
     report$check[report$status == "ok"]
   usable <- devices[passed & devices$type == "gpu", ]

@@ -120,8 +120,8 @@ Errors inherit from \code{bayesgpu_error}, and are of class
 \code{bayesgpu_input_error}, \code{bayesgpu_memory_error}, \code{bayesgpu_device_error} or
 \code{bayesgpu_model_error}. Warnings inherit from \code{bayesgpu_warning}, and are of
 class \verb{bayesgpu_<topic>_warning}. The topics \code{divergence}, \code{treedepth},
-\code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear} and \code{scale} the
-columns of \code{X}; and \code{device}, \code{precision} and \code{trace} the run.
+\code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear}, \code{scale}, \code{outlier}
+and \code{weights} the data; and \code{device}, \code{precision} and \code{trace} the run.
 }
 
 \examples{

@@ -35,9 +35,10 @@ Rcpp::List to_r(const std::vector<Convergence>& results) {
 }
 
 Rcpp::List to_r(const std::vector<Timeline::Span>& spans) {
-  return Rcpp::List::create(Named("name") = gather<Rcpp::CharacterVector>(spans, &Timeline::Span::name),
-                            Named("start") = gather(spans, &Timeline::Span::start),
-                            Named("duration") = gather(spans, &Timeline::Span::duration));
+  return Rcpp::List::create(
+      Named("name") = gather<Rcpp::CharacterVector>(spans, &Timeline::Span::name),
+      Named("start") = gather(spans, &Timeline::Span::start),
+      Named("duration") = gather(spans, &Timeline::Span::duration));
 }
 
 Rcpp::NumericMatrix to_r(const bayesgpu::Matrix& matrix) {
@@ -83,7 +84,7 @@ Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& prior, const Rcpp::
   const bayesgpu::RData rows(data);
   const bayesgpu::Prior normals{Rcpp::as<bayesgpu::Vector>(prior["location"]),
                                 Rcpp::as<bayesgpu::Vector>(prior["scale"]),
-                                Rcpp::as<bool>(prior["center"])};
+                                Rcpp::as<bayesgpu::Vector>(prior["intercept_at"])};
   bayesgpu::FitSettings fit_settings = settings_from_r(settings);
   fit_settings.device = bayesgpu::target_from_r(target);
   Rcpp::NumericVector draws = draws_array(fit_settings, rows.view().columns() + 1);
@@ -121,6 +122,10 @@ Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads) {
       Named("bad_row") = gather(summaries, bad_row),
       Named("mean") = gather(summaries, &ColumnSummary::mean),
       Named("sd") = gather(summaries, &ColumnSummary::sd),
+      Named("middle") = gather(summaries, &ColumnSummary::middle),
+      Named("typical_distance") = gather(summaries, &ColumnSummary::typical_distance),
+      Named("farthest") = gather(
+          summaries, [](const ColumnSummary& x) { return static_cast<double>(x.farthest + 1); }),
       Named("constant") = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::constant));
 }
 
@@ -152,7 +157,8 @@ Rcpp::List cpp_log_likelihood(const Rcpp::List& data, SEXP target,
   bayesgpu::Evaluation second(bayesgpu::Want::kCurvature, first.points);
   likelihood->evaluate(first);
   likelihood->evaluate(second);
-  return Rcpp::List::create(Named("values") = first.values, Named("gradients") = to_r(first.gradients),
+  return Rcpp::List::create(Named("values") = first.values,
+                            Named("gradients") = to_r(first.gradients),
                             Named("curvature") = to_r(second.curvature));
 }
 

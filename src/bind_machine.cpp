@@ -25,8 +25,8 @@ Rcpp::List cpp_devices() {
   for (const bayesgpu::opencl::DeviceInfo& device : list.devices) {
     devices.push_back(Rcpp::List::create(
         Named("opencl_ids") = Rcpp::IntegerVector::create(device.platform, device.index),
-        Named("name") = device.name, Named("vendor") = device.vendor, Named("driver") = device.driver,
-        Named("type") = kTypes[static_cast<size_t>(device.type)],
+        Named("name") = device.name, Named("vendor") = device.vendor,
+        Named("driver") = device.driver, Named("type") = kTypes[static_cast<size_t>(device.type)],
         Named("integrated") = device.shares_host_memory, Named("memory") = device.memory,
         Named("max_allocation") = device.max_allocation, Named("has_double") = device.has_double,
         Named("fast_double") = bayesgpu::opencl::has_fast_double(device)));

@@ -8,11 +8,21 @@ files() { git ls-files -co --exclude-standard "$@" | grep -v RcppExports; }
 
 formatted() { files '*.cpp' '*.h' '*.cl' | xargs clang-format --dry-run --Werror; }
 
+include() { Rscript -e "cat(system.file('include', package = '$1'))"; }
+flags=(
+  -std=gnu++17 -Wall -Wextra -Wpedantic -Isrc -Iinst/kernels -isystem "$(include Rcpp)"
+  -isystem "$(include RcppEigen)" -isystem "$(Rscript -e 'cat(R.home("include"))')"
+)
+
 tidy() {
-  include() { Rscript -e "cat(system.file('include', package = '$1'))"; }
-  files '*.cpp' | grep -v tests/cpp/main.cpp | xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
-    -std=gnu++17 -Isrc -Iinst/kernels -isystem "$(Rscript -e 'cat(R.home("include"))')" \
-    -isystem "$(include Rcpp)" -isystem "$(include RcppEigen)" 2> >(grep -v 'generated\.$' >&2)
+  files '*.cpp' | grep -v tests/cpp/main.cpp |
+    xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- "${flags[@]}" 2> >(grep -v 'generated\.$' >&2)
+}
+
+# tests/cpp/Makefile builds all the other sources with warnings as errors.
+bindings_compile_cleanly() {
+  files ':(glob)src/*.cpp' src/opencl/absent.cpp |
+    xargs g++ -fsyntax-only -Wshadow -Wconversion -Werror "${flags[@]}"
 }
 
 lint_r() {
@@ -29,6 +39,7 @@ lint_shell() { files '*.sh' configure configure.win cleanup cleanup.win .ci/run 
 
 check clang-format formatted
 check clang-tidy tidy
+check warnings bindings_compile_cleanly
 check lintr lint_r
 check shellcheck lint_shell
 if command -v actionlint >/dev/null; then

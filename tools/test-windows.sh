@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 install_packages "${build_packages[@]}" catch2 pocl-opencl-icd g++-mingw-w64-x86-64-posix wine wine64
 
 # Only these headers: the rest of /usr/include is Linux's.
-build=build/windows
+build=.build/windows
 mkdir -p "$build/include"
 cp -rp /usr/include/CL /usr/include/catch2 "$build/include"
 

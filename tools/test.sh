@@ -1,16 +1,17 @@
 #!/bin/bash
 # Installs what the tests need on Debian or Ubuntu, then runs every test and linter.
-# Logs go to build/logs, and are shown for what fails.
+# Logs go to .build/logs, and are shown for what fails.
 # shellcheck disable=SC2317
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 . tools/debian.sh
+. tools/sources.sh
 install_packages "${build_packages[@]}" git pocl-opencl-icd oclgrind catch2 pandoc qpdf \
   clang-15 clang-format clang-tidy libclc-15 rocm-device-libs shellcheck devscripts \
   r-cran-{bit64,callr,data.table,jsonlite,knitr,lintr,matrix,remotes,rmarkdown} \
   r-cran-{testthat,tibble,withr} || exit
 
-build=$PWD/build
+build=$PWD/.build
 rm -rf "$build"/{logs,check}
 mkdir -p "$build"/{logs,check}
 if ! command -v actionlint >/dev/null && command -v micromamba >/dev/null; then
@@ -31,38 +32,33 @@ catch2() {
   return "$status"
 }
 
-core() { make -s -f tests/cpp/Makefile && catch2 build/plain/core-tests.exe; }
+core() { make -s -f tests/cpp/Makefile && catch2 .build/plain/core-tests.exe; }
 
 sanitizers() {
-  make -s -f tests/cpp/Makefile BUILD=build/sanitized \
-    FLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all" &&
+  make -s -f tests/cpp/Makefile BUILD=.build/sanitized \
+    FLAGS="-O0 -fsanitize=address,undefined -fno-sanitize-recover=all" &&
     ASAN_OPTIONS=use_sigaltstack=0 LSAN_OPTIONS=suppressions=tests/cpp/leaks.txt \
-      catch2 build/sanitized/core-tests.exe
+      catch2 .build/sanitized/core-tests.exe
 }
 
 # Oclgrind exits 0 whatever it finds, so its log must be empty.
 races() {
   local log=$build/logs/oclgrind.txt
   catch2 oclgrind --data-races --uniform-writes --check-api --local-mem-size 32768 --log "$log" \
-    build/plain/core-tests.exe '[kernels]' || return
+    .build/plain/core-tests.exe '[kernels]' || return
   [ -f "$log" ] && [ ! -s "$log" ] && return
   head -n 40 "$log"
   return 1
 }
 
-# With warnings as errors. Other packages' headers count as the system's.
 r_check() (
+  copy_sources "$build/check/bayesgpu"
   cd "$build/check" || exit
-  cat >Makevars <<END
-CXX17FLAGS = -O2 -Wall -Wextra -Wpedantic -Werror -Wno-cast-function-type
-CLINK_CPPFLAGS := \$(subst -I,-isystem ,\$(CLINK_CPPFLAGS))
-END
   mkdir -p repository/src/contrib && touch repository/src/contrib/PACKAGES
   echo "options(repos = c(CRAN = 'file://$PWD/repository'))" >Rprofile
-  export R_MAKEVARS_USER=$PWD/Makevars R_PROFILE_USER=$PWD/Rprofile NOT_CRAN=true
+  export R_PROFILE_USER=$PWD/Rprofile NOT_CRAN=true
   export _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false
-  export _R_CHECK_COMPILATION_FLAGS_KNOWN_="-Werror -Wno-cast-function-type"
-  R CMD build ../.. || exit
+  R CMD build bayesgpu || exit
   R CMD check --as-cran --no-manual bayesgpu_*.tar.gz
   status=$?
   grep -Eq '^Status:.*(ERROR|WARNING)' bayesgpu.Rcheck/00check.log && status=1

@@ -6,23 +6,45 @@
 namespace bayesgpu {
 namespace {
 
+constexpr size_t kSampledRows = 255;
+
+double median(Vector& x) {
+  const auto middle = x.begin() + static_cast<std::ptrdiff_t>(x.size() / 2);
+  std::nth_element(x.begin(), middle, x.end());
+  return *middle;
+}
+
+void find_middle(const double* values, const Data& data, ColumnSummary& summary) {
+  Vector sample;
+  for (size_t i = 0; i < data.rows; i += ceil_div(data.rows, kSampledRows)) {
+    const double x = values[data.user_row(i)];
+    sample.push_back(std::isfinite(x) ? x : 0);
+  }
+  summary.middle = median(sample);
+  for (double& x : sample) x = std::abs(x - summary.middle);
+  summary.typical_distance = median(sample);
+}
+
 ColumnSummary summarise(const double* values, const Data& data) {
   ColumnSummary summary;
-  const double origin = values[data.user_row(0)];
+  find_middle(values, data, summary);
+  const double origin = summary.middle;
   double range = 0;
   for (size_t i = 0; i < data.rows; ++i) {
     const double distance = std::abs(values[data.user_row(i)] - origin);
+    if (distance <= range) continue;
     if (!std::isfinite(distance)) {
       summary.first_nonfinite = data.user_row(i);
       return summary;
     }
-    range = std::max(range, distance);
+    range = distance;
+    summary.farthest = data.user_row(i);
   }
   summary.mean = origin;
   summary.constant = range == 0;
   if (!std::isnormal(range)) return summary;
 
-  // In units of the range, measured from the first row: no square overflows, no offset cancels.
+  // In units of the range, measured from the middle: no square overflows, no offset cancels.
   const double per_unit = 1 / range;
   const auto weighted_sum = [&](auto term) {
     double sum = 0;
@@ -38,7 +60,8 @@ ColumnSummary summarise(const double* values, const Data& data) {
   const double mean = weighted_sum([](double x) { return x; }) / total;
   const double squares = weighted_sum([=](double x) { return (x - mean) * (x - mean); });
   summary.mean += mean * range;
-  if (total > 1) summary.sd = range * std::sqrt(squares / (total - 1));
+  // Fractional weights can add up to about 1, where the usual divisor would vanish.
+  summary.sd = range * std::sqrt(squares / std::max(total - 1, total / 2));
   return summary;
 }
 

@@ -11,8 +11,14 @@ namespace bayesgpu {
 struct ColumnSummary {
   std::optional<size_t> first_nonfinite;  // a row of the user's; if set, nothing else is
   double mean = 0;
-  double sd = 0;  // 0 where the weights add up to 1 or less
+  double sd = 0;
   bool constant = false;
+
+  // The median of a few evenly spaced rows, and their median distance from it. One wild value drags
+  // the mean away from every other row, and leaves these alone.
+  double middle = 0;
+  double typical_distance = 0;
+  size_t farthest = 0;  // the user's row that is farthest from the middle
 };
 
 // Means and sds count `data.weights` as frequencies. The view must hold at least one row.

@@ -22,13 +22,13 @@ Posterior::Posterior(Likelihood& likelihood, const Data& data, Prior prior, cons
       prior_(std::move(prior)),
       workers_(workers),
       scale_{1},
-      intercept_form_{1} {
+      intercept_form_{1},
+      prior_form_{1} {
   for (const Predictor& x : data.predictors) {
+    prior_form_.push_back((prior_.intercept_at.at(scale_.size() - 1) - x.centre) / x.scale);
     scale_.push_back(x.scale);
     intercept_form_.push_back(-x.centre / x.scale);
   }
-  prior_form_ = intercept_form_;
-  if (prior_.centred) std::fill(prior_form_.begin() + 1, prior_form_.end(), 0.0);
 }
 
 void Posterior::evaluate(Evaluation& evaluation) {

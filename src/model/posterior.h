@@ -10,7 +10,7 @@ namespace bayesgpu {
 struct Prior {
   Vector location;
   Vector scale;
-  bool centred = false;  // the intercept's applies at the predictors' centres, not at zero
+  Vector intercept_at;  // the intercept's prior is on the linear predictor at these values of x
 };
 
 // A point is (a, b) with linear predictor a + sum b[j] (x[j] - centre[j]) / scale[j]. The map to

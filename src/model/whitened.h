@@ -10,13 +10,14 @@ namespace bayesgpu {
 struct Mode {
   Vector point;
   Cholesky factor;  // of the curvature there
+  double log_density;
   bool converged;
 };
 
 // z = L' (point - mode). The map is linear, so an inexact mode costs speed and never accuracy.
 class Whitened : public Density {
  public:
-  Whitened(Density& density, Mode mode) : density_(density), mode_(std::move(mode)) {}
+  Whitened(Density& density, const Mode& mode) : density_(density), mode_(mode) {}
 
   size_t dimension() const override { return density_.dimension(); }
 
@@ -45,7 +46,7 @@ class Whitened : public Density {
 
  private:
   Density& density_;
-  Mode mode_;
+  const Mode& mode_;
   Evaluation inner_;
 };
 

@@ -12,8 +12,8 @@
 #include "native/native_likelihood.h"
 #include "run/recorder.h"
 #include "run/verify.h"
+#include "sampler/approximation.h"
 #include "sampler/ensemble.h"
-#include "sampler/newton.h"
 #include "support/errors.h"
 
 namespace bayesgpu {
@@ -36,6 +36,17 @@ double checked_noise(Likelihood& likelihood, const Data& data, const Matrix& poi
   message << "single precision put errors with an sd of " << noise << " in the log density, and "
           << kMaxRoundingNoise << " is the limit";
   throw PrecisionError(message.str());
+}
+
+std::vector<std::vector<size_t>> find_collinear(Likelihood& likelihood, const Data& data,
+                                                Workers& workers) {
+  // With fewer rows than columns, every column is a combination of others, and that is no news.
+  if (data.predictors.size() < 2 || data.rows < data.columns()) return {};
+  auto sets = collinear_sets(likelihood, workers);
+  if (sets.empty() || likelihood.resolution() <= kDoubleResolution) return sets;
+  // Single precision also flags columns that are merely close.
+  HostLikelihood host(data, workers);
+  return collinear_sets(host, workers);
 }
 
 bool has_init(const FitSettings& settings) {
@@ -94,25 +105,18 @@ FitReport fit(const Data& data, const Prior& prior, const FitSettings& settings,
   const std::unique_ptr<Likelihood> likelihood = load(data, settings, context);
   context.timeline.end_phase("data");
 
-  // With fewer rows than columns, every column is a combination of others, and that is no news.
-  if (data.predictors.size() > 1 && data.rows >= data.columns()) {
-    report.collinear = collinear_sets(*likelihood, workers);
-  }
+  report.collinear = find_collinear(*likelihood, data, workers);
   Posterior posterior(*likelihood, data, prior, workers);
-  Mode mode = find_mode(posterior, Vector(posterior.dimension()));
-  const bool starts_near_mode = mode.converged && !has_init(settings);
-  Whitened whitened(posterior, std::move(mode));
-  Matrix pilot = pilot_points(whitened.dimension(), settings.seed);
-  const double misfit =
-      starts_near_mode ? gaussian_misfit(whitened, pilot) : std::numeric_limits<double>::infinity();
+  const Approximation gaussian = approximate(posterior, settings.seed);
+  Whitened whitened(posterior, gaussian.mode);
   // A first look, so that a hopeless run does not begin. The draws themselves decide, below.
   const bool single = settings.device && settings.device->single;
-  if (single) {
-    whitened.unwhiten(pilot);
-    checked_noise(*likelihood, data, pilot, workers);
-  }
+  if (single) checked_noise(*likelihood, data, gaussian.pilot, workers);
   context.timeline.end_phase("mode");
 
+  // The user's starts may be anywhere, and the way in takes a full warm-up.
+  const double misfit =
+      has_init(settings) ? std::numeric_limits<double>::infinity() : gaussian.misfit;
   const ChainSettings chain_settings{settings.seed, plan_warmup(misfit, settings.iter_warmup),
                                      settings.iter_sampling, settings.adapt_delta,
                                      settings.max_depth};
@@ -129,7 +133,7 @@ FitReport fit(const Data& data, const Prior& prior, const FitSettings& settings,
   context.timeline.end_phase("sampling");
 
   if (single) {
-    const Matrix draws = recorder.spaced_draws(pilot.columns());
+    const Matrix draws = recorder.spaced_draws(gaussian.pilot.columns());
     report.rounding_noise = checked_noise(*likelihood, data, draws, workers);
   }
   report.convergence = diagnose(

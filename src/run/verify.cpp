@@ -31,6 +31,15 @@ void compare(const char* quantity, const Vector& device, const Vector& host, dou
 
 }  // namespace
 
+void HostLikelihood::await(Evaluation& evaluation) {
+  const size_t step = ceil_div(kHostValues, data_.fields());
+  for (size_t row = 0; row < data_.rows; row += step) {
+    const auto shard = native::make_likelihood(data_.slice(row, step), workers_);
+    shard->submit(evaluation);
+    shard->await(evaluation);
+  }
+}
+
 void self_test(const Data& data, const opencl::Target& target, Workers& workers) {
   const Data rows = data.slice(0, kTestRows);
   Timeline untraced;
@@ -61,13 +70,7 @@ double rounding_noise(Likelihood& likelihood, const Data& data, const Matrix& po
   Evaluation theirs(Want::kValue, points);
   Evaluation ours = theirs;
   likelihood.evaluate(theirs);
-  ours.clear_answer();
-  const size_t step = ceil_div(kHostValues, data.fields());
-  for (size_t row = 0; row < data.rows; row += step) {
-    const auto shard = native::make_likelihood(data.slice(row, step), workers);
-    shard->submit(ours);
-    shard->await(ours);
-  }
+  HostLikelihood(data, workers).evaluate(ours);
 
   Vector errors(points.columns());
   for (size_t p = 0; p < errors.size(); ++p) errors[p] = theirs.values[p] - ours.values[p];

@@ -7,6 +7,21 @@
 
 namespace bayesgpu {
 
+// Double precision for a few questions, in little memory: each one packs the rows anew, in pieces.
+class HostLikelihood : public Likelihood {
+ public:
+  HostLikelihood(const Data& data, Workers& workers) : data_(data), workers_(workers) {}
+
+  Shape shape() const override { return {data_.columns()}; }
+  double resolution() const override { return kDoubleResolution; }
+  void submit(const Evaluation& /*evaluation*/) override {}
+  void await(Evaluation& evaluation) override;
+
+ private:
+  const Data& data_;
+  Workers& workers_;
+};
+
 // Runs the kernels that this data needs on its first rows, and compares value, gradient and
 // curvature with the native back end's. Throws DeviceError if they differ.
 void self_test(const Data& data, const opencl::Target& target, Workers& workers);

@@ -77,7 +77,9 @@ Mode find_mode(CurvedDensity& density, Vector start) {
       factor.solve_transposed(step);
       next = line_search(density, current, step);
     }
-    if (!next) return {std::move(current.position), std::move(factor), distance < kNearEnough};
+    if (!next)
+      return {std::move(current.position), std::move(factor), current.value,
+              distance < kNearEnough};
     current = std::move(*next);
   }
 }

@@ -1,18 +1,12 @@
 #include "sampler/warmup.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
-#include "support/random.h"
+#include "sampler/approximation.h"
 
 namespace bayesgpu {
 namespace {
 
-constexpr uint32_t kPilotPoints = 32;
-
-constexpr double kNearlyGaussian = 0.1;
-constexpr double kRoughlyGaussian = 0.5;
 constexpr uint32_t kShortWarmup = 100;
 constexpr uint32_t kMediumWarmup = 300;
 constexpr uint32_t kFullWarmup = 1000;
@@ -32,31 +26,6 @@ std::vector<uint32_t> window_bounds(uint32_t iterations) {
 }
 
 }  // namespace
-
-Matrix pilot_points(size_t dimension, uint32_t seed) {
-  Matrix points(dimension, kPilotPoints);
-  for (uint32_t p = 0; p < kPilotPoints; ++p) {
-    const Random random{seed, 0, p};
-    for (size_t j = 0; j < dimension; ++j) points(j, p) = random.normal(Purpose::kPilot, j);
-  }
-  return points;
-}
-
-double gaussian_misfit(Density& whitened, const Matrix& points) {
-  Evaluation pilot(Want::kGradient, points);
-  whitened.evaluate(pilot);
-  double worst = 0;
-  for (size_t j = 0; j < points.rows(); ++j) {
-    double squares = 0;
-    for (size_t p = 0; p < pilot.count(); ++p) {
-      const double error = pilot.gradients(j, p) + points(j, p);
-      if (!std::isfinite(error + pilot.values[p])) return std::numeric_limits<double>::infinity();
-      squares += error * error;
-    }
-    worst = std::max(worst, squares);
-  }
-  return std::sqrt(worst / static_cast<double>(pilot.count()));
-}
 
 Warmup plan_warmup(double misfit, std::optional<uint32_t> iterations) {
   if (misfit < kNearlyGaussian) return {iterations.value_or(kShortWarmup), {}};

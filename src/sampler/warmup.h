@@ -5,8 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "model/density.h"
-
 namespace bayesgpu {
 
 struct Warmup {
@@ -15,14 +13,8 @@ struct Warmup {
   std::vector<uint32_t> window_bounds;
 };
 
-// Points from the standard normal, a whitened density's Gaussian approximation.
-Matrix pilot_points(size_t dimension, uint32_t seed);
-
-// How far a whitened density is from the standard normal, whose gradient at z is -z: the root mean
-// square of gradient + z over the points, for the worst coordinate. Infinite if any is not finite.
-double gaussian_misfit(Density& whitened, const Matrix& points);
-
-// A misfit near zero needs only a step size. `iterations` overrides the length.
+// A misfit (see sampler/approximation.h) near zero needs only a step size. `iterations` overrides
+// the length.
 Warmup plan_warmup(double misfit, std::optional<uint32_t> iterations);
 
 }  // namespace bayesgpu

@@ -48,8 +48,7 @@ new_machine() {
     esac"
   script "$machine/R/bin/Rscript" "R_HOME= exec '$real_rscript' \"\$@\""
 
-  (cd "$repository" && git ls-files -co --exclude-standard configure* cleanup* tools/configure src inst |
-    xargs cp --parents -t "$machine/my package")
+  (cd "$repository" && copy_sources "$machine/my package")
   cd "$machine/my package" || return
 }
 
@@ -84,5 +83,5 @@ is_cpu_only() {
   cat src/Makevars src/Makevars.win >"$machine/flags" 2>/dev/null || true
   has "$machine/flags" opencl/absent.o
   lacks "$machine/flags" opencl/shard.o
-  [ ! -e src/khronos ]
+  [ ! -e khronos ]
 }

@@ -5,6 +5,7 @@ repository=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 . "$repository/tests/report.sh"
+. "$repository/tools/sources.sh"
 . "$repository/tests/configure/machine.sh"
 build_stub
 

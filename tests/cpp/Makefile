@@ -1,7 +1,7 @@
 # Builds the core and its Catch2 tests without R. Run it from the repository's root:
-#   make -f tests/cpp/Makefile BUILD=build/plain [FLAGS=...] [LIBS=...] [CXX=...]
+#   make -f tests/cpp/Makefile BUILD=.build/plain [FLAGS=...] [LIBS=...] [CXX=...]
 
-BUILD ?= build/plain
+BUILD ?= .build/plain
 FLAGS ?= -O2
 LIBS ?= -lOpenCL -ldl
 EIGEN := $(shell Rscript -e 'cat(system.file("include", package = "RcppEigen"))')

@@ -3,8 +3,7 @@
 #include "model/collinearity.h"
 #include "model/posterior.h"
 #include "native/native_likelihood.h"
-#include "sampler/newton.h"
-#include "sampler/warmup.h"
+#include "sampler/approximation.h"
 
 using namespace bayesgpu;
 using namespace bayesgpu::testing;
@@ -28,14 +27,15 @@ struct Model {
   std::unique_ptr<Likelihood> likelihood;
   std::unique_ptr<Posterior> posterior;
 
-  explicit Model(const Problem& problem, bool centred = false) : data(problem.data()) {
+  explicit Model(const Problem& problem, double intercept_at = 0) : data(problem.data()) {
     const auto summaries = summarise_columns(data, workers);
     for (size_t j = 0; j < summaries.size(); ++j) {
-      data.predictors[j].centre = summaries[j].mean;
+      data.predictors[j].centre = summaries[j].middle;
       data.predictors[j].scale = summaries[j].sd;
     }
     likelihood = native::make_likelihood(data, workers);
-    const Prior prior{Vector(data.columns(), 0.5), Vector(data.columns(), 2.0), centred};
+    const Prior prior{Vector(data.columns(), 0.5), Vector(data.columns(), 2.0),
+                      Vector(summaries.size(), intercept_at)};
     posterior = std::make_unique<Posterior>(*likelihood, data, prior, workers);
   }
 };
@@ -67,7 +67,7 @@ TEST_CASE("the Cholesky factor reproduces, solves and updates") {
 TEST_CASE("the posterior's gradient and curvature match finite differences") {
   Problem problem(200, 3, true);
   for (size_t i = 0; i < 200; ++i) problem.x(i, 1) = 7 + 3 * problem.x(i, 1);
-  Model model(problem, GENERATE(false, true));
+  Model model(problem, GENERATE(0.0, 3.0));
   const Vector point{0.3, -0.2, 0.5, 0.1};
   constexpr double kStep = 1e-5;
   Evaluation around(Want::kGradient, 4, 9);
@@ -100,10 +100,7 @@ TEST_CASE("whitening makes a large problem standard normal, however its columns 
     problem.x(i, 2) = duplicate ? problem.x(i, 0) : offset + scale * problem.x(i, 2);
   }
   Model model(problem);
-  Mode mode = find_mode(*model.posterior, Vector(4));
-  CHECK(mode.converged);
-  Whitened whitened(*model.posterior, std::move(mode));
-  CHECK(gaussian_misfit(whitened, pilot_points(4, 1)) < 0.05);
+  CHECK(approximate(*model.posterior, 1).misfit < 0.05);
 }
 
 TEST_CASE("collinear columns are found, with their partners") {

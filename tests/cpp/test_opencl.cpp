@@ -37,7 +37,7 @@ class AlteredKernels {
   }
 
  private:
-  std::filesystem::path folder_ = "build/altered kernels";
+  std::filesystem::path folder_ = ".build/altered kernels";
 };
 
 void fit_once(const Problem& problem, const opencl::Target& target, Workers& workers) {
@@ -48,7 +48,7 @@ void fit_once(const Problem& problem, const opencl::Target& target, Workers& wor
   Vector draws(80 * (columns + 1));
   Vector sampler(80 * kSamplerVariables.size());
   Timeline timeline;
-  fit(problem.data(), {Vector(columns), Vector(columns, 1.0)}, settings,
+  fit(problem.data(), {Vector(columns), Vector(columns, 1.0), Vector(columns - 1)}, settings,
       {draws.data(), sampler.data()}, {workers, timeline, nullptr});
 }
 

@@ -7,6 +7,7 @@ tarball=$(realpath "$1")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 . "$repository/tests/report.sh"
+. "$repository/tools/sources.sh"
 cd "$scratch" || exit
 
 # A short run: this is about the installation, and the sampler has its own tests.
@@ -37,9 +38,8 @@ tarball_installs_without_a_warning_into_a_path_with_spaces() {
 # The working tree is committed to a scratch repository, so that this tests what is here now.
 git_url_installs_and_works_without_opencl() {
   library=$scratch/cpu-only
-  mkdir "$library" bayesgpu.git
-  git -C "$repository" ls-files -co --exclude-standard -z |
-    (cd "$repository" && xargs -0 cp --parents -t "$scratch/bayesgpu.git")
+  mkdir "$library"
+  (cd "$repository" && copy_sources "$scratch/bayesgpu.git")
   git -C bayesgpu.git init -q
   git -C bayesgpu.git add -A
   git -C bayesgpu.git -c user.name=test -c user.email=test commit -qm test

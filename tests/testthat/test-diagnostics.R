@@ -97,6 +97,7 @@ test_that("a single draw warns that its ESS is unknown, and still prints", {
       1,
       chains = 1,
       iter_sampling = 1,
+      refresh = 0,
       device = "cpu",
       seed = 1
     ),

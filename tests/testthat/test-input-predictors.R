@@ -148,3 +148,49 @@ test_that("rescaling columns and their priors rescales the draws", {
     expect_identical(t(t(as.matrix(fit)) * c(1, scale)), as.matrix(clean))
   }
 })
+
+test_that("a class's own value and missingness count, not its storage", {
+  minutes <- methods::setClass(
+    "minutes",
+    contains = "numeric",
+    where = environment()
+  )
+  .S3method("as.double", "minutes", function(x, ...) 60 * x@.Data)
+  expect_same_draws(quick_fit(minutes(x[, 1]), y), quick_fit(60 * x[, 1], y))
+
+  .S3method("is.na", "coded", function(x) unclass(x) == -99)
+  frame$a <- structure(replace(x[, 1], 6, -99), class = "coded")
+  expect_input_error(quick_fit(frame, y), "is NA in row 6")
+  frame$a <- array(1:240, c(60, 2, 2))
+  expect_input_error(quick_fit(frame, y), "3 dimensions")
+})
+
+test_that("a wild value that agrees with the other rows changes nothing", {
+  data <- simulate_logit(500)
+  plain <- summary(long_fit(data$x, data$y, back_ends$native))
+  for (value in c(1e5, 999999999, 1e12)) {
+    wild <- long_fit(rbind(data$x, c(value, 0)), c(data$y, 1), back_ends$native)
+    expect_posterior(wild, plain$mean, plain$sd, 5000)
+    expect_lt(fit_info(wild)$passes, 30000)
+  }
+})
+
+test_that("a wild value that makes the sampler struggle is named", {
+  data <- simulate_logit(500)
+  expect_warning(
+    suppressWarnings(
+      quick_fit(rbind(data$x, c(99999, 0)), c(data$y, 0)),
+      classes = c("bayesgpu_divergence_warning", "bayesgpu_ebfmi_warning")
+    ),
+    "Column 1 of `X` is 99999 in row 501",
+    class = "bayesgpu_outlier_warning"
+  )
+})
+
+test_that("single precision calls columns collinear only if they are", {
+  skip_without_opencl()
+  year <- rep(2015:2020, 10)
+  single <- function(x) quick_fit(x, y, device = "opencl", precision = "single")
+  expect_silent(single(cbind(year, year^2)))
+  expect_warning(single(cbind(year, 2 * year)), "collinear")
+})

@@ -143,3 +143,31 @@ test_that("bad weights are named", {
   bad(1:3, "`weights` has 3 values")
   bad(rep("1,5", 60), '"1,5"')
 })
+
+test_that("counts may be a table, and their reading is shown", {
+  group <- rep(1:6, 10)
+  counts <- table(group, answer)[, 2:1]
+  expect_message(
+    fit <- quick_fit(1:6, counts, refresh = 1),
+    'as successes ("yes") and failures ("no")',
+    fixed = TRUE
+  )
+  expect_same_draws(quick_fit(1:6, I(matrix(counts, 6))), fit)
+  expect_output(print(fit), "6 rows (60 with weights and trials)", fixed = TRUE)
+  expect_message(quick_fit(NULL, y, refresh = 1), "only an intercept")
+})
+
+test_that("weights that add up to 1 warn, and rounding does not move the fit", {
+  fit <- function(total) {
+    prior <- prior_normal(0, 2.5, autoscale = TRUE)
+    weights <- rep(total / 60, 60)
+    quick_fit(x, y, weights = weights, prior = prior, iter_warmup = 0)
+  }
+  expect_warning(below <- fit(1 - 1e-15), class = "bayesgpu_weights_warning")
+  expect_warning(above <- fit(1 + 1e-15), "add up to 1")
+  expect_equal(above$draws, below$draws)
+  expect_input_error(
+    quick_fit(x, y, weights = rep(1e308, 60)),
+    "add up to more"
+  )
+})

@@ -30,7 +30,7 @@ test_that("the extractors agree with the draws", {
   expect_equal(table$sd, unname(apply(draws, 2, sd)))
   expect_equal(summary(fit, 0.1)$q10[[2]], quantile(draws[, 2], 0.1)[[1]])
   expect_input_error(summary(fit, probs = 95), "`probs` must")
-  expect_input_error(summary(fit, quantiles = 0.5), "Did you mean `probs`?")
+  expect_input_error(summary(fit, proba = 0.5), "Did you mean `probs`?")
 })
 
 test_that("each of posterior's formats holds the variables and lp__", {
@@ -182,4 +182,29 @@ test_that("a fit saved in format 1 opens whole", {
 test_that("a fit in a newer format asks for a newer bayesgpu", {
   fit$format <- 99L
   expect_input_error(summary(fit), "Update bayesgpu")
+})
+
+test_that("printing does not depend on R's options for numbers", {
+  plain <- capture.output(print(fit))[8:13]
+  withr::local_options(OutDec = ",", scipen = -5)
+  expect_identical(capture.output(print(fit))[8:13], plain)
+  expect_identical(names(summary(fit))[[4]], "q2.5")
+})
+
+test_that("an rvar keeps the columns in order, whatever their names", {
+  for (names in list(c("2020", "1"), c("(0,5]", "b"))) {
+    named <- quick_fit(`colnames<-`(data$x, names), data$y)
+    beta <- posterior::as_draws_rvars(named)$beta
+    expect_identical(names(beta), names)
+    expect_equal(unname(mean(beta)), unname(coef(named)[-1]))
+  }
+})
+
+test_that("an sd is reported where its square would vanish", {
+  tiny <- quick_fit(data$x * 1e200, data$y, iter_sampling = 1000)
+  expect_equal(
+    summary(tiny)$sd[[2]] * 1e200,
+    summary(fit)$sd[[2]],
+    tolerance = 0.2
+  )
 })

@@ -184,3 +184,15 @@ test_that("priors take a value for each coefficient, by position or by name", {
     "normal\\(0, 2.5 / sd\\(x\\)\\)"
   )
 })
+
+test_that("named values are refused where the columns have no names to match", {
+  named <- prior_normal(scale = c(b = 0.001, a = 1))
+  expect_input_error(
+    quick_fit(data$x, data$y, prior = named),
+    "no distinct ones"
+  )
+})
+
+test_that("an argument like none of ours gets the list, not a wild guess", {
+  expect_input_error(quick_fit(data$x, data$y, family = 1), "The arguments are")
+})

@@ -31,6 +31,9 @@ test_that("missing drivers are named, and `quiet` prints nothing", {
   expect_match(row_of(report, "ICD")$detail, "holds no .icd file")
   expect_match(row_of(report, "Environment")$remedy, "fix = TRUE")
 
+  withr::local_envvar(OCL_ICD_VENDORS = "pocl.icd")
+  expect_match(check_icds(FALSE)$detail, "picks only pocl.icd")
+
   withr::local_envvar(OCL_ICD_VENDORS = tempfile())
   expect_match(check_icds(FALSE)$detail, "is not a folder")
 
@@ -52,7 +55,7 @@ test_that("a driver that crashes or hangs is reported, and R lives", {
       hang = local_driver("for (;;) pause()")
     )
   )
-  report <- check_gpu_toolchain(quiet = TRUE)
+  expect_output(report <- check_gpu_toolchain(), "A driver is broken")
   expect_match(row_of(report, "ICD crash.icd")$detail, "it crashed")
   expect_match(row_of(report, "ICD hang.icd")$detail, "no answer in 4 s")
   expect_identical(row_of(report, "Devices")$status, "fail")
@@ -157,11 +160,14 @@ test_that("temperatures, the driver's version and toolkits are read", {
     "usr/local/cuda-12.10/x" = "",
     "bin/nvidia-smi" = list(c(
       "#!/bin/sh",
-      "case $1 in *driver*) echo 470.57 ;; *) echo 'Tesla K80, 92' ;; esac"
+      "case $1 in *driver*) echo 470.57 ;; *=name) echo Tesla K80 ;;",
+      "*) echo 'Tesla K80, 92' ;; esac"
     ))
   ))
   Sys.chmod(file.path(root, "bin/nvidia-smi"), "755")
   withr::local_path(file.path(root, "bin"))
+  unlisted <- check_cards(pci_cards()[0, ], device_table(NULL))
+  expect_match(unlisted$detail, "Tesla K80 is present but unusable")
   heat <- check_temperature(pci_cards())
   expect_identical(
     heat$detail,

@@ -9,7 +9,7 @@ for (path in paths) {
   tryCatch(
     utils::download.file(
       paste(origin, path, sep = "/"),
-      file.path("src/khronos/CL", basename(path)),
+      file.path("khronos/CL", basename(path)),
       mode = "wb",
       quiet = TRUE
     ),

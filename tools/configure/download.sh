@@ -10,14 +10,14 @@ sha256() {
 download_headers() {
   origin=${BAYESGPU_HEADERS_URL:-https://raw.githubusercontent.com/KhronosGroup}
   say "no usable OpenCL headers were found; downloading Khronos's from $origin"
-  rm -rf src/khronos
-  mkdir -p src/khronos/CL
+  rm -rf khronos
+  mkdir -p khronos/CL
   if ! rscript tools/configure/download.R "$origin" >"$work/log" 2>&1; then
     problem="the OpenCL headers could not be downloaded ($(head -n 1 "$work/log"))"
     return
   fi
   while read -r checksum path; do
-    if [ "$(sha256 "src/khronos/CL/${path##*/}")" != "$checksum" ]; then
+    if [ "$(sha256 "khronos/CL/${path##*/}")" != "$checksum" ]; then
       problem="the downloaded ${path##*/} does not match its checksum"
       return
     fi

@@ -52,7 +52,7 @@ R_HOME=${R_HOME:-$(R RHOME)}
 r_config() { "$R_HOME/bin/R" CMD config "$1" 2>/dev/null; }
 rscript() { "$R_HOME/bin/Rscript" --vanilla "$@"; }
 
-if [ "$(rscript -e 'cat(.Machine[["sizeof.pointer"]])')" != 8 ]; then
+if [ "$(rscript -e 'cat(.Machine[["sizeof.pointer"]])')" = 4 ]; then
   fail "this is a 32-bit R, and bayesgpu needs a 64-bit one."
 fi
 
@@ -65,7 +65,10 @@ esac
 # Every fixed path is looked up under this folder, so that tests can supply a made-up machine.
 root=${BAYESGPU_SEARCH_ROOT:-}
 
-work=$(mktemp -d "${TMPDIR:-/tmp}/bayesgpu.XXXXXX") || fail "cannot create a temporary folder."
+# In the build folder, because programs may not be allowed to run from /tmp.
+work=./configure-work
+rm -rf "$work"
+mkdir "$work" || fail "cannot write to the build folder."
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT TERM
 
@@ -79,7 +82,7 @@ check_compiler || fail "R's C++17 compiler does not work. $(compiler_remedy)
 $(head -n 5 "$work/log")"
 
 library='' library_flags='' headers='' problem=''
-rm -rf src/khronos
+rm -rf khronos
 if is_off "$use_opencl"; then
   problem="OpenCL was turned off"
 elif ! find_library; then
@@ -103,7 +106,7 @@ if [ -z "$problem" ]; then
   say "OpenCL library: $library"
   say "OpenCL headers: $headers"
 else
-  rm -rf src/khronos
+  rm -rf khronos
   say "building for the CPU only: $problem."
   is_off "$use_opencl" || say "to use a GPU, $(opencl_remedy)"
 fi

@@ -44,7 +44,7 @@ objects() {
 write_makevars() {
   preprocessor='' compiling='' linking=''
   if [ -z "$problem" ]; then
-    preprocessor="-isystem khronos"
+    preprocessor="-isystem ../khronos"
     linking=$(printf '%s' "$library_flags" | sed -e 's/\$/$$/g' -e 's/#/\\#/g')
   fi
   if accepts_flag -pthread; then

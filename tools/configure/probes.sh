@@ -33,7 +33,7 @@ END
   build "$1 $linker_flags" && "$work/probe.exe" >"$work/log" 2>&1 </dev/null
 }
 
-# With whatever src/khronos holds, ahead of the compiler's own headers.
+# With whatever khronos holds, ahead of the compiler's own headers.
 headers_work() {
   cat >"$work/probe.cpp" <<'END'
 #include "opencl/api.h"
@@ -45,5 +45,5 @@ int main() {
   }
 }
 END
-  build "-O0 -g0 -Isrc -isystem src/khronos $library_flags $linker_flags"
+  build "-O0 -g0 -Isrc -isystem khronos $library_flags $linker_flags"
 }

@@ -34,10 +34,10 @@ find_library() {
 # Copies, rather than an -I flag, so that a toolkit's other headers stay out of the build, and C++
 # bindings from one place can sit on C headers from another.
 try_headers() {
-  rm -rf src/khronos
-  mkdir -p src/khronos/CL
-  [ "$1" = default ] || cp "$1" src/khronos/CL/opencl.hpp
-  [ "$2" = default ] || cp "$2"/*.h src/khronos/CL/
+  rm -rf khronos
+  mkdir -p khronos/CL
+  [ "$1" = default ] || cp "$1" khronos/CL/opencl.hpp
+  [ "$2" = default ] || cp "$2"/*.h khronos/CL/
   headers_work
 }
 

@@ -1,0 +1,79 @@
+#include "sampler/approximation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "sampler/newton.h"
+#include "support/random.h"
+
+namespace bayesgpu {
+namespace {
+
+constexpr uint32_t kPilotPoints = 32;
+constexpr int kMaxRestarts = 10;
+constexpr double kWorthwhileGain = 0.01;  // in log density; a converged search leaves far less
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+Matrix pilot_points(size_t dimension, uint32_t seed) {
+  Matrix points(dimension, kPilotPoints);
+  for (uint32_t p = 0; p < kPilotPoints; ++p) {
+    const Random random{seed, 0, p};
+    for (size_t j = 0; j < dimension; ++j) points(j, p) = random.normal(Purpose::kPilot, j);
+  }
+  return points;
+}
+
+double gaussian_misfit(const Evaluation& pilot) {
+  double worst = 0;
+  for (size_t j = 0; j < pilot.points.rows(); ++j) {
+    double squares = 0;
+    for (size_t p = 0; p < pilot.count(); ++p) {
+      const double error = pilot.gradients(j, p) + pilot.points(j, p);
+      if (!std::isfinite(error + pilot.values[p])) return kInfinity;
+      squares += error * error;
+    }
+    worst = std::max(worst, squares);
+  }
+  return std::sqrt(worst / static_cast<double>(pilot.count()));
+}
+
+size_t highest(const Vector& values) {
+  size_t best = 0;
+  for (size_t p = 1; p < values.size(); ++p) {
+    if (values[p] > values[best] || std::isnan(values[best])) best = p;
+  }
+  return best;
+}
+
+}  // namespace
+
+// A row with a wild value can hold nearly all the curvature while its pull fades exponentially, and
+// there Newton stalls as if at the mode. The pilot shows it, and its best point is clear of that
+// row.
+Approximation approximate(CurvedDensity& density, uint32_t seed) {
+  const size_t dimension = density.dimension();
+  Evaluation pilot(Want::kGradient, pilot_points(dimension, seed));
+  Mode mode = find_mode(density, Vector(dimension));
+  for (int restarts = 0;; ++restarts) {
+    Whitened whitened(density, mode);
+    whitened.evaluate(pilot);
+    Matrix points = pilot.points;
+    whitened.unwhiten(points);
+    const double misfit = mode.converged ? gaussian_misfit(pilot) : kInfinity;
+
+    const size_t best = highest(pilot.values);
+    if (misfit >= kRoughlyGaussian && restarts < kMaxRestarts &&
+        std::isfinite(pilot.values[best])) {
+      Mode other = find_mode(density, Vector(points.column(best), points.column(best) + dimension));
+      if (other.log_density > mode.log_density + kWorthwhileGain) {
+        mode = std::move(other);
+        continue;
+      }
+    }
+    return {std::move(mode), std::move(points), misfit};
+  }
+}
+
+}  // namespace bayesgpu

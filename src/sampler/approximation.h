@@ -1,0 +1,24 @@
+// The Gaussian approximation at the mode, and how good it is.
+#pragma once
+
+#include <cstdint>
+
+#include "model/whitened.h"
+
+namespace bayesgpu {
+
+struct Approximation {
+  Mode mode;
+  Matrix pilot;  // a few points drawn from it
+
+  // Whitened, a Gaussian's gradient at z is -z. This is the root mean square of gradient + z over
+  // the pilot, for the worst coordinate. Infinite if any is not finite, or Newton did not converge.
+  double misfit;
+};
+
+constexpr double kNearlyGaussian = 0.1;
+constexpr double kRoughlyGaussian = 0.5;
+
+Approximation approximate(CurvedDensity& density, uint32_t seed);
+
+}  // namespace bayesgpu
