@@ -15,6 +15,6 @@ cp -rp /usr/include/CL /usr/include/catch2 "$build/include"
 dll=$(dpkg -L libwine | grep 'x86_64-windows/opencl\.dll$')
 make -s -f tests/cpp/Makefile BUILD="$build" CXX=x86_64-w64-mingw32-g++-posix \
   FLAGS="-O2 -isystem $build/include -Wa,-muse-unaligned-vector-move -DBAYESGPU_UNALIGNED_MOVES" \
-  LIBS="$dll -static -Wl,-Bdynamic"
+  LIBS="-static -Wl,-Bdynamic $dll -Wl,-Bstatic"
 
-WINEPREFIX=$PWD/$build/wine WINEDEBUG=-all wine "$build/core-tests.exe" "$@"
+WINEPREFIX=$PWD/$build/wine WINEDEBUG=-all,err+module wine "$build/core-tests.exe" "$@"

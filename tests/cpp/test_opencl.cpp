@@ -24,9 +24,12 @@ void check_device(const Problem& problem, const opencl::Target& target, size_t p
 class AlteredKernels {
  public:
   AlteredKernels(const std::string& file, const std::string& extra) {
-    std::filesystem::remove_all(folder_);
-    std::filesystem::create_directories(folder_);
-    std::filesystem::copy("inst/kernels", folder_, std::filesystem::copy_options::recursive);
+    std::filesystem::create_directories(folder_ / "families");
+    for (const auto& entry : std::filesystem::recursive_directory_iterator("inst/kernels")) {
+      if (entry.is_directory()) continue;
+      std::ofstream(folder_ / entry.path().lexically_relative("inst/kernels"))
+          << std::ifstream(entry.path()).rdbuf();
+    }
     std::ofstream(folder_ / file, std::ios::app) << extra << '\n';
   }
 
