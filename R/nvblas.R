@@ -32,9 +32,7 @@ use_nvblas <- function(dir) {
       nvblas_mark,
       paste("NVBLAS_CPU_BLAS_LIB", libraries$blas),
       "NVBLAS_GPU_LIST ALL0",
-      "NVBLAS_AUTOPIN_MEM_ENABLED",
-      # Without this it announces itself on the console of every R process.
-      "NVBLAS_LOGFILE /dev/null"
+      "NVBLAS_AUTOPIN_MEM_ENABLED"
     ),
     paths[["config"]]
   )

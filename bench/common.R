@@ -23,5 +23,5 @@ report <- function(what, figure, target = NULL) {
       if (figure <= target) "met" else "MISSED"
     )
   }
-  cat(sprintf("%-52s %9.3f", what, figure), verdict, "\n", sep = "")
+  cat(sprintf("%-52s %9.4g", what, figure), verdict, "\n", sep = "")
 }

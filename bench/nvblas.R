@@ -7,7 +7,7 @@ script <- tempfile(fileext = ".R")
 writeLines(
   deparse(quote({
     set.seed(1)
-    a <- matrix(rnorm(4000^2), 4000)
+    a <- matrix(rnorm(10000^2), 10000)
     times <- c(
       first = system.time(p <- a %*% a)[["elapsed"]],
       product = system.time(p <- a %*% a)[["elapsed"]],

@@ -4,14 +4,15 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . tools/sources.sh
-prefix=$PWD/.build/conda
-[ -d "$prefix" ] || micromamba create -y -q -p "$prefix" -c conda-forge r-base cxx-compiler make \
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+prefix=$scratch/conda
+micromamba create -y -q -p "$prefix" -c conda-forge r-base cxx-compiler make \
   ocl-icd r-{rcpp,rcppeigen,posterior,cli,remotes,testthat,withr,callr,jsonlite,bit64,matrix} \
   r-{tibble,data.table}
 
 in_conda() { MAKEFLAGS=-j$(nproc) micromamba run -p "$prefix" "$@"; }
 in_conda R --version | sed -n 1p
-rm -rf "$prefix/bayesgpu"
 copy_sources "$prefix/bayesgpu"
 (cd "$prefix" && in_conda R CMD build --no-build-vignettes bayesgpu)
 in_conda bash tests/install/run.sh "$prefix"/bayesgpu_*.tar.gz

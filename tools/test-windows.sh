@@ -17,4 +17,8 @@ make -s -f tests/cpp/Makefile BUILD="$build" CXX=x86_64-w64-mingw32-g++-posix \
   FLAGS="-O2 -isystem $build/include -Wa,-muse-unaligned-vector-move -DBAYESGPU_UNALIGNED_MOVES" \
   LIBS="-static -Wl,-Bdynamic $dll -Wl,-Bstatic"
 
-WINEPREFIX=$PWD/$build/wine WINEDEBUG=-all,err+module wine "$build/core-tests.exe" "$@"
+# Wine's folder links to the whole file system, which R CMD build would follow from the checkout.
+WINEPREFIX=$(mktemp -d)
+export WINEPREFIX
+trap 'rm -rf "$WINEPREFIX"' EXIT
+WINEDEBUG=-all,err+module wine "$build/core-tests.exe" "$@"

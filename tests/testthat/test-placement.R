@@ -184,7 +184,7 @@ test_that("a device that returns wrong numbers is an error, not a posterior", {
   )
   local_replacement("kernel_folder", function() folder)
   expect_error(
-    quick_fit(data$x, data$y, device = "opencl"),
+    quick_fit(data$x, data$y, device = best_device()$id),
     "failed its self-test",
     class = "bayesgpu_device_error"
   )
