@@ -48,7 +48,9 @@ as_numbers <- function(x, label) {
 
 first_unreadable <- function(text) {
   text <- iconv(text, to = "ASCII", sub = "byte")
-  match(TRUE, is.na(suppressWarnings(as.numeric(text))) & !is.na(text))
+  # An empty cell is a missing number, and not why a column was read as text.
+  filled <- grepl("\\S", text)
+  match(TRUE, is.na(suppressWarnings(as.numeric(text))) & filled)
 }
 
 abort_text <- function(x, label) {

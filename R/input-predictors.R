@@ -63,7 +63,7 @@ number_blocks <- function(x, labels) {
   list(as_numbers(x, "`X`"))
 }
 
-predictor_value <- function(predictors, row, column) {
+predictor_value <- function(predictors, rows, column) {
   for (block in predictors$blocks) {
     width <- length(block) / predictors$rows
     if (column <= width) {
@@ -71,7 +71,7 @@ predictor_value <- function(predictors, row, column) {
     }
     column <- column - width
   }
-  .subset2(block, (column - 1) * predictors$rows + row)
+  block[(column - 1) * predictors$rows + rows]
 }
 
 # Takes the result of cpp_summarise_columns().
@@ -80,7 +80,10 @@ check_columns <- function(predictors, summary, rows) {
     column <- which.min(summary$bad_row)
     row <- summary$bad_row[[column]]
     value <- predictor_value(predictors, row, column)
-    remedy <- if (is.na(value)) {
+    whole <- predictor_value(predictors, seq_len(predictors$rows), column)
+    remedy <- if (all(is.na(whole))) {
+      "So is every other row, so drop this column."
+    } else if (is.na(value)) {
       missing_remedy
     } else {
       "Predictors must be finite. Drop the row, or transform the column."

@@ -109,12 +109,13 @@ test_that("a bad value is reported with its column and first row", {
   x[20, 1] <- -Inf
   expect_input_error(quick_fit(x, y), "Column 2 of `X` is NA in row 9.")
   expect_input_error(quick_fit(x[, 1], y), "is -Inf in row 20.")
+  expect_input_error(quick_fit(cbind(frame, c = NA), y), "drop this column")
   frame$b[4] <- NA
   expect_input_error(quick_fit(frame, y), 'Column "b" of `X` is NA in row 4.')
 })
 
 test_that("numbers read as text are reported with the text", {
-  frame$b <- replace(as.character(frame$b), c(5, 8), c("1,5", "n/a"))
+  frame$b <- replace(as.character(frame$b), c(2, 5, 8), c("", "1,5", "n/a"))
   text <- 'Column "b" of `X` is text, not numbers: row 5 holds "1,5".'
   expect_input_error(quick_fit(frame, y), text)
   expect_input_error(quick_fit(as.matrix(frame), y), text)
