@@ -120,12 +120,18 @@ why_unusable <- function(card, vendor) {
   }
 }
 
+hides_nvidia_gpus <- function() {
+  Sys.getenv("CUDA_VISIBLE_DEVICES", NA) %in% c("", "-1")
+}
+
 why_not_offered <- function(vendor) {
   if (!cpp_machine()$opencl) {
     c(
       "bayesgpu was built without OpenCL",
       paste("For it,", build_record()$Remedy)
     )
+  } else if (vendor$name == "NVIDIA" && hides_nvidia_gpus()) {
+    c("CUDA_VISIBLE_DEVICES hides it", "Unset that, or run with `fix = TRUE`.")
   } else {
     c(
       "no OpenCL driver (ICD) offers it",

@@ -13,7 +13,7 @@ check_settings_hiding <- function(fix) {
   }
   hiding <- names(value)[c(
     vapply(value[1:2], names_nothing, NA),
-    value[[3]] %in% c("", "-1")
+    hides_nvidia_gpus()
   )]
   if (length(hiding) == 0) {
     return(NULL)

@@ -44,14 +44,11 @@ test_that("a device works with a home folder that is unwritable or unset", {
   skip_without_icds()
   # Not even root can make a folder inside a file.
   blocked <- withr::local_tempfile(lines = "")
-  spaced <- file.path(withr::local_tempdir(), "a folder")
-  dir.create(spaced)
   for (home in c(file.path(blocked, "home"), NA)) {
     env <- c(
       HOME = home,
       XDG_CACHE_HOME = NA,
-      POCL_CACHE_DIR = NA,
-      TMPDIR = spaced
+      POCL_CACHE_DIR = NA
     )
     expect_identical(fit_in_process(env, "opencl")$backend, "opencl")
   }

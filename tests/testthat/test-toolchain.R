@@ -136,6 +136,9 @@ test_that("a card that is present but unusable is named, with the cause", {
   expect_match(found()$detail, "no device file")
   dir.create(file.path(root, "dev"))
   file.create(file.path(root, "dev", "nvidia0"))
+  withr::local_envvar(CUDA_VISIBLE_DEVICES = "-1")
+  expect_match(found()$detail, "CUDA_VISIBLE_DEVICES hides it")
+  withr::local_envvar(CUDA_VISIBLE_DEVICES = NA)
   expect_match(found()$detail, "no OpenCL driver")
   expect_null(check_cards(
     pci_cards(),
