@@ -19,7 +19,8 @@ compile() {
     sm_*) flags=(-target nvptx64-nvidia-nvcl "-march=$1" -Xclang -mlink-builtin-bitcode -Xclang "$libclc" -Wno-linker-warnings) ;;
   esac
   cat precision.cl row_terms.cl "$2" sweep.cl curvature.cl total.cl |
-    "$clang" -x cl -cl-std=CL1.2 -O2 -Wall -Wextra -Wdouble-promotion -Werror -Wno-unused-function \ "${flags[@]}" -S \
+    "$clang" -x cl -cl-std=CL1.2 -O2 -Wall -Wextra -Wdouble-promotion -Werror -Wno-unused-function \
+      "${flags[@]}" -S \
       -DSINGLE="$3" -DGROUP="$4" -DTILE_ROWS="$5" -DSLOTS="$6" -DWEIGHTED="$7" -DBLOCK=32 \
       -o "$assembly" -
   for kernel in sweep row_curvature curvature_blocks total; do

@@ -10,8 +10,12 @@ namespace bayesgpu::opencl {
 namespace {
 
 struct Session {
-  const cl::Device device;
-  const cl::Context context;
+  explicit Session(const cl::Device& chosen) : device(chosen), context(chosen) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  cl::Device device;
+  cl::Context context;
   std::map<std::string, cl::Program> programs;
 };
 
@@ -20,10 +24,7 @@ Session& session_for(const DeviceInfo& info) {
   // Never destroyed: at exit, a driver may be unloaded before our destructors would run.
   static auto& sessions = *new std::map<std::pair<size_t, size_t>, Session>;
   const std::pair<size_t, size_t> key(info.platform, info.index);
-  if (sessions.count(key) == 0) {
-    const cl::Device device = find_device(info);
-    sessions.emplace(key, Session{device, cl::Context(device), {}});
-  }
+  if (sessions.count(key) == 0) sessions.try_emplace(key, find_device(info));
   return sessions.at(key);
 }
 

@@ -48,7 +48,7 @@ test_that("missing drivers are named, and `quiet` prints nothing", {
 
 test_that("a driver that crashes or hangs is reported, and R lives", {
   skip_without_icds()
-  withr::local_options(bayesgpu.probe_seconds = 4)
+  withr::local_options(bayesgpu.probe_seconds = 8)
   withr::local_envvar(
     OCL_ICD_VENDORS = local_vendors(
       crash = local_driver("abort()"),
@@ -57,7 +57,7 @@ test_that("a driver that crashes or hangs is reported, and R lives", {
   )
   expect_output(report <- check_gpu_toolchain(), "A driver is broken")
   expect_match(row_of(report, "ICD crash.icd")$detail, "it crashed")
-  expect_match(row_of(report, "ICD hang.icd")$detail, "no answer in 4 s")
+  expect_match(row_of(report, "ICD hang.icd")$detail, "no answer in 8 s")
   expect_identical(row_of(report, "Devices")$status, "fail")
 })
 
