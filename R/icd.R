@@ -19,17 +19,20 @@ icd_source <- function() {
 # ocl-icd also takes the name of one driver, and that choice is left alone.
 is_one_driver <- function(source) any(grepl("\\.(icd|so[.0-9]*)$", source))
 
+# NA for a file that is empty or cannot be read.
+read_first_line <- function(path) {
+  if (file.access(path, 4) != 0) {
+    return(NA_character_)
+  }
+  trimws(readLines(path, 1, warn = FALSE)[1])
+}
+
 # The libraries that the .icd files name, under the files' paths.
 registered_icds <- function(source = icd_source()) {
   files <- list.files(source, "\\.icd$", full.names = TRUE)
   files <- files[file.access(files, 4) == 0 & !dir.exists(files)]
-  vapply(
-    files,
-    function(file) {
-      trimws(c(readLines(file, 1, warn = FALSE), "")[[1]])
-    },
-    ""
-  )
+  libraries <- vapply(files, read_first_line, "")
+  replace(libraries, is.na(libraries), "")
 }
 
 library_loads <- function(name) {

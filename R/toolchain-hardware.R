@@ -3,13 +3,6 @@
 # Tests replace "/" with a made-up machine.
 system_path <- function(...) file.path(the$root %||% "", ...)
 
-read_first_line <- function(path) {
-  if (file.access(path, 4) != 0) {
-    return(NA_character_)
-  }
-  trimws(readLines(path, 1, warn = FALSE)[1])
-}
-
 # By PCI vendor id. `opencl` matches the vendor's name in OpenCL; `files` are
 # the device files that a process needs.
 gpu_vendors <- list(

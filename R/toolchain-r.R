@@ -14,7 +14,7 @@ check_r <- function() {
   )
 }
 
-# R 4.6 kept Rtools45.
+# CRAN's page for Rtools45 names it for R 4.6 too.
 rtools_needed <- function(version = getRversion()) {
   if (version >= "4.7") {
     return("the Rtools that CRAN lists for this R")

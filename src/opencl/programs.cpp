@@ -43,8 +43,6 @@ std::string read_source(const std::string& folder, const std::string& family) {
   return source.str();
 }
 
-cl::Context context_for(const DeviceInfo& device) { return session_for(device).context; }
-
 cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan) {
   Session& session = session_for(device);
   const std::string options = plan.build_options();

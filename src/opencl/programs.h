@@ -11,8 +11,6 @@ namespace bayesgpu::opencl {
 // The kernel files in `folder`, joined into one program for a family.
 std::string read_source(const std::string& folder, const std::string& family);
 
-cl::Context context_for(const DeviceInfo& device);
-
 // Throws DeviceError, with the compiler's log, if it does not build.
 cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan);
 

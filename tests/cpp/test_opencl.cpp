@@ -162,7 +162,7 @@ TEST_CASE("programs are built once, and an interrupted fit frees the device", "[
   CHECK(program() == opencl::program_for(target.device, source, plan)());
 
   // Each buffer, queue and event holds a reference to the context.
-  const cl::Context context = opencl::context_for(target.device);
+  const cl::Context context = program.getInfo<CL_PROGRAM_CONTEXT>();
   const auto references = [&] { return context.getInfo<CL_CONTEXT_REFERENCE_COUNT>(); };
   const auto settles_at = [&](cl_uint wanted) {
     for (int i = 0; i < 500 && references() > wanted; ++i) {
