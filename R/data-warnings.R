@@ -1,24 +1,83 @@
 # What the user should know about data that can still be fitted.
 
-# A trial tells at most sd^2 / 4 about a coefficient, against 1 / scale^2 from
+warn_about_data <- function(model) {
+  warn_faint_columns(model)
+  warn_empty_columns(model)
+  warn_light_weights(model$outcome$total_weight, fitted_rows(model$data))
+  warn_default_units(model)
+}
+
+# A row tells about (sd / spread)^2 of a coefficient, against 1 / width^2 from
 # its prior. A narrow prior is the user's choice and no fault of the column.
-warn_faint_columns <- function(data, summary, prior_scale, labels) {
-  information <- total_weight(data) / 4 * (summary$sd * pmax(prior_scale, 1))^2
-  faint <- summary$sd > 0 & information < 0.01
-  if (any(faint)) {
+warn_faint_columns <- function(model) {
+  sd <- model$columns$sd
+  reach <- sd * pmax(model$widths, 1) / model$guess$spread
+  faint <- sd > 0 & model$outcome$total_weight * reach^2 < 0.01
+  if (any(faint) && (model$data$intercept || model$data$family$ordinal)) {
     warn(
       "scale",
-      "{cli::qty(n)}Column{?s} {columns} of `X` {cli::qty(n)}var{?ies/y} so
+      "{cli::qty(n)}Column{?s} {columns} of {source} {cli::qty(n)}var{?ies/y} so
        little (sd {spread}) that only the prior speaks.",
       "Rescale, or use `prior = prior_normal(0, 2.5, autoscale = TRUE)`.",
       n = sum(faint),
-      columns = enumerate(labels[faint]),
-      spread = enumerate(as.character(signif(summary$sd[faint], 2)))
+      columns = enumerate(model$predictors$labels[faint]),
+      source = model$predictors$source,
+      spread = enumerate(as.character(signif(sd[faint], 2)))
     )
   }
 }
 
-warn_collinear <- function(sets, labels) {
+warn_empty_columns <- function(model) {
+  empty <- model$columns$constant & model$columns$mean == 0
+  if (any(empty) && fitted_rows(model$data) > 1) {
+    warn(
+      "scale",
+      "{cli::qty(n)}Column{?s} {columns} of {source} {cli::qty(n)}{?is/are} 0 in
+       every row, so only the prior speaks.",
+      n = sum(empty),
+      columns = enumerate(model$predictors$labels[empty]),
+      source = model$predictors$source
+    )
+  }
+}
+
+# Only the gaussian's default priors follow the outcome's units.
+warn_default_units <- function(model) {
+  family <- model$family
+  guess <- model$guess
+  at_risk <- intersect(model$defaults, c("alpha", "beta", "sigma"))
+  size <- c(
+    alpha = abs(guess$level),
+    beta = if (family$link == "identity") guess$spread else 0,
+    sigma = guess$spread
+  )
+  if (family$name != "gaussian" && family$link %in% c("identity", "sqrt", "inverse", "1/mu^2") && any(size[at_risk] > 10)) {
+    warn(
+      "prior",
+      "The default priors of the {name} family expect a linear predictor of
+       about unit size, and this outcome's is near {size}.",
+      "They will pull the estimates towards 0. Rescale the outcome, or give
+       {arguments}.",
+      name = family$name,
+      size = signif(max(size), 2),
+      arguments = toString(sprintf("`%s`", vapply(at_risk, prior_argument, "")))
+    )
+  }
+}
+
+# Where the core does not look for collinear columns, exact twins are cheap to
+# find. In two rows, every pair of columns is one.
+twin_columns <- function(data) {
+  if (length(data$centre) > 1 && fitted_rows(data) > 2) {
+    cpp_proportional_sets(data)
+  }
+}
+
+# `sets` holds zero-based stored columns.
+warn_collinear <- function(sets, model) {
+  labels <- model$predictors$labels
+  sets <- lapply(sets, \(set) setdiff(set + !model$data$intercept, 0))
+  sets <- sets[lengths(sets) > 1]
   if (length(sets) > 0) {
     described <- vapply(
       sets,
@@ -30,21 +89,22 @@ warn_collinear <- function(sets, labels) {
     )
     warn(
       "collinear",
-      "`X` has duplicate or collinear columns: {sets}.",
+      "{source} has duplicate or collinear columns: {sets}.",
       "Only the prior tells their coefficients apart. Drop one of each set.",
+      source = sub("^the", "The", model$predictors$source),
       sets = enumerate(paste0("(", described, ")"))
     )
   }
 }
 
-warn_light_weights <- function(data) {
-  if (total_weight(data) < 2 && fitted_rows(data) > 2) {
+warn_light_weights <- function(total, rows) {
+  if (total < 2 && rows > 2) {
     warn(
       "weights",
       "`weights` add up to {total}, so all the data counts as that many rows.",
       "Weights are frequencies. If these are shares, multiply them by the number
        of rows.",
-      total = signif(total_weight(data), 3)
+      total = signif(total, 3)
     )
   }
 }
@@ -62,9 +122,9 @@ warn_far_values <- function(predictors, summary) {
          other values. This may be why the sampler struggled.",
         "If it is a code for a missing value, drop the row. If not, transform
          the column.",
-        label = column_label(predictors$labels[[column]]),
+        label = predictor_label(predictors, column),
         value = value,
-        row = row
+        row = predictors$numbers[row] %||% row
       ))
     }
   }

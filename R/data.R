@@ -1,27 +1,47 @@
 # The data as the core sees it.
 
-# The fields are those of `Data` in src/likelihood/data.h.
-new_data <- function(blocks, response, weights = NULL, kept = NULL) {
-  count <- sum(lengths(blocks)) / length(response)
+# The fields are those of `Data` in src/likelihood/data.h. `predictors` is from
+# `as_predictors()`, and `outcome` from `as_outcome()`.
+new_data <- function(predictors, outcome, family, intercept = TRUE) {
+  sparse <- if (!is.null(predictors$sparse)) {
+    by_row <- Matrix::t(predictors$sparse)
+    list(starts = by_row@p, predictors = by_row@i, values = by_row@x)
+  }
   list(
-    family = "binomial_logit",
-    blocks = blocks,
-    response = response,
-    weights = weights,
-    kept = kept,
-    centre = numeric(count),
-    scale = rep(1, count)
+    family = core_family(family, length(outcome$levels)),
+    intercept = intercept,
+    blocks = predictors$blocks,
+    sparse = sparse,
+    response = outcome$response,
+    weights = outcome$weights,
+    offset = outcome$offset,
+    kept = outcome$kept,
+    centre = numeric(predictors$count),
+    scale = rep(1, predictors$count)
   )
 }
 
 fitted_rows <- function(data) length(data$kept %||% data$response)
 
-total_weight <- function(data) sum(data$weights %||% fitted_rows(data))
+stored_columns <- function(data) length(data$centre) + data$intercept
 
-# Means and sds count frequencies, but not trials.
-summarise_predictors <- function(data, frequencies, threads) {
-  data["weights"] <- list(frequencies)
+# Counts rows without weight too, for sparse data.
+stored_entries <- function(data) {
+  if (is.null(data$sparse)) {
+    return(as.double(fitted_rows(data)) * stored_columns(data))
+  }
+  length(data$sparse$values) + as.double(fitted_rows(data))
+}
+
+summarise_predictors <- function(data, weights, threads) {
+  data["weights"] <- list(weights)
   cpp_summarise_columns(data, threads)
+}
+
+# The same for one vector, with a value for each of the user's rows.
+summarise_vector <- function(x, data, weights) {
+  data[c("blocks", "sparse", "centre", "scale")] <- list(list(x), NULL, 0, 1)
+  summarise_predictors(data, weights, 1)
 }
 
 sd_or_one <- function(summary) ifelse(summary$sd > 0, summary$sd, 1)
@@ -29,9 +49,15 @@ sd_or_one <- function(summary) ifelse(summary$sd > 0, summary$sd, 1)
 # Centring within an sd of the mean keeps a column apart from the intercept, and
 # centring near its middle keeps the other rows' digits when one is far out. The
 # floor keeps a prior's precision finite for a column of vanishing spread.
-standardise <- function(data, summary, prior_scale) {
-  lowest <- summary$mean - summary$sd
-  data$centre <- pmin(pmax(summary$middle, lowest), summary$mean + summary$sd)
-  data$scale <- pmax(sd_or_one(summary), 1e-6 / prior_scale)
+standardise <- function(data, summary, least_scale) {
+  scale <- sd_or_one(summary)
+  if (data$intercept || data$family$ordinal) {
+    lowest <- summary$mean - summary$sd
+    centre <- pmin(pmax(summary$middle, lowest), summary$mean + summary$sd)
+    data$centre <- replace(centre, summary$has_gaps, 0)
+  } else {
+    scale <- pmax(scale, abs(summary$mean))
+  }
+  data$scale <- pmax(scale, least_scale)
   data
 }

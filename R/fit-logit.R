@@ -6,8 +6,9 @@
 #'
 #' @param X The predictors, without an intercept column: a numeric or logical
 #'   matrix or vector, a data frame of such columns, or `NULL` for none. Dates,
-#'   times and `integer64` are taken by value. A sparse matrix is made dense.
-#'   `NA` is refused. At most 10,000 columns.
+#'   times and `integer64` are taken by value. `NA` is refused. At most 10,000
+#'   columns, or a million in a sparse matrix of the Matrix package, whose time
+#'   and memory follow its non-zeros.
 #' @param y The outcome: 0 and 1, logical, or a factor with two levels, the
 #'   second being the event. For several trials in a row, give
 #'   `cbind(successes, failures)`, or proportions with the trials in `weights`.
@@ -16,10 +17,12 @@
 #' @param ... Must be empty. The arguments after it need their full names.
 #' @param weights Frequencies: each multiplies its row's log likelihood. A row
 #'   of weight zero is left out. With proportions in `y`, they are the trials.
-#' @param prior,prior_intercept The priors on `beta` and `alpha`, from
-#'   [prior_normal()]. The default suits predictors of about unit scale.
+#' @param prior,prior_intercept The priors on `beta` and `alpha`; see [priors].
+#'   The default suits predictors of about unit scale.
 #' @param center If `TRUE`, `prior_intercept` applies to the log odds at the
 #'   predictors' means. `alpha` is always reported at `X = 0`.
+#' @param prior_only If `TRUE`, draw from the priors. The data only sets their
+#'   scales, and the CPU does the work.
 #' @param iter_sampling Iterations of each chain after warm-up.
 #' @param iter_warmup Warm-up iterations. `NULL` takes 100, 300 or 1,000, by how
 #'   far the posterior is from Gaussian.
@@ -31,7 +34,8 @@
 #'   posterior's mode, which is quickest. As in cmdstanr, a number `r` means
 #'   uniform between `-r` and `r`; or give a list with a `list(alpha =, beta =)`
 #'   for each chain, or a function, with an optional argument `chain_id`, that
-#'   returns one.
+#'   returns one. Auxiliary parameters, `threshold` and single variables may be
+#'   named there too.
 #' @param adapt_delta The acceptance rate that warm-up aims for. A higher one
 #'   gives smaller steps and fewer divergences.
 #' @param max_treedepth An iteration takes fewer than `2^max_treedepth` steps.
@@ -64,10 +68,12 @@
 #' Errors inherit from `bayesgpu_error`, and are of class
 #' `bayesgpu_input_error`, `bayesgpu_memory_error`, `bayesgpu_device_error` or
 #' `bayesgpu_model_error`. Warnings inherit from `bayesgpu_warning`, and are of
-#' class `bayesgpu_<topic>_warning`. The topics `divergence`, `treedepth`,
-#' `ebfmi`, `rhat` and `ess` concern the draws; `collinear`, `scale`, `outlier`
-#' and `weights` the data; and `device`, `precision` and `trace` the run.
+#' class `bayesgpu_<topic>_warning`. The topics `modes`, `divergence`,
+#' `treedepth`, `ebfmi`, `rhat` and `ess` concern the draws; `collinear`,
+#' `scale`, `outlier`, `levels`, `weights` and `prior` the input; and `device`,
+#' `precision` and `trace` the run.
 #'
+#' @seealso [fit_glm_gpu()] for formulas and other families.
 #' @examples
 #' X <- matrix(rnorm(2000), ncol = 2, dimnames = list(NULL, c("dose", "age")))
 #' y <- rbinom(1000, size = 1, prob = plogis(1 + 2 * X[, "dose"]))
@@ -85,6 +91,7 @@ fit_logit_gpu <- function(
   prior = prior_normal(0, 1),
   prior_intercept = prior_normal(0, 1),
   center = FALSE,
+  prior_only = FALSE,
   iter_sampling = 1000,
   iter_warmup = NULL,
   thin = 1,
@@ -106,36 +113,11 @@ fit_logit_gpu <- function(
     abort_input("Give the predictors as `X` and the outcome as `y`.")
   }
   # The user's own expressions are not part of the fit's time.
-  list(X, y, weights)
-  called <- clock()
-  settings <- check_settings(list(
-    chains = chains,
-    iter_sampling = iter_sampling,
-    iter_warmup = iter_warmup,
-    thin = thin,
-    seed = seed,
-    adapt_delta = adapt_delta,
-    max_treedepth = max_treedepth,
-    algorithm = algorithm,
-    threads = threads,
-    parallel_chains = parallel_chains,
-    refresh = refresh,
-    trace = trace
-  ))
-  request <- check_placement(device, opencl_ids, precision)
-  priors <- list(
-    alpha = check_prior(prior_intercept, "prior_intercept"),
-    beta = check_prior(prior, "prior"),
-    center = check_flag(center, "center")
-  )
-  predictors <- as_predictors(X, NROW(y))
-  check_draws_memory(settings, predictors$count)
-  settings$init <- check_init(init, settings$chains, predictors)
-  outcome <- as_binomial(y, weights, predictors$rows)
-
-  silence <- if (settings$quiet) "bayesgpu_message" else character()
-  suppressMessages(
-    fit_model(predictors, outcome, priors, settings, request, called),
-    classes = silence
-  )
+  given <- list(y = y, weights = weights)
+  force(X)
+  prior <- prior %||% prior_normal(0, 1)
+  prior_intercept <- prior_intercept %||% prior_normal(0, 1)
+  fit_model(environment(), function() {
+    matrix_design(X, given, check_family("binomial"), TRUE, stan_names = TRUE)
+  })
 }

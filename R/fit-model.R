@@ -1,62 +1,56 @@
-# The path from checked arguments to a fit.
+# The path that all three fitting functions share.
 
-fit_model <- function(predictors, outcome, priors, settings, request, called) {
-  data <- new_data(
-    predictors$blocks,
-    outcome$response,
-    outcome$weights,
-    outcome$kept
+# `arguments` is the fitting function's frame. `read()` returns the `design`
+# that `build_model()` takes, with `notes` on how the input was read.
+fit_model <- function(arguments, read) {
+  called <- clock()
+  settings <- check_settings(arguments)
+  request <- check_placement(
+    arguments$device,
+    arguments$opencl_ids,
+    arguments$precision
   )
-  columns <- summarise_predictors(data, outcome$frequencies, settings$threads)
-  check_columns(predictors, columns, fitted_rows(data))
-  prior <- resolve_priors(priors, predictors, columns)
-  data <- standardise(data, columns, prior$scale[-1])
-  warn_faint_columns(data, columns, prior$scale[-1], predictors$labels)
-  warn_light_weights(data)
-  tell_reading(predictors, outcome)
+  suppressMessages(
+    fit_design(read(), arguments, settings, request, called),
+    classes = if (settings$quiet) "bayesgpu_message" else character()
+  )
+}
+
+fit_design <- function(design, arguments, settings, request, called) {
+  model <- build_model(design, arguments, settings)
+  settings$init <- check_init(arguments$init, settings$chains, model)
+  core <- core_model(model, settings)
+  for (note in c(design$notes, design$outcome$notes)) {
+    inform("input", "{note}", note = note)
+  }
+  if (settings$prior_only) {
+    reduced <- list(data = replace(model$data, "kept", list(numeric())))
+    request <- check_placement("cpu", NULL, "auto")
+  } else {
+    warn_about_data(model)
+    reduced <- reduce_data(model$data, model$family, settings$threads)
+    # Heavy weights magnify rounding, and few rows leave no time to save.
+    request$prefer_double <- reduced$method == "sufficient" ||
+      reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
+  }
+  twins <- if (!core$find_collinear && !settings$prior_only) twin_columns(model$data)
 
   placed <- clock()
-  result <- run_sampler(data, prior, settings, request)
-
-  slopes <- predictors$names %||% seq_len(predictors$count)
-  priors$alpha$autoscale <- FALSE
-  model <- list(
-    family = "binomial",
-    link = "logit",
-    event = outcome$event,
-    total_weight = total_weight(data),
-    priors = priors,
-    variables = c("alpha", sprintf("beta[%s]", slopes))
-  )
-  fit <- new_fit(result, model, settings, fitted_rows(data))
+  result <- run_sampler(reduced$data, core, settings, request)
+  result$rows <- fitted_rows(model$data)
+  result$stored_rows <- fitted_rows(reduced$data)
+  fit <- new_fit(result, describe_model(model, design, settings), settings)
   fit$info$seconds <- phase_seconds(result, called, placed)
   if (!is.null(settings$trace)) {
     write_trace(settings$trace, result, called)
   }
-  warn_collinear(result$collinear, predictors$labels)
+  warn_collinear(c(result$collinear, twins), model)
   problems <- fit_problems(fit)
   for (problem in problems) {
     warn(problem$topic, "{x$finding}", "{x$remedy}", x = problem)
   }
   if (length(problems) > 0) {
-    warn_far_values(predictors, columns)
+    warn_far_values(model$predictors, model$columns)
   }
   fit
-}
-
-# Readings of the input that are right, but may not be what was meant.
-tell_reading <- function(predictors, outcome) {
-  if (!is.null(outcome$event)) {
-    inform("input", "The event is {value_text(event)}.", event = outcome$event)
-  }
-  if (!is.null(outcome$counts)) {
-    inform(
-      "input",
-      "Reading the columns of `y` as {counts[[1]]} and {counts[[2]]}.",
-      counts = outcome$counts
-    )
-  }
-  if (predictors$count == 0) {
-    inform("input", "`X` has no columns, so only an intercept is fitted.")
-  }
 }

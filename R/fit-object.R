@@ -3,15 +3,30 @@
 
 fit_format <- 1L
 
-new_fit <- function(result, model, settings, rows) {
-  as_draws <- function(x, variables) {
-    dimnames(x) <- list(iteration = NULL, chain = NULL, variable = variables)
-    x
-  }
+describe_model <- function(model, design, settings) {
+  list(
+    family = model$family$name,
+    link = model$family$link,
+    formula = design$formula,
+    event = model$outcome$event,
+    levels = model$outcome$levels,
+    predictors = model$predictors$count,
+    total_weight = model$outcome$total_weight,
+    dropped_rows = design$dropped %||% 0L,
+    variables = model$parameters$variable,
+    arrays = model$parameters$array,
+    indices = model$parameters$index,
+    priors = model$priors,
+    prior_table = model$prior_table,
+    prior_only = settings$prior_only
+  )
+}
+
+new_fit <- function(result, model, settings) {
   parameters <- seq_along(model$variables)
   info <- c(
     result$place[c("device", "device_type", "backend", "precision")],
-    list(algorithm = "nuts", rows = rows),
+    list(algorithm = "nuts", modes = length(result$modes$shares)),
     settings[c(
       "seed",
       "chains",
@@ -21,6 +36,8 @@ new_fit <- function(result, model, settings, rows) {
       "max_treedepth"
     )],
     result[c(
+      "rows",
+      "stored_rows",
       "iter_warmup",
       "passes",
       "divergences",
@@ -34,8 +51,9 @@ new_fit <- function(result, model, settings, rows) {
       format = fit_format,
       model = model,
       info = info,
-      draws = as_draws(result$draws, c(model$variables, "lp__")),
-      sampler_diagnostics = as_draws(result$sampler, result$sampler_variables),
+      draws = result$draws,
+      sampler_diagnostics = result$sampler,
+      modes = result$modes,
       convergence = as.data.frame(lapply(result$convergence, `[`, parameters))
     ),
     class = "bayesgpu_fit"
@@ -45,7 +63,7 @@ new_fit <- function(result, model, settings, rows) {
 # Every function that reads a fit starts here.
 check_fit <- function(fit) {
   if (!inherits(fit, "bayesgpu_fit")) {
-    abort_argument("fit", "a result of `fit_logit_gpu()`", fit)
+    abort_argument("fit", "a fit from bayesgpu", fit)
   }
   if (fit$format > fit_format) {
     abort_input(
@@ -70,14 +88,19 @@ check_fit <- function(fit) {
 #'     \item{`chains`, `iter_sampling`, `thin`, `adapt_delta`,
 #'       `max_treedepth`}{As they were given.}
 #'     \item{`rows`}{The rows that were fitted: those whose weight is not zero.}
+#'     \item{`stored_rows`}{The rows that the sampler read. They are fewer if
+#'       repeated rows were collapsed, or a gaussian model was reduced to its
+#'       sufficient statistics.}
+#'     \item{`modes`}{The number of distinct modes that were found.}
 #'     \item{`passes`}{How often the chains read the rows.}
 #'     \item{`divergences`, `saturated_trees`}{Iterations after warm-up that
 #'       diverged, and that reached `max_treedepth`.}
 #'     \item{`rounding_noise`}{In single precision, the sd of the log density's
 #'       error at 32 draws. Otherwise `NA`.}
-#'     \item{`seconds`}{The time of each phase: `checks` of the input, starting
-#'       and testing the `device`, packing and sending the `data`, finding the
-#'       `mode`, `warmup`, `sampling` and `diagnostics`; and the `total`.}
+#'     \item{`seconds`}{The time of each phase: `checks` and reduction of the
+#'       input, starting and testing the `device`, packing and sending the
+#'       `data`, finding the `mode`, `warmup`, `sampling` and `diagnostics`; and
+#'       the `total`.}
 #'     \item{`version`}{That of bayesgpu.}
 #'   }
 #' @examples

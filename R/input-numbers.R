@@ -2,7 +2,7 @@
 
 # The values as doubles, with any `dim` kept. Plain doubles come back as they
 # are, so that a large X is not copied. `label` names the column in messages.
-as_numbers <- function(x, label) {
+as_numbers <- function(x, label, outcome = FALSE) {
   if (inherits(x, "integer64")) {
     return(integer64_as_double(x, label))
   }
@@ -19,14 +19,15 @@ as_numbers <- function(x, label) {
   if (is.factor(x)) {
     abort_input(
       "{label} is a factor, with levels {value_text(found)}.",
-      "Make indicator columns of it with `model.matrix()`, or convert it with
+      "{categories_remedy(outcome)}, or convert it with
        `as.numeric(as.character())` if the levels are numbers.",
+      outcome = outcome,
       label = label,
       found = levels(x)
     )
   }
   if (is.character(x)) {
-    abort_text(x, label)
+    abort_text(x, label, categories_remedy(outcome))
   }
   if (!typeof(x) %in% c("double", "integer", "logical")) {
     abort_input(
@@ -46,6 +47,14 @@ as_numbers <- function(x, label) {
   `dim<-`(values, dim(x))
 }
 
+categories_remedy <- function(outcome = FALSE) {
+  if (outcome) {
+    "For categories use a binomial, cumulative or categorical `family`"
+  } else {
+    "For categories use `factor()`, in a formula or with `model.matrix()`"
+  }
+}
+
 first_unreadable <- function(text) {
   text <- iconv(text, to = "ASCII", sub = "byte")
   # An empty cell is a missing number, and not why a column was read as text.
@@ -53,7 +62,7 @@ first_unreadable <- function(text) {
   match(TRUE, is.na(suppressWarnings(as.numeric(text))) & filled)
 }
 
-abort_text <- function(x, label) {
+abort_text <- function(x, label, categories = categories_remedy()) {
   row <- first_unreadable(x)
   if (is.na(row)) {
     abort_input(
@@ -67,7 +76,8 @@ abort_text <- function(x, label) {
     "{label} is text, not numbers: row {count_text(row)} holds
      {value_text(text)}.",
     "If these are numbers, read the file with the right `dec` and `na.strings`.
-     If they are categories, use `factor()` and `model.matrix()`.",
+     {categories}.",
+    categories = categories,
     label = label,
     row = row,
     text = x[[row]]
@@ -108,13 +118,14 @@ as_column <- function(x, label) {
   x
 }
 
-check_length <- function(x, label, rows) {
+check_length <- function(x, label, rows, source = "`X`") {
   if (NROW(x) != rows) {
     abort_input(
-      "{label} has {count_text(has)} values and `X` has
+      "{label} has {count_text(has)} values and {source} has
        {count_text(rows)} rows.",
       "They must match, row for row.",
       label = label,
+      source = source,
       has = NROW(x),
       rows = rows
     )

@@ -1,14 +1,21 @@
-# X, as blocks of doubles that the core reads in place.
+# X, as blocks of doubles that the core reads in place, or as a sparse matrix.
 
-# Returns `blocks` (vectors and matrices, side by side), `rows`, `count`,
-# `labels` for messages, and `names`, which is NULL unless they are distinct.
-as_predictors <- function(x, rows_if_null) {
+# Returns:
+#   blocks       vectors and matrices, side by side
+#   skip         1 if the first column of these is an intercept, and not counted
+#   sparse       a dgCMatrix in place of the blocks, or NULL
+#   rows, count  the numbers of rows and predictors
+#   names        the columns' names, or NULL unless they are distinct
+#   labels       the columns, for messages; and `source`, what they are part of
+#   may_be_zero  for each column, whether it is no mistake for it to be all 0
+#   numbers      the user's number for each row, or NULL
+as_predictors <- function(x, rows_if_null, skip = 0) {
   x <- x %||% matrix(0, rows_if_null, 0)
-  if (isS4(x) && inherits(x, "Matrix")) {
-    check_memory(8 * prod(dim(x)), "A dense copy of `X`", "Use fewer columns.")
-    x <- Matrix::as.matrix(x)
-  }
-  if (!is.data.frame(x) && !is.atomic(x) && !inherits(x, "POSIXlt")) {
+  sparse <- isS4(x) && inherits(x, "Matrix")
+  if (sparse) {
+    x <- from_matrix_package(x)
+    sparse <- isS4(x)
+  } else if (!is.data.frame(x) && !is.atomic(x) && !inherits(x, "POSIXlt")) {
     abort_argument("X", "a matrix, a data frame or a vector", x)
   }
   if (NROW(x) == 0) {
@@ -16,25 +23,45 @@ as_predictors <- function(x, rows_if_null) {
   }
 
   names <- column_names(x)
-  check_predictor_count(length(names))
+  names <- names[seq_along(names) > skip]
+  check_predictor_count(length(names), sparse)
   usable <- !is.na(names) & nzchar(names) & validEnc(names)
   labels <- as.character(seq_along(names))
   labels[usable] <- encodeString(names[usable], quote = '"')
   repeated <- usable & names %in% names[duplicated(names)]
   labels[repeated] <- sprintf("%d (%s)", which(repeated), labels[repeated])
   list(
-    blocks = number_blocks(x, labels),
+    blocks = if (sparse) list() else number_blocks(x, labels),
+    skip = skip,
+    sparse = if (sparse) x,
     rows = NROW(x),
     count = length(names),
+    names = if (all(usable & !repeated)) names,
     labels = labels,
-    names = if (all(usable & !repeated)) names
+    source = "`X`",
+    may_be_zero = rep(sparse, length(names))
   )
+}
+
+as_dgc <- function(x) {
+  Reduce(methods::as, c("CsparseMatrix", "generalMatrix", "dMatrix"), x)
+}
+
+# A dgCMatrix, unless a plain matrix would be about as small.
+from_matrix_package <- function(x) {
+  if (inherits(x, "sparseMatrix")) {
+    x <- as_dgc(x)
+    if (length(x@x) < prod(dim(x)) / 2 || ncol(x) > max_predictors) {
+      return(x)
+    }
+  }
+  Matrix::as.matrix(x)
 }
 
 # A matrix inside a data frame is named as `as.matrix()` would name it.
 column_names <- function(x) {
   if (!is.data.frame(x)) {
-    return((if (is.matrix(x)) colnames(x)) %||% character(NCOL(x)))
+    return((if (length(dim(x)) == 2) colnames(x)) %||% character(NCOL(x)))
   }
   expand <- function(column, name) {
     if (NCOL(column) == 1) {
@@ -46,7 +73,13 @@ column_names <- function(x) {
   as.character(unlist(Map(expand, as.list(x), outer_names)))
 }
 
-column_label <- function(label) paste("Column", label, "of `X`")
+column_label <- function(label, source = "`X`") {
+  paste("Column", label, "of", source)
+}
+
+predictor_label <- function(predictors, column) {
+  column_label(predictors$labels[[column]], predictors$source)
+}
 
 number_blocks <- function(x, labels) {
   if (is.data.frame(x)) {
@@ -64,6 +97,10 @@ number_blocks <- function(x, labels) {
 }
 
 predictor_value <- function(predictors, rows, column) {
+  if (!is.null(predictors$sparse)) {
+    return(predictors$sparse[, column][rows])
+  }
+  column <- column + predictors$skip
   for (block in predictors$blocks) {
     width <- length(block) / predictors$rows
     if (column <= width) {
@@ -75,7 +112,7 @@ predictor_value <- function(predictors, rows, column) {
 }
 
 # Takes the result of cpp_summarise_columns().
-check_columns <- function(predictors, summary, rows) {
+check_columns <- function(predictors, summary, rows, intercept) {
   if (!all(is.na(summary$bad_row))) {
     column <- which.min(summary$bad_row)
     row <- summary$bad_row[[column]]
@@ -88,16 +125,17 @@ check_columns <- function(predictors, summary, rows) {
     } else {
       "Predictors must be finite. Drop the row, or transform the column."
     }
-    label <- column_label(predictors$labels[[column]])
-    check_rows(TRUE, value, label, remedy, row)
+    label <- predictor_label(predictors, column)
+    check_rows(TRUE, value, label, remedy, predictors$numbers[row] %||% row)
   }
   # In a single row every column is constant, and the priors tell them apart.
-  if (rows > 1 && any(summary$constant)) {
-    column <- which.max(summary$constant)
+  constant <- summary$constant & !(predictors$may_be_zero & summary$mean == 0)
+  if (intercept && rows > 1 && any(constant)) {
+    column <- which.max(constant)
     abort_input(
       "{label} is constant: it is {value_text(value)} in every row.",
       "The intercept is added already, so drop this column.",
-      label = column_label(predictors$labels[[column]]),
+      label = predictor_label(predictors, column),
       value = summary$mean[[column]]
     )
   }

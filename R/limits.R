@@ -2,8 +2,12 @@
 
 max_chains <- 1024
 
-# The curvature is a dense matrix, whose factor costs columns^3 / 3 operations.
+# A work-group of the fused kernel holds a whole row of a dense X.
 max_predictors <- 10000
+max_sparse_predictors <- 1e6
+
+# As `kMaxLevels` in src/likelihood/data.h.
+max_levels <- 100
 
 # The numbers in a file of the control group that a container runs in.
 cgroup_limit <- function(name) {
@@ -47,22 +51,45 @@ check_memory <- function(bytes, what, remedy) {
   }
 }
 
-check_predictor_count <- function(count) {
-  if (count > max_predictors) {
+check_predictor_count <- function(count, sparse) {
+  limit <- if (sparse) max_sparse_predictors else max_predictors
+  if (count > limit) {
     abort_input(
       "`X` has {count_text(count)} columns, and the limit is
-       {count_text(max_predictors)}.",
-      "Check that its rows are the observations.",
-      count = count
+       {count_text(limit)}.",
+      "Check that its rows are the observations. A sparse matrix may have
+       {count_text(max_sparse_predictors)}.",
+      count = count,
+      limit = limit
     )
+  }
+}
+
+# `widths` holds the number of columns of each term, by name.
+check_model_matrix_size <- function(rows, widths, sparse) {
+  limit <- if (sparse) max_sparse_predictors else max_predictors
+  if (sum(widths) > limit) {
+    abort_input(
+      "The model matrix would have {count_text(sum(widths))} columns, and the
+       limit is {count_text(limit)}. `{names(which.max(widths))}` makes
+       {count_text(max(widths))} of them.",
+      "Leave it out if it is an identifier. With `sparse = TRUE` the limit is
+       {count_text(max_sparse_predictors)}.",
+      widths = widths,
+      limit = limit
+    )
+  }
+  if (!sparse) {
+    bytes <- 8 * rows * sum(widths)
+    check_memory(bytes, "The model matrix", "Use `sparse = TRUE`.")
   }
 }
 
 # Beside the draws, each thread holds about ten copies of one variable's while
 # it computes R-hat and ESS.
-check_draws_memory <- function(settings, predictors) {
+check_draws_memory <- function(settings, parameters) {
   draws <- ceiling(settings$iter_sampling / settings$thin) * settings$chains
-  variables <- predictors + 2
+  variables <- parameters + 1
   check_memory(
     8 * draws * (variables + 6 + 10 * min(settings$threads, variables)),
     paste(count_text(draws), "draws of", count_text(variables), "variables"),
@@ -72,10 +99,9 @@ check_draws_memory <- function(settings, predictors) {
 
 # The user's X and the native back end's packed copy of it.
 check_native_memory <- function(data) {
+  dense <- fitted_rows(data) * (length(data$centre) * is.null(data$sparse) + 3)
   check_memory(
-    8 *
-      (sum(lengths(data$blocks)) +
-        fitted_rows(data) * (length(data$centre) + 3)),
+    8 * (sum(lengths(data$blocks)) + dense) + 36 * length(data$sparse$values),
     "Fitting this `X` on the CPU",
     "Use a GPU, which keeps the working copy in its own memory, or fewer rows."
   )

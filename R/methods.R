@@ -1,9 +1,11 @@
 #' A fitted model
 #'
-#' [fit_logit_gpu()] returns a list of class `bayesgpu_fit`. It holds no pointer
-#' or environment, so it survives [saveRDS()] and opens where there is no GPU.
+#' [fit_logit_gpu()], [fit_glm_gpu()] and [fit_glm_gpu_xy()] return a list of
+#' class `bayesgpu_fit`. It holds no pointer or environment, so it survives
+#' [saveRDS()] and opens where there is no GPU.
 #'
-#' Read it with the methods here, [fit_info()], and posterior's
+#' Read it with the methods here, [fit_info()],
+#' [prior_summary()][prior_summary.bayesgpu_fit], and posterior's
 #' [as_draws()][posterior::as_draws] family, whose result holds the variables
 #' and `lp__`, the log posterior density up to a constant. One field is meant to
 #' be read directly: `fit$sampler_diagnostics`, an array of iterations, chains
@@ -105,15 +107,17 @@ as_draws.bayesgpu_fit <- function(x, ...) { # nolint: object_name_linter.
 # posterior would read a column's name as an index, or split it at its commas.
 #' @rawNamespace S3method(posterior::as_draws_rvars, bayesgpu_fit)
 as_draws_rvars.bayesgpu_fit <- function(x, ...) { # nolint: object_name_linter.
-  draws <- check_fit(x)$draws
-  variables <- dimnames(draws)$variable
-  by_position <- variables
-  slopes <- startsWith(variables, "beta[")
-  by_position[slopes] <- sprintf("beta[%d]", seq_len(sum(slopes)))
-  dimnames(draws)$variable <- by_position
-  rvars <- posterior::as_draws_rvars(posterior::as_draws_array(draws))
-  if (!identical(variables, by_position)) {
-    names(rvars$beta) <- sub("^beta\\[(.*)]$", "\\1", variables[slopes])
-  }
-  rvars
+  fit <- check_fit(x)
+  arrays <- c(fit$model$arrays, "lp__")
+  indices <- c(fit$model$indices, NA)
+  groups <- split(seq_along(arrays), factor(arrays, unique(arrays)))
+  posterior::as_draws_rvars(lapply(groups, function(positions) {
+    draws <- unname(fit$draws[, , positions, drop = FALSE])
+    values <- posterior::rvar(draws, with_chains = TRUE)
+    index <- indices[positions]
+    if (!anyNA(index) && !identical(index, as.character(seq_along(index)))) {
+      names(values) <- index
+    }
+    values
+  }))
 }

@@ -81,11 +81,12 @@ opencl_place <- function(device, precision) {
   )
 }
 
-first_precision <- function(device, precision) {
+first_precision <- function(device, precision, prefer_double = FALSE) {
   if (precision != "auto") {
     return(precision)
   }
-  if (device$double_precision == "fast") "double" else "single"
+  usable <- c("fast", if (isTRUE(prefer_double)) "slow")
+  if (device$double_precision %in% usable) "double" else "single"
 }
 
 # Calls `attempt(place)` until one succeeds, and returns its result.
@@ -109,7 +110,7 @@ run_somewhere <- function(request, threads, attempt) {
   for (i in seq_len(nrow(devices))) {
     device <- devices[i, ]
     result <- tryCatch(
-      run_on_device(device, request$precision, attempt),
+      run_on_device(device, request, attempt),
       "bayesgpu::DeviceError" = identity,
       "bayesgpu::PrecisionError" = identity
     )
@@ -121,8 +122,9 @@ run_somewhere <- function(request, threads, attempt) {
   attempt(native_place(threads))
 }
 
-run_on_device <- function(device, precision, attempt) {
-  place <- opencl_place(device, first_precision(device, precision))
+run_on_device <- function(device, request, attempt) {
+  precision <- first_precision(device, request$precision, request$prefer_double)
+  place <- opencl_place(device, precision)
   if (device$double_precision == "none") {
     return(attempt(place))
   }

@@ -19,33 +19,54 @@ print.bayesgpu_fit <- function(x, max_rows = 25, ...) {
   invisible(x)
 }
 
+title_text <- function(model) {
+  title <- if (model$family == "binomial" && model$link == "logit") {
+    "Bayesian logistic regression"
+  } else {
+    sprintf("Bayesian regression: %s family, %s link", model$family, model$link)
+  }
+  paste0(title, if (model$prior_only) " (prior only: the outcome is not used)")
+}
+
 data_text <- function(model, rows) {
   compose(
     paste0(
       "{count_text(rows)} {cli::qty(rows)}row{?s}",
       if (model$total_weight != rows) " ({weight} with weights and trials)",
-      ", {k} predictor{?s}",
-      if (!is.null(model$event)) "; the event is {value_text(event)}"
+      if (model$dropped_rows > 0) " after dropping {dropped} with NA",
+      ", {count_text(k)} {cli::qty(k)}predictor{?s}",
+      if (!is.null(model$event)) "; the event is {value_text(event)}",
+      switch(
+        model$family,
+        cumulative = "; the levels rise {value_text(levels)}",
+        categorical = "; the reference level is {value_text(levels[1])}"
+      )
     ),
     rows = rows,
     weight = count_text(model$total_weight),
-    k = length(model$variables) - 1,
-    event = model$event
+    dropped = count_text(model$dropped_rows),
+    k = model$predictors,
+    event = model$event,
+    levels = model$levels
   )
+}
+
+priors_text <- function(model) {
+  names <- names(model$priors)
+  anchor <- names %in% c("alpha", "threshold")
+  if (model$variables[[1]] != "alpha") {
+    names[names == "alpha"] <- "intercept"
+    names[names == "beta"] <- "coefficients"
+  }
+  centred <- ifelse(anchor & any(model$prior_table$centered), " (centred)", "")
+  toString(paste0(names, centred, " ~ ", vapply(model$priors, format, "")))
 }
 
 header_lines <- function(fit) {
   info <- fit$info
   model <- fit$model
-  predictors <- length(model$variables) - 1
-  priors <- paste0(
-    "alpha",
-    if (model$priors$center) " (centred)",
-    " ~ ",
-    format(model$priors$alpha),
-    if (predictors > 0) paste(", beta ~", format(model$priors$beta))
-  )
   lines <- c(
+    Formula = model$formula,
     Data = data_text(model, info$rows),
     Device = sprintf(
       "%s (%s, %s precision)",
@@ -61,10 +82,10 @@ header_lines <- function(fit) {
       warmup = info$iter_warmup
     ),
     Time = paste(format(signif(info$seconds[["total"]], 3)), "s"),
-    Priors = priors
+    Priors = priors_text(model)
   )
   c(
-    "Bayesian logistic regression",
+    title_text(model),
     paste(format(paste0(names(lines), ":")), lines)
   )
 }

@@ -1,39 +1,99 @@
-#' A normal prior
+#' Priors
 #'
-#' Describes the prior on the coefficients or on the intercept of
-#' [fit_logit_gpu()].
+#' Describe the prior on the coefficients, the intercept or an auxiliary
+#' parameter of [fit_logit_gpu()], [fit_glm_gpu()] or [fit_glm_gpu_xy()].
 #'
-#' @param location,scale The mean and the standard deviation. Each is one number
-#'   or has a value for each coefficient. Named values are matched to the
-#'   columns of `X` by name.
-#' @param autoscale If `TRUE`, each coefficient's `scale` is divided by the
-#'   standard deviation of its predictor, so that the prior does not depend on
-#'   the predictor's units. It does not change an intercept's prior.
+#' On an auxiliary parameter, such as `sigma`, a prior is cut off at zero. An
+#' exponential or gamma prior on a coefficient or an intercept makes it
+#' positive. A flat prior is improper, and a fit stops with an error if it finds
+#' that the posterior is too.
+#'
+#' Each number may be a vector, with a value for each coefficient. Named values
+#' are matched to the coefficients by name.
+#'
+#' @param location,scale The centre and the scale. The normal's scale is its
+#'   standard deviation.
+#' @param df The degrees of freedom.
+#' @param shape,rate As in [stats::dgamma()].
+#' @param autoscale If `TRUE`, `scale` is multiplied by the standard deviation
+#'   of a gaussian outcome and, for a coefficient, divided by that of its
+#'   predictor. The prior then does not depend on their units.
 #' @return An object of class `bayesgpu_prior`.
+#' @seealso [prior_summary()][prior_summary.bayesgpu_fit] for the priors of a
+#'   fit, after any scaling.
 #' @examples
 #' prior_normal(0, 2.5, autoscale = TRUE)
 #' prior_normal(scale = c(age = 0.1, smoker = 1))
+#' prior_student_t(3, 0, 10)
+#' @name priors
+NULL
+
+#' @rdname priors
 #' @export
 prior_normal <- function(location = 0, scale = 1, autoscale = FALSE) {
-  all_within <- function(x, low, high) {
-    is.numeric(x) && length(x) > 0 && !anyNA(x) && all(x >= low & x <= high)
+  new_prior("normal", list(location = location, scale = scale), autoscale)
+}
+
+#' @rdname priors
+#' @export
+prior_student_t <- function(df = 3, location = 0, scale = 1, autoscale = FALSE) {
+  numbers <- list(df = df, location = location, scale = scale)
+  new_prior("student_t", numbers, autoscale)
+}
+
+#' @rdname priors
+#' @export
+prior_cauchy <- function(location = 0, scale = 1, autoscale = FALSE) {
+  new_prior("cauchy", list(location = location, scale = scale), autoscale)
+}
+
+#' @rdname priors
+#' @export
+prior_laplace <- function(location = 0, scale = 1, autoscale = FALSE) {
+  new_prior("laplace", list(location = location, scale = scale), autoscale)
+}
+
+#' @rdname priors
+#' @export
+prior_exponential <- function(rate = 1) {
+  new_prior("exponential", list(rate = rate))
+}
+
+#' @rdname priors
+#' @export
+prior_gamma <- function(shape, rate = 1) {
+  if (missing(shape)) {
+    abort_input("`prior_gamma()` needs a `shape`.")
   }
-  if (!all_within(location, -1e100, 1e100)) {
-    abort_argument("location", "numbers from -1e100 to 1e100", location)
-  }
-  if (!all_within(scale, 1e-100, 1e100)) {
-    abort_argument("scale", "positive numbers, from 1e-100 to 1e100", scale)
+  new_prior("gamma", list(shape = shape, rate = rate))
+}
+
+#' @rdname priors
+#' @export
+prior_flat <- function() new_prior("flat", list())
+
+prior_fields <- c("df", "location", "scale", "shape", "rate")
+
+new_prior <- function(distribution, numbers, autoscale = FALSE) {
+  for (name in names(numbers)) {
+    x <- numbers[[name]]
+    low <- if (name == "location") -1e100 else 1e-100
+    if (!is.numeric(x) || length(x) == 0 || !isTRUE(all(x >= low & x <= 1e100))) {
+      kind <- if (low > 0) "positive numbers," else "numbers"
+      abort_argument(name, sprintf("%s from %g to 1e100", kind, low), x)
+    }
   }
   structure(
-    list(
-      distribution = "normal",
-      location = c(location),
-      scale = c(scale),
-      autoscale = check_flag(autoscale, "autoscale")
+    c(
+      list(distribution = distribution),
+      lapply(numbers, c),
+      list(autoscale = check_flag(autoscale, "autoscale"))
     ),
     class = "bayesgpu_prior"
   )
 }
+
+prior_numbers <- function(prior) prior[intersect(prior_fields, names(prior))]
 
 #' @export
 format.bayesgpu_prior <- function(x, ...) {
@@ -41,8 +101,11 @@ format.bayesgpu_prior <- function(x, ...) {
     text <- as.character(signif(values, 3))
     if (length(text) == 1) text else paste0("[", enumerate(text, 3), "]")
   }
-  scale <- paste0(values_text(x$scale), if (x$autoscale) " / sd(x)")
-  sprintf("%s(%s, %s)", x$distribution, values_text(x$location), scale)
+  texts <- vapply(prior_numbers(x), values_text, "")
+  if (x$autoscale) {
+    texts[["scale"]] <- paste(texts[["scale"]], "/ sd(x)")
+  }
+  paste0(x$distribution, if (length(texts) > 0) sprintf("(%s)", toString(texts)))
 }
 
 #' @export
@@ -52,71 +115,8 @@ print.bayesgpu_prior <- function(x, ...) {
 }
 
 check_prior <- function(prior, name) {
-  if (!inherits(prior, "bayesgpu_prior")) {
-    abort_argument(name, "made by `prior_normal()`", prior)
+  if (!is.null(prior) && !inherits(prior, "bayesgpu_prior")) {
+    abort_argument(name, "made by `prior_normal()` or its like", prior)
   }
   prior
-}
-
-# A value for each of `count` coefficients, in the order of their columns.
-per_coefficient <- function(values, label, count, names) {
-  if (!is.null(names(values)) && is.null(names) && count > 1) {
-    abort_input(
-      "{label} has names, and the columns of `X` have no distinct ones.",
-      "Name every column of `X`, or give the values in order, without names.",
-      label = label
-    )
-  }
-  if (!is.null(names(values)) && !is.null(names)) {
-    if (length(values) != count || !setequal(names(values), names)) {
-      abort_input(
-        "{label} is named {value_text(given)}, and the columns of `X` are
-         {value_text(wanted)}.",
-        "Name every column once, or give no names.",
-        label = label,
-        given = names(values),
-        wanted = names
-      )
-    }
-    values <- values[names]
-  }
-  if (!length(values) %in% c(1, count)) {
-    abort_input(
-      "{label} has {has} values for {count} coefficient{?s}.",
-      "Give one value, or one for each.",
-      label = label,
-      has = length(values),
-      count = count
-    )
-  }
-  rep_len(as.double(values), count)
-}
-
-# The fields are those of `Prior` in src/model/posterior.h.
-resolve_priors <- function(priors, predictors, summary) {
-  field <- function(name) {
-    label <- function(prior) sprintf("The `%s` of `%s`", name, prior)
-    c(
-      per_coefficient(priors$alpha[[name]], label("prior_intercept"), 1, NULL),
-      per_coefficient(
-        priors$beta[[name]],
-        label("prior"),
-        predictors$count,
-        predictors$names
-      )
-    )
-  }
-  scale <- field("scale")
-  if (priors$beta$autoscale) {
-    scale <- scale / c(1, sd_or_one(summary))
-  }
-  list(
-    location = field("location"),
-    scale = scale,
-    intercept_at = if (priors$center) {
-      summary$mean
-    } else {
-      numeric(predictors$count)
-    }
-  )
 }

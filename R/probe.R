@@ -87,11 +87,12 @@ probe_tasks <- list(
     set.seed(1)
     x <- matrix(stats::rnorm(50000 * 20), ncol = 20)
     y <- as.double(stats::rbinom(nrow(x), 1, stats::plogis(x[, 1])))
+    data <- new_data(as_predictors(x), list(response = y), check_family("binomial"))
 
     started <- clock()
-    cpp_log_likelihood(new_data(list(x), y), target, matrix(0, 21))
+    cpp_log_likelihood(data, target, matrix(0, 21))
     report(built = clock() - started, precision = precision)
-    cpp_self_test(new_data(list(x), y), target)
+    cpp_self_test(data, target)
     report(tested = TRUE)
     time_pass <- function(device) {
       info <- fit_info(suppressWarnings(fit_logit_gpu(

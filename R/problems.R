@@ -8,6 +8,7 @@ min_ebfmi <- 0.3
 # A list with a `topic`, a short `label`, a `finding` and a `remedy` for each.
 fit_problems <- function(fit) {
   checks <- list(
+    modes_problem,
     divergence_problem,
     treedepth_problem,
     ebfmi_problem,
@@ -20,6 +21,39 @@ fit_problems <- function(fit) {
 iterations_text <- function(count, info) {
   total <- as.double(info$chains) * info$iter_sampling
   paste(count_text(count), "of", count_text(total), "iterations")
+}
+
+# It names the coefficient that differs most between the two largest modes.
+modes_problem <- function(fit) {
+  modes <- fit$modes
+  if (length(modes$shares) > 1) {
+    first <- modes$points[[1]]
+    second <- modes$points[[2]]
+    spread <- apply(fit$draws[, 1, seq_along(first), drop = FALSE], 3, stats::mad)
+    apart <- abs(first - second) / pmax(spread, 1e-300)
+    j <- which.max(apart)
+    list(
+      topic = "modes",
+      label = "several modes",
+      finding = sprintf(
+        paste(
+          "The posterior has at least %d modes. At the two largest, %s is %.4g",
+          "and %.4g, and they hold about %.2g and %.2g of the mass. Chains",
+          "seldom cross between modes, so the draws may give them other shares."
+        ),
+        length(modes$shares),
+        fit$model$variables[[j]],
+        first[[j]],
+        second[[j]],
+        modes$shares[[1]],
+        modes$shares[[2]]
+      ),
+      remedy = paste(
+        "Look for clusters that a predictor would explain, or for a prior that",
+        "conflicts with the data."
+      )
+    )
+  }
 }
 
 divergence_problem <- function(fit) {
@@ -35,7 +69,10 @@ divergence_problem <- function(fit) {
       remedy = paste0(
         "Raise `adapt_delta` to ",
         signif(1 - (1 - info$adapt_delta) / 10, 6),
-        ", or use narrower priors."
+        ", or use narrower priors.",
+        if (is_bounded(list(name = fit$model$family, link = fit$model$link))) {
+          " A step past the boundary of this link counts as a divergence too."
+        }
       )
     )
   }

@@ -3,7 +3,7 @@
 clock <- function() as.double(Sys.time())
 
 # Returns cpp_fit()'s result, the `place` that gave it, and when it `started`.
-run_sampler <- function(data, prior, settings, request) {
+run_sampler <- function(data, model, settings, request) {
   tryCatch(
     run_somewhere(request, settings$threads, function(place) {
       if (place$backend == "native") {
@@ -11,15 +11,25 @@ run_sampler <- function(data, prior, settings, request) {
       }
       progress <- progress_bar(settings$quiet, environment())
       started <- clock()
-      result <- cpp_fit(data, prior, settings, place$target, progress)
+      result <- cpp_fit(data, model, settings, place$target, progress)
       c(result, list(place = place, started = started))
     }),
     "bayesgpu::ModelError" = function(e) {
       abort(
         "model",
         "{why}",
-        "Check `init`, the priors and the weights.",
+        "Check `init`, the priors and the weights. Under a link with a
+         boundary, give an `init` at which every row's mean is allowed.",
         why = conditionMessage(e)
+      )
+    },
+    "bayesgpu::ImproperError" = function(e) {
+      abort_improper(
+        paste(
+          "The data does not bound some parameter with a flat prior, as when",
+          "columns are collinear or separate the outcomes"
+        ),
+        "Use a proper prior, such as `prior_normal()`."
       )
     },
     "std::bad_alloc" = function(e) {

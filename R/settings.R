@@ -20,51 +20,10 @@ check_settings <- function(arguments) {
     max_treedepth = whole("max_treedepth", 1, 30, null_ok = TRUE) %||% 10L,
     quiet = identical(whole("refresh", 0, null_ok = TRUE), 0L),
     threads = whole("threads", 1, 1024, null_ok = TRUE) %||% default_threads(),
+    center = check_flag(arguments$center, "center"),
+    prior_only = check_flag(arguments$prior_only, "prior_only"),
     trace = check_trace_path(arguments$trace),
     seed = whole("seed", 0, .Machine$integer.max, null_ok = TRUE) %||%
       sample.int(.Machine$integer.max, 1)
   )
-}
-
-# Returns `values`, a column for each chain with NA where none was given, and
-# `radius`. See `FitSettings` in src/run/fit.h.
-check_init <- function(init, chains, predictors) {
-  if (is.null(init) || (is_number(init) && init >= 0)) {
-    return(list(values = matrix(0, 0, 0), radius = init))
-  }
-  if (is.function(init)) {
-    takes_id <- "chain_id" %in% names(formals(init))
-    init <- lapply(seq_len(chains), function(id) {
-      if (takes_id) init(chain_id = id) else init()
-    })
-  }
-  if (!is.list(init) || length(init) != chains) {
-    allowed <- "NULL, a number from 0 up, a function, or a list for each chain"
-    abort_argument("init", allowed, init)
-  }
-  size <- predictors$count + 1
-  values <- vapply(init, chain_init, numeric(size), predictors = predictors)
-  list(values = matrix(values, size), radius = NULL)
-}
-
-chain_init <- function(init, predictors) {
-  known <- intersect(names(init), c("alpha", "beta"))
-  if (!is.list(init) || length(known) != length(init)) {
-    abort_input(
-      "Each chain's `init` must be a list of `alpha`, `beta` or both, not
-       {value_text(found)}.",
-      found = names(init) %||% init
-    )
-  }
-  read <- function(name, count, names) {
-    values <- init[[name]]
-    if (is.null(values)) {
-      return(rep(NA_real_, count))
-    }
-    if (!is.numeric(values) || !all(is.finite(values))) {
-      abort_argument(paste0("init$", name), "finite numbers", values)
-    }
-    per_coefficient(values, sprintf("`%s` in `init`", name), count, names)
-  }
-  c(read("alpha", 1, NULL), read("beta", predictors$count, predictors$names))
 }

@@ -6,7 +6,7 @@
 \alias{bayesgpu-package}
 \title{bayesgpu: Exact Bayesian Regression on Graphics Cards}
 \description{
-Fits Bayesian logistic regressions to large data by exact Markov chain Monte Carlo. The likelihood is evaluated for all chains at once, on a graphics card through 'OpenCL' or on processor cores where there is none. Nothing is compiled by hand for a model, and a toolchain check explains what stands between R and the card.
+Fits Bayesian generalised linear models to large data by exact Markov chain Monte Carlo. The likelihood is evaluated for all chains at once, on a graphics card through 'OpenCL' or on processor cores where there is none. Nothing is compiled by hand for a model, and a toolchain check explains what stands between R and the card.
 }
 \author{
 \strong{Maintainer}: The bayesgpu authors \email{maintainers@bayesgpu.invalid}

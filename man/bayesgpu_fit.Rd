@@ -44,11 +44,13 @@ variable.
 }
 }
 \description{
-\code{\link[=fit_logit_gpu]{fit_logit_gpu()}} returns a list of class \code{bayesgpu_fit}. It holds no pointer
-or environment, so it survives \code{\link[=saveRDS]{saveRDS()}} and opens where there is no GPU.
+\code{\link[=fit_logit_gpu]{fit_logit_gpu()}}, \code{\link[=fit_glm_gpu]{fit_glm_gpu()}} and \code{\link[=fit_glm_gpu_xy]{fit_glm_gpu_xy()}} return a list of
+class \code{bayesgpu_fit}. It holds no pointer or environment, so it survives
+\code{\link[=saveRDS]{saveRDS()}} and opens where there is no GPU.
 }
 \details{
-Read it with the methods here, \code{\link[=fit_info]{fit_info()}}, and posterior's
+Read it with the methods here, \code{\link[=fit_info]{fit_info()}},
+\link[=prior_summary.bayesgpu_fit]{prior_summary()}, and posterior's
 \link[posterior:draws]{as_draws()} family, whose result holds the variables
 and \code{lp__}, the log posterior density up to a constant. One field is meant to
 be read directly: \code{fit$sampler_diagnostics}, an array of iterations, chains

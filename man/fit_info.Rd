@@ -20,14 +20,19 @@ chosen or given.}
 \item{\code{chains}, \code{iter_sampling}, \code{thin}, \code{adapt_delta},
 \code{max_treedepth}}{As they were given.}
 \item{\code{rows}}{The rows that were fitted: those whose weight is not zero.}
+\item{\code{stored_rows}}{The rows that the sampler read. They are fewer if
+repeated rows were collapsed, or a gaussian model was reduced to its
+sufficient statistics.}
+\item{\code{modes}}{The number of distinct modes that were found.}
 \item{\code{passes}}{How often the chains read the rows.}
 \item{\code{divergences}, \code{saturated_trees}}{Iterations after warm-up that
 diverged, and that reached \code{max_treedepth}.}
 \item{\code{rounding_noise}}{In single precision, the sd of the log density's
 error at 32 draws. Otherwise \code{NA}.}
-\item{\code{seconds}}{The time of each phase: \code{checks} of the input, starting
-and testing the \code{device}, packing and sending the \code{data}, finding the
-\code{mode}, \code{warmup}, \code{sampling} and \code{diagnostics}; and the \code{total}.}
+\item{\code{seconds}}{The time of each phase: \code{checks} and reduction of the
+input, starting and testing the \code{device}, packing and sending the
+\code{data}, finding the \code{mode}, \code{warmup}, \code{sampling} and \code{diagnostics}; and
+the \code{total}.}
 \item{\code{version}}{That of bayesgpu.}
 }
 }

@@ -13,6 +13,7 @@ fit_logit_gpu(
   prior = prior_normal(0, 1),
   prior_intercept = prior_normal(0, 1),
   center = FALSE,
+  prior_only = FALSE,
   iter_sampling = 1000,
   iter_warmup = NULL,
   thin = 1,
@@ -33,8 +34,9 @@ fit_logit_gpu(
 \arguments{
 \item{X}{The predictors, without an intercept column: a numeric or logical
 matrix or vector, a data frame of such columns, or \code{NULL} for none. Dates,
-times and \code{integer64} are taken by value. A sparse matrix is made dense.
-\code{NA} is refused. At most 10,000 columns.}
+times and \code{integer64} are taken by value. \code{NA} is refused. At most 10,000
+columns, or a million in a sparse matrix of the Matrix package, whose time
+and memory follow its non-zeros.}
 
 \item{y}{The outcome: 0 and 1, logical, or a factor with two levels, the
 second being the event. For several trials in a row, give
@@ -48,11 +50,14 @@ second being the event. For several trials in a row, give
 \item{weights}{Frequencies: each multiplies its row's log likelihood. A row
 of weight zero is left out. With proportions in \code{y}, they are the trials.}
 
-\item{prior, prior_intercept}{The priors on \code{beta} and \code{alpha}, from
-\code{\link[=prior_normal]{prior_normal()}}. The default suits predictors of about unit scale.}
+\item{prior, prior_intercept}{The priors on \code{beta} and \code{alpha}; see \link{priors}.
+The default suits predictors of about unit scale.}
 
 \item{center}{If \code{TRUE}, \code{prior_intercept} applies to the log odds at the
 predictors' means. \code{alpha} is always reported at \code{X = 0}.}
+
+\item{prior_only}{If \code{TRUE}, draw from the priors. The data only sets their
+scales, and the CPU does the work.}
 
 \item{iter_sampling}{Iterations of each chain after warm-up.}
 
@@ -69,7 +74,8 @@ device, whatever \code{threads} is.}
 posterior's mode, which is quickest. As in cmdstanr, a number \code{r} means
 uniform between \code{-r} and \code{r}; or give a list with a \code{list(alpha =, beta =)}
 for each chain, or a function, with an optional argument \code{chain_id}, that
-returns one.}
+returns one. Auxiliary parameters, \code{threshold} and single variables may be
+named there too.}
 
 \item{adapt_delta}{The acceptance rate that warm-up aims for. A higher one
 gives smaller steps and fewer divergences.}
@@ -119,9 +125,10 @@ computed on a GPU if there is one, and on CPU cores if not.
 Errors inherit from \code{bayesgpu_error}, and are of class
 \code{bayesgpu_input_error}, \code{bayesgpu_memory_error}, \code{bayesgpu_device_error} or
 \code{bayesgpu_model_error}. Warnings inherit from \code{bayesgpu_warning}, and are of
-class \verb{bayesgpu_<topic>_warning}. The topics \code{divergence}, \code{treedepth},
-\code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear}, \code{scale}, \code{outlier}
-and \code{weights} the data; and \code{device}, \code{precision} and \code{trace} the run.
+class \verb{bayesgpu_<topic>_warning}. The topics \code{modes}, \code{divergence},
+\code{treedepth}, \code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear},
+\code{scale}, \code{outlier}, \code{levels}, \code{weights} and \code{prior} the input; and \code{device},
+\code{precision} and \code{trace} the run.
 }
 
 \examples{
@@ -131,4 +138,7 @@ y <- rbinom(1000, size = 1, prob = plogis(1 + 2 * X[, "dose"]))
 # Leave `device` out to use a GPU where there is one.
 fit <- fit_logit_gpu(X, y, chains = 4, device = "cpu")
 fit
+}
+\seealso{
+\code{\link[=fit_glm_gpu]{fit_glm_gpu()}} for formulas and other families.
 }

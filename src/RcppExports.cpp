@@ -10,20 +10,6 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// cpp_fit
-Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& prior, const Rcpp::List& settings, SEXP target, const Rcpp::Function& on_progress);
-RcppExport SEXP _bayesgpu_cpp_fit(SEXP dataSEXP, SEXP priorSEXP, SEXP settingsSEXP, SEXP targetSEXP, SEXP on_progressSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type prior(priorSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_fit(data, prior, settings, target, on_progress));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_summarise_columns
 Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads);
 RcppExport SEXP _bayesgpu_cpp_summarise_columns(SEXP dataSEXP, SEXP threadsSEXP) {
@@ -45,14 +31,34 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_diagnose
-Rcpp::List cpp_diagnose(const Rcpp::NumericVector& draws, size_t threads);
-RcppExport SEXP _bayesgpu_cpp_diagnose(SEXP drawsSEXP, SEXP threadsSEXP) {
+// cpp_collapse_rows
+SEXP cpp_collapse_rows(const Rcpp::List& data);
+RcppExport SEXP _bayesgpu_cpp_collapse_rows(SEXP dataSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_collapse_rows(data));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_triangular_rows
+Rcpp::NumericMatrix cpp_triangular_rows(const Rcpp::List& data, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_triangular_rows(SEXP dataSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
     Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_diagnose(draws, threads));
+    rcpp_result_gen = Rcpp::wrap(cpp_triangular_rows(data, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_proportional_sets
+SEXP cpp_proportional_sets(const Rcpp::List& data);
+RcppExport SEXP _bayesgpu_cpp_proportional_sets(SEXP dataSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_proportional_sets(data));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -76,6 +82,31 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
     cpp_self_test(data, target);
     return R_NilValue;
+END_RCPP
+}
+// cpp_fit
+Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& settings, SEXP target, const Rcpp::Function& on_progress);
+RcppExport SEXP _bayesgpu_cpp_fit(SEXP dataSEXP, SEXP modelSEXP, SEXP settingsSEXP, SEXP targetSEXP, SEXP on_progressSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fit(data, model, settings, target, on_progress));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_diagnose
+Rcpp::List cpp_diagnose(const Rcpp::NumericVector& draws, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_diagnose(SEXP drawsSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_diagnose(draws, threads));
+    return rcpp_result_gen;
 END_RCPP
 }
 // cpp_machine
@@ -126,12 +157,15 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_bayesgpu_cpp_fit", (DL_FUNC) &_bayesgpu_cpp_fit, 5},
     {"_bayesgpu_cpp_summarise_columns", (DL_FUNC) &_bayesgpu_cpp_summarise_columns, 2},
     {"_bayesgpu_cpp_is_binary", (DL_FUNC) &_bayesgpu_cpp_is_binary, 1},
-    {"_bayesgpu_cpp_diagnose", (DL_FUNC) &_bayesgpu_cpp_diagnose, 2},
+    {"_bayesgpu_cpp_collapse_rows", (DL_FUNC) &_bayesgpu_cpp_collapse_rows, 1},
+    {"_bayesgpu_cpp_triangular_rows", (DL_FUNC) &_bayesgpu_cpp_triangular_rows, 2},
+    {"_bayesgpu_cpp_proportional_sets", (DL_FUNC) &_bayesgpu_cpp_proportional_sets, 1},
     {"_bayesgpu_cpp_log_likelihood", (DL_FUNC) &_bayesgpu_cpp_log_likelihood, 3},
     {"_bayesgpu_cpp_self_test", (DL_FUNC) &_bayesgpu_cpp_self_test, 2},
+    {"_bayesgpu_cpp_fit", (DL_FUNC) &_bayesgpu_cpp_fit, 5},
+    {"_bayesgpu_cpp_diagnose", (DL_FUNC) &_bayesgpu_cpp_diagnose, 2},
     {"_bayesgpu_cpp_machine", (DL_FUNC) &_bayesgpu_cpp_machine, 0},
     {"_bayesgpu_cpp_devices", (DL_FUNC) &_bayesgpu_cpp_devices, 0},
     {"_bayesgpu_cpp_library_load_error", (DL_FUNC) &_bayesgpu_cpp_library_load_error, 1},

@@ -16,24 +16,41 @@ const double* doubles_or_null(SEXP vector) {
 }  // namespace
 
 RData::RData(const Rcpp::List& list) {
-  data_.family = Rcpp::as<std::string>(list["family"]);
+  const Rcpp::List family = list["family"];
+  data_.family = {Rcpp::as<std::string>(family["name"]), Rcpp::as<std::string>(family["link"]),
+                  Rcpp::as<size_t>(family["predictors"]), Rcpp::as<size_t>(family["auxiliaries"]),
+                  Rcpp::as<bool>(family["ordinal"])};
+  data_.intercept = Rcpp::as<bool>(list["intercept"]);
   data_.response = doubles_or_null(list["response"]);
   data_.weights = doubles_or_null(list["weights"]);
+  data_.offset = doubles_or_null(list["offset"]);
   const auto user_rows = static_cast<size_t>(Rf_xlength(list["response"]));
   data_.rows = user_rows;
-  if (const double* kept = doubles_or_null(list["kept"])) {
+  if (Rf_isNull(list["kept"]) == 0) {
+    const double* kept = REAL_RO(list["kept"]);
     data_.rows = static_cast<size_t>(Rf_xlength(list["kept"]));
     for (size_t i = 0; i < data_.rows; ++i) row_map_.push_back(static_cast<size_t>(kept[i]) - 1);
     data_.row_map = row_map_.data();
   }
 
-  const double* centre = doubles_or_null(list["centre"]);
-  const double* scale = doubles_or_null(list["scale"]);
+  const auto centre = Rcpp::as<Vector>(list["centre"]);
+  const auto scale = Rcpp::as<Vector>(list["scale"]);
+  std::vector<const double*> columns;
   for (SEXP block : Rcpp::as<Rcpp::List>(list["blocks"])) {
     for (size_t start = 0; start < static_cast<size_t>(Rf_xlength(block)); start += user_rows) {
-      const size_t j = data_.predictors.size();
-      data_.predictors.push_back({REAL_RO(block) + start, centre[j], scale[j]});
+      columns.push_back(REAL_RO(block) + start);
     }
+  }
+  if (Rf_isNull(list["sparse"]) == 0) {
+    const Rcpp::List rows = list["sparse"];
+    data_.sparse = SparseRows{INTEGER_RO(rows["starts"]), INTEGER_RO(rows["predictors"]),
+                              REAL_RO(rows["values"])};
+    columns.resize(centre.size());
+  }
+  // A model matrix has its intercept in front, and is not copied to be rid of it.
+  const size_t skipped = columns.size() - centre.size();
+  for (size_t j = 0; j < centre.size(); ++j) {
+    data_.predictors.push_back({columns[skipped + j], centre[j], scale[j]});
   }
 }
 

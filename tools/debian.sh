@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 build_packages=(
-  r-base-dev r-cran-cli r-cran-posterior r-cran-rcpp r-cran-rcppeigen
+  r-base-dev r-cran-cli r-cran-posterior r-cran-rcpp r-cran-rcppeigen r-cran-rstantools
   ocl-icd-opencl-dev opencl-clhpp-headers
 )
 

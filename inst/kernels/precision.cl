@@ -1,10 +1,15 @@
 // The number types of a program. The host defines:
-//   SINGLE     1 for float, 0 for double
-//   GROUP      work-items in a group, a power of two
-//   TILE_ROWS  rows in a tile of the data, a power of two, at most GROUP / 4
-//   SLOTS      columns that each work-item of sweep() holds
-//   WEIGHTED   1 if rows have a weight
-//   BLOCK      the side of a block of the curvature
+//   SINGLE       1 for float, 0 for double
+//   GROUP        work-items in a group, a power of two
+//   TILE_ROWS    rows in a tile of the data, a power of two, at most GROUP / 4
+//   SLOTS        columns that each work-item of sweep() holds
+//   BLOCK        the side of a block of the curvature
+//   WEIGHTED     1 if rows have a weight
+//   OFFSET       1 if rows have an offset
+//   ROW_TERMS    the function of the family and link
+//   PREDICTORS   linear predictors in a row
+//   AUXILIARIES  auxiliary parameters
+//   ORDINAL      1 if those are thresholds
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define REAL(constant) ((real)(constant))
@@ -39,6 +44,3 @@ static inline wide widen(real a) { return a; }
 static inline wide wide_add(wide a, wide b) { return a + b; }
 
 #endif
-
-// A tile holds TILE_ROWS values of each column, then of the response, then of the weight.
-static inline long tile_size(int columns) { return (long)(columns + 1 + WEIGHTED) * TILE_ROWS; }

@@ -1,18 +1,44 @@
 // What a family says about one row. Like the families, this is both OpenCL C and C++.
 //
-// A family's file defines `static inline RowTerms row_terms(real y, real eta)`, where `real` is an
-// OpenCL scalar or a C++ SIMD vector. So it may not branch: it calls choose(condition, yes,
-// no), and writes constants as integers or as REAL(0.5). Terms that a kernel does not use are
-// optimised away.
-//
-// The row's log likelihood is `value - log1p(excess)`, with `excess` between 0 and 1. The split
-// lets a back end take one logarithm for many rows, through combine_excess().
-typedef struct {  // NOLINT(modernize-use-using): this is C too
+// `real` is an OpenCL scalar, a C++ double or a bundle of SIMD vectors. So code here may not branch
+// on one: it calls choose(condition, yes, no), and writes constants as integers or as REAL(0.5).
+// docs/families.md says how to add a family.
+
+// NOLINTBEGIN(modernize-use-using): this is C too
+
+// `first` and `second` are the auxiliary parameters, or 1 where there are fewer. For an ordinal row
+// they are the thresholds below and above its level.
+typedef struct {
+  real y;
+  real eta;
+  real first;
+  real second;
+} Row;
+
+// The row's log likelihood is `value - log1p(excess)`, with `excess` between 0 and 3, up to a term
+// in y alone. The split lets a back end take one logarithm for many rows. A row that the parameters
+// rule out has a value that is not finite.
+typedef struct {
   real value;
   real excess;
   real slope;      // the first derivative in the linear predictor
   real curvature;  // minus the second
+  real first_slope;
+  real second_slope;
 } RowTerms;
 
-// log1p(a) + log1p(b) = log1p(combine_excess(a, b)). It at most doubles 1 + a.
+// NOLINTEND(modernize-use-using)
+
+// Stands for the missing threshold of the lowest and highest levels. Its square fits in a float.
+#define FAR_THRESHOLD 1e15
+
+static inline RowTerms make_terms(real value, real slope, real curvature) {
+  const RowTerms terms = {value, 0, slope, curvature, 0, 0};
+  return terms;
+}
+
+// log1p(a) + log1p(b) = log1p(combine_excess(a, b)). It multiplies 1 + a by at most 4.
 static inline real combine_excess(real a, real b) { return a * b + (a + b); }
+
+// A count of zero cancels even an infinite term.
+static inline real times(real count, real term) { return choose(count == 0, 0, count * term); }

@@ -7,9 +7,6 @@
 #define BANDS (GROUP / TILE_ROWS)
 #define FOLDED_BANDS (BANDS < 16 ? BANDS : 16)
 
-// Rows whose excess is combined before a logarithm is taken: 2^16 is far from overflow.
-#define ROWS_PER_LOG 16
-
 // Unrolled, the slots are registers. Past what a register file holds, a loop is quicker to build.
 #if SLOTS <= 16
 #define EACH_SLOT(s) _Pragma("unroll") for (int s = 0; s < SLOTS; ++s)
@@ -32,8 +29,7 @@ static inline real4 get4(local const real* four_planes, int item, int plane) {
 // What one work-item holds of a tile.
 typedef struct {
   real x[SLOTS];
-  real y;
-  real weight;
+  Outcome outcome;
 } Holding;
 
 static inline Holding fetch(global const real* tile, int columns, int item) {
@@ -44,13 +40,12 @@ static inline Holding fetch(global const real* tile, int columns, int item) {
     const bool exists = s < SLOTS - 1 || s * BANDS + item / TILE_ROWS < columns;
     held.x[s] = exists ? tile[s * GROUP + item] : 0;
   }
-  held.y = evaluates ? tile[columns * TILE_ROWS + lane] : 0;
-  held.weight = WEIGHTED && evaluates ? tile[(columns + 1) * TILE_ROWS + lane] : 1;
+  const Outcome none = {0, 1, 0};
+  held.outcome = evaluates ? outcome_at(tile + lane, columns) : none;
   return held;
 }
 
-// points:   [batch][SLOTS * BANDS columns, padded with zeros][4 points]
-// partials: [part][batch][columns gradients, then the value][4 points]
+// tally.cl describes `points` and `partials`. Each point is padded to SLOTS * BANDS columns.
 // Neighbouring groups take the same tiles for different batches, so they share the cache.
 // There may not be more parts than tiles.
 KERNEL sweep(global const real* restrict tiles, long rows, int columns,
@@ -67,6 +62,7 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
   const int parts = get_num_groups(0) / batches;
   const long tile_count = (rows + TILE_ROWS - 1) / TILE_ROWS;
   const bool evaluates = band < 4;  // the row `lane` at the point `band`
+  global const real* auxiliaries = auxiliaries_of(points, SLOTS * BANDS, batches, batch, band % 4);
 
   // A few bands share their coefficients, which frees registers for a second group on each unit.
   points += (long)batch * SLOTS * BANDS;
@@ -83,11 +79,8 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
 
   real4 gradient[SLOTS];
   EACH_SLOT(s) gradient[s] = 0;
-  wide value = widen(0);
-  real excess = 0;
-#if !WEIGHTED
-  int pending = 0;
-#endif
+  Tally tally = {widen(0), 0, 0};
+  real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
 
   // The next tile is on its way while this one is worked on.
   Holding next = fetch(tiles + part * tile_size(columns), columns, item);
@@ -116,19 +109,7 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
       if (index * TILE_ROWS + lane < rows) {
         real eta = 0;
         for (int b = 0; b < FOLDED_BANDS; ++b) eta += shared[band * GROUP + b * TILE_ROWS + lane];
-        const RowTerms terms = row_terms(held.y, eta);
-        slope = held.weight * terms.slope;
-#if WEIGHTED
-        value = wide_add(value, widen(held.weight * (terms.value - log1p(terms.excess))));
-#else
-        value = wide_add(value, widen(terms.value));
-        excess = combine_excess(excess, terms.excess);
-        if (++pending == ROWS_PER_LOG) {
-          value = wide_add(value, widen(-log1p(excess)));
-          excess = 0;
-          pending = 0;
-        }
-#endif
+        slope = add_row(&tally, auxiliary_slopes, held.outcome, eta, auxiliaries);
       }
       slopes[item] = slope;
     }
@@ -139,8 +120,8 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
   }
 
   // Add up the lanes. Each sum starts at another lane, so that items read different banks.
-  global wide* out = partials + (long)get_group_id(0) * (columns + 1) * 4;
-  if (evaluates) values[item] = wide_add(value, widen(-log1p(excess)));
+  partials += (long)part * batches * (columns + TALLIES) * 4;
+  global wide* out = partials + (long)batch * columns * 4;
   EACH_SLOT(s) {
     put4(shared, item, gradient[s]);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -152,9 +133,6 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-  if (item < 4) {
-    wide total = widen(0);
-    for (int i = 0; i < TILE_ROWS; ++i) total = wide_add(total, values[item * TILE_ROWS + i]);
-    out[columns * 4 + item] = total;
-  }
+  write_tallies(tally, auxiliary_slopes, evaluates ? item : -1, TILE_ROWS, values,
+                partials + ((long)batches * columns + batch * TALLIES) * 4);
 }

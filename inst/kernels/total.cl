@@ -1,7 +1,7 @@
 // The second stage of every sum: adds partials[part][output] over parts, in a fixed order.
 // `lanes` work-items, a power of two, share each output.
 KERNEL total(global const wide* restrict partials, int parts, int outputs, int lanes,
-             global wide* restrict totals) {
+             global wide* restrict totals, int first_total) {
   local wide sums[GROUP];
   const int item = get_local_id(0);
   const int width = GROUP / lanes;
@@ -17,6 +17,6 @@ KERNEL total(global const wide* restrict partials, int parts, int outputs, int l
   barrier(CLK_LOCAL_MEM_FENCE);
   if (item < width && output < outputs) {
     for (int i = 1; i < lanes; ++i) sum = wide_add(sum, sums[i * width + item]);
-    totals[output] = sum;
+    totals[first_total + output] = sum;
   }
 }

@@ -14,6 +14,11 @@ double median(Vector& x) {
   return *middle;
 }
 
+// Fractional weights can add up to about 1, where the usual divisor would vanish.
+double sd_from(double squares, double total_weight) {
+  return std::sqrt(squares / std::max(total_weight - 1, total_weight / 2));
+}
+
 void find_middle(const double* values, const Data& data, ColumnSummary& summary) {
   Vector sample;
   for (size_t i = 0; i < data.rows; i += ceil_div(data.rows, kSampledRows)) {
@@ -55,19 +60,76 @@ ColumnSummary summarise(const double* values, const Data& data) {
     }
     return sum;
   };
-  const double total = data.weights != nullptr ? weighted_sum([](double) { return 1.0; })
-                                               : static_cast<double>(data.rows);
+  const double total = data.weights != nullptr ? data.total_weight() : static_cast<double>(data.rows);
   const double mean = weighted_sum([](double x) { return x; }) / total;
   const double squares = weighted_sum([=](double x) { return (x - mean) * (x - mean); });
   summary.mean += mean * range;
-  // Fractional weights can add up to about 1, where the usual divisor would vanish.
-  summary.sd = range * std::sqrt(squares / std::max(total - 1, total / 2));
+  summary.sd = range * sd_from(squares, total);
   return summary;
+}
+
+// Calls `visit(predictor, value, weight, user's row)` for each entry of sparse data.
+template <class Visit>
+void for_each_stored(const Data& data, const Workers& workers, Visit visit) {
+  const SparseRows& x = data.sparse.value();
+  for (size_t i = 0; i < data.rows; ++i) {
+    const size_t row = data.user_row(i);
+    for (int e = x.starts[row]; e < x.starts[row + 1]; ++e) {
+      visit(static_cast<size_t>(x.predictors[e]), x.values[e], data.weight(i), row);
+    }
+    workers.check_interrupt_at(i);
+  }
+}
+
+// A column with a zero has its middle there. One without has it at its first value.
+std::vector<ColumnSummary> summarise_sparse(const Data& data, const Workers& workers) {
+  struct Sums {
+    size_t count = 0;
+    double weight = 0;
+    double range = 0;
+    double mean = 0;  // these two are in units of the range, from the middle
+    double squares = 0;
+  };
+  std::vector<ColumnSummary> summaries(data.predictors.size());
+  std::vector<Sums> sums(summaries.size());
+  const double total = data.total_weight();
+
+  for_each_stored(data, workers, [&](size_t j, double x, double weight, size_t row) {
+    if (!std::isfinite(x) && !summaries[j].first_nonfinite) summaries[j].first_nonfinite = row;
+    if (sums[j].count++ == 0) summaries[j].middle = x;
+    sums[j].weight += weight;
+  });
+  for (size_t j = 0; j < sums.size(); ++j) {
+    summaries[j].has_gaps = sums[j].count < data.rows;
+    if (summaries[j].has_gaps) summaries[j].middle = 0;
+  }
+  for_each_stored(data, workers, [&](size_t j, double x, double, size_t) {
+    sums[j].range = std::max(sums[j].range, std::abs(x - summaries[j].middle));
+  });
+  const auto in_units = [&](size_t j, double x) {
+    return std::isnormal(sums[j].range) ? (x - summaries[j].middle) / sums[j].range : 0;
+  };
+  for_each_stored(data, workers, [&](size_t j, double x, double weight, size_t) {
+    sums[j].mean += weight / total * in_units(j, x);
+  });
+  for_each_stored(data, workers, [&](size_t j, double x, double weight, size_t) {
+    const double deviation = in_units(j, x) - sums[j].mean;
+    sums[j].squares += weight * deviation * deviation;
+  });
+  for (size_t j = 0; j < sums.size(); ++j) {
+    const Sums& sum = sums[j];
+    const double in_gaps = (total - sum.weight) * sum.mean * sum.mean;
+    summaries[j].mean = summaries[j].middle + sum.mean * sum.range;
+    summaries[j].sd = sum.range * sd_from(sum.squares + in_gaps, total);
+    summaries[j].constant = sum.range == 0;
+  }
+  return summaries;
 }
 
 }  // namespace
 
 std::vector<ColumnSummary> summarise_columns(const Data& data, Workers& workers) {
+  if (data.sparse) return summarise_sparse(data, workers);
   std::vector<ColumnSummary> summaries(data.predictors.size());
   workers.for_each(summaries.size(), [&](size_t j, size_t) {
     summaries[j] = summarise(data.predictors[j].values, data);

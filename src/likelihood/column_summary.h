@@ -13,9 +13,10 @@ struct ColumnSummary {
   double mean = 0;
   double sd = 0;
   bool constant = false;
+  bool has_gaps = false;  // it is sparse, and some rows have no entry
 
   // The median of a few evenly spaced rows, and their median distance from it. One wild value drags
-  // the mean away from every other row, and leaves these alone.
+  // the mean away from every other row, and leaves these alone. Sparse data has only a middle.
   double middle = 0;
   double typical_distance = 0;
   size_t farthest = 0;  // the user's row that is farthest from the middle

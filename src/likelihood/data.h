@@ -1,26 +1,53 @@
 // A view of the user's data, which owns none of it, and its packing for a back end.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "likelihood/likelihood.h"
 #include "support/matrix.h"
 #include "support/workers.h"
 
 namespace bayesgpu {
 
-// Back ends store (value - centre) / scale, which keeps sums and curvature well conditioned.
+// The most levels of an ordinal or categorical outcome.
+constexpr size_t kMaxLevels = 100;
+
+struct Family {
+  std::string name;  // a file in inst/kernels/families, without its extension
+  std::string link;
+  size_t predictors = 1;
+  size_t auxiliaries = 0;
+  bool ordinal = false;  // the auxiliary parameters are thresholds, and the response a level from 0
+
+  std::string function() const { return name + "_" + link; }
+};
+
+// Back ends store (value - centre) / scale, which keeps sums and curvature well conditioned. A
+// sparse column's zeros are not stored, so it may have a centre only if it has none.
 struct Predictor {
-  const double* values = nullptr;
+  const double* values = nullptr;  // null if the data is sparse
   double centre = 0;
   double scale = 1;
 };
 
+// Row i has the entries from starts[i] up to starts[i + 1], in the order of their predictors.
+struct SparseRows {
+  const int* starts;
+  const int* predictors;
+  const double* values;
+};
+
 struct Data {
-  std::string family;  // a file in inst/kernels/families, without its extension
+  Family family;
+  bool intercept = true;  // stored as column 0, a column of ones
   std::vector<Predictor> predictors;
+  std::optional<SparseRows> sparse;
   const double* response = nullptr;
   const double* weights = nullptr;  // null when all are 1
+  const double* offset = nullptr;   // null when all are 0
 
   // The view holds rows `first` to `first + rows - 1`: of `row_map` if there is one, which lists
   // the user's rows that count, or else of the user's own.
@@ -28,23 +55,85 @@ struct Data {
   size_t first = 0;
   size_t rows = 0;
 
-  // The intercept is stored column 0, a column of ones.
-  size_t columns() const { return predictors.size() + 1; }
+  size_t first_predictor() const { return intercept ? 1 : 0; }
+  size_t columns() const { return first_predictor() + predictors.size(); }
+  Shape shape() const { return {columns(), family.predictors, family.auxiliaries}; }
 
-  // What is stored for a row: its columns, the response, and the weight if there is one.
-  size_t fields() const { return columns() + (weights != nullptr ? 2 : 1); }
+  // A tile holds the columns of dense data, the response, and the weight and offset if there are.
+  size_t tile_columns() const { return sparse ? 0 : columns(); }
+  size_t fields() const {
+    return tile_columns() + 1 + (weights != nullptr ? 1 : 0) + (offset != nullptr ? 1 : 0);
+  }
 
   size_t user_row(size_t row) const {
     return row_map != nullptr ? row_map[first + row] : first + row;
   }
 
-  // Up to `count` rows, from row `offset` of this view.
-  Data slice(size_t offset, size_t count) const;
+  // These take a row of the view.
+  double weight(size_t row) const { return weights != nullptr ? weights[user_row(row)] : 1; }
+
+  size_t entries(size_t row) const {
+    if (!sparse) return columns();
+    const int* start = sparse->starts + user_row(row);
+    return first_predictor() + static_cast<size_t>(start[1] - start[0]);
+  }
+
+  // Calls `visit(stored column, stored value)` for each entry, in order.
+  template <class Visit>
+  void for_each_entry(size_t row, Visit visit) const {
+    const size_t source = user_row(row);
+    const auto store = [&](size_t j, double value) {
+      visit(first_predictor() + j, (value - predictors[j].centre) / predictors[j].scale);
+    };
+    if (intercept) visit(size_t{0}, 1.0);
+    if (sparse) {
+      for (int e = sparse->starts[source]; e < sparse->starts[source + 1]; ++e) {
+        store(static_cast<size_t>(sparse->predictors[e]), sparse->values[e]);
+      }
+    } else {
+      for (size_t j = 0; j < predictors.size(); ++j) store(j, predictors[j].values[source]);
+    }
+  }
+
+  size_t total_entries() const;
+  double total_weight() const;
+
+  // Up to `count` rows, from row `start` of this view.
+  Data slice(size_t start, size_t count) const;
+
+  // The rows from `start` on that hold at most `limit` entries, or one row if that holds more.
+  size_t rows_within(size_t start, size_t limit) const;
 };
 
 // Writes the rows as tiles: `tile_rows` values of the first field, then of the second, and so on.
 // The last row is repeated to fill the last tile, so padding is never less finite than the data.
 template <class Real>
 void pack_tiles(const Data& data, size_t tile_rows, Real* tiles, Workers& workers);
+
+// A sparse matrix as lines, which are rows or pieces of columns.
+template <class Real, class Offset>
+struct Lines {
+  std::vector<Offset> starts;  // one more than there are lines
+  std::vector<uint32_t> indices;
+  std::vector<Real> values;
+};
+
+template <class Real, class Offset>
+Lines<Real, Offset> pack_rows(const Data& data, const Workers& workers) {
+  Lines<Real, Offset> lines;
+  lines.starts.reserve(data.rows + 1);
+  lines.indices.reserve(data.total_entries());
+  lines.values.reserve(lines.indices.capacity());
+  lines.starts.push_back(0);
+  for (size_t row = 0; row < data.rows; ++row) {
+    data.for_each_entry(row, [&](size_t column, double value) {
+      lines.indices.push_back(static_cast<uint32_t>(column));
+      lines.values.push_back(static_cast<Real>(value));
+    });
+    lines.starts.push_back(static_cast<Offset>(lines.values.size()));
+    workers.check_interrupt_at(row);
+  }
+  return lines;
+}
 
 }  // namespace bayesgpu

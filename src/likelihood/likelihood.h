@@ -16,18 +16,28 @@ struct Shape {
   size_t auxiliaries = 0;
   size_t group_effects = 0;
 
-  size_t size() const { return columns * predictors + auxiliaries + group_effects; }
+  size_t coefficients() const { return columns * predictors; }
+  size_t size() const { return coefficients() + auxiliaries + group_effects; }
 };
 
 enum class Want : uint8_t {
   kValue,      // `values`
   kGradient,   // `values` and `gradients`
-  kCurvature,  // `curvature`, at the first point
+  kCurvature,  // `curvature` in the coefficients, at the first point
+  kDiagonal,   // its diagonal alone, as one column
+};
+
+// What each row adds to a curvature X' diag(h) X. The kernels know these numbers.
+enum class RowCurvature : uint8_t {
+  kExact = 0,
+  kAbsolute = 1,  // positive semidefinite, even where the likelihood is not concave
+  kUnit = 2,      // h is the weight, and only the first linear predictor's block is set
 };
 
 // A question about a log density at any number of points, and its answer.
 struct Evaluation {
   Want want = Want::kGradient;
+  RowCurvature row_curvature = RowCurvature::kExact;
   Matrix points;  // one in each column
   Vector values;
   Matrix gradients;  // shaped as `points`
@@ -39,13 +49,14 @@ struct Evaluation {
   Evaluation(Want wanted, Matrix at) : want(wanted), points(std::move(at)) {}
 
   size_t count() const { return points.columns(); }
+  bool wants_curvature() const { return want == Want::kCurvature || want == Want::kDiagonal; }
 
   // Sizes the answer for the question, as zeros for a likelihood to add to.
   void clear_answer() {
-    const size_t side = want == Want::kCurvature ? points.rows() : 0;
-    values.assign(want == Want::kCurvature ? 0 : count(), 0.0);
+    const size_t side = wants_curvature() ? points.rows() : 0;
+    values.assign(wants_curvature() ? 0 : count(), 0.0);
     gradients.reset(points.rows(), want == Want::kGradient ? count() : 0);
-    curvature.reset(side, side);
+    curvature.reset(side, want == Want::kDiagonal ? 1 : side);
   }
 };
 

@@ -4,21 +4,17 @@
 #include <cmath>
 #include <utility>
 
-#include "model/eigen.h"
+#include "support/eigen.h"
 
 namespace bayesgpu {
 namespace {
 
 constexpr size_t kPanelColumns = 32;
 
-Eigen::Index as_index(size_t value) { return static_cast<Eigen::Index>(value); }
-
 // Entries `from` to `to - 1`.
-auto part(double* x, size_t from, size_t to) {
-  return Eigen::Map<Eigen::VectorXd>(x + from, as_index(to - from));
-}
-auto part(const double* x, size_t from, size_t to) {
-  return Eigen::Map<const Eigen::VectorXd>(x + from, as_index(to - from));
+template <class Double>
+auto part(Double* x, size_t from, size_t to) {
+  return as_eigen(x + from, to - from);
 }
 
 // Takes the finished columns before `first` out of the panel that starts there.
@@ -46,9 +42,10 @@ Cholesky::Cholesky(Matrix curvature, double tolerance, const Workers& workers)
       std::fill_n(lower_.column(j), j, 0.0);
       auto column = part(lower_.column(j), j, n);
       for (size_t k = first; k < j; ++k) column -= lower_(j, k) * part(lower_.column(k), j, n);
-      if (lower_(j, j) > tolerance * diagonal[j]) {
+      if (lower_(j, j) > tolerance * std::abs(diagonal[j]) && std::isfinite(lower_(j, j))) {
         column /= std::sqrt(lower_(j, j));
       } else {
+        indefinite_ |= !(std::abs(lower_(j, j)) <= std::sqrt(tolerance) * diagonal[j]);
         column.setZero();
         dependent_.push_back(j);
       }
@@ -105,6 +102,12 @@ Vector Cholesky::multiply_transposed(const Vector& x) const {
     result[j] = part(lower_.column(j), j, size()).dot(part(x.data(), j, size()));
   }
   return result;
+}
+
+double Cholesky::log_determinant() const {
+  double sum = 0;
+  for (size_t j = 0; j < size(); ++j) sum += std::log(lower_(j, j));
+  return sum;
 }
 
 }  // namespace bayesgpu

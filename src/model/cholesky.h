@@ -3,12 +3,12 @@
 
 #include <vector>
 
-#include "support/matrix.h"
+#include "model/factor.h"
 #include "support/workers.h"
 
 namespace bayesgpu {
 
-class Cholesky {
+class Cholesky : public Factor {
  public:
   // Reads the lower triangle. A column whose pivot is at most `tolerance` times its diagonal entry
   // is a combination of earlier ones: it is left zero and listed in dependent().
@@ -22,15 +22,19 @@ class Cholesky {
   const Matrix& lower() const { return lower_; }
   const std::vector<size_t>& dependent() const { return dependent_; }
 
-  // Each works on every column, in place. An entry that belongs to a zero column becomes zero.
-  void solve(Matrix& columns) const;             // L^-1 x
-  void solve_transposed(Matrix& columns) const;  // L'^-1 x
+  // Whether a column was left zero for a pivot that is clearly negative, or not a number.
+  bool was_indefinite() const { return indefinite_; }
 
-  Vector multiply_transposed(const Vector& x) const;  // L' x
+  void solve(Matrix& columns) const override;
+  void solve_transposed(Matrix& columns) const override;
+  Vector multiply_transposed(const Vector& x) const override;
+  double log_determinant() const override;
+  bool is_dense() const override { return true; }
 
  private:
   Matrix lower_;
   std::vector<size_t> dependent_;
+  bool indefinite_ = false;
 };
 
 }  // namespace bayesgpu

@@ -1,5 +1,6 @@
 #include "model/collinearity.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -10,12 +11,18 @@ namespace bayesgpu {
 std::vector<std::vector<size_t>> collinear_sets(Likelihood& likelihood, const Workers& workers) {
   const size_t columns = likelihood.shape().columns;
   Evaluation at_zero(Want::kCurvature, likelihood.shape().size(), 1);
+  at_zero.row_curvature = RowCurvature::kUnit;
   likelihood.evaluate(at_zero);
+  Matrix gram(columns, columns);
   Vector length(columns);
-  for (size_t j = 0; j < columns; ++j) length[j] = std::sqrt(at_zero.curvature(j, j));
+  for (size_t j = 0; j < columns; ++j) {
+    std::copy_n(at_zero.curvature.column(j), columns, gram.column(j));
+    length[j] = std::sqrt(gram(j, j));
+  }
+  at_zero = {};
 
   const double tolerance = 10 * likelihood.resolution();
-  const Cholesky factor(std::move(at_zero.curvature), tolerance, workers);
+  const Cholesky factor(std::move(gram), tolerance, workers);
   std::vector<std::vector<size_t>> sets;
   for (const size_t dependent : factor.dependent()) {
     // The regression of this column on the earlier ones.
@@ -23,7 +30,7 @@ std::vector<std::vector<size_t>> collinear_sets(Likelihood& likelihood, const Wo
     for (size_t j = 0; j < dependent; ++j) slopes(j, 0) = factor.lower()(dependent, j);
     factor.solve_transposed(slopes);
     std::vector<size_t> set;
-    for (size_t j = 1; j < dependent; ++j) {
+    for (size_t j = 0; j < dependent; ++j) {
       const double share = std::abs(slopes(j, 0)) * length[j];
       if (share > std::sqrt(tolerance) * length[dependent]) set.push_back(j);
     }

@@ -8,8 +8,7 @@
 
 namespace bayesgpu {
 
-// Each set lists stored columns in order, the last being a linear combination of the others and the
-// intercept, which is not listed. Reads the curvature at zero, where it is a multiple of X' X.
+// Each set lists stored columns in order, the last being a linear combination of the others.
 std::vector<std::vector<size_t>> collinear_sets(Likelihood& likelihood, const Workers& workers);
 
 }  // namespace bayesgpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "likelihood/likelihood.h"
-#include "model/cholesky.h"
+#include "model/factor.h"
 
 namespace bayesgpu {
 
@@ -24,7 +24,7 @@ class Density {
 class CurvedDensity : public Density {
  public:
   // The factor of minus the Hessian, or of a positive definite stand-in for it.
-  virtual Cholesky curvature(const Vector& point) = 0;
+  virtual SharedFactor curvature(const Vector& point) = 0;
 };
 
 }  // namespace bayesgpu

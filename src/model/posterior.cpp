@@ -1,103 +1,73 @@
 #include "model/posterior.h"
 
-#include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "model/bordered_curvature.h"
+#include "model/dense_curvature.h"
+
 namespace bayesgpu {
-namespace {
-
-// A prior's precision is added to the curvature's diagonal if it is this many times the rounding
-// error there. A smaller one would be lost, though it is all that holds a duplicated column.
-constexpr double kClearOfRounding = 1000;
-
-double dot(const Vector& form, const double* point) {
-  return std::inner_product(form.begin(), form.end(), point, 0.0);
-}
-
-}  // namespace
-
-Posterior::Posterior(Likelihood& likelihood, const Data& data, Prior prior, const Workers& workers)
-    : likelihood_(likelihood),
-      prior_(std::move(prior)),
-      workers_(workers),
-      scale_{1},
-      intercept_form_{1},
-      prior_form_{1} {
-  for (const Predictor& x : data.predictors) {
-    prior_form_.push_back((prior_.intercept_at.at(scale_.size() - 1) - x.centre) / x.scale);
-    scale_.push_back(x.scale);
-    intercept_form_.push_back(-x.centre / x.scale);
-  }
-}
 
 void Posterior::evaluate(Evaluation& evaluation) {
-  likelihood_.evaluate(evaluation);
   const bool with_gradient = evaluation.want == Want::kGradient;
-  for (size_t p = 0; p < evaluation.count(); ++p) {
+  natural_.want = evaluation.want;
+  natural_.points = evaluation.points;
+  for (size_t p = 0; p < natural_.count(); ++p) parameters_.to_natural(natural_.points.column(p));
+
+  // A device works on the rows while the host adds up the priors.
+  likelihood_.submit(natural_);
+  natural_.clear_answer();
+  for (size_t p = 0; p < natural_.count(); ++p) {
+    natural_.values[p] = add_priors(natural_.points.column(p),
+                                    with_gradient ? natural_.gradients.column(p) : nullptr);
+  }
+  likelihood_.await(natural_);
+
+  for (size_t p = 0; p < natural_.count(); ++p) {
     const double* point = evaluation.points.column(p);
-    const double z0 = (dot(prior_form_, point) - prior_.location[0]) / prior_.scale[0];
-    double squares = z0 * z0;
-    if (with_gradient) evaluation.gradients(0, p) -= z0 / prior_.scale[0];
-    for (size_t j = 1; j < dimension(); ++j) {
-      const double z = (point[j] / scale_[j] - prior_.location[j]) / prior_.scale[j];
-      squares += z * z;
-      if (!with_gradient) continue;
-      evaluation.gradients(j, p) -=
-          z / (prior_.scale[j] * scale_[j]) + z0 / prior_.scale[0] * prior_form_[j];
-    }
-    evaluation.values[p] -= squares / 2;
-  }
-}
-
-Cholesky Posterior::curvature(const Vector& point) {
-  Evaluation evaluation(Want::kCurvature, Matrix(point));
-  likelihood_.evaluate(evaluation);
-
-  const double resolution = likelihood_.resolution();
-  const auto root_precision = [&](size_t j) { return 1 / (prior_.scale[j] * scale_[j]); };
-  std::vector<size_t> faint;
-  for (size_t j = 1; j < dimension(); ++j) {
-    const double precision = root_precision(j) * root_precision(j);
-    if (precision > kClearOfRounding * resolution * evaluation.curvature(j, j)) {
-      evaluation.curvature(j, j) += precision;
-    } else {
-      faint.push_back(j);
+    if (with_gradient) parameters_.pull_back(point, natural_.gradients.column(p));
+    for (const size_t j : parameters_.logarithms()) {
+      natural_.values[p] += point[j];
+      if (with_gradient) natural_.gradients(j, p) += 1;
     }
   }
-  Cholesky factor(std::move(evaluation.curvature), resolution, workers_);
-  // Beside a pivot that is clear of rounding, a faint prior changes nothing.
-  const auto is_weak = [&](size_t j) {
-    return factor.lower()(j, j) < kClearOfRounding * root_precision(j) ||
-           !factor.dependent().empty();
-  };
-  if (std::any_of(faint.begin(), faint.end(), is_weak)) {
-    for (const size_t j : faint) {
-      Vector row(dimension());
-      row[j] = root_precision(j);
-      factor.add_outer_product(std::move(row));
-      workers_.check_interrupt();
+  std::swap(evaluation.values, natural_.values);
+  std::swap(evaluation.gradients, natural_.gradients);
+}
+
+// Returns the log prior, and adds its slopes to `gradient` unless that is null.
+double Posterior::add_priors(const double* natural, double* gradient) const {
+  double value = 0;
+  for (size_t j = 0; j < dimension(); ++j) {
+    if (parameters_.is_anchor(j)) continue;
+    const PriorTerms terms = parameters_.prior(j).at(natural[j]);
+    value += terms.value;
+    if (gradient != nullptr) gradient[j] += terms.slope;
+  }
+  const Vector& form = parameters_.prior_form();
+  for (const Parameters::Anchor& anchor : parameters_.anchors()) {
+    const PriorTerms terms =
+        parameters_.prior(anchor.index).at(parameters_.anchored(anchor, natural));
+    value += terms.value;
+    if (gradient == nullptr) continue;
+    gradient[anchor.index] += terms.slope;
+    const double slope = anchor.sign * terms.slope;
+    for (size_t j = 0; j < form.size(); ++j) gradient[anchor.slopes + j] += slope * form[j];
+  }
+  return value;
+}
+
+SharedFactor Posterior::factor(const Vector& point, bool hold_auxiliaries) {
+  const CurvatureInputs inputs(*this, point, hold_auxiliaries);
+  return model_.dense_curvature ? dense_factor(inputs) : bordered_factor(inputs);
+}
+
+void HeldAuxiliaries::evaluate(Evaluation& evaluation) {
+  posterior_.evaluate(evaluation);
+  for (size_t p = 0; p < evaluation.gradients.columns(); ++p) {
+    for (size_t j = posterior_.model().shape.coefficients(); j < dimension(); ++j) {
+      evaluation.gradients(j, p) = 0;
     }
   }
-  // For predictors far from zero this term dwarfs the rest, and would wipe it out if added in.
-  Vector row = prior_form_;
-  for (double& entry : row) entry /= prior_.scale[0];
-  factor.add_outer_product(std::move(row));
-  return factor;
-}
-
-Vector Posterior::to_user(const double* point) const {
-  Vector parameters(dimension());
-  parameters[0] = dot(intercept_form_, point);
-  for (size_t j = 1; j < dimension(); ++j) parameters[j] = point[j] / scale_[j];
-  return parameters;
-}
-
-Vector Posterior::from_user(const Vector& parameters) const {
-  Vector point(dimension());
-  for (size_t j = 1; j < dimension(); ++j) point[j] = parameters[j] * scale_[j];
-  point[0] = parameters[0] - dot(intercept_form_, point.data());
-  return point;
 }
 
 }  // namespace bayesgpu

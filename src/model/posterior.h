@@ -1,39 +1,50 @@
-// Likelihood plus prior, in the coordinates of the stored, standardised columns.
+// Likelihood plus prior, as a density over unconstrained points.
 #pragma once
 
-#include "likelihood/data.h"
 #include "model/density.h"
+#include "model/parameters.h"
+#include "support/workers.h"
 
 namespace bayesgpu {
 
-// Independent normals on the user's scale: the intercept's, then each coefficient's.
-struct Prior {
-  Vector location;
-  Vector scale;
-  Vector intercept_at;  // the intercept's prior is on the linear predictor at these values of x
-};
-
-// A point is (a, b) with linear predictor a + sum b[j] (x[j] - centre[j]) / scale[j]. The map to
-// the user's intercept and coefficients is linear, so the prior stays the one that they gave.
 class Posterior : public CurvedDensity {
  public:
-  Posterior(Likelihood& likelihood, const Data& data, Prior prior, const Workers& workers);
+  Posterior(Likelihood& likelihood, const Model& model, const Workers& workers)
+      : likelihood_(likelihood), model_(model), parameters_(model), workers_(workers) {}
 
-  size_t dimension() const override { return scale_.size(); }
+  size_t dimension() const override { return parameters_.size(); }
   void evaluate(Evaluation& evaluation) override;
-  Cholesky curvature(const Vector& point) override;
+  SharedFactor curvature(const Vector& point) override { return factor(point, false); }
 
-  Vector to_user(const double* point) const;
-  Vector from_user(const Vector& parameters) const;
+  // With `hold_auxiliaries`, each of those has a curvature of 1 and is tied to nothing.
+  SharedFactor factor(const Vector& point, bool hold_auxiliaries);
+
+  Likelihood& likelihood() { return likelihood_; }
+  const Model& model() const { return model_; }
+  const Parameters& parameters() const { return parameters_; }
+  const Workers& workers() const { return workers_; }
 
  private:
+  double add_priors(const double* natural, double* gradient) const;
+
   Likelihood& likelihood_;
-  Prior prior_;
+  const Model& model_;
+  Parameters parameters_;
   const Workers& workers_;
-  Vector scale_;
-  // The user's intercept, and the quantity under the intercept's prior, as linear forms.
-  Vector intercept_form_;
-  Vector prior_form_;
+  Evaluation natural_;
+};
+
+// The same, for a search that leaves the auxiliary parameters where they start.
+class HeldAuxiliaries : public CurvedDensity {
+ public:
+  explicit HeldAuxiliaries(Posterior& posterior) : posterior_(posterior) {}
+
+  size_t dimension() const override { return posterior_.dimension(); }
+  void evaluate(Evaluation& evaluation) override;
+  SharedFactor curvature(const Vector& point) override { return posterior_.factor(point, true); }
+
+ private:
+  Posterior& posterior_;
 };
 
 }  // namespace bayesgpu

@@ -9,7 +9,7 @@ namespace bayesgpu {
 
 struct Mode {
   Vector point;
-  Cholesky factor;  // of the curvature there
+  SharedFactor factor;  // of the curvature there
   double log_density;
   bool converged;
 };
@@ -26,14 +26,14 @@ class Whitened : public Density {
     inner_.points = evaluation.points;
     unwhiten(inner_.points);
     density_.evaluate(inner_);
-    mode_.factor.solve(inner_.gradients);
+    mode_.factor->solve(inner_.gradients);
     std::swap(evaluation.values, inner_.values);
     std::swap(evaluation.gradients, inner_.gradients);
   }
 
   // Every column, in place.
   void unwhiten(Matrix& points) const {
-    mode_.factor.solve_transposed(points);
+    mode_.factor->solve_transposed(points);
     for (size_t p = 0; p < points.columns(); ++p) {
       for (size_t j = 0; j < dimension(); ++j) points(j, p) += mode_.point[j];
     }
@@ -41,7 +41,23 @@ class Whitened : public Density {
 
   Vector whiten(Vector point) const {
     for (size_t j = 0; j < dimension(); ++j) point[j] -= mode_.point[j];
-    return mode_.factor.multiply_transposed(point);
+    return mode_.factor->multiply_transposed(point);
+  }
+
+  // Minus the Hessian at the mode, times a unit vector, from the gradient a little to either side.
+  Vector curvature_times(const Vector& direction) {
+    constexpr double kStep = 0.1;
+    Evaluation sides(Want::kGradient, dimension(), 2);
+    for (size_t j = 0; j < dimension(); ++j) {
+      sides.points(j, 0) = -kStep * direction[j];
+      sides.points(j, 1) = kStep * direction[j];
+    }
+    evaluate(sides);
+    Vector product(dimension());
+    for (size_t j = 0; j < dimension(); ++j) {
+      product[j] = (sides.gradients(j, 0) - sides.gradients(j, 1)) / (2 * kStep);
+    }
+    return product;
   }
 
  private:

@@ -1,7 +1,5 @@
 // The loops for AVX2 with FMA. Library headers come before the target is raised, so that no
 // inline function shared with other files is built with instructions a processor may lack.
-#include <cstdint>
-
 #include "native/kernels.h"
 
 #ifdef BAYESGPU_AVX
@@ -23,7 +21,7 @@ constexpr size_t kLanes = 4;
 #pragma GCC pop_options
 #endif
 
-InstructionSet avx2_instructions() { return {"AVX2", avx2::kernels, avx2::compute}; }
+InstructionSet avx2_instructions() { return {"AVX2", avx2::find_family, avx2::sweep, avx2::gram, avx2::compute}; }
 
 }  // namespace bayesgpu::native
 #endif

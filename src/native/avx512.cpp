@@ -1,7 +1,5 @@
 // The loops for AVX-512. Library headers come before the target is raised, so that no
 // inline function shared with other files is built with instructions a processor may lack.
-#include <cstdint>
-
 #include "native/kernels.h"
 
 #ifdef BAYESGPU_AVX
@@ -23,7 +21,7 @@ constexpr size_t kLanes = 8;
 #pragma GCC pop_options
 #endif
 
-InstructionSet avx512_instructions() { return {"AVX-512", avx512::kernels, avx512::compute}; }
+InstructionSet avx512_instructions() { return {"AVX-512", avx512::find_family, avx512::sweep, avx512::gram, avx512::compute}; }
 
 }  // namespace bayesgpu::native
 #endif

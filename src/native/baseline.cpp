@@ -1,6 +1,4 @@
 // The loops for the vectors that every 64-bit processor has: SSE2, or NEON on Arm.
-#include <cstdint>
-
 #include "native/kernels.h"
 
 namespace bayesgpu::native {
@@ -12,9 +10,9 @@ constexpr size_t kLanes = 2;
 
 InstructionSet baseline_instructions() {
 #ifdef __aarch64__
-  return {"NEON", baseline::kernels, baseline::compute};
+  return {"NEON", baseline::find_family, baseline::sweep, baseline::gram, baseline::compute};
 #else
-  return {"baseline", baseline::kernels, baseline::compute};
+  return {"baseline", baseline::find_family, baseline::sweep, baseline::gram, baseline::compute};
 #endif
 }
 

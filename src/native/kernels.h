@@ -1,10 +1,12 @@
 // The native back end's inner loops, built once for each instruction set.
 #pragma once
 
+#include <cmath>
+#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "support/matrix.h"
+#include "likelihood/data.h"
 
 // GCC on Windows keeps wide vectors in stack slots that it does not align, so AVX is safe there
 // only if the assembler was told to emit unaligned moves. configure finds out whether it can be.
@@ -24,37 +26,60 @@ struct alignas(64) Line {
   double values[kMaxLanes];
 };
 
-// Consecutive tiles, as pack_tiles() wrote them.
+// Consecutive tiles, as pack_tiles() wrote them, and for sparse data their rows' entries.
 struct Chunk {
-  const double* tiles;
-  size_t rows;
-  size_t columns;
+  size_t family;  // from InstructionSet::find_family()
+  Shape shape;
+  bool ordinal;
   bool weighted;
+  bool has_offset;
+  size_t rows;
+  const double* tiles;
+  const size_t* starts;  // null for dense data
+  const uint32_t* indices;
+  const double* values;
 
+  size_t tile_columns() const { return starts != nullptr ? 0 : shape.columns; }
   size_t tile_count() const { return ceil_div(rows, kTileRows); }
-  size_t tile_size() const { return (columns + (weighted ? 2 : 1)) * kTileRows; }
+  size_t tile_size() const {
+    return (tile_columns() + 1 + (weighted ? 1 : 0) + (has_offset ? 1 : 0)) * kTileRows;
+  }
+
+  // Scratch memory holds sums for the coefficients, the linear predictors of a tile, and each row's
+  // curvature. Dense sums take a vector for each point; sparse ones a double, beside a copy of it.
+  size_t sum_lines() const { return shape.coefficients() * (starts != nullptr ? 1 : kPointsAtOnce); }
   size_t scratch_lines() const {
-    return (columns + 1) * kPointsAtOnce + tile_count() * kTileRows / kMaxLanes;
+    return sum_lines() + (shape.predictors * kPointsAtOnce + tile_count()) * kTileRows / kMaxLanes;
   }
 };
 
-struct FamilyKernels {
-  // For each of up to kPointsAtOnce points, writes `columns` gradients, if wanted, then the value.
-  void (*sweep)(const Chunk& chunk, const double* points, size_t count, bool with_gradient,
-                Line* scratch, double* out);
-
-  // Adds columns `first` to `end - 1` of the lower triangle to a columns x columns matrix.
-  void (*curvature)(const Chunk& chunk, const double* point, size_t first, size_t end,
-                    Line* scratch, double* matrix);
+// Asks for part of X' diag(h) X, for the linear predictors a and b.
+struct GramRequest {
+  const double* point;
+  RowCurvature kind;
+  size_t a;
+  size_t b;
+  bool only_diagonal;
+  size_t first;  // the columns that are wanted; sparse data and a diagonal give them all
+  size_t end;
 };
 
-enum class MathFunction { kExp, kLog1p };
+enum class MathFunction { kExp, kExpm1, kLog, kLog1p, kAtan };
+
+constexpr size_t kNoFamily = ~size_t{0};
 
 struct InstructionSet {
   const char* name;
 
-  // Both pointers are null for an unknown family.
-  FamilyKernels (*kernels)(const std::string& family);
+  // Takes Family::function(). Gives kNoFamily for an unknown one.
+  size_t (*find_family)(const std::string& function);
+
+  // For each of up to kPointsAtOnce points, writes the gradient, if wanted, then the value.
+  void (*sweep)(const Chunk& chunk, const double* points, size_t count, bool with_gradient,
+                Line* scratch, double* out);
+
+  // Adds to the lower triangle of a columns x columns matrix, or to one column for a diagonal.
+  void (*gram)(const Chunk& chunk, const GramRequest& request, Line* scratch, double* matrix);
 
   // The vector mathematics by itself, so that its accuracy can be measured.
   double (*compute)(MathFunction function, double x);

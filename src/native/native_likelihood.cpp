@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
+#include "likelihood/curvature_block.h"
+#include "likelihood/shared_terms.h"
 #include "support/machine.h"
 
 namespace bayesgpu::native {
@@ -13,42 +16,58 @@ namespace {
 // depend on the data's shape alone, never on the number of threads.
 constexpr size_t kValuesPerChunk = size_t{1} << 16;
 constexpr size_t kMinTilesPerChunk = 4;
+constexpr size_t kMinEntriesPerColumn = 32;  // in a sparse chunk, whose sums cover every column
 constexpr size_t kMaxCurvatureParts = 64;
 constexpr size_t kCurvaturePartValues = size_t{1} << 20;
 
 constexpr size_t kPointsPerPass = 32;
 constexpr size_t kPanelColumns = 32;
 
+size_t chunk_rows(const Data& data, size_t start) {
+  size_t rows = kValuesPerChunk / data.fields();
+  if (data.sparse) {
+    rows = data.rows_within(start, std::max(kValuesPerChunk, kMinEntriesPerColumn * data.columns()));
+  }
+  const size_t left = data.rows - start;
+  return rows >= left ? left
+                      : std::min(std::max(kMinTilesPerChunk, rows / kTileRows) * kTileRows, left);
+}
+
 class NativeLikelihood : public Likelihood {
  public:
-  NativeLikelihood(const Data& data, Workers& workers, FamilyKernels kernels)
-      : workers_(workers), kernels_(kernels), columns_(data.columns()) {
-    const size_t tile_size = data.fields() * kTileRows;
+  NativeLikelihood(const Data& data, Workers& workers, const InstructionSet& instructions)
+      : workers_(workers), instructions_(instructions), shape_(data.shape()) {
+    const size_t family = instructions.find_family(data.family.function());
+    if (family == kNoFamily) throw std::invalid_argument("No family " + data.family.function());
+
     // Left uninitialised, so that pages are first touched by the threads that pack them.
-    const size_t storage_lines = ceil_div(data.rows, kTileRows) * tile_size / kMaxLanes;
-    storage_.reset(new Line[storage_lines]);  // NOLINT(modernize-make-unique)
-    prefer_huge_pages(storage_.get(), storage_lines * sizeof(Line));
+    const size_t lines = ceil_div(data.rows, kTileRows) * data.fields() * kTileRows / kMaxLanes;
+    storage_.reset(new Line[lines]);  // NOLINT(modernize-make-unique)
+    prefer_huge_pages(storage_.get(), lines * sizeof(Line));
     auto* tiles = reinterpret_cast<double*>(storage_.get());
     pack_tiles(data, kTileRows, tiles, workers);
+    if (data.sparse) entries_ = pack_rows<double, size_t>(data, workers);
 
-    const size_t chunk_rows = std::max(kMinTilesPerChunk, kValuesPerChunk / tile_size) * kTileRows;
-    for (size_t row = 0; row < data.rows; row += chunk_rows) {
-      chunks_.push_back({tiles + row * data.fields(), std::min(chunk_rows, data.rows - row),
-                         columns_, data.weights != nullptr});
+    size_t scratch_lines = 0;
+    for (size_t row = 0; row < data.rows; row += chunks_.back().rows) {
+      chunks_.push_back({family, shape_, data.family.ordinal, data.weights != nullptr,
+                         data.offset != nullptr, chunk_rows(data, row), tiles + row * data.fields(),
+                         data.sparse ? &entries_.starts[row] : nullptr, entries_.indices.data(),
+                         entries_.values.data()});
+      scratch_lines = std::max(scratch_lines, chunks_.back().scratch_lines());
     }
-    const size_t lines = chunks_.empty() ? 0 : chunks_.front().scratch_lines();
-    scratch_.assign(workers.size(), std::vector<Line>(lines));
+    scratch_.assign(workers.size(), std::vector<Line>(scratch_lines));
   }
 
-  Shape shape() const override { return {columns_}; }
+  Shape shape() const override { return shape_; }
   double resolution() const override { return kDoubleResolution; }
 
   // The caller's thread is one of the workers, so the work waits until devices have theirs.
   void submit(const Evaluation& /*evaluation*/) override {}
 
   void await(Evaluation& evaluation) override {
-    if (evaluation.want == Want::kCurvature) {
-      add_curvature(evaluation);
+    if (evaluation.wants_curvature()) {
+      for_each_block(evaluation, shape_, [&](const CurvatureBlock& block) { add_gram(block); });
       return;
     }
     for (size_t first = 0; first < evaluation.count(); first += kPointsPerPass) {
@@ -59,14 +78,14 @@ class NativeLikelihood : public Likelihood {
  private:
   void add_pass(Evaluation& evaluation, size_t first, size_t count) {
     const bool with_gradient = evaluation.want == Want::kGradient;
-    const size_t outputs = with_gradient ? columns_ + 1 : 1;
+    const size_t outputs = with_gradient ? shape_.size() + 1 : 1;
     partials_.reset(count * outputs, chunks_.size());
     // Each pass starts where the last one ended, on the rows that are still in cache.
     backwards_ = !backwards_;
     workers_.for_each(chunks_.size(), [&](size_t task, size_t worker) {
       const size_t chunk = backwards_ ? chunks_.size() - 1 - task : task;
       for (size_t p = 0; p < count; p += kPointsAtOnce) {
-        kernels_.sweep(chunks_[chunk], evaluation.points.column(first + p),
+        instructions_.sweep(chunks_[chunk], evaluation.points.column(first + p),
                        std::min(kPointsAtOnce, count - p), with_gradient, scratch_[worker].data(),
                        partials_.column(chunk) + p * outputs);
       }
@@ -82,28 +101,35 @@ class NativeLikelihood : public Likelihood {
 
   // A task is one panel of columns for one chunk. Narrow data has few panels, so several chunks
   // run at once, each into a matrix of its own.
-  void add_curvature(Evaluation& evaluation) {
-    const size_t panels = ceil_div(columns_, kPanelColumns);
+  void add_gram(const CurvatureBlock& block) {
+    const size_t columns = shape_.columns;
+    const size_t width = block.only_diagonal() ? 1 : columns;
+    const size_t panels = entries_.starts.empty() ? ceil_div(width, kPanelColumns) : 1;
     const size_t parts = std::min(
-        {ceil_div(kCurvaturePartValues, columns_ * columns_), kMaxCurvatureParts, chunks_.size()});
-    std::vector<Matrix> sums(parts, Matrix(columns_, columns_));
+        {ceil_div(kCurvaturePartValues, columns * width), kMaxCurvatureParts, chunks_.size()});
+    std::vector<Matrix> sums(parts, Matrix(columns, width));
     for (size_t first = 0; first < chunks_.size(); first += parts) {
       const size_t count = std::min(parts, chunks_.size() - first);
       workers_.for_each(count * panels, [&](size_t task, size_t worker) {
         const size_t part = task / panels;
         const size_t column = task % panels * kPanelColumns;
-        kernels_.curvature(chunks_[first + part], evaluation.points.column(0), column,
-                           std::min(column + kPanelColumns, columns_), scratch_[worker].data(),
+        const GramRequest request{block.evaluation.points.column(0), block.evaluation.row_curvature, block.a, block.b, block.only_diagonal(), column, std::min(column + kPanelColumns, columns)};
+        instructions_.gram(chunks_[first + part], request, scratch_[worker].data(),
                            sums[part].column(0));
       });
     }
-    for (const Matrix& sum : sums) evaluation.curvature += sum;
+    for (const Matrix& sum : sums) {
+      for (size_t j = 0; j < width; ++j) {
+        for (size_t i = j; i < columns; ++i) block.add(i, block.only_diagonal() ? i : j, sum(i, j));
+      }
+    }
   }
 
   Workers& workers_;
-  FamilyKernels kernels_;
-  size_t columns_;
+  InstructionSet instructions_;
+  Shape shape_;
   std::unique_ptr<Line[]> storage_;
+  Lines<double, size_t> entries_;
   std::vector<Chunk> chunks_;
   std::vector<std::vector<Line>> scratch_;
   Matrix partials_;
@@ -127,9 +153,9 @@ std::vector<InstructionSet> usable_instruction_sets() {
 
 std::unique_ptr<Likelihood> make_likelihood(const Data& data, Workers& workers,
                                             const InstructionSet& instructions) {
-  const FamilyKernels kernels = instructions.kernels(data.family);
-  if (kernels.sweep == nullptr) throw std::invalid_argument("Unknown family: " + data.family);
-  return std::make_unique<NativeLikelihood>(data, workers, kernels);
+  std::vector<std::unique_ptr<Likelihood>> shards;
+  shards.push_back(std::make_unique<NativeLikelihood>(data, workers, instructions));
+  return with_shared_terms(std::move(shards), data);
 }
 
 }  // namespace bayesgpu::native

@@ -14,9 +14,17 @@ constexpr size_t kGroupsPerUnit = 2;
 constexpr size_t kMinTilesPerGroup = 2;
 constexpr size_t kMaxBatches = 16;
 constexpr size_t kMaxPartialBytes = size_t{1} << 26;
-constexpr size_t kFamilyCost = 100;  // a row's exp, log and division, in multiply-adds
+constexpr size_t kMaxStageBytes = size_t{1} << 28;
+constexpr size_t kMaxEntries = size_t{1} << 30;  // kernels count them in 32 bits
 
-size_t sweep_cost(size_t columns) { return kBatchPoints * (2 * columns + kFamilyCost); }
+// In multiply-adds. The dearest family is the beta, with six logarithms for each row.
+constexpr size_t kFamilyCost = 500;
+constexpr size_t kSparseEntryCost = 8;
+
+size_t sweep_cost(const Plan& plan, size_t rows, size_t entries) {
+  const size_t entry_cost = plan.layout == Layout::kSparse ? 2 * kSparseEntryCost : 2;
+  return kBatchPoints * plan.shape.predictors * (entries * entry_cost + rows * kFamilyCost);
+}
 
 // Windows resets a GPU whose kernel runs for 2 s. These rates, in multiply-adds for each compute
 // unit and cycle, are those of the slowest devices of each kind.
@@ -30,31 +38,79 @@ size_t launch_budget(const DeviceInfo& device, bool single) {
 
 std::string megabytes(size_t bytes) { return std::to_string(ceil_div(bytes, 1000000)) + " MB"; }
 
+void check_memory(const Plan& plan, const Data& data, const DeviceInfo& device) {
+  size_t bytes = data.rows * data.fields() * plan.real_bytes();
+  if (plan.layout != Layout::kFused) bytes += data.rows * plan.shape.predictors * plan.stream_bytes();
+  if (data.sparse) bytes += 2 * data.total_entries() * (plan.real_bytes() + sizeof(uint32_t));
+  if (bytes > device.memory) {
+    throw DeviceError("the data needs " + megabytes(bytes) + " and the device has " +
+                      megabytes(device.memory));
+  }
+}
+
+void shape_groups(Plan& plan, const DeviceInfo& device) {
+  plan.group = kMaxGroup;
+  while (plan.group > device.max_group) plan.group /= 2;
+  size_t bands = kBatchPoints;
+  plan.slots = kRegisterSlots;
+  if (plan.layout == Layout::kFused) {
+    while (bands < plan.group && ceil_div(plan.shape.columns, bands) > kRegisterSlots) bands *= 2;
+    plan.slots = std::max<size_t>(ceil_div(plan.shape.columns, bands), 1);
+  }
+  plan.tile_rows = plan.group / bands;
+}
+
 }  // namespace
+
+std::vector<std::string> Plan::source_files() const {
+  std::vector<std::string> files{"precision", "row_terms", "special", "links"};
+  if (family.ordinal) files.emplace_back("families/binomial");
+  files.insert(files.end(), {"families/" + family.name, "tally", "row_curvature", "total"});
+  files.emplace_back(layout == Layout::kFused ? "sweep" : "staged");
+  files.emplace_back(layout == Layout::kSparse ? "sparse" : "dense");
+  if (layout == Layout::kDense) files.emplace_back("dense_gradient");
+  return files;
+}
 
 std::string Plan::build_options() const {
   const auto define = [](const char* name, size_t value) {
     return std::string(" -D") + name + "=" + std::to_string(value);
   };
   // -w, because some drivers print their compiler's warnings on the user's console.
-  return "-cl-std=CL1.2 -w" + define("SINGLE", single ? 1 : 0) + define("GROUP", group) +
-         define("TILE_ROWS", tile_rows) + define("SLOTS", slots) +
-         define("WEIGHTED", weighted ? 1 : 0) + define("BLOCK", kBlockSide);
+  return "-cl-std=CL1.2 -w -DROW_TERMS=" + family.function() + define("SINGLE", single ? 1 : 0) +
+         define("GROUP", group) + define("TILE_ROWS", tile_rows) + define("SLOTS", slots) +
+         define("BLOCK", kBlockSide) + define("WEIGHTED", weighted ? 1 : 0) +
+         define("OFFSET", has_offset ? 1 : 0) + define("PREDICTORS", shape.predictors) +
+         define("AUXILIARIES", shape.auxiliaries) + define("ORDINAL", family.ordinal ? 1 : 0);
+}
+
+size_t Plan::rows_in_shard(const Data& data, size_t start) const {
+  return std::min(shard_rows,
+                  data.sparse ? data.rows_within(start, shard_entries) : data.rows - start);
 }
 
 size_t Plan::sweep_parts(size_t rows) const {
-  return std::min(full_load, ceil_div(rows, tile_rows * kMinTilesPerGroup));
+  if (layout == Layout::kSparse) return std::min(4 * full_load, ceil_div(rows, group));
+  if (layout == Layout::kFused) {
+    return std::min(full_load, ceil_div(rows, tile_rows * kMinTilesPerGroup));
+  }
+  const size_t affordable = ceil_div(kMaxPartialBytes, shape.size() * kBatchPoints * kWideBytes);
+  return std::min({full_load, affordable, ceil_div(rows, group * kMinTilesPerGroup)});
 }
 
-size_t Plan::batches_per_launch(size_t rows) const {
-  const size_t batch_bytes = sweep_parts(rows) * (columns + 1) * kBatchPoints * kWideBytes;
-  const size_t affordable = launch_budget / (rows * sweep_cost(columns));
-  return std::clamp<size_t>(std::min(affordable, kMaxPartialBytes / batch_bytes), 1, kMaxBatches);
+size_t Plan::batches_per_launch(size_t rows, size_t entries) const {
+  const size_t parts = layout == Layout::kSparse ? 1 : sweep_parts(rows);
+  size_t batches = std::min(launch_budget / sweep_cost(*this, rows, entries),
+                            kMaxPartialBytes / (parts * (shape.size() + 1) * kBatchPoints * kWideBytes));
+  if (layout != Layout::kFused) {
+    batches = std::min(batches, kMaxStageBytes / (rows * shape.predictors * stream_bytes()));
+  }
+  return std::clamp<size_t>(batches, 1, kMaxBatches);
 }
 
 size_t Plan::blocks_per_launch(size_t rows) const {
   return std::clamp<size_t>(launch_budget / (rows * kBlockSide * kBlockSide), 1,
-                            ceil_div(columns, kBlockSide));
+                            shape.columns / kBlockSide + 1);
 }
 
 Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
@@ -63,27 +119,25 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
     throw DeviceError("the kernels need work-groups of 32 and 20 KiB of local memory");
   }
   Plan plan;
+  plan.family = data.family;
+  plan.shape = data.shape();
+  if (plan.shape.predictors > 1) plan.layout = Layout::kDense;
+  if (data.sparse) plan.layout = Layout::kSparse;
   plan.single = single;
   plan.weighted = data.weights != nullptr;
-  plan.columns = data.columns();
-  const size_t row_bytes = data.fields() * plan.real_bytes();
-  if (data.rows * row_bytes > device.memory) {
-    throw DeviceError("the data needs " + megabytes(data.rows * row_bytes) +
-                      " and the device has " + megabytes(device.memory));
-  }
-
-  plan.group = kMaxGroup;
-  while (plan.group > device.max_group) plan.group /= 2;
-  size_t bands = kBatchPoints;
-  while (bands < plan.group && ceil_div(plan.columns, bands) > kRegisterSlots) bands *= 2;
-  plan.tile_rows = plan.group / bands;
-  plan.slots = ceil_div(plan.columns, bands);
+  plan.has_offset = data.offset != nullptr;
+  check_memory(plan, data, device);
+  shape_groups(plan, device);
 
   plan.full_load = device.compute_units * kGroupsPerUnit;
   plan.launch_budget = launch_budget(device, single);
-  const size_t row_cost = std::max(sweep_cost(plan.columns), kBlockSide * kBlockSide);
+  const size_t row_bytes =
+      std::max(data.fields() * plan.real_bytes(), plan.shape.predictors * plan.stream_bytes());
+  const size_t row_cost = std::max(sweep_cost(plan, 1, data.tile_columns()), kBlockSide * kBlockSide);
   const size_t rows = std::min(device.max_allocation / row_bytes, plan.launch_budget / row_cost);
   plan.shard_rows = std::max<size_t>(rows / plan.tile_rows, 1) * plan.tile_rows;
+  plan.shard_entries = std::min({kMaxEntries, device.max_allocation / plan.real_bytes(),
+                                 plan.launch_budget / sweep_cost(plan, 0, 1)});
   return plan;
 }
 

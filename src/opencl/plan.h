@@ -1,7 +1,9 @@
 // How the kernels are shaped and launched, from the data's shape and the device's properties alone.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "likelihood/data.h"
 #include "opencl/devices.h"
@@ -12,24 +14,41 @@ constexpr size_t kBatchPoints = 4;  // points that one work-group evaluates
 constexpr size_t kBlockSide = 32;   // of a block of the curvature
 constexpr size_t kWideBytes = 8;    // of a sum; see inst/kernels/precision.cl
 
+// A pass is one kernel if X is dense and a row has one linear predictor. Otherwise it has three
+// stages: X beta, the family, and X' slopes.
+enum class Layout : uint8_t { kFused, kDense, kSparse };
+
 struct Plan {
+  Family family;
+  Shape shape;
+  Layout layout = Layout::kFused;
   bool single = false;
   bool weighted = false;
-  size_t columns = 0;
+  bool has_offset = false;
   size_t group = 0;  // these three are described in inst/kernels/precision.cl
   size_t tile_rows = 0;
   size_t slots = 0;
   size_t full_load = 0;      // work-groups that keep the whole device busy
   size_t launch_budget = 0;  // multiply-adds that surely take under 0.2 s
   size_t shard_rows = 0;     // the most that one buffer and one launch can take
+  size_t shard_entries = 0;  // the same for the entries of sparse rows
 
-  size_t padded_columns() const { return slots * group / tile_rows; }
+  size_t padded_columns() const {
+    return layout == Layout::kFused ? slots * group / tile_rows : shape.columns;
+  }
   size_t real_bytes() const { return single ? 4 : 8; }
+
+  // Of one linear predictor for one row or column, at a batch of points.
+  size_t stream_bytes() const { return kBatchPoints * real_bytes(); }
+
+  std::vector<std::string> source_files() const;  // in inst/kernels, without their extension
   std::string build_options() const;
+
+  size_t rows_in_shard(const Data& data, size_t start) const;
 
   // For a shard of `rows` rows:
   size_t sweep_parts(size_t rows) const;
-  size_t batches_per_launch(size_t rows) const;
+  size_t batches_per_launch(size_t rows, size_t entries) const;
   size_t blocks_per_launch(size_t rows) const;
 };
 

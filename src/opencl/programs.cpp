@@ -30,11 +30,9 @@ Session& session_for(const DeviceInfo& info) {
 
 }  // namespace
 
-std::string read_source(const std::string& folder, const std::string& family) {
-  const std::string names[] = {"precision", "row_terms", "families/" + family,
-                               "sweep",     "curvature", "total"};
+std::string read_source(const std::string& folder, const Plan& plan) {
   std::ostringstream source;
-  for (const std::string& name : names) {
+  for (const std::string& name : plan.source_files()) {
     const std::string path = std::string(folder).append("/").append(name).append(".cl");
     const std::ifstream file(path);
     if (!file) throw DeviceError("the kernel file " + path + " cannot be read");

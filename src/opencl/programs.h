@@ -8,8 +8,8 @@
 
 namespace bayesgpu::opencl {
 
-// The kernel files in `folder`, joined into one program for a family.
-std::string read_source(const std::string& folder, const std::string& family);
+// The kernel files in `folder`, joined into the program of a plan.
+std::string read_source(const std::string& folder, const Plan& plan);
 
 // Throws DeviceError, with the compiler's log, if it does not build.
 cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan);

@@ -1,6 +1,7 @@
 // An in-order command queue that can report its commands to a timeline.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <vector>
 
@@ -11,12 +12,17 @@ namespace bayesgpu::opencl {
 
 // A kernel, under the name that a trace shows.
 struct Kernel {
+  Kernel() = default;
   Kernel(const cl::Program& program, const char* function)
       : name(function), handle(program, function) {}
 
-  const char* name;
+  const char* name = nullptr;
   cl::Kernel handle;
 };
+
+// A kernel's argument.
+inline cl_int as_int(size_t value) { return static_cast<cl_int>(value); }
+inline cl_long as_long(size_t value) { return static_cast<cl_long>(value); }
 
 class Queue {
  public:
@@ -28,6 +34,20 @@ class Queue {
 
   // Host memory that the device reaches directly. It lives as long as the queue.
   void* pinned(size_t bytes);
+
+  // Device memory. OpenCL has no buffer of size zero.
+  cl::Buffer allocate(size_t bytes) const {
+    return {context_, CL_MEM_READ_WRITE, std::max<size_t>(bytes, 1)};
+  }
+
+  // A copy on the device, complete when this returns.
+  template <class T>
+  cl::Buffer upload(const std::vector<T>& values) {
+    cl::Buffer buffer = allocate(values.size() * sizeof(T));
+    if (!values.empty()) write(buffer, 0, values.size() * sizeof(T), values.data());
+    finish();
+    return buffer;
+  }
 
   // These return at once. Host memory must be left alone until finish().
   void write(const cl::Buffer& buffer, size_t offset, size_t bytes, const void* source);

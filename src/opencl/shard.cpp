@@ -6,49 +6,45 @@ namespace bayesgpu::opencl {
 namespace {
 
 constexpr size_t kUploadBytes = size_t{1} << 22;  // the host never holds more of the packed rows
-constexpr size_t kBlockSize = kBlockSide * kBlockSide;
 constexpr size_t kMaxLanesPerTotal = 32;
-
-cl_int as_int(size_t value) { return static_cast<cl_int>(value); }
 
 }  // namespace
 
-Shard::Shard(const Data& data, const Plan& plan, const cl::Program& program, Workers& workers,
-             Timeline& timeline)
-    : plan_(plan),
+Shard::Shard(const Data& data, const ShardContext& context)
+    : plan_(context.plan),
       rows_(data.rows),
-      parts_(plan.sweep_parts(rows_)),
-      max_batches_(plan.batches_per_launch(rows_)),
-      max_blocks_(plan.blocks_per_launch(rows_)),
-      workers_(workers),
-      context_(program.getInfo<CL_PROGRAM_CONTEXT>()),
-      sweep_(program, "sweep"),
-      total_(program, "total"),
-      row_curvature_(program, "row_curvature"),
-      curvature_blocks_(program, "curvature_blocks"),
-      queue_(context_, timeline) {
-  const size_t max_points = max_batches_ * kBatchPoints;
-  const size_t point_bytes = max_points * plan.padded_columns() * plan.real_bytes();
-  const size_t outputs = max_points * (plan.columns + 1);
-  const size_t total_bytes = std::max(outputs, max_blocks_ * kBlockSize) * kWideBytes;
-  const size_t partials = std::max(parts_ * outputs, std::max(parts_, max_blocks_) * kBlockSize);
-  points_ = cl::Buffer(context_, CL_MEM_READ_ONLY, point_bytes);
-  partials_ = cl::Buffer(context_, CL_MEM_READ_WRITE, partials * kWideBytes);
-  totals_ = cl::Buffer(context_, CL_MEM_WRITE_ONLY, total_bytes);
+      tile_columns_(data.tile_columns()),
+      parts_(plan_.sweep_parts(rows_)),
+      max_batches_(plan_.batches_per_launch(rows_, data.total_entries())),
+      workers_(context.workers),
+      queue_(context.program.getInfo<CL_PROGRAM_CONTEXT>(), context.timeline),
+      total_(context.program, "total"),
+      row_curvature_(context.program, "row_curvature") {
+  const size_t point_bytes = point_values(max_batches_) * plan_.real_bytes();
+  points_ = queue_.allocate(point_bytes);
   host_points_ = queue_.pinned(point_bytes);
-  host_totals_ = queue_.pinned(total_bytes);
-  if (plan.single) {
-    upload<float>(data);
+  if (plan_.layout != Layout::kFused) {
+    row_slopes_ = {context.program, "row_slopes"};
+    stage_ = queue_.allocate(max_batches_ * plan_.shape.predictors * rows_ * plan_.stream_bytes());
+  }
+  if (plan_.single) {
+    upload_tiles<float>(data);
   } else {
-    upload<double>(data);
+    upload_tiles<double>(data);
   }
 }
 
+void Shard::allocate_sums(size_t partials, size_t totals) {
+  partials_ = queue_.allocate(partials * kWideBytes);
+  totals_ = queue_.allocate(totals * kWideBytes);
+  host_totals_ = queue_.pinned(totals * kWideBytes);
+}
+
 template <class Real>
-void Shard::upload(const Data& data) {
+void Shard::upload_tiles(const Data& data) {
   const size_t tile_bytes = data.fields() * plan_.tile_rows * sizeof(Real);
   const size_t tile_count = ceil_div(rows_, plan_.tile_rows);
-  tiles_ = cl::Buffer(context_, CL_MEM_READ_ONLY, tile_count * tile_bytes);
+  tiles_ = queue_.allocate(tile_count * tile_bytes);
   const size_t step = std::min(ceil_div(kUploadBytes, tile_bytes), tile_count);
   std::vector<Real> staging(step * tile_bytes / sizeof(Real));
   for (size_t tile = 0; tile < tile_count; tile += step) {
@@ -61,108 +57,106 @@ void Shard::upload(const Data& data) {
 }
 
 void Shard::submit(const Evaluation& evaluation) {
-  if (evaluation.want == Want::kCurvature || evaluation.count() == 0) return;
+  if (evaluation.wants_curvature() || evaluation.count() == 0) return;
   translating_errors([&] {
-    start_sweep(evaluation, 0);
+    start_pass(evaluation, 0);
     queue_.flush();
   });
 }
 
 void Shard::await(Evaluation& evaluation) {
   translating_errors([&] {
-    if (evaluation.want == Want::kCurvature) {
+    if (evaluation.wants_curvature()) {
       add_curvature(evaluation);
       return;
     }
     for (size_t first = 0; first < evaluation.count(); first += points_from(evaluation, first)) {
-      if (first > 0) start_sweep(evaluation, first);
-      finish_sweep(evaluation, first);
+      if (first > 0) start_pass(evaluation, first);
+      finish_pass(evaluation, first);
       workers_.check_interrupt();
     }
   });
+}
+
+size_t Shard::point_values(size_t batches) const {
+  const Shape& shape = plan_.shape;
+  return batches * (shape.predictors * plan_.padded_columns() + shape.auxiliaries) * kBatchPoints;
 }
 
 size_t Shard::points_from(const Evaluation& evaluation, size_t first) const {
   return std::min(evaluation.count() - first, max_batches_ * kBatchPoints);
 }
 
-// Returns the number of batches sent.
-size_t Shard::send_points(const Evaluation& evaluation, size_t first) {
+void Shard::send_batches(const Evaluation& evaluation, size_t first, size_t count) {
+  const Shape& shape = plan_.shape;
+  const size_t batches = ceil_div(count, kBatchPoints);
+  const size_t padded = plan_.padded_columns();
+  send_points(point_values(batches), [&](auto set) {
+    for (size_t p = 0; p < count; ++p) {
+      const size_t batch = p / kBatchPoints;
+      const double* value = evaluation.points.column(first + p);
+      const auto set_run = [&](size_t start, size_t length) {
+        for (size_t j = start; j < start + length; ++j) set(j * kBatchPoints + p % kBatchPoints, *value++);
+      };
+      for (size_t a = 0; a < shape.predictors; ++a) {
+        set_run((batch * shape.predictors + a) * padded, shape.columns);
+      }
+      set_run(batches * shape.predictors * padded + batch * shape.auxiliaries, shape.auxiliaries);
+    }
+  });
+}
+
+void Shard::start_pass(const Evaluation& evaluation, size_t first) {
   const size_t count = points_from(evaluation, first);
   const size_t batches = ceil_div(count, kBatchPoints);
-  const size_t batch_size = plan_.padded_columns() * kBatchPoints;
-  const auto interleave = [&](auto* out) {
-    using Real = std::remove_pointer_t<decltype(out)>;
-    std::fill_n(out, batches * batch_size, Real{0});
-    for (size_t p = 0; p < count; ++p) {
-      Real* point = out + p / kBatchPoints * batch_size + p % kBatchPoints;
-      for (size_t j = 0; j < plan_.columns; ++j) {
-        point[j * kBatchPoints] = static_cast<Real>(evaluation.points(j, first + p));
-      }
-    }
-  };
-  if (plan_.single) {
-    interleave(static_cast<float*>(host_points_));
-  } else {
-    interleave(static_cast<double*>(host_points_));
-  }
-  queue_.write(points_, 0, batches * batch_size * plan_.real_bytes(), host_points_);
-  return batches;
+  send_batches(evaluation, first, count);
+  start_sweep(batches);
+  start_read(gradient_sums(batches) + tally_sums(batches));
 }
 
-void Shard::start_sweep(const Evaluation& evaluation, size_t first) {
-  const size_t batches = send_points(evaluation, first);
-  queue_.launch(sweep_, parts_ * batches, plan_.group, tiles_, static_cast<cl_long>(rows_),
-                as_int(plan_.columns), points_, as_int(batches), partials_);
-  start_total(parts_, batches * (plan_.columns + 1) * kBatchPoints);
-}
-
-void Shard::finish_sweep(Evaluation& evaluation, size_t first) {
+void Shard::finish_pass(Evaluation& evaluation, size_t first) {
   queue_.finish();
-  const size_t columns = plan_.columns;
-  for (size_t p = 0; p < points_from(evaluation, first); ++p) {
-    const size_t base = p / kBatchPoints * (columns + 1) * kBatchPoints + p % kBatchPoints;
-    evaluation.values[first + p] += total(base + columns * kBatchPoints);
-    for (size_t j = 0; evaluation.want == Want::kGradient && j < columns; ++j) {
-      evaluation.gradients(j, first + p) += total(base + j * kBatchPoints);
-    }
+  const size_t coefficients = plan_.shape.coefficients();
+  const size_t auxiliaries = plan_.shape.auxiliaries;
+  const size_t count = points_from(evaluation, first);
+  for (size_t p = 0; p < count; ++p) {
+    const size_t gradient = gradient_sums(p / kBatchPoints) + p % kBatchPoints;
+    const size_t tally = gradient_sums(ceil_div(count, kBatchPoints)) +
+                         tally_sums(p / kBatchPoints) + p % kBatchPoints;
+    evaluation.values[first + p] += total(tally + auxiliaries * kBatchPoints);
+    if (evaluation.want != Want::kGradient) continue;
+    double* out = evaluation.gradients.column(first + p);
+    for (size_t j = 0; j < coefficients; ++j) *out++ += total(gradient + j * kBatchPoints);
+    for (size_t c = 0; c < auxiliaries; ++c) *out++ += total(tally + c * kBatchPoints);
   }
 }
 
 void Shard::add_curvature(Evaluation& evaluation) {
-  const size_t columns = plan_.columns;
-  const auto rows = static_cast<cl_long>(rows_);
-  const cl::Buffer h(context_, CL_MEM_READ_WRITE, rows_ * plan_.real_bytes());
-  send_points(evaluation, 0);
-  queue_.launch(row_curvature_, parts_, plan_.group, tiles_, rows, as_int(columns), points_, h);
-
-  for (size_t block_row = 0; block_row * kBlockSide < columns; ++block_row) {
-    const size_t top = block_row * kBlockSide;
-    const size_t bottom = std::min(top + kBlockSide, columns);
-    for (size_t first = 0; first <= block_row; first += max_blocks_) {
-      const size_t blocks = std::min(max_blocks_, block_row + 1 - first);
-      const size_t parts = std::max<size_t>(parts_ / blocks, 1);
-      queue_.launch(curvature_blocks_, parts * blocks, plan_.group, tiles_, rows, as_int(columns),
-                    h, as_int(block_row), as_int(first), as_int(blocks), partials_);
-      start_total(parts, blocks * kBlockSize);
-      queue_.finish();
-      for (size_t offset = 0; offset < blocks * kBlockSide; ++offset) {
-        const size_t j = first * kBlockSide + offset;
-        for (size_t i = std::max(top, j); i < bottom; ++i) {
-          evaluation.curvature(i, j) += total(offset * kBlockSide + i - top);
-        }
-      }
-      workers_.check_interrupt();
-    }
-  }
+  const size_t predictors = plan_.shape.predictors;
+  const cl::Buffer eta = queue_.allocate(rows_ * predictors * plan_.stream_bytes());
+  const cl::Buffer h = queue_.allocate(rows_ * plan_.real_bytes());
+  send_batches(evaluation, 0, 1);
+  start_product(predictors, eta);
+  // Only a family with one block reads the point again, so add_gram() is free to replace it.
+  for_each_block(evaluation, plan_.shape, [&](const CurvatureBlock& block) {
+    queue_.launch(row_curvature_, ceil_div(rows_, plan_.group), plan_.group, tiles_, as_long(rows_),
+                  as_int(tile_columns_), points_, as_int(plan_.padded_columns()), eta,
+                  as_int(block.a), as_int(block.b), static_cast<cl_int>(evaluation.row_curvature), h);
+    add_gram(h, block);
+  });
 }
 
-void Shard::start_total(size_t parts, size_t outputs) {
+void Shard::start_slopes(size_t batches, size_t stride, size_t first) {
+  queue_.launch(row_slopes_, parts_ * batches, plan_.group, tiles_, as_long(rows_),
+                as_int(tile_columns_), points_, as_int(plan_.padded_columns()), as_int(batches),
+                stage_, partials_, as_int(stride), as_int(first));
+}
+
+void Shard::start_total(size_t parts, size_t outputs, size_t first) {
   size_t lanes = 1;
   while (lanes < kMaxLanesPerTotal && lanes * lanes < parts) lanes *= 2;
   queue_.launch(total_, ceil_div(outputs, plan_.group / lanes), plan_.group, partials_,
-                as_int(parts), as_int(outputs), as_int(lanes), totals_);
-  queue_.read(totals_, outputs * kWideBytes, host_totals_);
+                as_int(parts), as_int(outputs), as_int(lanes), totals_, as_int(first));
 }
 
 double Shard::total(size_t output) const {

@@ -1,55 +1,105 @@
-// The likelihood of as many rows as fit in one buffer of a device.
+// The likelihood of as many rows as fit in one buffer of a device: all but the products with X.
 #pragma once
 
-#include "likelihood/likelihood.h"
+#include "likelihood/curvature_block.h"
 #include "opencl/plan.h"
 #include "opencl/queue.h"
 #include "support/workers.h"
 
 namespace bayesgpu::opencl {
 
+struct ShardContext {
+  const Plan& plan;
+  const cl::Program& program;
+  Workers& workers;
+  Timeline& timeline;
+};
+
+// inst/kernels/tally.cl describes the layout of points and sums.
 class Shard : public Likelihood {
  public:
-  Shard(const Data& data, const Plan& plan, const cl::Program& program, Workers& workers,
-        Timeline& timeline);
-
-  Shape shape() const override { return {plan_.columns}; }
+  Shape shape() const override { return plan_.shape; }
   double resolution() const override {
     return plan_.single ? kSingleResolution : kDoubleResolution;
   }
   void submit(const Evaluation& evaluation) override;
   void await(Evaluation& evaluation) override;
 
- private:
-  template <class Real>
-  void upload(const Data& data);
+ protected:
+  Shard(const Data& data, const ShardContext& context);
 
-  // Each takes as many points, from `first` on, as one launch holds.
-  size_t points_from(const Evaluation& evaluation, size_t first) const;
-  size_t send_points(const Evaluation& evaluation, size_t first);
-  void start_sweep(const Evaluation& evaluation, size_t first);
-  void finish_sweep(Evaluation& evaluation, size_t first);
+  // These queue their work. A stream is one linear predictor for a batch of points.
+  virtual void start_sweep(size_t batches) = 0;  // from `points_` to `totals_`
+  virtual void start_product(size_t streams, const cl::Buffer& eta) = 0;  // X points
 
-  void add_curvature(Evaluation& evaluation);
-  void start_total(size_t parts, size_t outputs);
+  // Adds X' diag(h) X. It may overwrite `points_`.
+  virtual void add_gram(const cl::Buffer& h, const CurvatureBlock& block) = 0;
+
+  // The middle stage of a pass that is not fused. A part's tallies go to `partials_`, at
+  // part * stride + first.
+  void start_slopes(size_t batches, size_t stride, size_t first);
+
+  // Makes room for this many sums.
+  void allocate_sums(size_t partials, size_t totals);
+
+  size_t gradient_sums(size_t batches) const {
+    return batches * plan_.shape.coefficients() * kBatchPoints;
+  }
+  size_t tally_sums(size_t batches) const {
+    return batches * (plan_.shape.auxiliaries + 1) * kBatchPoints;
+  }
+
+  // `fill(set)` calls `set(place, value)` for each of `count` numbers that is not zero.
+  template <class Fill>
+  void send_points(size_t count, Fill fill) {
+    const auto fill_as = [&](auto* out) {
+      using Real = std::remove_pointer_t<decltype(out)>;
+      std::fill_n(out, count, Real{0});
+      fill([=](size_t place, double value) { out[place] = static_cast<Real>(value); });
+    };
+    if (plan_.single) {
+      fill_as(static_cast<float*>(host_points_));
+    } else {
+      fill_as(static_cast<double*>(host_points_));
+    }
+    queue_.write(points_, 0, count * plan_.real_bytes(), host_points_);
+  }
+
+  // Adds partials_[part][output] over the parts, into `totals_` from `first` on.
+  void start_total(size_t parts, size_t outputs, size_t first = 0);
+  void start_read(size_t outputs) { queue_.read(totals_, outputs * kWideBytes, host_totals_); }
   double total(size_t output) const;
 
   Plan plan_;
   size_t rows_;
+  size_t tile_columns_;
   size_t parts_;
   size_t max_batches_;
-  size_t max_blocks_;
   Workers& workers_;
-  cl::Context context_;
-  Kernel sweep_;
-  Kernel total_;
-  Kernel row_curvature_;
-  Kernel curvature_blocks_;
+  Queue queue_;
   cl::Buffer tiles_;
   cl::Buffer points_;
   cl::Buffer partials_;
   cl::Buffer totals_;
-  Queue queue_;
+  cl::Buffer stage_;  // linear predictors, then slopes, unless the pass is fused
+
+ private:
+  template <class Real>
+  void upload_tiles(const Data& data);
+
+  size_t point_values(size_t batches) const;
+
+  // Each takes as many points, from `first` on, as one launch holds.
+  size_t points_from(const Evaluation& evaluation, size_t first) const;
+  void send_batches(const Evaluation& evaluation, size_t first, size_t count);
+  void start_pass(const Evaluation& evaluation, size_t first);
+  void finish_pass(Evaluation& evaluation, size_t first);
+
+  void add_curvature(Evaluation& evaluation);
+
+  Kernel total_;
+  Kernel row_curvature_;
+  Kernel row_slopes_;
   void* host_points_ = nullptr;
   void* host_totals_ = nullptr;
 };

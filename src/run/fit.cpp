@@ -1,7 +1,6 @@
 #include "run/fit.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <memory>
 #include <sstream>
@@ -11,6 +10,7 @@
 #include "model/whitened.h"
 #include "native/native_likelihood.h"
 #include "run/recorder.h"
+#include "run/starts.h"
 #include "run/verify.h"
 #include "sampler/approximation.h"
 #include "sampler/ensemble.h"
@@ -27,9 +27,9 @@ std::unique_ptr<Likelihood> load(const Data& data, const FitSettings& settings,
   return opencl::make_likelihood(data, *settings.device, context.workers, context.timeline);
 }
 
-double checked_noise(Likelihood& likelihood, const Data& data, const Matrix& points,
-                     Workers& workers) {
-  const double noise = rounding_noise(likelihood, data, points, workers);
+double checked_noise(Posterior& posterior, const Data& data, Matrix points, Workers& workers) {
+  for (size_t p = 0; p < points.columns(); ++p) posterior.parameters().to_natural(points.column(p));
+  const double noise = rounding_noise(posterior.likelihood(), data, points, workers);
   if (noise <= kMaxRoundingNoise) return noise;
   std::ostringstream message;
   message.precision(2);
@@ -40,8 +40,6 @@ double checked_noise(Likelihood& likelihood, const Data& data, const Matrix& poi
 
 std::vector<std::vector<size_t>> find_collinear(Likelihood& likelihood, const Data& data,
                                                 Workers& workers) {
-  // With fewer rows than columns, every column is a combination of others, and that is no news.
-  if (data.predictors.size() < 2 || data.rows < data.columns()) return {};
   auto sets = collinear_sets(likelihood, workers);
   if (sets.empty() || likelihood.resolution() <= kDoubleResolution) return sets;
   // Single precision also flags columns that are merely close.
@@ -49,28 +47,22 @@ std::vector<std::vector<size_t>> find_collinear(Likelihood& likelihood, const Da
   return collinear_sets(host, workers);
 }
 
-bool has_init(const FitSettings& settings) {
-  return settings.init_radius || settings.init.columns() > 0;
-}
-
-Vector start_of(uint32_t chain, const FitSettings& settings, const Posterior& posterior,
-                const Whitened& whitened) {
-  const size_t dimension = posterior.dimension();
-  Vector start = dispersed_start(dimension, settings.seed, chain);
-  if (!has_init(settings)) return start;
-
-  Matrix point(start);
-  whitened.unwhiten(point);
-  Vector parameters = posterior.to_user(point.column(0));
-  for (size_t j = 0; j < dimension; ++j) {
-    if (settings.init.columns() > 0 && !std::isnan(settings.init(j, chain))) {
-      parameters[j] = settings.init(j, chain);
-    } else if (settings.init_radius) {
-      const double u = Random{settings.seed, chain, 1}.uniform(Purpose::kStart, j);
-      parameters[j] = *settings.init_radius * (2 * u - 1);
-    }
+// What fails in single precision may be its range, and no fault of the model.
+Survey checked_survey(Posterior& posterior, const Data& data, const Guess& guess,
+                      const FitSettings& settings, Workers& workers) {
+  const SurveySettings search{settings.seed, settings.chains,
+                              settings.init.columns() > 0 ? settings.init.copy_of_column(0) : Vector()};
+  if (!settings.is_single()) return survey(posterior, data, guess, search, workers);
+  try {
+    Survey found = survey(posterior, data, guess, search, workers);
+    // A first look, so that a hopeless run does not begin. The draws themselves decide.
+    checked_noise(posterior, data, found.gaussian.pilot, workers);
+    return found;
+  } catch (const ModelError&) {
+    throw PrecisionError("single precision found no mode");
+  } catch (const ImproperError&) {
+    throw PrecisionError("single precision cannot tell whether the posterior is proper");
   }
-  return whitened.whiten(posterior.from_user(parameters));
 }
 
 // Returns the number of passes.
@@ -98,33 +90,36 @@ size_t run_chains(Ensemble& ensemble, Whitened& whitened, const ChainSettings& s
 
 }  // namespace
 
-FitReport fit(const Data& data, const Prior& prior, const FitSettings& settings, DrawStore store,
+FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings, DrawStore store,
               const FitContext& context) {
   Workers& workers = context.workers;
   FitReport report;
   const std::unique_ptr<Likelihood> likelihood = load(data, settings, context);
   context.timeline.end_phase("data");
 
-  report.collinear = find_collinear(*likelihood, data, workers);
-  Posterior posterior(*likelihood, data, prior, workers);
-  const Approximation gaussian = approximate(posterior, settings.seed);
+  if (settings.find_collinear) report.collinear = find_collinear(*likelihood, data, workers);
+  Posterior posterior(*likelihood, model, workers);
+  const Survey found = checked_survey(posterior, data, guess, settings, workers);
+  const Approximation& gaussian = found.gaussian;
+  for (const Peak& peak : found.peaks) {
+    report.peaks.push_back({posterior.parameters().to_user(peak.point.data()), peak.share});
+  }
   Whitened whitened(posterior, gaussian.mode);
-  // A first look, so that a hopeless run does not begin. The draws themselves decide, below.
-  const bool single = settings.device && settings.device->single;
-  if (single) checked_noise(*likelihood, data, gaussian.pilot, workers);
+  const Matrix starts = chain_starts(settings, posterior, whitened, found.peaks);
   context.timeline.end_phase("mode");
 
-  // The user's starts may be anywhere, and the way in takes a full warm-up.
-  const double misfit =
-      has_init(settings) ? std::numeric_limits<double>::infinity() : gaussian.misfit;
+  // A chain that starts away from the mode takes a full warm-up to find its way.
+  const double misfit = settings.has_init() || found.peaks.size() > 1
+                            ? std::numeric_limits<double>::infinity()
+                            : gaussian.misfit;
   const ChainSettings chain_settings{settings.seed, plan_warmup(misfit, settings.iter_warmup),
                                      settings.iter_sampling, settings.adapt_delta,
                                      settings.max_depth};
   std::vector<Chain> chains;
   for (uint32_t id = 0; id < settings.chains; ++id) {
-    chains.emplace_back(chain_settings, id, start_of(id, settings, posterior, whitened));
+    chains.emplace_back(chain_settings, id, starts.copy_of_column(id));
   }
-  Ensemble ensemble(std::move(chains));
+  Ensemble ensemble(std::move(chains), workers);
   Recorder recorder(settings, store, posterior, whitened);
   report.iter_warmup = chain_settings.warmup.iterations;
   report.passes = run_chains(ensemble, whitened, chain_settings, recorder, context);
@@ -132,9 +127,9 @@ FitReport fit(const Data& data, const Prior& prior, const FitSettings& settings,
   report.saturated_trees = recorder.saturated_trees();
   context.timeline.end_phase("sampling");
 
-  if (single) {
+  if (settings.is_single()) {
     const Matrix draws = recorder.spaced_draws(gaussian.pilot.columns());
-    report.rounding_noise = checked_noise(*likelihood, data, draws, workers);
+    report.rounding_noise = checked_noise(posterior, data, draws, workers);
   }
   report.convergence = diagnose(
       {store.draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1}, workers);

@@ -11,6 +11,7 @@
 #include "likelihood/data.h"
 #include "model/posterior.h"
 #include "opencl/opencl_likelihood.h"
+#include "run/modes.h"
 #include "support/timeline.h"
 
 namespace bayesgpu {
@@ -30,7 +31,10 @@ struct FitSettings {
   std::optional<double> init_radius;
 
   std::optional<opencl::Target> device;  // empty for the native back end
+  bool find_collinear = true;
 
+  bool is_single() const { return device && device->single; }
+  bool has_init() const { return init_radius || init.columns() > 0; }
   size_t kept_draws() const { return ceil_div(iter_sampling, thin); }
 };
 
@@ -56,6 +60,7 @@ struct FitReport {
   size_t saturated_trees = 0;
   std::optional<double> rounding_noise;        // in single precision; see run/verify.h
   std::vector<std::vector<size_t>> collinear;  // see model/collinearity.h
+  std::vector<Peak> peaks;  // on the user's scale
   std::vector<Convergence> convergence;        // for each variable of the draws
 };
 
@@ -68,7 +73,7 @@ struct FitContext {
   std::function<void(const Progress&)> on_progress;
 };
 
-FitReport fit(const Data& data, const Prior& prior, const FitSettings& settings, DrawStore store,
+FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings, DrawStore store,
               const FitContext& context);
 
 }  // namespace bayesgpu

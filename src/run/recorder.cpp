@@ -13,7 +13,7 @@ void Recorder::add(size_t id, size_t iteration, const Chain& chain) {
   const Sample& sample = chain.sample();
   Matrix point(sample.position);
   whitened_.unwhiten(point);
-  Vector values = posterior_.to_user(point.column(0));
+  Vector values = posterior_.parameters().to_user(point.column(0));
   values.push_back(sample.log_density);
   const std::array<double, kSamplerVariables.size()> diagnostics = {
       statistics.accept_stat,
@@ -37,7 +37,7 @@ Matrix Recorder::spaced_draws(size_t count) const {
     const size_t draw = p * draw_count() / points.columns();
     for (size_t v = 0; v < points.rows(); ++v)
       parameters[v] = store_.draws[v * draw_count() + draw];
-    const Vector point = posterior_.from_user(parameters);
+    const Vector point = posterior_.parameters().from_user(parameters);
     std::copy(point.begin(), point.end(), points.column(p));
   }
   return points;

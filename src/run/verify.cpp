@@ -6,15 +6,16 @@
 #include <sstream>
 
 #include "native/native_likelihood.h"
+#include "run/test_rows.h"
 #include "support/errors.h"
-#include "support/random.h"
 
 namespace bayesgpu {
 namespace {
 
-constexpr size_t kTestRows = 500;
+constexpr size_t kMaxTestSide = 200;  // of a whole curvature
 constexpr size_t kTestPoints = 4;
 constexpr size_t kHostValues = size_t{1} << 20;  // packed on the host at one time
+constexpr size_t kMinHostRows = 64;
 
 void compare(const char* quantity, const Vector& device, const Vector& host, double tolerance) {
   double magnitude = 0;
@@ -32,30 +33,28 @@ void compare(const char* quantity, const Vector& device, const Vector& host, dou
 }  // namespace
 
 void HostLikelihood::await(Evaluation& evaluation) {
-  const size_t step = ceil_div(kHostValues, data_.fields());
-  for (size_t row = 0; row < data_.rows; row += step) {
-    const auto shard = native::make_likelihood(data_.slice(row, step), workers_);
+  const size_t entries = std::max(kHostValues, kMinHostRows * data_.columns());
+  for (size_t row = 0, count = 0; row < data_.rows; row += count) {
+    count = data_.rows_within(row, entries);
+    const auto shard = native::make_likelihood(data_.slice(row, count), workers_);
     shard->submit(evaluation);
     shard->await(evaluation);
   }
 }
 
 void self_test(const Data& data, const opencl::Target& target, Workers& workers) {
-  const Data rows = data.slice(0, kTestRows);
+  const TestRows rows(data);
   Timeline untraced;
-  const auto device = opencl::make_likelihood(rows, target, workers, untraced);
-  const auto host = native::make_likelihood(rows, workers);
-  const size_t dimension = host->shape().size();
+  const auto device = opencl::make_likelihood(rows.view(), target, workers, untraced);
+  const auto host = native::make_likelihood(rows.view(), workers);
   const double tolerance = 1000 * device->resolution();
 
-  for (const Want want : {Want::kGradient, Want::kCurvature}) {
-    Evaluation ours(want, dimension, want == Want::kGradient ? kTestPoints : 1);
-    for (uint32_t p = 0; p < ours.count(); ++p) {
-      for (size_t j = 0; j < dimension; ++j) {
-        ours.points(j, p) =
-            Random{0, 0, p}.normal(Purpose::kPilot, j) / std::sqrt(static_cast<double>(dimension));
-      }
-    }
+  Evaluation probe(Want::kValue, rows.points(1, 1));
+  host->evaluate(probe);
+  const double sign = std::isfinite(probe.values[0]) ? 1 : -1;
+  const bool narrow = data.shape().coefficients() <= kMaxTestSide;
+  for (const Want want : {Want::kGradient, narrow ? Want::kCurvature : Want::kDiagonal}) {
+    Evaluation ours(want, rows.points(want == Want::kGradient ? kTestPoints : 1, sign));
     Evaluation theirs = ours;
     host->evaluate(ours);
     device->evaluate(theirs);
@@ -72,8 +71,10 @@ double rounding_noise(Likelihood& likelihood, const Data& data, const Matrix& po
   likelihood.evaluate(theirs);
   HostLikelihood(data, workers).evaluate(ours);
 
-  Vector errors(points.columns());
-  for (size_t p = 0; p < errors.size(); ++p) errors[p] = theirs.values[p] - ours.values[p];
+  Vector errors;
+  for (size_t p = 0; p < points.columns(); ++p) {
+    if (std::isfinite(ours.values[p])) errors.push_back(theirs.values[p] - ours.values[p]);
+  }
   const auto count = static_cast<double>(errors.size());
   const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / count;
   double squares = 0;

@@ -12,7 +12,7 @@ class HostLikelihood : public Likelihood {
  public:
   HostLikelihood(const Data& data, Workers& workers) : data_(data), workers_(workers) {}
 
-  Shape shape() const override { return {data_.columns()}; }
+  Shape shape() const override { return data_.shape(); }
   double resolution() const override { return kDoubleResolution; }
   void submit(const Evaluation& /*evaluation*/) override {}
   void await(Evaluation& evaluation) override;
@@ -22,12 +22,13 @@ class HostLikelihood : public Likelihood {
   Workers& workers_;
 };
 
-// Runs the kernels that this data needs on its first rows, and compares value, gradient and
+// Runs the kernels that this data needs on made-up rows, and compares value, gradient and
 // curvature with the native back end's. Throws DeviceError if they differ.
 void self_test(const Data& data, const opencl::Target& target, Workers& workers);
 
 // The sd, over the points, of the likelihood's error against the host's double precision. A
-// constant error cancels in every acceptance ratio; this is the part that does not.
+// constant error cancels in every acceptance ratio; this is the part that does not. Points that the
+// host rules out are left out.
 double rounding_noise(Likelihood& likelihood, const Data& data, const Matrix& points,
                       Workers& workers);
 

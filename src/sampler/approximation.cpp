@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "model/low_rank.h"
 #include "sampler/newton.h"
 #include "support/random.h"
 
@@ -52,11 +53,11 @@ size_t highest(const Vector& values) {
 // A row with a wild value can hold nearly all the curvature while its pull fades exponentially, and
 // there Newton stalls as if at the mode. The pilot shows it, and its best point is clear of that
 // row.
-Approximation approximate(CurvedDensity& density, uint32_t seed) {
+Approximation approximate(CurvedDensity& density, Mode mode, uint32_t seed) {
   const size_t dimension = density.dimension();
   Evaluation pilot(Want::kGradient, pilot_points(dimension, seed));
-  Mode mode = find_mode(density, Vector(dimension));
   for (int restarts = 0;; ++restarts) {
+    if (!mode.factor->is_dense()) mode.factor = with_extreme_directions(density, mode);
     Whitened whitened(density, mode);
     whitened.evaluate(pilot);
     Matrix points = pilot.points;
@@ -66,7 +67,7 @@ Approximation approximate(CurvedDensity& density, uint32_t seed) {
     const size_t best = highest(pilot.values);
     if (misfit >= kRoughlyGaussian && restarts < kMaxRestarts &&
         std::isfinite(pilot.values[best])) {
-      Mode other = find_mode(density, Vector(points.column(best), points.column(best) + dimension));
+      Mode other = find_mode(density, points.copy_of_column(best));
       if (other.log_density > mode.log_density + kWorthwhileGain) {
         mode = std::move(other);
         continue;

@@ -19,6 +19,7 @@ struct Approximation {
 constexpr double kNearlyGaussian = 0.1;
 constexpr double kRoughlyGaussian = 0.5;
 
-Approximation approximate(CurvedDensity& density, uint32_t seed);
+// Takes a result of find_mode(), and may move on from it to a higher one.
+Approximation approximate(CurvedDensity& density, Mode mode, uint32_t seed);
 
 }  // namespace bayesgpu

@@ -7,12 +7,14 @@
 
 #include "model/density.h"
 #include "sampler/chain.h"
+#include "support/workers.h"
 
 namespace bayesgpu {
 
 class Ensemble {
  public:
-  explicit Ensemble(std::vector<Chain> chains) : chains_(std::move(chains)) {}
+  Ensemble(std::vector<Chain> chains, Workers& workers)
+      : chains_(std::move(chains)), workers_(workers), completed_(chains_.size()) {}
 
   const std::vector<Chain>& chains() const { return chains_; }
 
@@ -32,17 +34,27 @@ class Ensemble {
       std::copy(point.begin(), point.end(), evaluation_.points.column(p));
     }
     density.evaluate(evaluation_);
-    for (size_t p = 0; p < active_.size(); ++p) {
+    const auto tell = [&](size_t p, size_t /*worker*/) {
       Chain& chain = chains_[active_[p]];
-      if (chain.tell(evaluation_.values[p], evaluation_.gradients.column(p))) {
-        on_iteration(active_[p], std::as_const(chain));
-      }
+      completed_[p] = chain.tell(evaluation_.values[p], evaluation_.gradients.column(p)) ? 1 : 0;
+    };
+    if (density.dimension() >= kWorthThreads) {
+      workers_.for_each(active_.size(), tell);
+    } else {
+      for (size_t p = 0; p < active_.size(); ++p) tell(p, 0);
+    }
+    for (size_t p = 0; p < active_.size(); ++p) {
+      if (completed_[p] != 0) on_iteration(active_[p], std::as_const(chains_[active_[p]]));
     }
     return true;
   }
 
  private:
+  static constexpr size_t kWorthThreads = 1000;
+
   std::vector<Chain> chains_;
+  Workers& workers_;
+  std::vector<char> completed_;
   std::vector<size_t> active_;
   Evaluation evaluation_;
 };

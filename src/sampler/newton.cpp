@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -12,6 +11,7 @@ namespace bayesgpu {
 namespace {
 
 constexpr int kMaxSteps = 100;
+constexpr int kMaxConjugateSteps = 100;
 constexpr int kMaxHalvings = 60;
 constexpr size_t kLengthsAtOnce = 4;  // a pass over the rows costs the same for four points as one
 
@@ -26,11 +26,8 @@ struct Point {
 };
 
 Point point_at(const Evaluation& evaluation, size_t p) {
-  const size_t dimension = evaluation.points.rows();
-  const double* position = evaluation.points.column(p);
-  Point point{Vector(position, position + dimension), Matrix(dimension, 1), evaluation.values[p]};
-  std::copy_n(evaluation.gradients.column(p), dimension, point.gradient.column(0));
-  return point;
+  return {evaluation.points.copy_of_column(p), Matrix(evaluation.gradients.copy_of_column(p)),
+          evaluation.values[p]};
 }
 
 // The best of the step and its halves, or nothing if none improves on `from`.
@@ -55,7 +52,43 @@ std::optional<Point> line_search(Density& density, const Point& from, const Matr
   return std::nullopt;
 }
 
+// Solves curvature * step = gradient in whitened coordinates, until a tenth of the gradient is left
+// or the curvature turns out not to be positive.
+Vector conjugate_gradients(Whitened& whitened, const Vector& gradient) {
+  Vector step(gradient.size());
+  Vector residual = gradient;
+  Vector direction = gradient;
+  double left = dot(residual, residual);
+  const double enough = left / 100;
+  for (int i = 0; i < kMaxConjugateSteps && left > enough; ++i) {
+    const double length = std::sqrt(dot(direction, direction));
+    Vector unit = direction;
+    for (double& entry : unit) entry /= length;
+    const Vector product = whitened.curvature_times(unit);
+    const double bend = dot(unit, product);
+    if (!(bend > 0) || !std::isfinite(bend)) return i == 0 ? gradient : step;
+    const double distance = left / (length * bend);
+    for (size_t j = 0; j < step.size(); ++j) {
+      step[j] += distance * unit[j];
+      residual[j] -= distance * product[j];
+    }
+    const double before = std::exchange(left, dot(residual, residual));
+    for (size_t j = 0; j < step.size(); ++j) direction[j] = residual[j] + left / before * direction[j];
+  }
+  return step;
+}
+
 }  // namespace
+
+NewtonStep newton_step(Density& density, const Mode& here, Matrix gradient) {
+  here.factor->solve(gradient);
+  Whitened whitened(density, here);
+  Matrix step = here.factor->is_dense() ? gradient
+                                        : Matrix(conjugate_gradients(whitened, gradient.values()));
+  const double distance = std::sqrt(std::abs(dot(step.values(), gradient.values())));
+  here.factor->solve_transposed(step);
+  return {std::move(step), distance};
+}
 
 Mode find_mode(CurvedDensity& density, Vector start) {
   Evaluation first(Want::kGradient, Matrix(std::move(start)));
@@ -66,20 +99,14 @@ Mode find_mode(CurvedDensity& density, Vector start) {
   }
 
   for (int steps = 0;; ++steps) {
-    Cholesky factor = density.curvature(current.position);
-    Matrix step = current.gradient;
-    factor.solve(step);
-    const Vector& whitened = step.values();
-    const double distance =
-        std::sqrt(std::inner_product(whitened.begin(), whitened.end(), whitened.begin(), 0.0));
+    Mode here{current.position, density.curvature(current.position), current.value, false};
+    const NewtonStep step = newton_step(density, here, current.gradient);
     std::optional<Point> next;
-    if (distance > kConverged && steps < kMaxSteps) {
-      factor.solve_transposed(step);
-      next = line_search(density, current, step);
+    if (step.distance > kConverged && steps < kMaxSteps) next = line_search(density, current, step.change);
+    if (!next) {
+      here.converged = step.distance < kNearEnough;
+      return here;
     }
-    if (!next)
-      return {std::move(current.position), std::move(factor), current.value,
-              distance < kNearEnough};
     current = std::move(*next);
   }
 }

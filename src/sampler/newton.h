@@ -6,6 +6,14 @@
 
 namespace bayesgpu {
 
+struct NewtonStep {
+  Matrix change;
+  double distance;  // its length, in posterior standard deviations
+};
+
+// A factor that is not dense only preconditions conjugate gradients.
+NewtonStep newton_step(Density& density, const Mode& here, Matrix gradient);
+
 // Returns the highest point it reached, converged or not. Throws ModelError if the density is not
 // finite at `start`.
 Mode find_mode(CurvedDensity& density, Vector start);

@@ -23,4 +23,10 @@ class ModelError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Flat priors leave the posterior without a finite integral.
+class ImproperError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace bayesgpu

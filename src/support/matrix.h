@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,10 @@ using Vector = std::vector<double>;
 static_assert(sizeof(size_t) == 8, "Row indices and element counts need 64 bits");
 
 constexpr size_t ceil_div(size_t count, size_t step) { return (count + step - 1) / step; }
+
+inline double dot(const Vector& a, const Vector& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
 
 class Matrix {
  public:
@@ -34,6 +39,7 @@ class Matrix {
   const Vector& values() const { return values_; }
   double* column(size_t j) { return values_.data() + j * rows_; }
   const double* column(size_t j) const { return values_.data() + j * rows_; }
+  Vector copy_of_column(size_t j) const { return {column(j), column(j) + rows_}; }
   double& operator()(size_t i, size_t j) { return values_[j * rows_ + i]; }
   double operator()(size_t i, size_t j) const { return values_[j * rows_ + i]; }
 

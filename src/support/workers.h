@@ -31,6 +31,11 @@ class Workers {
     if (poll_) poll_();
   }
 
+  // For a loop whose steps are too short to look at a clock in each.
+  void check_interrupt_at(size_t step) const {
+    if (step % 1024 == 0) check_interrupt();
+  }
+
   // Runs tasks 0 to count - 1 in any order, the caller taking part. Interrupts are seen between
   // tasks, so keep each well under a second. The first exception is thrown once all have stopped.
   void for_each(size_t count, const Task& task);

@@ -1,21 +1,20 @@
-// The curvature X' diag(h) X at one point: first each row's h, then blocks of the product.
+// X beta and X' diag(h) X for dense rows.
 
 #define STEP_ROWS 32
 #define ITEM_OUTPUTS (BLOCK * BLOCK / GROUP)
 
-static inline real field_of(global const real* tiles, int columns, long row, int field) {
-  return tiles[row / TILE_ROWS * tile_size(columns) + field * TILE_ROWS + row % TILE_ROWS];
-}
-
-// The point is the first of a batch laid out as for sweep().
-KERNEL row_curvature(global const real* restrict tiles, long rows, int columns,
-                     global const real4* restrict points, global real* restrict h) {
-  for (long row = get_global_id(0); row < rows; row += get_global_size(0)) {
-    real eta = 0;
-    for (int j = 0; j < columns; ++j) eta += field_of(tiles, columns, row, j) * points[j].x;
-    const real weight = WEIGHTED ? field_of(tiles, columns, row, columns + 1) : 1;
-    h[row] = weight * row_terms(field_of(tiles, columns, row, columns), eta).curvature;
-  }
+// eta: [stream][row], where a stream is one linear predictor at four points.
+KERNEL dense_product(global const real* restrict tiles, long rows, int columns,
+                     global const real4* restrict points, int padded_columns, int streams,
+                     global real4* restrict eta) {
+  const int stream = get_group_id(0) % streams;
+  const long row = (long)(get_group_id(0) / streams) * GROUP + get_local_id(0);
+  if (row >= rows) return;
+  global const real* x = row_at(tiles, columns, row);
+  points += (long)stream * padded_columns;
+  real4 sum = 0;
+  for (int j = 0; j < columns; ++j) sum += x[j * TILE_ROWS] * points[j];
+  eta[stream * rows + row] = sum;
 }
 
 // Computes `blocks` blocks of one block row, from block column `first_block`.
@@ -40,8 +39,8 @@ KERNEL curvature_blocks(global const real* restrict tiles, long rows, int column
       const long row = first + r;
       const int i = block_row * BLOCK + c;
       const int j = block_column * BLOCK + c;
-      left[r][c] = row < rows && i < columns ? h[row] * field_of(tiles, columns, row, i) : 0;
-      right[r][c] = row < rows && j < columns ? field_of(tiles, columns, row, j) : 0;
+      left[r][c] = row < rows && i < columns ? h[row] * row_at(tiles, columns, row)[i * TILE_ROWS] : 0;
+      right[r][c] = row < rows && j < columns ? row_at(tiles, columns, row)[j * TILE_ROWS] : 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     real step[ITEM_OUTPUTS];

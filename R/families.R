@@ -1,0 +1,160 @@
+# The families, and the ways in which users name them.
+
+# An entry holds:
+#   links        the default first
+#   wavy         links whose likelihood is not log-concave in the coefficients
+#   kernel       the file in inst/kernels/families, if not the family's name
+#   read         reads the outcome; see R/input-outcome.R
+#   auxiliaries  a function of the outcome's mean and sd that guesses them
+family_table <- function() {
+  list(
+    gaussian = list(
+      links = c("identity", "log", "inverse"),
+      wavy = c("log", "inverse"),
+      read = read_real,
+      auxiliaries = \(mean, sd) c(sigma = sd)
+    ),
+    binomial = list(
+      links = c("logit", "probit", "cloglog", "cauchit", "log"),
+      wavy = "cauchit",
+      read = read_binomial
+    ),
+    poisson = list(links = c("log", "identity", "sqrt"), read = read_count),
+    neg_binomial_2 = list(
+      links = "log",
+      read = read_count,
+      auxiliaries = \(mean, sd) c(phi = 1)
+    ),
+    Gamma = list(
+      links = c("inverse", "log", "identity"),
+      wavy = "identity",
+      kernel = "gamma",
+      read = read_positive,
+      auxiliaries = \(mean, sd) c(shape = 1)
+    ),
+    inverse.gaussian = list(
+      links = c("1/mu^2", "log", "inverse"),
+      wavy = "log",
+      kernel = "inverse_gaussian",
+      read = read_positive,
+      auxiliaries = \(mean, sd) c(lambda = mean * min((mean / sd)^2, 1))
+    ),
+    student = list(
+      links = "identity",
+      wavy = "identity",
+      read = read_real,
+      auxiliaries = \(mean, sd) c(sigma = sd, nu = 10)
+    ),
+    beta = list(
+      links = "logit",
+      wavy = "logit",
+      read = read_share,
+      auxiliaries = \(mean, sd) c(phi = 2)
+    ),
+    cumulative = list(links = c("logit", "probit"), read = read_ordinal),
+    categorical = list(links = "logit", read = read_categories)
+  )
+}
+
+# In lower case, as brms, rstanarm, mgcv and users write them.
+family_aliases <- c(
+  normal = "gaussian",
+  bernoulli = "binomial",
+  negbinomial = "neg_binomial_2",
+  negative_binomial = "neg_binomial_2",
+  gamma = "Gamma",
+  inverse_gaussian = "inverse.gaussian",
+  student_t = "student",
+  "beta regression" = "beta",
+  ordinal = "cumulative",
+  multinomial = "categorical"
+)
+
+# Returns the family's entry, with its `name`, `link` and `auxiliary_names`.
+check_family <- function(family, link = NULL) {
+  if (is.function(family)) {
+    family <- tryCatch(family(), error = function(e) family)
+  }
+  if (inherits(family, "family")) {
+    if (!is.null(link) && !identical(link, family$link)) {
+      abort_input(
+        "`link` is {value_text(link)}, and `family` has the link
+         {value_text(own)}.",
+        "Give `link` only with a family's name, as in `family = \"binomial\"`.",
+        link = link,
+        own = family$link
+      )
+    }
+    check_brms_options(family)
+    link <- family$link
+    family <- family$family
+  }
+  name <- family_name(family)
+  entry <- family_table()[[name]]
+  entry$link <- link %||% entry$links[[1]]
+  if (!is_string(entry$link) || !entry$link %in% entry$links) {
+    allowed <- sprintf("one of %s for %s", value_text(entry$links), name)
+    abort_argument("link", allowed, link)
+  }
+  entry$name <- name
+  entry$auxiliaries <- entry$auxiliaries %||% \(mean, sd) NULL
+  entry$auxiliary_names <- as.character(names(entry$auxiliaries(1, 1)))
+  entry
+}
+
+family_name <- function(family) {
+  known <- names(family_table())
+  name <- if (is_string(family) && validEnc(family)) tolower(family) else NA
+  name <- if (name %in% known) name else unname(family_aliases[name][1])
+  if (is.na(name)) {
+    abort_input(
+      "`family` is {value_text(family)}, which bayesgpu does not have.",
+      "The families are {known}. For counts that vary more than a Poisson's,
+       use \"neg_binomial_2\".",
+      family = family,
+      known = toString(encodeString(known, quote = '"'))
+    )
+  }
+  name
+}
+
+# Options of brms's that would make it another model.
+check_brms_options <- function(family) {
+  threshold <- family[["threshold"]] %||% "flexible"
+  if (threshold != "flexible" || !is.null(family[["refcat"]])) {
+    abort_input(
+      "`family` sets `threshold` or `refcat`, which bayesgpu does not have.",
+      "Thresholds are flexible. Choose a reference level with `relevel()`."
+    )
+  }
+}
+
+# Known standard errors take the place of sigma.
+with_known_errors <- function(family) {
+  if (family$name != "gaussian") {
+    abort_input("`se` is for the gaussian family, not {x}.", x = family$name)
+  }
+  family$auxiliaries <- \(mean, sd) NULL
+  family$auxiliary_names <- character()
+  family
+}
+
+is_ordinal <- function(family) family$name == "cumulative"
+
+is_linear_model <- function(family) {
+  family$name == "gaussian" && family$link == "identity"
+}
+
+# The fields are those of `Family` in src/likelihood/data.h.
+core_family <- function(family, levels = 0) {
+  categorical <- family$name == "categorical"
+  name <- family[["kernel"]] %||% family$name
+  list(
+    name = if (categorical && levels == 2) "binomial" else name,
+    link = if (family$link == "1/mu^2") "inverse_square" else family$link,
+    predictors = if (categorical) levels - 1 else 1,
+    auxiliaries = length(family$auxiliary_names) +
+      if (is_ordinal(family)) levels - 1 else 0,
+    ordinal = is_ordinal(family)
+  )
+}

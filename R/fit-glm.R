@@ -1,0 +1,172 @@
+#' Fit a Bayesian generalised linear model
+#'
+#' Draws from the exact posterior of a regression, on a GPU if there is one.
+#' `fit_glm_gpu()` takes a formula, as [glm()] does, and `fit_glm_gpu_xy()` a
+#' matrix. `vignette("families", package = "bayesgpu")` has examples.
+#'
+#' @section Families:
+#' | `family` | Links, the default first | Other variables |
+#' | --- | --- | --- |
+#' | `gaussian()` | identity, log, inverse | `sigma`, unless `se` is given |
+#' | `binomial()` | logit, probit, cloglog, cauchit, log | |
+#' | `poisson()` | log, identity, sqrt | |
+#' | `"neg_binomial_2"` | log | `phi`; the variance is `mu + mu^2 / phi` |
+#' | `Gamma()` | inverse, log, identity | `shape` |
+#' | `inverse.gaussian()` | 1/mu^2, log, inverse | `lambda` |
+#' | `"student"` | identity | `sigma`, `nu` |
+#' | `"beta"` | logit | `phi`, the sum of the two shapes |
+#' | `"cumulative"` | logit, probit | `threshold[1]`, `threshold[2]`, ... |
+#' | `"categorical"` | logit | |
+#'
+#' A binomial outcome is as in [fit_logit_gpu()]. The last two families take a
+#' factor or whole numbers, with at most 100 levels. In a cumulative model the
+#' probability of the first `c` levels is `F(threshold[c] - X %*% beta)`, and
+#' there is no intercept. A categorical model compares each level with the
+#' first.
+#'
+#' @section Default priors:
+#' These are rstanarm's. `s` is `sd(y)` for the gaussian family, and 1 for
+#' others. Under the probit link, the normals are 1.596 times wider.
+#'
+#' | Parameter | Prior |
+#' | --- | --- |
+#' | A coefficient | `normal(0, 2.5 * s / sd(x))` |
+#' | The centred intercept, or a threshold | `normal(0, 2.5 * s)` |
+#' | The same, for gaussian with the identity link | `normal(mean(y), 2.5 * s)` |
+#' | `sigma`, `phi`, `shape`, `lambda` | `exponential(1 / s)` |
+#' | `nu` | `gamma(2, 0.1)` |
+#'
+#' @inheritSection fit_logit_gpu Conditions
+#' @inheritParams fit_logit_gpu
+#' @param formula,data,subset,na.action,contrasts As in [glm()]. Text is read as
+#'   categories, unless it looks like numbers.
+#' @param y The outcome.
+#' @param family A family object, a function that returns one, or a name.
+#'   rstanarm's and brms's objects work too.
+#' @param link The name of a link, for a `family` given by name.
+#' @param weights Frequencies: each multiplies its row's log likelihood, so a
+#'   weight of 2 is the row twice. For a family with a dispersion this differs
+#'   from [glm()], whose weights are precisions. With binomial proportions, they
+#'   are the trials. A row of weight zero is left out.
+#' @param offset Added to the linear predictor, with any `offset()` in the
+#'   formula. The categorical family takes none.
+#' @param se For the gaussian family, each row's known standard error. The model
+#'   then has no `sigma`.
+#' @param intercept Whether to add an intercept to `X`.
+#' @param sparse If `TRUE`, the model matrix is sparse, which suits factors with
+#'   many levels.
+#' @param prior,prior_intercept The [priors] on the coefficients, and on the
+#'   intercept or thresholds. `NULL` means the default. (In rstanarm it means
+#'   flat, which here is `prior_flat()`.)
+#' @param prior_aux The prior on the family's first auxiliary parameter, or a
+#'   list of priors named by parameter.
+#' @param center If `TRUE`, `prior_intercept` applies where the predictors are
+#'   at their means. Intercepts and thresholds are always reported at `X = 0`.
+#'
+#' @return A [bayesgpu_fit]. Its coefficients are `(Intercept)` and the columns
+#'   of the model matrix, by name. Columns without distinct names are `beta[1]`,
+#'   `beta[2]` and so on. A categorical model adds the level, as in
+#'   `age[level]`.
+#' @examples
+#' # Leave `device` out to use a GPU where there is one.
+#' fit_glm_gpu(breaks ~ wool + tension, warpbreaks, poisson(), device = "cpu")
+#'
+#' fit_glm_gpu_xy(mtcars[c("wt", "hp")], mtcars$mpg, device = "cpu")
+#' @export
+fit_glm_gpu <- function(
+  formula,
+  data = NULL,
+  family = stats::gaussian(),
+  weights = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = getOption("na.action"), # nolint: object_name_linter.
+  link = NULL,
+  ...,
+  contrasts = NULL,
+  sparse = FALSE,
+  se = NULL,
+  prior = NULL,
+  prior_intercept = NULL,
+  prior_aux = NULL,
+  center = TRUE,
+  prior_only = FALSE,
+  chains = 4,
+  iter_sampling = 1000,
+  iter_warmup = NULL,
+  thin = 1,
+  seed = NULL,
+  init = NULL,
+  adapt_delta = 0.8,
+  max_treedepth = 10,
+  algorithm = "auto",
+  device = "auto",
+  opencl_ids = NULL,
+  precision = "auto",
+  threads = NULL,
+  parallel_chains = NULL,
+  refresh = NULL,
+  trace = NULL
+) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  formula <- check_formula(if (!missing(formula)) formula, parent.frame())
+  data <- check_data(data)
+  family <- check_family(family, link)
+  check_flag(sparse, "sparse")
+  extras <- list(
+    weights = formula_extra(substitute(weights), weights, data, formula, "weights"),
+    offset = formula_extra(substitute(offset), offset, data, formula, "offset"),
+    subset = formula_extra(substitute(subset), subset, data, formula, "subset"),
+    se = formula_extra(substitute(se), se, data, formula, "se")
+  )
+  fit_model(environment(), function() {
+    frame <- model_frame(formula, data, extras, na.action)
+    design <- formula_design(frame, family, contrasts, sparse)
+    c(design, list(formula = gsub(" +", " ", deparse1(formula))))
+  })
+}
+
+#' @rdname fit_glm_gpu
+#' @export
+fit_glm_gpu_xy <- function(
+  X, # nolint: object_name_linter.
+  y,
+  family = stats::gaussian(),
+  weights = NULL,
+  offset = NULL,
+  link = NULL,
+  intercept = TRUE,
+  ...,
+  se = NULL,
+  prior = NULL,
+  prior_intercept = NULL,
+  prior_aux = NULL,
+  center = TRUE,
+  prior_only = FALSE,
+  chains = 4,
+  iter_sampling = 1000,
+  iter_warmup = NULL,
+  thin = 1,
+  seed = NULL,
+  init = NULL,
+  adapt_delta = 0.8,
+  max_treedepth = 10,
+  algorithm = "auto",
+  device = "auto",
+  opencl_ids = NULL,
+  precision = "auto",
+  threads = NULL,
+  parallel_chains = NULL,
+  refresh = NULL,
+  trace = NULL
+) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  if (missing(X) || missing(y)) {
+    abort_input("Give the predictors as `X` and the outcome as `y`.")
+  }
+  family <- check_family(family, link)
+  check_flag(intercept, "intercept")
+  given <- list(y = y, weights = weights, offset = offset, se = se)
+  force(X)
+  fit_model(environment(), \() matrix_design(X, given, family, intercept))
+}

@@ -1,0 +1,98 @@
+# Where the search for the mode starts: slopes of zero, and the rest from the
+# outcome alone. The fields are those of `Guess` in src/run/modes.h.
+
+guess_parameters <- function(data, family, parameters, levels) {
+  guess <- if (is.null(levels)) {
+    guess_from_moments(data, family)
+  } else {
+    guess_from_counts(data, family, length(levels))
+  }
+  role <- parameters$role
+  natural <- numeric(length(role))
+  natural[role %in% c("alpha", "threshold")] <- guess$anchors
+  natural[role %in% family$auxiliary_names] <- guess$auxiliaries
+  list(
+    natural = natural,
+    level = guess$level,
+    spread = guess$spread,
+    log_concave = !family$link %in% family$wavy,
+    heavy_tails = family$name == "student",
+    interpolates = "sigma" %in% role &&
+      fitted_rows(data) <= stored_columns(data)
+  )
+}
+
+guess_from_moments <- function(data, family) {
+  y <- summarise_vector(data$response, data, data$weights)
+  sd <- sd_or_one(y)
+  mean <- allowed_mean(y, family, sum(data$weights %||% fitted_rows(data)))
+  link <- stats::make.link(family$link)
+  level <- link$linkfun(mean)
+  spread <- switch(
+    family$link,
+    identity = sd,
+    inverse = ,
+    sqrt = ,
+    "1/mu^2" = abs(level) * min(sd / abs(mean), 1),
+    if (family$name == "gaussian") min(sd / mean, 2) else 2
+  )
+  robust <- family$name == "student" && y$typical_distance > 0
+  list(
+    level = level,
+    spread = spread,
+    anchors = level - typical_offset(data, family),
+    auxiliaries = family$auxiliaries(mean, if (robust) 1.5 * y$typical_distance else sd)
+  )
+}
+
+# The outcome's mean, moved to where the link is finite.
+allowed_mean <- function(y, family, total) {
+  switch(
+    family$name,
+    binomial = (y$mean * total + 0.5) / (total + 1),
+    poisson = ,
+    neg_binomial_2 = y$mean + 0.5 / total,
+    beta = stats::plogis(min(max(y$mean, -10), 10)),
+    student = y$middle,
+    gaussian = if (family$link == "log" || family$link == "inverse" && y$mean >= 0) {
+      max(y$mean, sd_or_one(y) / 10)
+    } else {
+      y$mean
+    },
+    y$mean
+  )
+}
+
+# Under a link with a boundary, the row that is nearest to it decides.
+typical_offset <- function(data, family) {
+  offset <- take_rows(data$offset, data$kept) %||% 0
+  top <- max(offset)
+  if (family$link == "log") {
+    return(top + if (is_bounded(family)) 0 else log(mean(exp(offset - top))))
+  }
+  if (is_bounded(family)) min(offset) else mean(offset)
+}
+
+# Whether the link allows linear predictors of only one sign.
+is_bounded <- function(family) {
+  if (family$name == "binomial") {
+    return(family$link == "log")
+  }
+  !family$name %in% c("gaussian", "student") &&
+    family$link %in% c("identity", "inverse", "sqrt", "1/mu^2")
+}
+
+guess_from_counts <- function(data, family, levels) {
+  y <- take_rows(data$response, data$kept)
+  weights <- take_rows(data$weights, data$kept) %||% rep(1, length(y))
+  totals <- rowsum(weights, as.integer(y))
+  counts <- rep(0.5, levels)
+  counts[as.integer(rownames(totals)) + 1] <- totals + 0.5
+  anchors <- if (is_ordinal(family)) {
+    below <- cumsum(counts)[-levels] / sum(counts)
+    stats::make.link(family$link)$linkfun(below) + typical_offset(data, family)
+  } else {
+    log(counts[-1] / counts[[1]])
+  }
+  list(level = 0, spread = 2, anchors = anchors)
+}

@@ -1,0 +1,196 @@
+# From a formula and its data to a model frame, as `glm()` does it.
+
+check_formula <- function(formula, frame) {
+  if (is_string(formula)) {
+    formula <- tryCatch(
+      stats::as.formula(formula, frame),
+      error = function(e) formula
+    )
+  }
+  if (!inherits(formula, "formula") || length(formula) != 3) {
+    abort_input(
+      "`formula` must be a formula with an outcome, such as `y ~ x`.",
+      "For a matrix of predictors, use `fit_glm_gpu_xy()`."
+    )
+  }
+  if (has_bar(formula[[2]]) || has_bar(formula[[3]])) {
+    abort_input(
+      "`formula` has a `|`. Group-level terms and brms's additions to the
+       outcome are not supported.",
+      "Use `cbind(successes, failures)`, `weights` or `se`. For a logical \"or\",
+       write `I(a | b)`."
+    )
+  }
+  formula
+}
+
+# Looks through the formula's own operators, and not into functions.
+has_bar <- function(term) {
+  operator <- if (is.call(term)) deparse1(term[[1]]) else ""
+  operator %in% c("|", "||") ||
+    (operator %in% c("+", "-", "*", ":", "/", "^", "(") &&
+      any(vapply(as.list(term)[-1], has_bar, NA)))
+}
+
+# The value of `weights` or the like: from `data`, or beside the formula as in
+# `glm()`, or else wherever the call was made. `argument` is still a promise.
+formula_extra <- function(expression, argument, data, formula, name) {
+  look <- function(code) tryCatch(code, error = identity)
+  value <- look(eval(expression, data, environment(formula)))
+  if (inherits(value, "error") || is.function(value)) {
+    value <- look(argument)
+  }
+  if (inherits(value, "error")) {
+    why <- conditionMessage(value)
+    abort_input("`{name}` cannot be evaluated: {why}.", name = name, why = why)
+  }
+  value
+}
+
+check_data <- function(data) {
+  if (is.matrix(data) || inherits(data, c("table", "ts"))) {
+    return(as.data.frame(data))
+  }
+  if (!is.null(data) && !is.list(data) && !is.environment(data)) {
+    abort_argument("data", "a data frame", data)
+  }
+  data
+}
+
+# `extras` holds `weights`, `offset`, `se` and `subset`, evaluated. The frame
+# has the user's row numbers as "(row)", and says what NA cost it as "dropped".
+model_frame <- function(formula, data, extras, na_action) {
+  frame <- whole_frame(formula, data)
+  if (nrow(frame) == 0) {
+    abort_input("`data` has no rows.")
+  }
+  for (name in c("weights", "offset", "se")) {
+    if (!is.null(extras[[name]])) {
+      label <- sprintf("`%s`", name)
+      values <- row_values(extras[[name]], label, nrow(frame), "the data")
+      frame[[sprintf("(%s)", name)]] <- values
+    }
+  }
+  frame[["(row)"]] <- seq_len(nrow(frame))
+  terms <- attr(frame, "terms")
+  frame <- take_rows(frame, subset_rows(extras$subset, frame))
+  weightless <- frame[["(weights)"]] %in% 0
+  if (any(weightless) && !all(weightless)) {
+    frame <- take_rows(frame, !weightless)
+  }
+  frame <- drop_missing(frame, na_action)
+  attr(frame, "terms") <- terms
+  frame
+}
+
+whole_frame <- function(formula, data) {
+  variables <- formula_variables(formula, data)
+  # Functions such as `log()` and `poly()` would misread these.
+  odd <- Filter(\(x) inherits(x, c("integer64", "POSIXlt")), variables)
+  if (length(odd) > 0) {
+    if (is.environment(data)) {
+      data <- variables
+    }
+    data <- as.list(data)
+    data[names(odd)] <- Map(as_numbers, odd, sprintf("`%s`", names(odd)))
+  }
+  tryCatch(
+    stats::model.frame(formula, data, na.action = stats::na.pass),
+    error = function(e) {
+      for (name in names(Filter(is.character, variables))) {
+        check_not_numbers(variables[[name]], name)
+      }
+      why <- conditionMessage(e)
+      abort_input("`formula` cannot be evaluated: {why}.", why = why)
+    }
+  )
+}
+
+formula_variables <- function(formula, data) {
+  names <- all.vars(formula)
+  if ("." %in% names) {
+    names <- union(names, names(data))
+  }
+  values <- lapply(names, function(name) {
+    data[[name, exact = TRUE]] %||% get0(name, environment(formula))
+  })
+  Filter(Negate(is.null), stats::setNames(values, names))
+}
+
+subset_rows <- function(subset, frame) {
+  if (is.null(subset)) {
+    return(NULL)
+  }
+  rows <- seq_len(nrow(frame))
+  if (is.logical(subset) && length(subset) %in% c(1, nrow(frame))) {
+    rows <- which(rep_len(subset, nrow(frame)))
+  } else if (is.character(subset)) {
+    rows <- match(subset, rownames(frame))
+  } else {
+    rows <- if (is.numeric(subset)) tryCatch(rows[subset], error = \(e) NA) else NA
+  }
+  if (anyNA(rows)) {
+    allowed <- "TRUE or FALSE for each row, or the rows' numbers"
+    abort_argument("subset", allowed, subset)
+  }
+  if (length(rows) == 0) {
+    abort_input("`subset` leaves no rows.")
+  }
+  rows
+}
+
+drop_missing <- function(frame, na_action) {
+  holes <- names(frame)[vapply(frame, anyNA, NA)]
+  if (length(holes) == 0 || is.null(na_action)) {
+    return(frame)
+  }
+  first <- frame[["(row)"]][[match(FALSE, stats::complete.cases(frame[holes[1]]))]]
+  complete <- tryCatch(match.fun(na_action)(frame), error = function(e) {
+    abort_input(
+      "`{holes[[1]]}` is NA in row {count_text(first)}, and `na.action`
+       failed: {why}.",
+      "Use `na.action = na.omit` to drop such rows.",
+      holes = holes,
+      first = first,
+      why = conditionMessage(e)
+    )
+  })
+  if (nrow(complete) == 0) {
+    abort_input(
+      "Every row has an NA in {columns}, which leaves none to fit.",
+      columns = enumerate(sprintf("`%s`", holes))
+    )
+  }
+  structure(
+    complete,
+    dropped = list(rows = nrow(frame) - nrow(complete), columns = holes)
+  )
+}
+
+# Text is a category, as in `glm()`, unless at least half of it, by rows or by
+# distinct values, looks like numbers: "1,5", "12 %" or "$1,000" as well as "7".
+check_not_numbers <- function(x, name, numbers = NULL) {
+  distinct <- unique(x)
+  plain <- iconv(distinct, to = "ASCII", sub = " ")
+  filled <- grepl("\\S", plain)
+  numeric <- grepl("^[-+($<> ]*[.,]?[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?[%)$ ]*$", plain)
+  rows <- tabulate(match(x, distinct), length(distinct))
+  if (any(numeric) && (2 * sum(numeric) >= sum(filled) || 2 * sum(rows[numeric]) >= sum(rows[filled]))) {
+    row <- max(first_unreadable(x), 1, na.rm = TRUE)
+    abort_input(
+      "`{name}` is text that looks like numbers: row {count_text(row)} holds
+       {value_text(text)}.",
+      "If these are numbers, read the file with the right `dec` and
+       `na.strings`. If they are categories, write `factor({name})`.",
+      name = name,
+      row = numbers[row] %||% row,
+      text = x[[row]]
+    )
+  }
+}
+
+frame_offset <- function(frame) {
+  tryCatch(as.vector(stats::model.offset(frame)), error = function(e) {
+    abort_input("The offset must be numbers.")
+  })
+}

@@ -1,0 +1,138 @@
+# From a model frame to its predictors, dense or sparse.
+
+# Returns what `as_predictors()` does, and whether there is an `intercept`.
+frame_predictors <- function(frame, contrasts, sparse, ordinal) {
+  terms <- attr(frame, "terms")
+  # Thresholds take the intercept's place, so factors are coded as beside one.
+  attr(terms, "intercept") <- max(attr(terms, "intercept"), as.integer(ordinal))
+  intercept <- attr(terms, "intercept") == 1
+  frame <- with_factors(frame, terms, contrasts)
+  codings <- term_codings(terms, frame)
+  widths <- vapply(codings, term_width, 0, frame = frame)
+  check_model_matrix_size(nrow(frame), widths, sparse)
+
+  predictors <- if (sparse && length(codings) > 0) {
+    as_predictors(sparse_model_matrix(frame, terms, codings))
+  } else {
+    as_predictors(stats::model.matrix(terms, frame), skip = as.integer(intercept))
+  }
+  # An interaction may have empty cells. A plain variable of zeros is a mistake.
+  predictors$may_be_zero <- rep(lengths(codings) > 1 | widths > 1, widths)
+  predictors$source <- "the model matrix"
+  predictors$numbers <- frame[["(row)"]]
+  predictors$intercept <- intercept
+  predictors
+}
+
+# The frame's columns that some term uses, by position.
+used_variables <- function(terms) {
+  factors <- attr(terms, "factors")
+  if (length(factors) == 0) integer() else unname(which(rowSums(factors) > 0))
+}
+
+# Makes each variable a factor with its contrasts, or plain numbers.
+with_factors <- function(frame, terms, contrasts) {
+  for (j in used_variables(terms)) {
+    frame[[j]] <- as_variable(frame[[j]], names(frame)[[j]], frame[["(row)"]])
+  }
+  factors <- names(Filter(is.factor, frame[used_variables(terms)]))
+  named <- is.list(contrasts) && !is.null(names(contrasts))
+  if (length(contrasts) > 0 && !(named && all(names(contrasts) %in% factors))) {
+    allowed <- sprintf("a list named by factors (%s)", enumerate(factors))
+    abort_argument("contrasts", allowed, names(contrasts) %||% contrasts)
+  }
+  for (name in names(contrasts)) {
+    frame[[name]] <- with_contrasts(frame[[name]], contrasts[[name]], name)
+  }
+  # model.matrix() would stumble over one that is left out, as by `- id`.
+  unused <- setdiff(seq_along(frame)[-1], used_variables(terms))
+  frame[unused[!vapply(frame[unused], is.numeric, NA)]] <- 0
+  frame
+}
+
+as_variable <- function(x, name, numbers) {
+  label <- sprintf("`%s`", name)
+  if (is.character(x) && is.null(dim(x))) {
+    check_not_numbers(x, name, numbers)
+    x <- factor(x)
+  }
+  if (is.logical(x) && is.null(dim(x))) {
+    x <- factor(x, c(FALSE, TRUE))
+  } else if (is.factor(x)) {
+    x <- used_levels(x, label)
+  } else {
+    names <- colnames(x)
+    x <- as_numbers(x, label)
+    return(if (is.null(names)) x else `colnames<-`(x, names))
+  }
+  check_rows(is.na(x), x, label, missing_remedy, numbers)
+  x
+}
+
+used_levels <- function(x, label) {
+  if (any(tabulate(x, nlevels(x)) == 0)) {
+    if (!is.null(attr(x, "contrasts"))) {
+      warn(
+        "levels",
+        "{label} has levels with no rows, so its contrasts were dropped.",
+        label = label
+      )
+    }
+    x <- droplevels(x)
+  }
+  if (nlevels(x) < 2) {
+    abort_input(
+      "{label} is constant: it is {value_text(found)} in every row.",
+      "The intercept is added already, so drop it from the formula.",
+      label = label,
+      found = levels(x)
+    )
+  }
+  warn_similar_levels(levels(x), label)
+  x
+}
+
+with_contrasts <- function(x, value, name) {
+  tryCatch(
+    if (is.matrix(value)) {
+      stats::`contrasts<-`(x, ncol(value), value)
+    } else {
+      stats::`contrasts<-`(x, value = value)
+    },
+    error = function(e) {
+      abort_input(
+        "The contrasts for `{name}` do not work: {why}.",
+        name = name,
+        why = conditionMessage(e)
+      )
+    }
+  )
+}
+
+# For each term, its variables' positions in the frame, and as `full` whether
+# each takes a column for every level. See the "factors" of `terms.object`.
+term_codings <- function(terms, frame) {
+  factors <- attr(terms, "factors")
+  if (length(factors) == 0) {
+    return(list())
+  }
+  if (attr(terms, "intercept") == 0) {
+    categorical <- vapply(frame[seq_len(nrow(factors))], is.factor, NA)
+    factors[utils::head(which(factors > 0 & categorical), 1)] <- 2
+  }
+  codings <- lapply(seq_len(ncol(factors)), function(term) {
+    used <- unname(which(factors[, term] > 0))
+    structure(used, full = factors[used, term] == 2)
+  })
+  stats::setNames(codings, colnames(factors))
+}
+
+term_width <- function(coding, frame) {
+  width <- function(x, full) {
+    if (!is.factor(x)) {
+      return(NCOL(x))
+    }
+    if (full) nlevels(x) else ncol(attr(x, "contrasts")) %||% (nlevels(x) - 1)
+  }
+  prod(mapply(width, frame[coding], attr(coding, "full")))
+}

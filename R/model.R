@@ -1,0 +1,102 @@
+# From read input to what the core samples.
+
+# A dense factor of the curvature costs the host parameters^2 for every step of
+# every chain. Between these sizes, it may cost as much as a pass over X.
+min_dense_curvature <- 1000
+max_dense_curvature <- 3000
+
+has_dense_curvature <- function(data, size) {
+  affordable <- is.null(data$sparse) || size^2 <= stored_entries(data)
+  size <= if (affordable) max_dense_curvature else min_dense_curvature
+}
+
+# `design` holds `predictors`, `outcome`, `family`, `intercept`, and whether to
+# use `stan_names`. This adds `parameters`, the standardised `data`, the
+# `columns`' summary, the `priors` by role, their `prior_table` and the `guess`.
+build_model <- function(design, arguments, settings) {
+  predictors <- design$predictors
+  outcome <- design$outcome
+  family <- design$family
+  intercept <- design$intercept && !is_ordinal(family)
+  if (family$name == "categorical" && !is.null(outcome$offset)) {
+    abort_input("The categorical family takes no offset.")
+  }
+  data <- new_data(predictors, outcome, family, intercept)
+  rows <- fitted_rows(data)
+  # Means and sds count frequencies, but not trials.
+  columns <- summarise_predictors(data, outcome$frequencies, settings$threads)
+  check_columns(predictors, columns, rows, intercept || is_ordinal(family))
+  parameters <- model_parameters(
+    predictors,
+    family,
+    outcome$levels,
+    intercept,
+    design$stan_names
+  )
+  check_draws_memory(settings, length(parameters$variable))
+
+  y <- summarise_vector(data$response, data, outcome$frequencies)
+  given <- check_priors(arguments, parameters)
+  priors <- complete_priors(given, unique(parameters$role), family, y)
+  table <- prior_table(priors, parameters, predictors, columns)
+  table$centered <- settings$center & parameters$role %in% c("alpha", "threshold")
+  check_flat_priors(table, parameters, family, rows, settings$prior_only)
+  if (!settings$prior_only && is_fitted_by_intercept(data, y, parameters)) {
+    abort_exact_fit()
+  }
+
+  guess <- guess_parameters(data, family, parameters, outcome$levels)
+  widths <- prior_widths(table)[match(seq_along(columns$sd), parameters$column)]
+  c(
+    design[c("predictors", "outcome", "family")],
+    list(
+      parameters = parameters,
+      data = standardise(data, columns, 1e-6 * guess$spread / widths),
+      columns = columns,
+      widths = widths,
+      defaults = setdiff(names(priors), names(Filter(Negate(is.null), given))),
+      priors = priors,
+      prior_table = table,
+      guess = guess,
+      positive = parameters$role %in% family$auxiliary_names |
+        is_positive_prior(table$distribution) & !table$centered
+    )
+  )
+}
+
+is_fitted_by_intercept <- function(data, y, parameters) {
+  all(
+    "sigma" %in% parameters$role,
+    y$constant,
+    data$intercept,
+    is.null(data$offset),
+    fitted_rows(data) > stored_columns(data)
+  )
+}
+
+# The fields are those of `Model` in src/model/model.h, and what else
+# `cpp_fit()` reads.
+core_model <- function(model, settings) {
+  data <- model$data
+  count <- length(data$centre)
+  dense <- has_dense_curvature(data, length(model$parameters$variable))
+  guess <- model$guess
+  guess$interpolates <- guess$interpolates && !settings$prior_only
+  list(
+    intercept = data$intercept,
+    centre = data$centre,
+    scale = data$scale,
+    prior_at = if (settings$center) model$columns$mean else numeric(count),
+    priors = core_priors(model$prior_table),
+    dense_curvature = dense,
+    guess = guess,
+    variables = c(model$parameters$variable, "lp__"),
+    # With fewer rows than columns, some are combinations of others anyway.
+    find_collinear = all(
+      dense,
+      count > 1,
+      fitted_rows(data) >= stored_columns(data),
+      !settings$prior_only
+    )
+  )
+}

@@ -1,0 +1,20 @@
+#' @importFrom rstantools prior_summary
+#' @export
+rstantools::prior_summary
+
+#' The priors of a fit
+#'
+#' @param object A [bayesgpu_fit].
+#' @param ... Not used.
+#' @return A data frame with a row for each variable, after defaults and
+#'   `autoscale` have been applied. Its columns are `variable`, `distribution`,
+#'   those of `df`, `location`, `scale`, `shape` and `rate` as in [priors], with
+#'   `NA` where they do not apply, and `centered`: whether the prior of an
+#'   intercept or a threshold is on its value at the predictors' means.
+#' @examples
+#' prior_summary(fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu"))
+#' @export
+prior_summary.bayesgpu_fit <- function(object, ...) {
+  check_dots_empty(...length(), ...names(), "object")
+  check_fit(object)$model$prior_table
+}

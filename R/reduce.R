@@ -1,0 +1,69 @@
+# Fewer rows with the same likelihood. Users never see them.
+
+# Under this many rows, a pass costs next to nothing as it is.
+min_collapsed_rows <- 256
+
+# Returns the data to sample on, and as `method` how it was made.
+reduce_data <- function(data, family, threads) {
+  if (is_linear_model(family) && triangle_pays(data)) {
+    triangle <- cpp_triangular_rows(data, threads)
+    if (data$family$auxiliaries > 0) {
+      check_residual(triangle)
+    }
+    return(list(data = triangle_data(data, triangle), method = "sufficient"))
+  }
+  collapsed <- if (fitted_rows(data) >= min_collapsed_rows) {
+    cpp_collapse_rows(data)
+  }
+  if (is.null(collapsed)) {
+    return(list(data = data, method = "none"))
+  }
+  data$kept <- collapsed$rows + 1
+  data$weights <- numeric(length(data$response))
+  data$weights[data$kept] <- collapsed$weights
+  list(data = data, method = "collapsed")
+}
+
+# The triangle costs columns^2 for each row, once. A fit makes some 10,000
+# passes, over the triangle or else over each row's entries.
+triangle_pays <- function(data) {
+  columns <- stored_columns(data)
+  entries <- stored_entries(data)
+  fitted_rows(data) > columns &&
+    columns <= max_dense_curvature &&
+    columns^2 <= min(entries, 1e4 * entries / fitted_rows(data))
+}
+
+# The triangle's rows share the total weight, which is how often sigma's own
+# term counts.
+triangle_data <- function(data, triangle) {
+  side <- ncol(triangle)
+  weight <- sum(data$weights %||% fitted_rows(data)) / side
+  triangle <- triangle / sqrt(weight)
+  reduced <- list(
+    intercept = FALSE,
+    blocks = list(triangle[, -side]),
+    sparse = NULL,
+    response = triangle[, side],
+    weights = rep(weight, side),
+    offset = NULL,
+    kept = NULL,
+    centre = numeric(side - 1),
+    scale = rep(1, side - 1)
+  )
+  replace(data, names(reduced), reduced)
+}
+
+check_residual <- function(triangle) {
+  outcome <- abs(triangle[, ncol(triangle)])
+  if (outcome[[length(outcome)]] <= 1e-14 * max(outcome)) {
+    abort_exact_fit()
+  }
+}
+
+abort_exact_fit <- function() {
+  abort_improper(
+    "The model fits every row exactly, so `sigma` would be 0",
+    "Check that the outcome is not constant, or made from the predictors."
+  )
+}

@@ -1,0 +1,30 @@
+// The first auxiliary parameter is the shape.
+
+static inline RowTerms gamma_shared(Row row) {
+  const Remainder remainder = stirling_remainder(row.first);
+  RowTerms terms = make_terms(REAL(0.5) * log(row.first) - remainder.value, 0, 0);
+  terms.first_slope = (REAL(0.5) - remainder.slope) / row.first;
+  return terms;
+}
+
+static inline RowTerms gamma_in_log_mean(Row row, real mean) {
+  const real ratio = row.y / mean;
+  const real fit = log(ratio) - (ratio - 1);
+  RowTerms terms = make_terms(row.first * fit, row.first * (ratio - 1), row.first * ratio);
+  terms.first_slope = fit;
+  return terms;
+}
+
+static inline RowTerms gamma_through(Link link, Row row) {
+  return through(link, gamma_in_log_mean(row, link.mean));
+}
+
+static inline RowTerms gamma_log(Row row) { return gamma_in_log_mean(row, exp(row.eta)); }
+
+static inline RowTerms gamma_inverse(Row row) {
+  return gamma_through(inverse_link(positive(row.eta)), row);
+}
+
+static inline RowTerms gamma_identity(Row row) {
+  return gamma_through(identity_link(positive(row.eta)), row);
+}

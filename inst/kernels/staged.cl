@@ -1,0 +1,52 @@
+// The middle of a pass that is not fused: linear predictors become weighted slopes, in place.
+
+// eta: [batch][predictor][row][4]. A part's tallies start at part * stride + first in `partials`.
+KERNEL row_slopes(global const real* restrict tiles, long rows, int tile_columns,
+                  global const real4* restrict points, int padded_columns, int batches,
+                  global real* restrict eta, global wide* restrict partials, int stride,
+                  int first) {
+  local wide shared[GROUP];
+  const int point = get_local_id(0) % 4;
+  const int lane = get_local_id(0) / 4;
+  const int batch = get_group_id(0) % batches;
+  const long part = get_group_id(0) / batches;
+  const long parts = get_num_groups(0) / batches;
+  eta += batch * PREDICTORS * rows * 4 + point;
+
+  Tally tally = {widen(0), 0, 0};
+  real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
+  for (long row = part * (GROUP / 4) + lane; row < rows; row += parts * (GROUP / 4)) {
+    const Outcome outcome = outcome_at(row_at(tiles, tile_columns, row), tile_columns);
+#if PREDICTORS == 1
+    global const real* auxiliaries = auxiliaries_of(points, padded_columns, batches, batch, point);
+    eta[row * 4] = add_row(&tally, auxiliary_slopes, outcome, eta[row * 4], auxiliaries);
+#else
+    real predictors[PREDICTORS];
+    for (int c = 0; c < PREDICTORS; ++c) predictors[c] = eta[(c * rows + row) * 4];
+    const real value = ROW_TERMS(outcome.y, predictors, PREDICTORS);
+    tally.value = wide_add(tally.value, widen(outcome.weight * value));
+    for (int c = 0; c < PREDICTORS; ++c) eta[(c * rows + row) * 4] = outcome.weight * predictors[c];
+#endif
+  }
+  write_tallies(tally, auxiliary_slopes, point * (GROUP / 4) + lane, GROUP / 4, shared,
+                partials + part * stride + first + batch * TALLIES * 4);
+}
+
+// Adds up each run of `lanes` work-items, a power of two. The first of a run gets the sum.
+static inline real4 sum_lanes(real4 value, int lanes, local real4* shared) {
+  const int item = get_local_id(0);
+  for (int half_run = lanes / 2; half_run > 0; half_run /= 2) {
+    shared[item] = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item % lanes < half_run) value += shared[item + half_run];
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  return value;
+}
+
+static inline void write4(real4 value, global wide* out) {
+  out[0] = widen(value.x);
+  out[1] = widen(value.y);
+  out[2] = widen(value.z);
+  out[3] = widen(value.w);
+}

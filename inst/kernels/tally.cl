@@ -1,0 +1,105 @@
+// Reading a row's outcome, and adding up what the family says of it.
+//
+// A batch is four points, whose values lie side by side.
+// points: [batch][predictor][padded column][4], then [batch][auxiliary][4]
+// sums:   [batch][predictor][column][4] of the gradient, then [batch][tally][4]
+// The tallies are the auxiliary parameters' slopes, then the log likelihood. A kernel's `partials`
+// hold such sums for each part of the rows.
+
+#define TALLIES (AUXILIARIES + 1)
+
+// An ordinal row adds to slots y and y + 1, so the first and last belong to no threshold.
+#define AUXILIARY_SLOTS (ORDINAL ? AUXILIARIES + 2 : 2)
+
+// Rows whose excess is combined before a logarithm is taken: 4^16 is far from overflow.
+#define ROWS_PER_LOG 16
+
+// A tile holds TILE_ROWS values of each column, then of the response, the weight and the offset.
+static inline long tile_size(int columns) {
+  return (long)(columns + 1 + WEIGHTED + OFFSET) * TILE_ROWS;
+}
+
+static inline global const real* row_at(global const real* tiles, int columns, long row) {
+  return tiles + row / TILE_ROWS * tile_size(columns) + row % TILE_ROWS;
+}
+
+typedef struct {
+  real y;
+  real weight;
+  real offset;
+} Outcome;
+
+static inline Outcome outcome_at(global const real* row, int columns) {
+  const Outcome outcome = {row[columns * TILE_ROWS], WEIGHTED ? row[(columns + 1) * TILE_ROWS] : 1,
+                           OFFSET ? row[(columns + 1 + WEIGHTED) * TILE_ROWS] : 0};
+  return outcome;
+}
+
+// One point's auxiliary parameters, which are four values apart.
+static inline global const real* auxiliaries_of(global const real4* points, int padded_columns,
+                                                int batches, int batch, int point) {
+  points += (long)batches * PREDICTORS * padded_columns + batch * AUXILIARIES;
+  return (global const real*)points + point;
+}
+
+typedef struct {
+  wide value;
+  real excess;
+  int pending;  // rows in the excess
+} Tally;
+
+#if PREDICTORS == 1
+
+static inline RowTerms terms_of(Outcome outcome, real eta, global const real* auxiliaries) {
+  const int second = ORDINAL ? (int)outcome.y : 1;
+  const Row row = {
+      outcome.y, OFFSET ? eta + outcome.offset : eta,
+      second > 0 && AUXILIARIES > 0 ? auxiliaries[4 * (second - 1)]
+                                    : REAL(ORDINAL ? -FAR_THRESHOLD : 1),
+      second < AUXILIARIES ? auxiliaries[4 * second] : REAL(ORDINAL ? FAR_THRESHOLD : 1)};
+  return ROW_TERMS(row);
+}
+
+// Returns the row's weighted slope.
+static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome, real eta,
+                           global const real* auxiliaries) {
+  const RowTerms terms = terms_of(outcome, eta, auxiliaries);
+  const int slot = ORDINAL ? (int)outcome.y : 0;
+  auxiliary_slopes[slot] += outcome.weight * terms.first_slope;
+  auxiliary_slopes[slot + 1] += outcome.weight * terms.second_slope;
+#if WEIGHTED
+  const real value = terms.excess == 0 ? terms.value : terms.value - log1p(terms.excess);
+  tally->value = wide_add(tally->value, widen(outcome.weight * value));
+#else
+  tally->value = wide_add(tally->value, widen(terms.value));
+  tally->excess = combine_excess(tally->excess, terms.excess);
+  if (++tally->pending == ROWS_PER_LOG) {
+    tally->value = wide_add(tally->value, widen(-log1p(tally->excess)));
+    tally->excess = 0;
+    tally->pending = 0;
+  }
+#endif
+  return outcome.weight * terms.slope;
+}
+
+#endif
+
+// Every work-item calls this. `place` is point * lanes + lane, or -1 for one that has no tally.
+static inline void write_tallies(Tally tally, const real* auxiliary_slopes, int place, int lanes,
+                                 local wide* shared, global wide* out) {
+  const int item = get_local_id(0);
+  const wide value = wide_add(tally.value, widen(-log1p(tally.excess)));
+#if !ORDINAL
+#pragma unroll
+#endif
+  for (int t = 0; t < TALLIES; ++t) {
+    if (place >= 0) shared[place] = t < AUXILIARIES ? widen(auxiliary_slopes[ORDINAL + t]) : value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item < 4) {
+      wide total = widen(0);
+      for (int i = 0; i < lanes; ++i) total = wide_add(total, shared[item * lanes + i]);
+      out[4 * t + item] = total;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}

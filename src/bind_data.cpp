@@ -1,0 +1,90 @@
+// What R asks of the data before a fit, and of a likelihood by itself.
+#include <Rcpp/Light>
+#include <algorithm>
+
+#include "from_r.h"
+#include "likelihood/collapse.h"
+#include "likelihood/column_summary.h"
+#include "likelihood/proportional.h"
+#include "likelihood/sufficient.h"
+#include "native/native_likelihood.h"
+#include "run/verify.h"
+#include "to_r.h"
+
+using bayesgpu::gather;
+using bayesgpu::matrix_to_r;
+using Rcpp::Named;
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads) {
+  using bayesgpu::ColumnSummary;
+  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
+  const auto summaries = bayesgpu::summarise_columns(bayesgpu::RData(data).view(), workers);
+  const auto bad_row = [](const ColumnSummary& x) {
+    return x.first_nonfinite ? static_cast<double>(*x.first_nonfinite + 1) : NA_REAL;
+  };
+  return Rcpp::List::create(
+      Named("bad_row") = gather(summaries, bad_row),
+      Named("mean") = gather(summaries, &ColumnSummary::mean),
+      Named("sd") = gather(summaries, &ColumnSummary::sd),
+      Named("middle") = gather(summaries, &ColumnSummary::middle),
+      Named("typical_distance") = gather(summaries, &ColumnSummary::typical_distance),
+      Named("farthest") = gather(
+          summaries, [](const ColumnSummary& x) { return static_cast<double>(x.farthest + 1); }),
+      Named("has_gaps") = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::has_gaps),
+      Named("constant") = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::constant));
+}
+
+// In R this would allocate several vectors as long as y.
+// [[Rcpp::export(rng = false)]]
+bool cpp_is_binary(const Rcpp::NumericVector& y) {
+  return std::all_of(y.begin(), y.end(), [](double value) { return value == 0 || value == 1; });
+}
+
+// The zero-based `rows` that stand for the rest and their `weights`, or NULL.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_collapse_rows(const Rcpp::List& data) {
+  const bayesgpu::Workers workers(1, bayesgpu::interrupt_poll());
+  const auto collapsed = bayesgpu::collapse_rows(bayesgpu::RData(data).view(), workers);
+  if (!collapsed) return R_NilValue;
+  return Rcpp::List::create(Named("rows") = collapsed->rows, Named("weights") = collapsed->weights);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_triangular_rows(const Rcpp::List& data, size_t threads) {
+  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
+  return matrix_to_r(bayesgpu::triangular_rows(bayesgpu::RData(data).view(), workers));
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_proportional_sets(const Rcpp::List& data) {
+  const bayesgpu::Workers workers(1, bayesgpu::interrupt_poll());
+  return Rcpp::wrap(bayesgpu::proportional_sets(bayesgpu::RData(data).view(), workers));
+}
+
+// Values and gradients at each column of `points`, and the curvature at the first.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_log_likelihood(const Rcpp::List& data, SEXP target,
+                              const Rcpp::NumericMatrix& points) {
+  const bayesgpu::RData rows(data);
+  bayesgpu::Workers workers(1, bayesgpu::interrupt_poll());
+  bayesgpu::Timeline timeline;
+  const auto device = bayesgpu::target_from_r(target);
+  const auto likelihood =
+      device ? bayesgpu::opencl::make_likelihood(rows.view(), *device, workers, timeline)
+             : bayesgpu::native::make_likelihood(rows.view(), workers);
+  bayesgpu::Evaluation first(bayesgpu::Want::kGradient, bayesgpu::matrix_from_r(points));
+  bayesgpu::Evaluation second(bayesgpu::Want::kCurvature, first.points);
+  likelihood->evaluate(first);
+  likelihood->evaluate(second);
+  return Rcpp::List::create(Named("values") = first.values,
+                            Named("gradients") = matrix_to_r(first.gradients),
+                            Named("curvature") = matrix_to_r(second.curvature));
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_self_test(const Rcpp::List& data, const Rcpp::List& target) {
+  bayesgpu::Workers workers(1, bayesgpu::interrupt_poll());
+  bayesgpu::self_test(bayesgpu::RData(data).view(), bayesgpu::target_from_r(target).value(),
+                      workers);
+}

@@ -1,0 +1,72 @@
+#include "likelihood/shared_terms.h"
+
+#include <cmath>
+#include <utility>
+
+#include "likelihood/shards.h"
+
+namespace bayesgpu {
+namespace scalar {
+
+using real = double;
+using std::atan, std::exp, std::expm1, std::fabs, std::log, std::log1p, std::sqrt;
+#define REAL(constant) static_cast<real>(constant)
+static inline real choose(bool condition, real yes, real no) { return condition ? yes : no; }
+
+#include "families/index.h"
+
+}  // namespace scalar
+
+namespace {
+
+using SharedFunction = scalar::RowTerms (*)(scalar::Row);
+
+SharedFunction shared_function(const Family& family) {
+#define MATCH(function) \
+  if (family.name + "_shared" == #function) return scalar::function;
+  BAYESGPU_SHARED_TERMS(MATCH)
+#undef MATCH
+  return nullptr;
+}
+
+class SharedTerms : public Likelihood {
+ public:
+  SharedTerms(const Data& data, SharedFunction function)
+      : shape_(data.shape()), function_(function), weight_(data.total_weight()) {}
+
+  Shape shape() const override { return shape_; }
+  double resolution() const override { return kDoubleResolution; }
+  void submit(const Evaluation& /*evaluation*/) override {}
+
+  void await(Evaluation& evaluation) override {
+    if (evaluation.wants_curvature()) return;
+    const size_t first = shape_.coefficients();
+    const bool two = shape_.auxiliaries > 1;
+    for (size_t p = 0; p < evaluation.count(); ++p) {
+      const double* auxiliaries = evaluation.points.column(p) + first;
+      const scalar::RowTerms terms = function_({0, 0, auxiliaries[0], two ? auxiliaries[1] : 1});
+      evaluation.values[p] += weight_ * terms.value;
+      if (evaluation.want != Want::kGradient) continue;
+      evaluation.gradients(first, p) += weight_ * terms.first_slope;
+      if (two) evaluation.gradients(first + 1, p) += weight_ * terms.second_slope;
+    }
+  }
+
+ private:
+  Shape shape_;
+  SharedFunction function_;
+  double weight_;
+};
+
+}  // namespace
+
+std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> shards,
+                                              const Data& data) {
+  const SharedFunction function = shared_function(data.family);
+  if (function != nullptr && data.family.auxiliaries > 0 && data.rows > 0) {
+    shards.push_back(std::make_unique<SharedTerms>(data, function));
+  }
+  return std::make_unique<ShardSum>(std::move(shards));
+}
+
+}  // namespace bayesgpu

@@ -1,0 +1,17 @@
+// The part of a log likelihood that is the same for every row.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "likelihood/data.h"
+#include "likelihood/likelihood.h"
+
+namespace bayesgpu {
+
+// The whole likelihood of `data`: the shards that read its rows, plus the terms that only auxiliary
+// parameters enter, which the host computes once, in double precision.
+std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> shards,
+                                              const Data& data);
+
+}  // namespace bayesgpu

@@ -1,0 +1,137 @@
+#include "model/low_rank.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#define BAYESGPU_EIGENVALUES
+#include "support/eigen.h"
+#include "support/random.h"
+
+namespace bayesgpu {
+namespace {
+
+constexpr size_t kMaxSteps = 200;
+constexpr size_t kMaxBasisValues = size_t{1} << 25;
+constexpr size_t kMaxDirections = 32;
+constexpr double kFarOff = 4;    // an eigenvalue within this factor of 1 is left alone
+constexpr double kSettled = 0.3;  // the most that its error bound may be, as a share of it
+
+struct Direction {
+  Vector unit;
+  double root;  // of the eigenvalue
+};
+
+auto view(Vector& x) { return as_eigen(x.data(), x.size()); }
+auto view(const Vector& x) { return as_eigen(x.data(), x.size()); }
+
+// L = base S, where S stretches each direction by its root.
+class LowRank : public Factor {
+ public:
+  LowRank(SharedFactor base, std::vector<Direction> directions)
+      : base_(std::move(base)), directions_(std::move(directions)) {}
+
+  void solve(Matrix& columns) const override {
+    base_->solve(columns);
+    stretch(columns, true);
+  }
+
+  void solve_transposed(Matrix& columns) const override {
+    stretch(columns, true);
+    base_->solve_transposed(columns);
+  }
+
+  Vector multiply_transposed(const Vector& x) const override {
+    Matrix product(base_->multiply_transposed(x));
+    stretch(product, false);
+    return product.values();
+  }
+
+  double log_determinant() const override {
+    double sum = base_->log_determinant();
+    for (const Direction& direction : directions_) sum += std::log(direction.root);
+    return sum;
+  }
+
+  bool is_dense() const override { return false; }
+
+ private:
+  // The directions are orthogonal, so their order does not matter.
+  void stretch(Matrix& columns, bool inverse) const {
+    for (const Direction& direction : directions_) {
+      const double change = (inverse ? 1 / direction.root : direction.root) - 1;
+      for (size_t c = 0; c < columns.columns(); ++c) {
+        auto x = as_eigen(columns.column(c), columns.rows());
+        x += change * x.dot(view(direction.unit)) * view(direction.unit);
+      }
+    }
+  }
+
+  SharedFactor base_;
+  std::vector<Direction> directions_;
+};
+
+// An orthonormal basis in which the curvature is tridiagonal.
+struct Krylov {
+  std::vector<Vector> basis;
+  Vector diagonal;
+  Vector beside;  // the last entry is the length of what the basis misses
+};
+
+Krylov lanczos(Whitened& whitened) {
+  const size_t dimension = whitened.dimension();
+  const size_t steps = std::min({kMaxSteps, dimension, kMaxBasisValues / dimension});
+  Krylov krylov;
+  Vector next = Random{}.normals(Purpose::kPilot, dimension);
+  while (krylov.basis.size() < steps) {
+    view(next).normalize();
+    Vector product = whitened.curvature_times(next);
+    const double own = dot(product, next);
+    if (!std::isfinite(own)) break;
+    krylov.basis.push_back(std::move(next));
+    for (int sweep = 0; sweep < 2; ++sweep) {
+      for (const Vector& unit : krylov.basis) {
+        view(product) -= view(product).dot(view(unit)) * view(unit);
+      }
+    }
+    krylov.diagonal.push_back(own);
+    krylov.beside.push_back(view(product).norm());
+    if (krylov.beside.back() <= 1e-10 * std::abs(own)) break;
+    next = std::move(product);
+  }
+  return krylov;
+}
+
+}  // namespace
+
+SharedFactor with_extreme_directions(Density& density, const Mode& mode) {
+  Whitened whitened(density, mode);
+  const Krylov krylov = lanczos(whitened);
+  const size_t steps = krylov.basis.size();
+  if (steps == 0) return mode.factor;
+  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
+  solver.computeFromTridiagonal(view(krylov.diagonal), as_eigen(krylov.beside.data(), steps - 1));
+
+  std::vector<std::pair<double, Eigen::Index>> worst;
+  for (Eigen::Index e = 0; e < as_index(steps); ++e) {
+    const double value = solver.eigenvalues()[e];
+    const double error = std::abs(krylov.beside.back() * solver.eigenvectors()(as_index(steps - 1), e));
+    const double off = std::max(value, 1 / value);
+    if (off > kFarOff && error < kSettled * value) worst.emplace_back(-off, e);
+  }
+  std::sort(worst.begin(), worst.end());
+  worst.resize(std::min(worst.size(), kMaxDirections));
+
+  std::vector<Direction> directions;
+  for (const auto& entry : worst) {
+    Vector unit(whitened.dimension());
+    for (size_t s = 0; s < steps; ++s) {
+      view(unit) += solver.eigenvectors()(as_index(s), entry.second) * view(krylov.basis[s]);
+    }
+    directions.push_back({std::move(unit), std::sqrt(solver.eigenvalues()[entry.second])});
+  }
+  return std::make_shared<LowRank>(mode.factor, std::move(directions));
+}
+
+}  // namespace bayesgpu

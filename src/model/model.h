@@ -1,0 +1,30 @@
+// What is known of a model besides its rows.
+#pragma once
+
+#include <vector>
+
+#include "likelihood/likelihood.h"
+#include "model/prior.h"
+
+namespace bayesgpu {
+
+// The user's parameters are laid out as a point is: for each linear predictor its intercept, if it
+// has one, and its slopes; then the auxiliary parameters. Those are thresholds, or else positive.
+struct Model {
+  Shape shape;
+  bool intercept = true;
+  bool ordinal = false;
+
+  // For each predictor. The likelihood's column is (x - centre) / scale. The prior of an intercept
+  // or a threshold is on its value where the predictors are at `prior_at`.
+  Vector centre;
+  Vector scale;
+  Vector prior_at;
+
+  std::vector<Prior> priors;  // for each of the user's parameters
+
+  // If not, the curvature is kept as a diagonal with a few full columns and directions.
+  bool dense_curvature = true;
+};
+
+}  // namespace bayesgpu

@@ -1,0 +1,99 @@
+#include "model/parameters.h"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+namespace bayesgpu {
+namespace {
+
+double shift(const Parameters::Anchor& anchor, const Vector& form, const double* natural) {
+  return anchor.sign * std::inner_product(form.begin(), form.end(), natural + anchor.slopes, 0.0);
+}
+
+}  // namespace
+
+Parameters::Parameters(const Model& model)
+    : priors_(model.priors),
+      is_anchor_(size()),
+      scale_(size(), 1.0),
+      first_threshold_(model.ordinal ? model.shape.coefficients() : size()) {
+  for (size_t j = 0; j < model.scale.size(); ++j) {
+    user_form_.push_back(-model.centre[j] / model.scale[j]);
+    prior_form_.push_back((model.prior_at[j] - model.centre[j]) / model.scale[j]);
+  }
+  for (size_t a = 0; a < model.shape.predictors; ++a) {
+    const size_t first = a * model.shape.columns;
+    if (model.intercept) anchors_.push_back({first, first + 1, 1});
+    add_slopes(model, first + (model.intercept ? 1 : 0));
+  }
+  for (size_t j = 0; j < model.shape.coefficients(); ++j) {
+    if (priors_[j].is_positive()) logarithms_.push_back(j);
+  }
+  add_auxiliaries(model);
+  for (const Anchor& anchor : anchors_) is_anchor_[anchor.index] = 1;
+}
+
+void Parameters::add_slopes(const Model& model, size_t first) {
+  for (size_t j = 0; j < model.scale.size(); ++j) {
+    scale_[first + j] = model.scale[j];
+    priors_[first + j] = priors_[first + j].scaled(model.scale[j]);
+  }
+}
+
+void Parameters::add_auxiliaries(const Model& model) {
+  for (size_t j = model.shape.coefficients(); j < size(); ++j) {
+    if (model.ordinal) anchors_.push_back({j, 0, -1});
+    if (j != first_threshold_) logarithms_.push_back(j);
+  }
+}
+
+double Parameters::anchored(const Anchor& anchor, const double* natural) const {
+  return natural[anchor.index] + shift(anchor, prior_form_, natural);
+}
+
+void Parameters::to_natural(double* point) const {
+  for (const size_t j : logarithms_) point[j] = std::exp(point[j]);
+  for (size_t j = first_threshold_ + 1; j < size(); ++j) point[j] += point[j - 1];
+  for (const Anchor& anchor : anchors_) {
+    if (prior(anchor.index).is_positive()) point[anchor.index] -= shift(anchor, prior_form_, point);
+  }
+}
+
+void Parameters::pull_back(const double* point, double* slopes) const {
+  for (const Anchor& anchor : anchors_) {
+    for (size_t j = 0; prior(anchor.index).is_positive() && j < prior_form_.size(); ++j) {
+      slopes[anchor.slopes + j] -= anchor.sign * prior_form_[j] * slopes[anchor.index];
+    }
+  }
+  for (size_t j = size() - 1; j > first_threshold_; --j) slopes[j - 1] += slopes[j];
+  for (const size_t j : logarithms_) slopes[j] *= std::exp(point[j]);
+}
+
+Vector Parameters::from_natural(Vector natural, double least) const {
+  for (const Anchor& anchor : anchors_) {
+    if (prior(anchor.index).is_positive()) natural[anchor.index] = anchored(anchor, natural.data());
+  }
+  for (size_t j = size() - 1; j > first_threshold_; --j) natural[j] -= natural[j - 1];
+  for (const size_t j : logarithms_) natural[j] = std::log(natural[j] > 0 ? natural[j] : least);
+  return natural;
+}
+
+Vector Parameters::to_user(const double* point) const {
+  Vector values(point, point + size());
+  to_natural(values.data());
+  for (const Anchor& anchor : anchors_) {
+    values[anchor.index] += shift(anchor, user_form_, values.data());
+  }
+  for (size_t j = 0; j < size(); ++j) values[j] /= scale_[j];
+  return values;
+}
+
+Vector Parameters::from_user(Vector user) const {
+  for (size_t j = 0; j < size(); ++j) user[j] *= scale_[j];
+  for (const Anchor& anchor : anchors_) user[anchor.index] -= shift(anchor, user_form_, user.data());
+  return from_natural(std::move(user), std::numeric_limits<double>::epsilon());
+}
+
+}  // namespace bayesgpu

@@ -1,0 +1,61 @@
+// The maps between three ways to write a model's parameters.
+//
+// The user's are an intercept and slopes for their own X. The natural ones, which a likelihood
+// takes, are for the stored columns; the map between these two is linear. A sampler's point is free
+// of constraints: it has logarithms for what is positive, and for the gaps between thresholds.
+#pragma once
+
+#include <vector>
+
+#include "model/model.h"
+
+namespace bayesgpu {
+
+class Parameters {
+ public:
+  // An intercept or a threshold. Its prior is on x[index] + sign * dot(prior_form(), x + slopes).
+  struct Anchor {
+    size_t index;
+    size_t slopes;
+    double sign;
+  };
+
+  explicit Parameters(const Model& model);
+
+  size_t size() const { return priors_.size(); }
+  const std::vector<Anchor>& anchors() const { return anchors_; }
+  const Vector& prior_form() const { return prior_form_; }
+  bool is_anchor(size_t j) const { return is_anchor_[j] != 0; }
+
+  // Of natural parameter j or, for an anchor, of anchored().
+  const Prior& prior(size_t j) const { return priors_[j]; }
+  double anchored(const Anchor& anchor, const double* natural) const;
+
+  // The coordinates of a point that are logarithms. Their sum is the log Jacobian.
+  const std::vector<size_t>& logarithms() const { return logarithms_; }
+
+  // These work in place. pull_back() turns slopes in the natural parameters into slopes at `point`.
+  void to_natural(double* point) const;
+  void pull_back(const double* point, double* slopes) const;
+
+  // What must be positive and is not becomes `least`.
+  Vector from_natural(Vector natural, double least) const;
+
+  Vector to_user(const double* point) const;
+  Vector from_user(Vector user) const;
+
+ private:
+  void add_slopes(const Model& model, size_t first);
+  void add_auxiliaries(const Model& model);
+
+  std::vector<Prior> priors_;
+  std::vector<Anchor> anchors_;
+  std::vector<char> is_anchor_;
+  std::vector<size_t> logarithms_;
+  Vector scale_;      // natural over user's, for each parameter
+  Vector user_form_;  // as prior_form_, for an anchor's value at X = 0
+  Vector prior_form_;
+  size_t first_threshold_;  // size() if there is none
+};
+
+}  // namespace bayesgpu

@@ -1,0 +1,175 @@
+// A family's mathematics over a tile. See tile_loops.h for how it is included.
+
+// One point's sums over the tiles, and its auxiliary parameters, row by row.
+struct Tally {
+  real value;
+  real excess;
+  TileColumn first;
+  TileColumn second;
+  TileColumn first_slope;
+  TileColumn second_slope;
+  // An ordinal row adds to places y and y + 1, so the first and last belong to no threshold.
+  double threshold_slopes[kMaxLevels + 1];
+};
+
+// What is asked of a family: slopes or, with a request, each row's curvature.
+struct TileJob {
+  const Doubles* y;
+  const Doubles* weights;  // null if all are 1
+  const Shape& shape;
+  const GramRequest* request;
+};
+
+// Turns linear predictors into weighted slopes, in place, and adds to the tally. With a request,
+// eta[0] becomes the curvature, unweighted. A point's next predictor is kPointsAtOnce columns on.
+using FamilyLoop = void (*)(const TileJob& job, TileColumn* eta, Tally& tally, Prefetcher& ahead);
+
+// Out of line, or every family would hold a copy of it.
+FLAT __attribute__((noinline)) static void subtract_log1p(real& value, const real& excess) {
+  value = value - log1p(excess);
+}
+
+// One copy of the mathematics serves all three jobs, which keeps the build short.
+template <RowTerms (*Terms)(Row)>
+FLAT static void family_loop(const TileJob& job, TileColumn* eta, Tally& tally, Prefetcher& ahead) {
+  for (size_t v = 0; v < kVectors; v += kBundle) {
+    const RowTerms terms =
+        Terms({load(job.y + v), load(*eta + v), load(tally.first + v), load(tally.second + v)});
+    if (job.request != nullptr) {
+      store(terms.curvature, *eta + v);
+      continue;
+    }
+    if (job.shape.auxiliaries > 0) {
+      store(terms.first_slope, tally.first_slope + v);
+      store(terms.second_slope, tally.second_slope + v);
+    }
+    if (job.weights == nullptr) {
+      tally.value = tally.value + terms.value;
+      tally.excess = combine_excess(tally.excess, terms.excess);
+      store(terms.slope, *eta + v);
+    } else {
+      store(load(job.weights + v) * terms.slope, *eta + v);
+      real value = terms.value;
+      if (sum_lanes(terms.excess) != 0) subtract_log1p(value, terms.excess);
+      tally.value = tally.value + load(job.weights + v) * value;
+    }
+    UNROLLED for (size_t i = 0; i < kStepsPerBundle; ++i) ahead.step();
+  }
+}
+
+FLAT static void categorical_loop(const TileJob& job, TileColumn* eta, Tally& tally,
+                                  Prefetcher& ahead) {
+  const size_t count = job.shape.predictors;
+  real predictors[kMaxLevels];
+  for (size_t v = 0; v < kVectors; v += kBundle) {
+    for (size_t c = 0; c < count; ++c) predictors[c] = load(eta[c * kPointsAtOnce] + v);
+    if (job.request != nullptr) {
+      store(categorical_curvature(predictors, static_cast<int>(count),
+                                  static_cast<int>(job.request->a),
+                                  static_cast<int>(job.request->b)),
+            *eta + v);
+      continue;
+    }
+    const real weight = job.weights != nullptr ? load(job.weights + v) : 1;
+    const real value = categorical_logit(load(job.y + v), predictors, static_cast<int>(count));
+    tally.value = tally.value + weight * value;
+    for (size_t c = 0; c < count; ++c) store(weight * predictors[c], eta[c * kPointsAtOnce] + v);
+    UNROLLED for (size_t i = 0; i < kStepsPerBundle; ++i) ahead.step();
+  }
+}
+
+struct NamedLoop {
+  const char* name;
+  FamilyLoop loop;
+};
+
+#define NAMED_LOOP(function) {#function, family_loop<function>},
+constexpr NamedLoop kFamilyLoops[] = {
+    BAYESGPU_ROW_TERMS(NAMED_LOOP){"categorical_logit", categorical_loop}};
+#undef NAMED_LOOP
+
+static size_t find_family(const std::string& function) {
+  for (const NamedLoop& family : kFamilyLoops) {
+    if (function == family.name) return static_cast<size_t>(&family - kFamilyLoops);
+  }
+  return kNoFamily;
+}
+
+// The family at one point, over the tiles of a chunk.
+class PointTerms {
+ public:
+  void begin(const Chunk& chunk, const double* point) {
+    chunk_ = &chunk;
+    auxiliaries_ = point + chunk.shape.coefficients();
+    const size_t count = chunk.shape.auxiliaries;
+    tally_.value = 0;
+    tally_.excess = 0;
+    first_sum_ = second_sum_ = Doubles{};
+    for (size_t c = 0; c < count + 2; ++c) tally_.threshold_slopes[c] = 0;
+    for (size_t v = 0; v < kVectors; ++v) {
+      tally_.first[v] = splat(count > 0 ? auxiliaries_[0] : 1);
+      tally_.second[v] = splat(count > 1 ? auxiliaries_[1] : 1);
+    }
+  }
+
+  void add_tile(size_t tile, const TileJob& job, TileColumn* eta, Prefetcher& ahead) {
+    const Chunk& chunk = *chunk_;
+    const TileColumn* outcome = tile_at(chunk, tile) + chunk.tile_columns();
+    for (size_t v = 0; chunk.has_offset && v < kVectors; ++v) {
+      (*eta)[v] += outcome[chunk.weighted ? 2 : 1][v];
+    }
+    if (chunk.ordinal) look_up_thresholds(*outcome);
+    kFamilyLoops[chunk.family].loop(job, eta, tally_, ahead);
+    if (job.request != nullptr) return;
+    if (chunk.shape.auxiliaries > 0) add_auxiliary_slopes(job.weights, *outcome);
+    // A lane's excess stays under 4^256 for this many tiles.
+    constexpr size_t kTilesPerLog = 256 * kBundle / kVectors;
+    if ((tile + 1) % kTilesPerLog == 0 || tile + 1 == chunk.tile_count()) {
+      subtract_log1p(tally_.value, tally_.excess);
+      tally_.excess = 0;
+    }
+  }
+
+  double value() const { return sum_lanes(tally_.value); }
+
+  double auxiliary_slope(size_t c) const {
+    if (chunk_->ordinal) return tally_.threshold_slopes[c + 1];
+    return sum_lanes(c == 0 ? first_sum_ : second_sum_);
+  }
+
+ private:
+  void look_up_thresholds(const TileColumn& y) {
+    const size_t count = chunk_->shape.auxiliaries;
+    double padded[kMaxLevels + 1];
+    padded[0] = -FAR_THRESHOLD;
+    for (size_t c = 0; c < count; ++c) padded[c + 1] = auxiliaries_[c];
+    padded[count + 1] = FAR_THRESHOLD;
+    for (size_t row = 0; row < kTileRows; ++row) {
+      const double* pair = padded + static_cast<int>(cell(y, row));
+      cell(tally_.first, row) = pair[0];
+      cell(tally_.second, row) = pair[1];
+    }
+  }
+
+  void add_auxiliary_slopes(const Doubles* weights, const TileColumn& y) {
+    for (size_t v = 0; v < kVectors; ++v) {
+      if (weights != nullptr) {
+        tally_.first_slope[v] *= weights[v];
+        tally_.second_slope[v] *= weights[v];
+      }
+      first_sum_ += tally_.first_slope[v];
+      second_sum_ += tally_.second_slope[v];
+    }
+    for (size_t row = 0; chunk_->ordinal && row < kTileRows; ++row) {
+      double* pair = tally_.threshold_slopes + static_cast<int>(cell(y, row));
+      pair[0] += cell(tally_.first_slope, row);
+      pair[1] += cell(tally_.second_slope, row);
+    }
+  }
+
+  Tally tally_;
+  Doubles first_sum_;
+  Doubles second_sum_;
+  const Chunk* chunk_;
+  const double* auxiliaries_;
+};

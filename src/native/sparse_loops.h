@@ -1,0 +1,89 @@
+// Products with the rows of a sparse X. See tile_loops.h for how it is included.
+
+// An entry meets all the points at once, so their values lie side by side.
+constexpr size_t kPointLanes = kLanes < kPointsAtOnce ? kLanes : kPointsAtOnce;
+constexpr size_t kPointVectors = kPointsAtOnce / kPointLanes;
+using PointVector = double __attribute__((vector_size(8 * kPointLanes)));
+using AtPoints = PointVector[kPointVectors];
+
+// X and the sums of the gradient, as sweep_points() uses them.
+template <size_t Count>
+class SparseProducts {
+ public:
+  SparseProducts(const Chunk& chunk, const double* points, Line* scratch)
+      : chunk_(chunk),
+        coefficients_(reinterpret_cast<AtPoints*>(scratch)),
+        sums_(coefficients_ + chunk.shape.coefficients()) {
+    for (size_t j = 0; j < chunk.shape.coefficients(); ++j) {
+      UNROLLED for (size_t p = 0; p < kPointsAtOnce; ++p) {
+        const double coefficient = p < Count ? points[p * chunk.shape.size() + j] : 0;
+        coefficients_[j][p / kPointLanes][p % kPointLanes] = coefficient;
+        sums_[j][p / kPointLanes][p % kPointLanes] = 0;
+      }
+    }
+  }
+
+  size_t prefetch_steps() const { return 0; }
+
+  void predict(size_t tile, Streams* eta, Prefetcher& /*ahead*/) const {
+    const size_t* starts = chunk_.starts + tile * kTileRows;
+    const size_t rows = rows_in(chunk_, tile);
+    for (size_t a = 0; a < chunk_.shape.predictors; ++a) {
+      const AtPoints* coefficients = coefficients_ + a * chunk_.shape.columns;
+      for (size_t row = 0; row < kTileRows; ++row) {
+        const size_t source = row < rows ? row : rows - 1;
+        AtPoints sum = {};
+        for (size_t e = starts[source]; e < starts[source + 1]; ++e) {
+          UNROLLED for (size_t v = 0; v < kPointVectors; ++v) {
+            sum[v] += chunk_.values[e] * coefficients[chunk_.indices[e]][v];
+          }
+        }
+        UNROLLED for (size_t p = 0; p < Count; ++p) {
+          cell(eta[a][p], row) = sum[p / kPointLanes][p % kPointLanes];
+        }
+      }
+    }
+  }
+
+  void add_gradient(size_t tile, const Streams* slopes, Prefetcher /*ahead*/) {
+    const size_t* starts = chunk_.starts + tile * kTileRows;
+    const size_t rows = rows_in(chunk_, tile);
+    for (size_t a = 0; a < chunk_.shape.predictors; ++a) {
+      AtPoints* sums = sums_ + a * chunk_.shape.columns;
+      for (size_t row = 0; row < rows; ++row) {
+        double each[kPointsAtOnce] = {};
+        UNROLLED for (size_t p = 0; p < Count; ++p) each[p] = cell(slopes[a][p], row);
+        AtPoints slope;
+        __builtin_memcpy(slope, each, sizeof each);
+        for (size_t e = starts[row]; e < starts[row + 1]; ++e) {
+          UNROLLED for (size_t v = 0; v < kPointVectors; ++v) {
+            sums[chunk_.indices[e]][v] += chunk_.values[e] * slope[v];
+          }
+        }
+      }
+    }
+  }
+
+  double gradient(size_t j, size_t point) const {
+    return sums_[j][point / kPointLanes][point % kPointLanes];
+  }
+
+ private:
+  const Chunk& chunk_;
+  AtPoints* coefficients_;
+  AtPoints* sums_;
+};
+
+static void add_sparse_gram(const Chunk& chunk, const TileColumn* h, bool only_diagonal,
+                            double* matrix) {
+  for (size_t row = 0; row < chunk.rows; ++row) {
+    const size_t end = chunk.starts[row + 1];
+    for (size_t e = chunk.starts[row]; e < end; ++e) {
+      const double weighted = cell(h[row / kTileRows], row % kTileRows) * chunk.values[e];
+      double* column = only_diagonal ? matrix : matrix + chunk.indices[e] * chunk.shape.columns;
+      for (size_t f = e; f < (only_diagonal ? e + 1 : end); ++f) {
+        column[chunk.indices[f]] += weighted * chunk.values[f];
+      }
+    }
+  }
+}

@@ -1,0 +1,70 @@
+#include "opencl/dense_shard.h"
+
+#include <algorithm>
+
+namespace bayesgpu::opencl {
+namespace {
+
+constexpr size_t kBlockSize = kBlockSide * kBlockSide;
+
+}  // namespace
+
+DenseShard::DenseShard(const Data& data, const ShardContext& context)
+    : Shard(data, context),
+      max_blocks_(plan_.blocks_per_launch(rows_)),
+      gradient_(context.program, plan_.layout == Layout::kFused ? "sweep" : "dense_gradient"),
+      product_(context.program, "dense_product"),
+      curvature_blocks_(context.program, "curvature_blocks") {
+  const size_t outputs = gradient_sums(max_batches_) + tally_sums(max_batches_);
+  allocate_sums(std::max(parts_ * outputs, std::max(parts_, max_blocks_) * kBlockSize),
+                std::max(outputs, max_blocks_ * kBlockSize));
+}
+
+void DenseShard::start_sweep(size_t batches) {
+  const size_t outputs = gradient_sums(batches) + tally_sums(batches);
+  if (plan_.layout == Layout::kFused) {
+    queue_.launch(gradient_, parts_ * batches, plan_.group, tiles_, as_long(rows_),
+                  as_int(tile_columns_), points_, as_int(batches), partials_);
+  } else {
+    const size_t streams = batches * plan_.shape.predictors;
+    start_product(streams, stage_);
+    start_slopes(batches, outputs, gradient_sums(batches));
+    queue_.launch(gradient_, parts_ * ceil_div(tile_columns_, plan_.slots) * streams, plan_.group,
+                  tiles_, as_long(rows_), as_int(tile_columns_), stage_, as_int(streams), partials_,
+                  as_int(outputs));
+  }
+  start_total(parts_, outputs);
+}
+
+void DenseShard::start_product(size_t streams, const cl::Buffer& eta) {
+  queue_.launch(product_, ceil_div(rows_, plan_.group) * streams, plan_.group, tiles_,
+                as_long(rows_), as_int(tile_columns_), points_, as_int(plan_.padded_columns()),
+                as_int(streams), eta);
+}
+
+void DenseShard::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
+  const size_t columns = tile_columns_;
+  for (size_t block_row = 0; block_row * kBlockSide < columns; ++block_row) {
+    const size_t top = block_row * kBlockSide;
+    const size_t bottom = std::min(top + kBlockSide, columns);
+    for (size_t first = block.only_diagonal() ? block_row : 0; first <= block_row;
+         first += max_blocks_) {
+      const size_t blocks = std::min(max_blocks_, block_row + 1 - first);
+      const size_t parts = std::max<size_t>(parts_ / blocks, 1);
+      queue_.launch(curvature_blocks_, parts * blocks, plan_.group, tiles_, as_long(rows_),
+                    as_int(columns), h, as_int(block_row), as_int(first), as_int(blocks), partials_);
+      start_total(parts, blocks * kBlockSize);
+      start_read(blocks * kBlockSize);
+      queue_.finish();
+      for (size_t offset = 0; offset < blocks * kBlockSide; ++offset) {
+        const size_t j = first * kBlockSide + offset;
+        for (size_t i = std::max(top, j); i < bottom; ++i) {
+          block.add(i, j, total(offset * kBlockSide + i - top));
+        }
+      }
+      workers_.check_interrupt();
+    }
+  }
+}
+
+}  // namespace bayesgpu::opencl
