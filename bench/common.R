@@ -15,13 +15,34 @@ chosen_device <- function() {
   c(commandArgs(TRUE), if (any(gpu_devices()$auto)) "gpu" else "cpu")[[1]]
 }
 
-report <- function(what, figure, target = NULL) {
+report <- function(what, figure, target = NULL, at_least = FALSE) {
   verdict <- if (!is.null(target)) {
     sprintf(
       "  (target %s: %s)",
       target,
-      if (figure <= target) "met" else "MISSED"
+      if (if (at_least) figure >= target else figure <= target) "met" else "MISSED"
     )
   }
   cat(sprintf("%-52s %9.4g", what, figure), verdict, "\n", sep = "")
+}
+
+lowest_ess <- function(fit) min(fit$convergence$ess_bulk)
+
+# A field of /proc/self/status, in bytes.
+process_memory <- function(field) {
+  line <- grep(field, readLines("/proc/self/status"), value = TRUE)
+  1024 * as.numeric(gsub("\\D", "", line))
+}
+
+reset_peak_memory <- function() {
+  gc()
+  writeLines("5", "/proc/self/clear_refs")
+}
+
+# The median time of each function, over runs taken in turns, since a shared
+# machine's speed drifts.
+median_seconds <- function(..., runs = 5) {
+  functions <- list(...)
+  times <- replicate(runs, vapply(functions, \(run) seconds(run()), 0))
+  apply(times, 1, median)
 }

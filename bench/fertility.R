@@ -1,23 +1,20 @@
-# A fit to real data, beside glm(). Needs AER, or the path of its Fertility.rda.
+# A formula on real data, on the CPU, beside glm(). Needs AER.
 source("bench/common.R")
-path <- Sys.getenv("FERTILITY_RDA")
-if (nzchar(path)) {
-  load(path)
-} else {
-  data("Fertility", package = "AER")
-}
-x <- model.matrix(
-  ~ gender1 * gender2 + age + afam + hispanic + other,
-  Fertility
-)
-x <- x[, -1]
-y <- Fertility$morekids
+data("Fertility", package = "AER")
+model <- morekids ~ gender1 * gender2 + age + afam + hispanic + other
 
-fit <- fit_logit_gpu(x, y, chains = 4, seed = 1, device = chosen_device())
-print(fit)
-peer_time <- seconds(peer <- glm(y ~ x, family = binomial()))
-report("glm(), s", peer_time)
+ours <- function() {
+  fit_glm_gpu(model, Fertility, binomial(), device = "cpu", refresh = 0)
+}
+peer <- function() glm(model, binomial(), Fertility)
+set.seed(1)
+times <- median_seconds(ours = ours, peer = peer)
+print(fit <- ours())
+report("Rows that the sampler read", fit_info(fit)$stored_rows)
+report("Fit, median of five, s", times[["ours"]])
+report("glm(), median of five, s", times[["peer"]])
+report("Fit over glm()", times[["ours"]] / times[["peer"]], 1)
 report(
   "Largest distance from glm()'s estimate, in sds",
-  max(abs(coef(fit) - coef(peer)) / summary(fit)$sd)
+  max(abs(coef(fit) - coef(peer())) / summary(fit)$sd)
 )

@@ -16,6 +16,8 @@ namespace {
 // depend on the data's shape alone, never on the number of threads.
 constexpr size_t kValuesPerChunk = size_t{1} << 16;
 constexpr size_t kMinTilesPerChunk = 4;
+constexpr size_t kMinChunks = 16;
+constexpr size_t kRowsWorthAThread = 1024;
 constexpr size_t kMinEntriesPerColumn = 32;  // in a sparse chunk, whose sums cover every column
 constexpr size_t kMaxCurvatureParts = 64;
 constexpr size_t kCurvaturePartValues = size_t{1} << 20;
@@ -24,7 +26,8 @@ constexpr size_t kPointsPerPass = 32;
 constexpr size_t kPanelColumns = 32;
 
 size_t chunk_rows(const Data& data, size_t start) {
-  size_t rows = kValuesPerChunk / data.fields();
+  // Few and narrow rows are still worth sharing out, as most of their cost is the family's.
+  size_t rows = std::min(kValuesPerChunk / data.fields(), std::max(kRowsWorthAThread, data.rows / kMinChunks));
   if (data.sparse) {
     rows = data.rows_within(start, std::max(kValuesPerChunk, kMinEntriesPerColumn * data.columns()));
   }
