@@ -9,8 +9,8 @@ cpp_is_binary <- function(y) {
     .Call(`_bayesgpu_cpp_is_binary`, y)
 }
 
-cpp_collapse_rows <- function(data) {
-    .Call(`_bayesgpu_cpp_collapse_rows`, data)
+cpp_collapse_rows <- function(data, pool_responses) {
+    .Call(`_bayesgpu_cpp_collapse_rows`, data, pool_responses)
 }
 
 cpp_triangular_rows <- function(data, threads) {

@@ -11,7 +11,7 @@ warn_about_data <- function(model) {
 # its prior. A narrow prior is the user's choice and no fault of the column.
 warn_faint_columns <- function(model) {
   sd <- model$columns$sd
-  reach <- sd * pmax(model$widths, 1) / model$guess$spread
+  reach <- sd * pmax(model$widths, 1) / model$guess$typical
   faint <- sd > 0 & model$outcome$total_weight * reach^2 < 0.01
   if (any(faint) && (model$data$intercept || model$data$family$ordinal)) {
     warn(
@@ -48,10 +48,14 @@ warn_default_units <- function(model) {
   at_risk <- intersect(model$defaults, c("alpha", "beta", "sigma"))
   size <- c(
     alpha = abs(guess$level),
-    beta = if (family$link == "identity") guess$spread else 0,
-    sigma = guess$spread
+    beta = if (family$link == "identity") guess$typical else 0,
+    sigma = guess$typical
   )
-  if (family$name != "gaussian" && family$link %in% c("identity", "sqrt", "inverse", "1/mu^2") && any(size[at_risk] > 10)) {
+  if (
+    family$name != "gaussian" &&
+      family$link %in% c("identity", "sqrt", "inverse", "1/mu^2") &&
+      any(size[at_risk] > 10)
+  ) {
     warn(
       "prior",
       "The default priors of the {name} family expect a linear predictor of

@@ -1,7 +1,13 @@
 # The input of a fit, read: predictors, outcome and family.
 
 # `given` is as `as_outcome()` takes it.
-new_design <- function(predictors, given, family, intercept, stan_names = FALSE) {
+new_design <- function(
+  predictors,
+  given,
+  family,
+  intercept,
+  stan_names = FALSE
+) {
   if (!is.null(given$se)) {
     family <- with_known_errors(family)
   }

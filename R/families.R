@@ -4,6 +4,7 @@
 #   links        the default first
 #   wavy         links whose likelihood is not log-concave in the coefficients
 #   kernel       the file in inst/kernels/families, if not the family's name
+#   linear_in_y  TRUE if rows that differ only in y can be pooled
 #   read         reads the outcome; see R/input-outcome.R
 #   auxiliaries  a function of the outcome's mean and sd that guesses them
 family_table <- function() {
@@ -17,9 +18,14 @@ family_table <- function() {
     binomial = list(
       links = c("logit", "probit", "cloglog", "cauchit", "log"),
       wavy = "cauchit",
+      linear_in_y = TRUE,
       read = read_binomial
     ),
-    poisson = list(links = c("log", "identity", "sqrt"), read = read_count),
+    poisson = list(
+      links = c("log", "identity", "sqrt"),
+      linear_in_y = TRUE,
+      read = read_count
+    ),
     neg_binomial_2 = list(
       links = "log",
       read = read_count,

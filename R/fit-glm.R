@@ -114,7 +114,13 @@ fit_glm_gpu <- function(
   family <- check_family(family, link)
   check_flag(sparse, "sparse")
   extras <- list(
-    weights = formula_extra(substitute(weights), weights, data, formula, "weights"),
+    weights = formula_extra(
+      substitute(weights),
+      weights,
+      data,
+      formula,
+      "weights"
+    ),
     offset = formula_extra(substitute(offset), offset, data, formula, "offset"),
     subset = formula_extra(substitute(subset), subset, data, formula, "subset"),
     se = formula_extra(substitute(se), se, data, formula, "se")

@@ -33,7 +33,9 @@ fit_design <- function(design, arguments, settings, request, called) {
     request$prefer_double <- reduced$method == "sufficient" ||
       reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
   }
-  twins <- if (!core$find_collinear && !settings$prior_only) twin_columns(model$data)
+  twins <- if (!core$find_collinear && !settings$prior_only) {
+    twin_columns(model$data)
+  }
 
   placed <- clock()
   result <- run_sampler(reduced$data, core, settings, request)

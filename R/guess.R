@@ -1,7 +1,10 @@
 # Where the search for the mode starts: slopes of zero, and the rest from the
-# outcome alone. The fields are those of `Guess` in src/run/modes.h.
+# outcome alone. The fields are those of `Guess` in src/run/guess.h,
+# and `typical`, a `spread` that a few wild outcomes do not inflate.
 
-guess_parameters <- function(data, family, parameters, levels) {
+guess_parameters <- function(data, family, parameters, outcome) {
+  levels <- outcome$levels
+  total_weight <- outcome$total_weight
   guess <- if (is.null(levels)) {
     guess_from_moments(data, family)
   } else {
@@ -15,10 +18,11 @@ guess_parameters <- function(data, family, parameters, levels) {
     natural = natural,
     level = guess$level,
     spread = guess$spread,
+    typical = guess$typical %||% guess$spread,
+    side = if (is_bounded(family)) sign(guess$level) else 0,
     log_concave = !family$link %in% family$wavy,
     heavy_tails = family$name == "student",
-    interpolates = "sigma" %in% role &&
-      fitted_rows(data) <= stored_columns(data)
+    few_rows = "sigma" %in% role && total_weight <= 2 * stored_columns(data)
   )
 }
 
@@ -40,8 +44,12 @@ guess_from_moments <- function(data, family) {
   list(
     level = level,
     spread = spread,
+    typical = if (robust) 1.5 * y$typical_distance,
     anchors = level - typical_offset(data, family),
-    auxiliaries = family$auxiliaries(mean, if (robust) 1.5 * y$typical_distance else sd)
+    auxiliaries = family$auxiliaries(
+      mean,
+      if (robust) 1.5 * y$typical_distance else sd
+    )
   )
 }
 
@@ -54,7 +62,9 @@ allowed_mean <- function(y, family, total) {
     neg_binomial_2 = y$mean + 0.5 / total,
     beta = stats::plogis(min(max(y$mean, -10), 10)),
     student = y$middle,
-    gaussian = if (family$link == "log" || family$link == "inverse" && y$mean >= 0) {
+    gaussian = if (
+      family$link == "log" || family$link == "inverse" && y$mean >= 0
+    ) {
       max(y$mean, sd_or_one(y) / 10)
     } else {
       y$mean

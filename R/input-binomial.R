@@ -102,7 +102,10 @@ check_proportions <- function(y, trials, where) {
   }
   check(y < 0 | y > 1, compose(recoding, y = where$name))
   if (is.null(trials)) {
-    check(y != round(y), "Proportions need their numbers of trials, in `weights`.")
+    check(
+      y != round(y),
+      "Proportions need their numbers of trials, in `weights`."
+    )
   }
   # The tolerance is glm()'s.
   successes <- y * trials

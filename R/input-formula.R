@@ -27,8 +27,10 @@ check_formula <- function(formula, frame) {
 # Looks through the formula's own operators, and not into functions.
 has_bar <- function(term) {
   operator <- if (is.call(term)) deparse1(term[[1]]) else ""
-  operator %in% c("|", "||") ||
-    (operator %in% c("+", "-", "*", ":", "/", "^", "(") &&
+  operator %in%
+    c("|", "||") ||
+    (operator %in%
+      c("+", "-", "*", ":", "/", "^", "(") &&
       any(vapply(as.list(term)[-1], has_bar, NA)))
 }
 
@@ -127,7 +129,11 @@ subset_rows <- function(subset, frame) {
   } else if (is.character(subset)) {
     rows <- match(subset, rownames(frame))
   } else {
-    rows <- if (is.numeric(subset)) tryCatch(rows[subset], error = \(e) NA) else NA
+    rows <- if (is.numeric(subset)) {
+      tryCatch(rows[subset], error = \(e) NA)
+    } else {
+      NA
+    }
   }
   if (anyNA(rows)) {
     allowed <- "TRUE or FALSE for each row, or the rows' numbers"
@@ -144,7 +150,10 @@ drop_missing <- function(frame, na_action) {
   if (length(holes) == 0 || is.null(na_action)) {
     return(frame)
   }
-  first <- frame[["(row)"]][[match(FALSE, stats::complete.cases(frame[holes[1]]))]]
+  first <- frame[["(row)"]][[match(
+    FALSE,
+    stats::complete.cases(frame[holes[1]])
+  )]]
   complete <- tryCatch(match.fun(na_action)(frame), error = function(e) {
     abort_input(
       "`{holes[[1]]}` is NA in row {count_text(first)}, and `na.action`
@@ -173,9 +182,16 @@ check_not_numbers <- function(x, name, numbers = NULL) {
   distinct <- unique(x)
   plain <- iconv(distinct, to = "ASCII", sub = " ")
   filled <- grepl("\\S", plain)
-  numeric <- grepl("^[-+($<> ]*[.,]?[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?[%)$ ]*$", plain)
+  numeric <- grepl(
+    "^[-+($<> ]*[.,]?[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?[%)$ ]*$",
+    plain
+  )
   rows <- tabulate(match(x, distinct), length(distinct))
-  if (any(numeric) && (2 * sum(numeric) >= sum(filled) || 2 * sum(rows[numeric]) >= sum(rows[filled]))) {
+  if (
+    any(numeric) &&
+      (2 * sum(numeric) >= sum(filled) ||
+        2 * sum(rows[numeric]) >= sum(rows[filled]))
+  ) {
     row <- max(first_unreadable(x), 1, na.rm = TRUE)
     abort_input(
       "`{name}` is text that looks like numbers: row {count_text(row)} holds

@@ -78,7 +78,12 @@ level_outcome <- function(y, where) {
 
 # Spellings of one category, and empty cells, each become a level of their own.
 warn_similar_levels <- function(levels, label) {
-  plain <- gsub("^[\\h\\v]+|[\\h\\v]+$", "", tolower(levels[validEnc(levels)]), perl = TRUE)
+  plain <- gsub(
+    "^[\\h\\v]+|[\\h\\v]+$",
+    "",
+    tolower(levels[validEnc(levels)]),
+    perl = TRUE
+  )
   twins <- plain %in% plain[duplicated(plain)] | plain == ""
   if (any(twins)) {
     warn(

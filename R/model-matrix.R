@@ -14,7 +14,10 @@ frame_predictors <- function(frame, contrasts, sparse, ordinal) {
   predictors <- if (sparse && length(codings) > 0) {
     as_predictors(sparse_model_matrix(frame, terms, codings))
   } else {
-    as_predictors(stats::model.matrix(terms, frame), skip = as.integer(intercept))
+    as_predictors(
+      stats::model.matrix(terms, frame),
+      skip = as.integer(intercept)
+    )
   }
   # An interaction may have empty cells. A plain variable of zeros is a mistake.
   predictors$may_be_zero <- rep(lengths(codings) > 1 | widths > 1, widths)

@@ -39,13 +39,14 @@ build_model <- function(design, arguments, settings) {
   given <- check_priors(arguments, parameters)
   priors <- complete_priors(given, unique(parameters$role), family, y)
   table <- prior_table(priors, parameters, predictors, columns)
-  table$centered <- settings$center & parameters$role %in% c("alpha", "threshold")
+  table$centered <- settings$center &
+    parameters$role %in% c("alpha", "threshold")
   check_flat_priors(table, parameters, family, rows, settings$prior_only)
   if (!settings$prior_only && is_fitted_by_intercept(data, y, parameters)) {
     abort_exact_fit()
   }
 
-  guess <- guess_parameters(data, family, parameters, outcome$levels)
+  guess <- guess_parameters(data, family, parameters, outcome)
   widths <- prior_widths(table)[match(seq_along(columns$sd), parameters$column)]
   c(
     design[c("predictors", "outcome", "family")],
@@ -58,7 +59,8 @@ build_model <- function(design, arguments, settings) {
       priors = priors,
       prior_table = table,
       guess = guess,
-      positive = parameters$role %in% family$auxiliary_names |
+      positive = parameters$role %in%
+        family$auxiliary_names |
         is_positive_prior(table$distribution) & !table$centered
     )
   )
@@ -81,7 +83,7 @@ core_model <- function(model, settings) {
   count <- length(data$centre)
   dense <- has_dense_curvature(data, length(model$parameters$variable))
   guess <- model$guess
-  guess$interpolates <- guess$interpolates && !settings$prior_only
+  guess$few_rows <- guess$few_rows && !settings$prior_only
   list(
     intercept = data$intercept,
     centre = data$centre,

@@ -10,12 +10,20 @@ reserved_names <- c("lp__", ".chain", ".iteration", ".draw", ".log_weight")
 #   array     the name of the array that it is part of, or else its own
 #   index     its name in that array, or NA
 # `stan_names` asks for `alpha` and `beta[age]`, not `(Intercept)` and `age`.
-model_parameters <- function(predictors, family, levels, intercept, stan_names) {
+model_parameters <- function(
+  predictors,
+  family,
+  levels,
+  intercept,
+  stan_names
+) {
   slopes <- predictors$names %||% seq_len(predictors$count)
   in_beta <- stan_names || is.null(predictors$names)
   role <- rep(c("alpha", "beta"), c(intercept, predictors$count))
   array <- c(
-    if (intercept) if (stan_names) "alpha" else "(Intercept)",
+    if (intercept) {
+      if (stan_names) "alpha" else "(Intercept)"
+    },
     if (in_beta) rep("beta", predictors$count) else slopes
   )
   index <- c(
@@ -38,7 +46,11 @@ model_parameters <- function(predictors, family, levels, intercept, stan_names) 
     array = c(rep(array, copies), extra),
     index = as.character(c(index, thresholds %||% rep(NA, length(extra))))
   )
-  brackets <- ifelse(is.na(parameters$index), "", sprintf("[%s]", parameters$index))
+  brackets <- ifelse(
+    is.na(parameters$index),
+    "",
+    sprintf("[%s]", parameters$index)
+  )
   parameters$variable <- paste0(parameters$array, brackets)
   if (!in_beta) {
     check_names(parameters, predictors)
@@ -51,8 +63,13 @@ model_parameters <- function(predictors, family, levels, intercept, stan_names) 
 
 check_names <- function(parameters, predictors) {
   slope <- parameters$role == "beta"
-  taken <- c(parameters$variable[!slope], parameters$array[!slope], reserved_names)
-  clash <- slope & (parameters$array %in% taken | duplicated(parameters$variable))
+  taken <- c(
+    parameters$variable[!slope],
+    parameters$array[!slope],
+    reserved_names
+  )
+  clash <- slope &
+    (parameters$array %in% taken | duplicated(parameters$variable))
   if (any(clash)) {
     abort_input(
       "{label} has the name of one of the model's own variables.",
@@ -72,7 +89,8 @@ check_names <- function(parameters, predictors) {
 per_parameter <- function(values, label, parameters, role, predictors) {
   variables <- parameters$variable[parameters$role == role]
   by_column <- role == "beta" &&
-    (length(variables) == predictors$count || length(values) != length(variables))
+    (length(variables) == predictors$count ||
+      length(values) != length(variables))
   if (by_column) {
     values <- per_coefficient(values, label, predictors$count, predictors$names)
     return(rep_len(values, length(variables)))

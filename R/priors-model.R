@@ -54,7 +54,8 @@ is_positive_prior <- function(distribution) {
 # still have `autoscale`. The defaults are rstanarm's.
 complete_priors <- function(given, roles, family, y) {
   unit <- if (family$name == "gaussian") sd_or_one(y) else 1
-  width <- 2.5 * if (family$link == "probit") stats::dnorm(0) / stats::dlogis(0) else 1
+  width <- 2.5 *
+    if (family$link == "probit") stats::dnorm(0) / stats::dlogis(0) else 1
   default <- function(role) {
     prior <- switch(
       role,
@@ -105,18 +106,36 @@ prior_table <- function(priors, parameters, predictors, columns) {
 }
 
 prior_argument <- function(role) {
-  switch(role, beta = "prior", alpha = , threshold = "prior_intercept", "prior_aux")
+  switch(
+    role,
+    beta = "prior",
+    alpha = ,
+    threshold = "prior_intercept",
+    "prior_aux"
+  )
 }
 
 # About how far each prior reaches. Infinite for a flat one.
 prior_widths <- function(table) {
-  widths <- ifelse(is.na(table$rate), table$scale, pmax(table$shape, 1, na.rm = TRUE) / table$rate)
+  widths <- ifelse(
+    is.na(table$rate),
+    table$scale,
+    pmax(table$shape, 1, na.rm = TRUE) / table$rate
+  )
   replace(widths, is.na(widths), Inf)
 }
 
 # The columns are the fields of `Prior` in src/model/prior.h.
 core_priors <- function(table) {
-  codes <- c(flat = 0, normal = 1, student_t = 2, cauchy = 2, laplace = 3, exponential = 4, gamma = 4)
+  codes <- c(
+    flat = 0,
+    normal = 1,
+    student_t = 2,
+    cauchy = 2,
+    laplace = 3,
+    exponential = 4,
+    gamma = 4
+  )
   first_known <- function(...) Reduce(\(a, b) ifelse(is.na(a), b, a), list(...))
   cbind(
     codes[table$distribution],
@@ -127,7 +146,13 @@ core_priors <- function(table) {
 }
 
 abort_improper <- function(why, remedy) {
-  abort("model", "{why}, and the posterior is improper.", "{remedy}", why = why, remedy = remedy)
+  abort(
+    "model",
+    "{why}, and the posterior is improper.",
+    "{remedy}",
+    why = why,
+    remedy = remedy
+  )
 }
 
 # What can be told without reading the rows. The core looks for separation.

@@ -36,7 +36,12 @@ prior_normal <- function(location = 0, scale = 1, autoscale = FALSE) {
 
 #' @rdname priors
 #' @export
-prior_student_t <- function(df = 3, location = 0, scale = 1, autoscale = FALSE) {
+prior_student_t <- function(
+  df = 3,
+  location = 0,
+  scale = 1,
+  autoscale = FALSE
+) {
   numbers <- list(df = df, location = location, scale = scale)
   new_prior("student_t", numbers, autoscale)
 }
@@ -78,7 +83,9 @@ new_prior <- function(distribution, numbers, autoscale = FALSE) {
   for (name in names(numbers)) {
     x <- numbers[[name]]
     low <- if (name == "location") -1e100 else 1e-100
-    if (!is.numeric(x) || length(x) == 0 || !isTRUE(all(x >= low & x <= 1e100))) {
+    if (
+      !is.numeric(x) || length(x) == 0 || !isTRUE(all(x >= low & x <= 1e100))
+    ) {
       kind <- if (low > 0) "positive numbers," else "numbers"
       abort_argument(name, sprintf("%s from %g to 1e100", kind, low), x)
     }
@@ -105,7 +112,10 @@ format.bayesgpu_prior <- function(x, ...) {
   if (x$autoscale) {
     texts[["scale"]] <- paste(texts[["scale"]], "/ sd(x)")
   }
-  paste0(x$distribution, if (length(texts) > 0) sprintf("(%s)", toString(texts)))
+  paste0(
+    x$distribution,
+    if (length(texts) > 0) sprintf("(%s)", toString(texts))
+  )
 }
 
 #' @export

@@ -29,7 +29,11 @@ modes_problem <- function(fit) {
   if (length(modes$shares) > 1) {
     first <- modes$points[[1]]
     second <- modes$points[[2]]
-    spread <- apply(fit$draws[, 1, seq_along(first), drop = FALSE], 3, stats::mad)
+    spread <- apply(
+      fit$draws[, 1, seq_along(first), drop = FALSE],
+      3,
+      stats::mad
+    )
     apart <- abs(first - second) / pmax(spread, 1e-300)
     j <- which.max(apart)
     list(
@@ -69,10 +73,7 @@ divergence_problem <- function(fit) {
       remedy = paste0(
         "Raise `adapt_delta` to ",
         signif(1 - (1 - info$adapt_delta) / 10, 6),
-        ", or use narrower priors.",
-        if (is_bounded(list(name = fit$model$family, link = fit$model$link))) {
-          " A step past the boundary of this link counts as a divergence too."
-        }
+        ", or use narrower priors."
       )
     )
   }

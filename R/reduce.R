@@ -13,7 +13,7 @@ reduce_data <- function(data, family, threads) {
     return(list(data = triangle_data(data, triangle), method = "sufficient"))
   }
   collapsed <- if (fitted_rows(data) >= min_collapsed_rows) {
-    cpp_collapse_rows(data)
+    cpp_collapse_rows(data, isTRUE(family$linear_in_y))
   }
   if (is.null(collapsed)) {
     return(list(data = data, method = "none"))
@@ -21,6 +21,7 @@ reduce_data <- function(data, family, threads) {
   data$kept <- collapsed$rows + 1
   data$weights <- numeric(length(data$response))
   data$weights[data$kept] <- collapsed$weights
+  data$response[data$kept] <- collapsed$response
   list(data = data, method = "collapsed")
 }
 

@@ -20,7 +20,11 @@ report <- function(what, figure, target = NULL, at_least = FALSE) {
     sprintf(
       "  (target %s: %s)",
       target,
-      if (if (at_least) figure >= target else figure <= target) "met" else "MISSED"
+      if (if (at_least) figure >= target else figure <= target) {
+        "met"
+      } else {
+        "MISSED"
+      }
     )
   }
   cat(sprintf("%-52s %9.4g", what, figure), verdict, "\n", sep = "")

@@ -32,12 +32,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_collapse_rows
-SEXP cpp_collapse_rows(const Rcpp::List& data);
-RcppExport SEXP _bayesgpu_cpp_collapse_rows(SEXP dataSEXP) {
+SEXP cpp_collapse_rows(const Rcpp::List& data, bool pool_responses);
+RcppExport SEXP _bayesgpu_cpp_collapse_rows(SEXP dataSEXP, SEXP pool_responsesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_collapse_rows(data));
+    Rcpp::traits::input_parameter< bool >::type pool_responses(pool_responsesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_collapse_rows(data, pool_responses));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -159,7 +160,7 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_summarise_columns", (DL_FUNC) &_bayesgpu_cpp_summarise_columns, 2},
     {"_bayesgpu_cpp_is_binary", (DL_FUNC) &_bayesgpu_cpp_is_binary, 1},
-    {"_bayesgpu_cpp_collapse_rows", (DL_FUNC) &_bayesgpu_cpp_collapse_rows, 1},
+    {"_bayesgpu_cpp_collapse_rows", (DL_FUNC) &_bayesgpu_cpp_collapse_rows, 2},
     {"_bayesgpu_cpp_triangular_rows", (DL_FUNC) &_bayesgpu_cpp_triangular_rows, 2},
     {"_bayesgpu_cpp_proportional_sets", (DL_FUNC) &_bayesgpu_cpp_proportional_sets, 1},
     {"_bayesgpu_cpp_log_likelihood", (DL_FUNC) &_bayesgpu_cpp_log_likelihood, 3},

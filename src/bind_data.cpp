@@ -41,13 +41,15 @@ bool cpp_is_binary(const Rcpp::NumericVector& y) {
   return std::all_of(y.begin(), y.end(), [](double value) { return value == 0 || value == 1; });
 }
 
-// The zero-based `rows` that stand for the rest and their `weights`, or NULL.
+// The zero-based `rows` that stand for the rest with their `weights` and `response`, or NULL.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_collapse_rows(const Rcpp::List& data) {
+SEXP cpp_collapse_rows(const Rcpp::List& data, bool pool_responses) {
   const bayesgpu::Workers workers(1, bayesgpu::interrupt_poll());
-  const auto collapsed = bayesgpu::collapse_rows(bayesgpu::RData(data).view(), workers);
+  const auto collapsed =
+      bayesgpu::collapse_rows(bayesgpu::RData(data).view(), pool_responses, workers);
   if (!collapsed) return R_NilValue;
-  return Rcpp::List::create(Named("rows") = collapsed->rows, Named("weights") = collapsed->weights);
+  return Rcpp::List::create(Named("rows") = collapsed->rows, Named("weights") = collapsed->weights,
+                            Named("response") = collapsed->response);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -71,9 +71,10 @@ bayesgpu::Model model_from_r(const Rcpp::List& list, const bayesgpu::Data& data)
 }
 
 bayesgpu::Guess guess_from_r(const Rcpp::List& list) {
-  return {Rcpp::as<Vector>(list["natural"]),    Rcpp::as<double>(list["level"]),
-          Rcpp::as<double>(list["spread"]),     Rcpp::as<bool>(list["log_concave"]),
-          Rcpp::as<bool>(list["heavy_tails"]), Rcpp::as<bool>(list["interpolates"])};
+  return {Rcpp::as<Vector>(list["natural"]),   Rcpp::as<double>(list["level"]),
+          Rcpp::as<double>(list["spread"]),    Rcpp::as<double>(list["side"]),
+          Rcpp::as<bool>(list["log_concave"]), Rcpp::as<bool>(list["heavy_tails"]),
+          Rcpp::as<bool>(list["few_rows"])};
 }
 
 Rcpp::List to_r(const std::vector<bayesgpu::Peak>& peaks) {
@@ -89,7 +90,8 @@ Rcpp::NumericVector draws_array(const bayesgpu::FitSettings& settings,
   Rcpp::NumericVector array(
       Rcpp::unwindProtect([&] { return Rf_allocVector(REALSXP, static_cast<R_xlen_t>(size)); }));
   array.attr("dim") = Rcpp::Dimension(settings.kept_draws(), settings.chains, variables);
-  array.attr("dimnames") = Rcpp::List::create(Named("iteration") = R_NilValue, Named("chain") = R_NilValue, Named("variable") = names);
+  array.attr("dimnames") = Rcpp::List::create(
+      Named("iteration") = R_NilValue, Named("chain") = R_NilValue, Named("variable") = names);
   return array;
 }
 
@@ -114,12 +116,11 @@ Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::
     if (throttle.due()) on_progress(progress.iterations, progress.warmup, progress.total);
   };
   const bayesgpu::FitReport report =
-      bayesgpu::fit(rows.view(), core_model, guess_from_r(model["guess"]), fit_settings, {draws.begin(), sampler.begin()},
-                    {workers, timeline, show});
+      bayesgpu::fit(rows.view(), core_model, guess_from_r(model["guess"]), fit_settings,
+                    {draws.begin(), sampler.begin()}, {workers, timeline, show});
 
   return Rcpp::List::create(
-      Named("draws") = draws, Named("sampler") = sampler,
-      Named("modes") = to_r(report.peaks),
+      Named("draws") = draws, Named("sampler") = sampler, Named("modes") = to_r(report.peaks),
       Named("iter_warmup") = static_cast<int>(report.iter_warmup), Named("passes") = report.passes,
       Named("divergences") = report.divergences, Named("saturated_trees") = report.saturated_trees,
       Named("rounding_noise") = report.rounding_noise.value_or(NA_REAL),

@@ -39,7 +39,8 @@ KERNEL curvature_blocks(global const real* restrict tiles, long rows, int column
       const long row = first + r;
       const int i = block_row * BLOCK + c;
       const int j = block_column * BLOCK + c;
-      left[r][c] = row < rows && i < columns ? h[row] * row_at(tiles, columns, row)[i * TILE_ROWS] : 0;
+      left[r][c] =
+          row < rows && i < columns ? h[row] * row_at(tiles, columns, row)[i * TILE_ROWS] : 0;
       right[r][c] = row < rows && j < columns ? row_at(tiles, columns, row)[j * TILE_ROWS] : 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -25,7 +25,7 @@ KERNEL dense_gradient(global const real* restrict tiles, long rows, int columns,
   for (int s = 0; s < SLOTS; ++s) {
     const real4 sum = sum_lanes(sums[0], GROUP, shared);
     if (get_local_id(0) == 0 && first + s < columns) write4(sum, partials + s * 4);
-    // Shifting keeps every index constant, and so the sums in registers.
+      // Shifting keeps every index constant, and so the sums in registers.
 #pragma unroll
     for (int i = 1; i < SLOTS; ++i) sums[i - 1] = sums[i];
   }

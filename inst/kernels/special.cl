@@ -53,8 +53,8 @@ static inline Remainder stirling_series(real x) {
   const real r = 1 / x;
   const real r2 = r * r;
   Remainder sum = {0, 0, 0};
-#define STIRLING_TERM(power, coefficient)                    \
-  sum.value = sum.value * r2 + REAL(coefficient);            \
+#define STIRLING_TERM(power, coefficient)                     \
+  sum.value = sum.value * r2 + REAL(coefficient);             \
   sum.slope = sum.slope * r2 - REAL((power) * (coefficient)); \
   sum.bend = sum.bend * r2 + REAL((power) * ((power) + 1) * (coefficient))
   STIRLING_TERM(13, 1.0 / 156);
@@ -93,7 +93,7 @@ static inline Remainder stirling_remainder(real x) {
   const real slope = share * (series.slope - REAL(0.5)) - x * log_share - REAL(0.5) - pull;
   const real bend = share * (share * (series.bend + REAL(0.5)) - 10) + REAL(0.5) + pull * pull -
                     x * x * p_bend * per_p;
-  const Remainder result = {choose(x < 10, value, series.value), choose(x < 10, slope, series.slope),
-                            choose(x < 10, bend, series.bend)};
+  const Remainder result = {choose(x < 10, value, series.value),
+                            choose(x < 10, slope, series.slope), choose(x < 10, bend, series.bend)};
   return result;
 }

@@ -10,15 +10,15 @@
 namespace bayesgpu {
 namespace {
 
-// If rows have a twin each, a sample of 12 sqrt(n) holds about 70 pairs of twins.
-constexpr double kSampleFactor = 12;
-constexpr size_t kMinSampledRepeats = 20;
+// If rows have a twin each, a sample of 6 sqrt(n) holds about 18 pairs of twins.
+constexpr double kSampleFactor = 6;
+constexpr size_t kMinSampledRepeats = 4;
 constexpr size_t kMinSampledData = 2000;  // fewer rows are read in full
 
 // Numbers the distinct rows in the order in which they are met.
 class RowKinds {
  public:
-  explicit RowKinds(const Data& data) : data_(data) {}
+  RowKinds(const Data& data, bool pool_responses) : data_(data), pooled_(pool_responses) {}
 
   const std::vector<size_t>& first_rows() const { return first_rows_; }
 
@@ -38,7 +38,7 @@ class RowKinds {
  private:
   // Adding zero turns -0 into 0, so that equal rows have equal bytes.
   void describe(size_t row, Vector& numbers) const {
-    numbers.assign(1, data_.response[data_.user_row(row)] + 0.0);
+    numbers.assign(1, pooled_ ? 0 : data_.response[data_.user_row(row)] + 0.0);
     if (data_.offset != nullptr) numbers.push_back(data_.offset[data_.user_row(row)] + 0.0);
     data_.for_each_entry(row, [&](size_t column, double value) {
       if (data_.sparse) numbers.push_back(static_cast<double>(column));
@@ -47,13 +47,14 @@ class RowKinds {
   }
 
   const Data& data_;
+  bool pooled_;
   std::unordered_multimap<size_t, size_t> by_hash_;
   std::vector<size_t> first_rows_;
   Vector own_;
   Vector other_;
 };
 
-bool sample_has_repeats(const Data& data) {
+bool sample_has_repeats(const Data& data, bool pool_responses) {
   const auto rows = static_cast<double>(data.rows);
   std::vector<size_t> sample(static_cast<size_t>(kSampleFactor * std::sqrt(rows)));
   for (size_t i = 0; i < sample.size(); ++i) {
@@ -61,25 +62,37 @@ bool sample_has_repeats(const Data& data) {
   }
   std::sort(sample.begin(), sample.end());
   sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
-  RowKinds kinds(data);
+  RowKinds kinds(data, pool_responses);
   for (const size_t row : sample) kinds.kind_of(row);
   return sample.size() - kinds.first_rows().size() >= kMinSampledRepeats;
 }
 
 }  // namespace
 
-std::optional<Collapsed> collapse_rows(const Data& data, const Workers& workers) {
-  if (data.rows >= kMinSampledData && !sample_has_repeats(data)) return std::nullopt;
-  RowKinds kinds(data);
+std::optional<Collapsed> collapse_rows(const Data& data, bool pool_responses,
+                                       const Workers& workers) {
+  if (data.rows >= kMinSampledData && !sample_has_repeats(data, pool_responses))
+    return std::nullopt;
+  RowKinds kinds(data, pool_responses);
   Collapsed collapsed;
+  Vector deviations;  // from each kind's first response
   for (size_t row = 0; row < data.rows; ++row) {
     const size_t kind = kinds.kind_of(row);
-    if (kind == collapsed.weights.size()) collapsed.weights.push_back(0);
+    const double response = data.response[data.user_row(row)];
+    if (kind == collapsed.weights.size()) {
+      collapsed.weights.push_back(0);
+      collapsed.response.push_back(response);
+      deviations.push_back(0);
+    }
     if (collapsed.weights.size() > data.rows / 2) return std::nullopt;
     collapsed.weights[kind] += data.weight(row);
+    deviations[kind] += data.weight(row) * (response - collapsed.response[kind]);
     workers.check_interrupt_at(row);
   }
-  for (const size_t row : kinds.first_rows()) collapsed.rows.push_back(data.user_row(row));
+  for (size_t kind = 0; kind < deviations.size(); ++kind) {
+    collapsed.rows.push_back(data.user_row(kinds.first_rows()[kind]));
+    collapsed.response[kind] += deviations[kind] / collapsed.weights[kind];
+  }
   return collapsed;
 }
 

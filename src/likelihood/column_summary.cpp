@@ -60,7 +60,8 @@ ColumnSummary summarise(const double* values, const Data& data) {
     }
     return sum;
   };
-  const double total = data.weights != nullptr ? data.total_weight() : static_cast<double>(data.rows);
+  const double total =
+      data.weights != nullptr ? data.total_weight() : static_cast<double>(data.rows);
   const double mean = weighted_sum([](double x) { return x; }) / total;
   const double squares = weighted_sum([=](double x) { return (x - mean) * (x - mean); });
   summary.mean += mean * range;

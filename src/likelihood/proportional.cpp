@@ -16,7 +16,8 @@ std::vector<std::vector<size_t>> proportional_sets(const Data& data, const Worke
   Matrix sums(3, data.columns());
   for (size_t row = 0; row < data.rows; ++row) {
     double mixture[3];
-    for (size_t c = 0; c < 3; ++c) mixture[c] = Random{}.uniform(Purpose::kPilot, 3 * row + c) - 0.5;
+    for (size_t c = 0; c < 3; ++c)
+      mixture[c] = Random{}.uniform(Purpose::kPilot, 3 * row + c) - 0.5;
     data.for_each_entry(row, [&](size_t j, double x) {
       for (size_t c = 0; c < 3; ++c) sums(c, j) += mixture[c] * x;
     });

@@ -114,7 +114,8 @@ Vector posterior_diagonal(const CurvatureInputs& inputs) {
     for (size_t j = 0; j < diagonal.size(); ++j) diagonal[j] += roots[j] * roots[j];
   };
   add_squares(inputs.own_roots);
-  for (const Parameters::Anchor& anchor : parameters.anchors()) add_squares(inputs.anchor_row(anchor));
+  for (const Parameters::Anchor& anchor : parameters.anchors())
+    add_squares(inputs.anchor_row(anchor));
   return diagonal;
 }
 

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#define BAYESGPU_EIGENVALUES
 #include "support/eigen.h"
+#include "support/eigen_system.h"
 #include "support/random.h"
 
 namespace bayesgpu {
@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kMaxSteps = 200;
 constexpr size_t kMaxBasisValues = size_t{1} << 25;
 constexpr size_t kMaxDirections = 32;
-constexpr double kFarOff = 4;    // an eigenvalue within this factor of 1 is left alone
+constexpr double kFarOff = 4;     // an eigenvalue within this factor of 1 is left alone
 constexpr double kSettled = 0.3;  // the most that its error bound may be, as a share of it
 
 struct Direction {
@@ -109,14 +109,17 @@ SharedFactor with_extreme_directions(Density& density, const Mode& mode) {
   Whitened whitened(density, mode);
   const Krylov krylov = lanczos(whitened);
   const size_t steps = krylov.basis.size();
-  if (steps == 0) return mode.factor;
-  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
-  solver.computeFromTridiagonal(view(krylov.diagonal), as_eigen(krylov.beside.data(), steps - 1));
+  Matrix tridiagonal(steps, steps);
+  for (size_t s = 0; s < steps; ++s) {
+    tridiagonal(s, s) = krylov.diagonal[s];
+    if (s > 0) tridiagonal(s, s - 1) = krylov.beside[s - 1];
+  }
+  const EigenSystem system = eigen_system(tridiagonal);
 
-  std::vector<std::pair<double, Eigen::Index>> worst;
-  for (Eigen::Index e = 0; e < as_index(steps); ++e) {
-    const double value = solver.eigenvalues()[e];
-    const double error = std::abs(krylov.beside.back() * solver.eigenvectors()(as_index(steps - 1), e));
+  std::vector<std::pair<double, size_t>> worst;
+  for (size_t e = 0; e < steps; ++e) {
+    const double value = system.values[e];
+    const double error = std::abs(krylov.beside.back() * system.vectors(steps - 1, e));
     const double off = std::max(value, 1 / value);
     if (off > kFarOff && error < kSettled * value) worst.emplace_back(-off, e);
   }
@@ -127,9 +130,9 @@ SharedFactor with_extreme_directions(Density& density, const Mode& mode) {
   for (const auto& entry : worst) {
     Vector unit(whitened.dimension());
     for (size_t s = 0; s < steps; ++s) {
-      view(unit) += solver.eigenvectors()(as_index(s), entry.second) * view(krylov.basis[s]);
+      view(unit) += system.vectors(s, entry.second) * view(krylov.basis[s]);
     }
-    directions.push_back({std::move(unit), std::sqrt(solver.eigenvalues()[entry.second])});
+    directions.push_back({std::move(unit), std::sqrt(system.values[entry.second])});
   }
   return std::make_shared<LowRank>(mode.factor, std::move(directions));
 }

@@ -92,7 +92,8 @@ Vector Parameters::to_user(const double* point) const {
 
 Vector Parameters::from_user(Vector user) const {
   for (size_t j = 0; j < size(); ++j) user[j] *= scale_[j];
-  for (const Anchor& anchor : anchors_) user[anchor.index] -= shift(anchor, user_form_, user.data());
+  for (const Anchor& anchor : anchors_)
+    user[anchor.index] -= shift(anchor, user_form_, user.data());
   return from_natural(std::move(user), std::numeric_limits<double>::epsilon());
 }
 

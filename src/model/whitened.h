@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "model/density.h"
+#include "model/noise_scaling.h"
 
 namespace bayesgpu {
 
@@ -12,9 +13,11 @@ struct Mode {
   SharedFactor factor;  // of the curvature there
   double log_density;
   bool converged;
+  std::shared_ptr<const NoiseScaling> scaling = nullptr;
 };
 
-// z = L' (point - mode). The map is linear, so an inexact mode costs speed and never accuracy.
+// z = L' (point - mode), and then the mode's scaling if it has one. The density is exact in these
+// coordinates, so an inexact mode costs speed and never accuracy.
 class Whitened : public Density {
  public:
   Whitened(Density& density, const Mode& mode) : density_(density), mode_(mode) {}
@@ -27,12 +30,21 @@ class Whitened : public Density {
     unwhiten(inner_.points);
     density_.evaluate(inner_);
     mode_.factor->solve(inner_.gradients);
+    for (size_t p = 0; mode_.scaling && p < evaluation.count(); ++p) {
+      const double* point = evaluation.points.column(p);
+      inner_.values[p] += log_jacobian(point);
+      if (inner_.want == Want::kGradient)
+        mode_.scaling->pull_back(point, inner_.gradients.column(p));
+    }
     std::swap(evaluation.values, inner_.values);
     std::swap(evaluation.gradients, inner_.gradients);
   }
 
   // Every column, in place.
   void unwhiten(Matrix& points) const {
+    for (size_t p = 0; mode_.scaling && p < points.columns(); ++p) {
+      mode_.scaling->to_whitened(points.column(p));
+    }
     mode_.factor->solve_transposed(points);
     for (size_t p = 0; p < points.columns(); ++p) {
       for (size_t j = 0; j < dimension(); ++j) points(j, p) += mode_.point[j];
@@ -41,7 +53,14 @@ class Whitened : public Density {
 
   Vector whiten(Vector point) const {
     for (size_t j = 0; j < dimension(); ++j) point[j] -= mode_.point[j];
-    return mode_.factor->multiply_transposed(point);
+    point = mode_.factor->multiply_transposed(point);
+    if (mode_.scaling) mode_.scaling->from_whitened(point.data());
+    return point;
+  }
+
+  // What this density has beyond the one it whitens, but for a constant.
+  double log_jacobian(const double* point) const {
+    return mode_.scaling ? mode_.scaling->log_jacobian(point) : 0;
   }
 
   // Minus the Hessian at the mode, times a unit vector, from the gradient a little to either side.

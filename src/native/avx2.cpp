@@ -21,7 +21,9 @@ constexpr size_t kLanes = 4;
 #pragma GCC pop_options
 #endif
 
-InstructionSet avx2_instructions() { return {"AVX2", avx2::find_family, avx2::sweep, avx2::gram, avx2::compute}; }
+InstructionSet avx2_instructions() {
+  return {"AVX2", avx2::find_family, avx2::sweep, avx2::gram, avx2::compute};
+}
 
 }  // namespace bayesgpu::native
 #endif

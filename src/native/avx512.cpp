@@ -21,7 +21,9 @@ constexpr size_t kLanes = 8;
 #pragma GCC pop_options
 #endif
 
-InstructionSet avx512_instructions() { return {"AVX-512", avx512::find_family, avx512::sweep, avx512::gram, avx512::compute}; }
+InstructionSet avx512_instructions() {
+  return {"AVX-512", avx512::find_family, avx512::sweep, avx512::gram, avx512::compute};
+}
 
 }  // namespace bayesgpu::native
 #endif

@@ -64,10 +64,10 @@ FLAT static void categorical_loop(const TileJob& job, TileColumn* eta, Tally& ta
   for (size_t v = 0; v < kVectors; v += kBundle) {
     for (size_t c = 0; c < count; ++c) predictors[c] = load(eta[c * kPointsAtOnce] + v);
     if (job.request != nullptr) {
-      store(categorical_curvature(predictors, static_cast<int>(count),
-                                  static_cast<int>(job.request->a),
-                                  static_cast<int>(job.request->b)),
-            *eta + v);
+      store(
+          categorical_curvature(predictors, static_cast<int>(count),
+                                static_cast<int>(job.request->a), static_cast<int>(job.request->b)),
+          *eta + v);
       continue;
     }
     const real weight = job.weights != nullptr ? load(job.weights + v) : 1;

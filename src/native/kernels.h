@@ -47,7 +47,9 @@ struct Chunk {
 
   // Scratch memory holds sums for the coefficients, the linear predictors of a tile, and each row's
   // curvature. Dense sums take a vector for each point; sparse ones a double, beside a copy of it.
-  size_t sum_lines() const { return shape.coefficients() * (starts != nullptr ? 1 : kPointsAtOnce); }
+  size_t sum_lines() const {
+    return shape.coefficients() * (starts != nullptr ? 1 : kPointsAtOnce);
+  }
   size_t scratch_lines() const {
     return sum_lines() + (shape.predictors * kPointsAtOnce + tile_count()) * kTileRows / kMaxLanes;
   }

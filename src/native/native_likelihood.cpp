@@ -27,9 +27,11 @@ constexpr size_t kPanelColumns = 32;
 
 size_t chunk_rows(const Data& data, size_t start) {
   // Few and narrow rows are still worth sharing out, as most of their cost is the family's.
-  size_t rows = std::min(kValuesPerChunk / data.fields(), std::max(kRowsWorthAThread, data.rows / kMinChunks));
+  size_t rows = std::min(kValuesPerChunk / data.fields(),
+                         std::max(kRowsWorthAThread, data.rows / kMinChunks));
   if (data.sparse) {
-    rows = data.rows_within(start, std::max(kValuesPerChunk, kMinEntriesPerColumn * data.columns()));
+    rows =
+        data.rows_within(start, std::max(kValuesPerChunk, kMinEntriesPerColumn * data.columns()));
   }
   const size_t left = data.rows - start;
   return rows >= left ? left
@@ -89,8 +91,8 @@ class NativeLikelihood : public Likelihood {
       const size_t chunk = backwards_ ? chunks_.size() - 1 - task : task;
       for (size_t p = 0; p < count; p += kPointsAtOnce) {
         instructions_.sweep(chunks_[chunk], evaluation.points.column(first + p),
-                       std::min(kPointsAtOnce, count - p), with_gradient, scratch_[worker].data(),
-                       partials_.column(chunk) + p * outputs);
+                            std::min(kPointsAtOnce, count - p), with_gradient,
+                            scratch_[worker].data(), partials_.column(chunk) + p * outputs);
       }
     });
     for (size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
@@ -116,7 +118,13 @@ class NativeLikelihood : public Likelihood {
       workers_.for_each(count * panels, [&](size_t task, size_t worker) {
         const size_t part = task / panels;
         const size_t column = task % panels * kPanelColumns;
-        const GramRequest request{block.evaluation.points.column(0), block.evaluation.row_curvature, block.a, block.b, block.only_diagonal(), column, std::min(column + kPanelColumns, columns)};
+        const GramRequest request{block.evaluation.points.column(0),
+                                  block.evaluation.row_curvature,
+                                  block.a,
+                                  block.b,
+                                  block.only_diagonal(),
+                                  column,
+                                  std::min(column + kPanelColumns, columns)};
         instructions_.gram(chunks_[first + part], request, scratch_[worker].data(),
                            sums[part].column(0));
       });

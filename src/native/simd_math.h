@@ -99,7 +99,8 @@ static inline real atan(const real& x) {
   const real t = choose(low, x, choose(high, -1, x - 1)) / choose(low, 1, choose(high, x, x + 1));
   const real t2 = t * t;
   real tail = 0;
-  _Pragma("GCC unroll 21") for (int power = 43; power > 1; power -= 2) tail = 1.0 / power - tail * t2;
+  _Pragma("GCC unroll 21") for (int power = 43; power > 1; power -= 2) tail =
+      1.0 / power - tail * t2;
   return choose(low, 0, choose(high, 1.5707963267948966, 0.7853981633974483)) + (t - t * t2 * tail);
 }
 

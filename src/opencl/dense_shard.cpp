@@ -52,7 +52,8 @@ void DenseShard::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
       const size_t blocks = std::min(max_blocks_, block_row + 1 - first);
       const size_t parts = std::max<size_t>(parts_ / blocks, 1);
       queue_.launch(curvature_blocks_, parts * blocks, plan_.group, tiles_, as_long(rows_),
-                    as_int(columns), h, as_int(block_row), as_int(first), as_int(blocks), partials_);
+                    as_int(columns), h, as_int(block_row), as_int(first), as_int(blocks),
+                    partials_);
       start_total(parts, blocks * kBlockSize);
       start_read(blocks * kBlockSize);
       queue_.finish();

@@ -40,7 +40,8 @@ std::string megabytes(size_t bytes) { return std::to_string(ceil_div(bytes, 1000
 
 void check_memory(const Plan& plan, const Data& data, const DeviceInfo& device) {
   size_t bytes = data.rows * data.fields() * plan.real_bytes();
-  if (plan.layout != Layout::kFused) bytes += data.rows * plan.shape.predictors * plan.stream_bytes();
+  if (plan.layout != Layout::kFused)
+    bytes += data.rows * plan.shape.predictors * plan.stream_bytes();
   if (data.sparse) bytes += 2 * data.total_entries() * (plan.real_bytes() + sizeof(uint32_t));
   if (bytes > device.memory) {
     throw DeviceError("the data needs " + megabytes(bytes) + " and the device has " +
@@ -100,8 +101,9 @@ size_t Plan::sweep_parts(size_t rows) const {
 
 size_t Plan::batches_per_launch(size_t rows, size_t entries) const {
   const size_t parts = layout == Layout::kSparse ? 1 : sweep_parts(rows);
-  size_t batches = std::min(launch_budget / sweep_cost(*this, rows, entries),
-                            kMaxPartialBytes / (parts * (shape.size() + 1) * kBatchPoints * kWideBytes));
+  size_t batches =
+      std::min(launch_budget / sweep_cost(*this, rows, entries),
+               kMaxPartialBytes / (parts * (shape.size() + 1) * kBatchPoints * kWideBytes));
   if (layout != Layout::kFused) {
     batches = std::min(batches, kMaxStageBytes / (rows * shape.predictors * stream_bytes()));
   }
@@ -133,7 +135,8 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
   plan.launch_budget = launch_budget(device, single);
   const size_t row_bytes =
       std::max(data.fields() * plan.real_bytes(), plan.shape.predictors * plan.stream_bytes());
-  const size_t row_cost = std::max(sweep_cost(plan, 1, data.tile_columns()), kBlockSide * kBlockSide);
+  const size_t row_cost =
+      std::max(sweep_cost(plan, 1, data.tile_columns()), kBlockSide * kBlockSide);
   const size_t rows = std::min(device.max_allocation / row_bytes, plan.launch_budget / row_cost);
   plan.shard_rows = std::max<size_t>(rows / plan.tile_rows, 1) * plan.tile_rows;
   plan.shard_entries = std::min({kMaxEntries, device.max_allocation / plan.real_bytes(),

@@ -96,7 +96,8 @@ void Shard::send_batches(const Evaluation& evaluation, size_t first, size_t coun
       const size_t batch = p / kBatchPoints;
       const double* value = evaluation.points.column(first + p);
       const auto set_run = [&](size_t start, size_t length) {
-        for (size_t j = start; j < start + length; ++j) set(j * kBatchPoints + p % kBatchPoints, *value++);
+        for (size_t j = start; j < start + length; ++j)
+          set(j * kBatchPoints + p % kBatchPoints, *value++);
       };
       for (size_t a = 0; a < shape.predictors; ++a) {
         set_run((batch * shape.predictors + a) * padded, shape.columns);
@@ -141,7 +142,8 @@ void Shard::add_curvature(Evaluation& evaluation) {
   for_each_block(evaluation, plan_.shape, [&](const CurvatureBlock& block) {
     queue_.launch(row_curvature_, ceil_div(rows_, plan_.group), plan_.group, tiles_, as_long(rows_),
                   as_int(tile_columns_), points_, as_int(plan_.padded_columns()), eta,
-                  as_int(block.a), as_int(block.b), static_cast<cl_int>(evaluation.row_curvature), h);
+                  as_int(block.a), as_int(block.b), static_cast<cl_int>(evaluation.row_curvature),
+                  h);
     add_gram(h, block);
   });
 }

@@ -50,11 +50,13 @@ std::vector<std::vector<size_t>> find_collinear(Likelihood& likelihood, const Da
 // What fails in single precision may be its range, and no fault of the model.
 Survey checked_survey(Posterior& posterior, const Data& data, const Guess& guess,
                       const FitSettings& settings, Workers& workers) {
-  const SurveySettings search{settings.seed, settings.chains,
-                              settings.init.columns() > 0 ? settings.init.copy_of_column(0) : Vector()};
-  if (!settings.is_single()) return survey(posterior, data, guess, search, workers);
+  const SurveySettings search{
+      settings.seed, settings.chains,
+      settings.init.columns() > 0 ? settings.init.copy_of_column(0) : Vector()};
+  if (!settings.is_single())
+    return survey(posterior.likelihood(), posterior.model(), data, guess, search, workers);
   try {
-    Survey found = survey(posterior, data, guess, search, workers);
+    Survey found = survey(posterior.likelihood(), posterior.model(), data, guess, search, workers);
     // A first look, so that a hopeless run does not begin. The draws themselves decide.
     checked_noise(posterior, data, found.gaussian.pilot, workers);
     return found;
@@ -90,8 +92,8 @@ size_t run_chains(Ensemble& ensemble, Whitened& whitened, const ChainSettings& s
 
 }  // namespace
 
-FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings, DrawStore store,
-              const FitContext& context) {
+FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings,
+              DrawStore store, const FitContext& context) {
   Workers& workers = context.workers;
   FitReport report;
   const std::unique_ptr<Likelihood> likelihood = load(data, settings, context);
@@ -112,9 +114,9 @@ FitReport fit(const Data& data, const Model& model, const Guess& guess, const Fi
   const double misfit = settings.has_init() || found.peaks.size() > 1
                             ? std::numeric_limits<double>::infinity()
                             : gaussian.misfit;
-  const ChainSettings chain_settings{settings.seed, plan_warmup(misfit, settings.iter_warmup),
-                                     settings.iter_sampling, settings.adapt_delta,
-                                     settings.max_depth};
+  ChainSettings chain_settings{settings.seed, plan_warmup(misfit, settings.iter_warmup),
+                               settings.iter_sampling, settings.adapt_delta, settings.max_depth};
+  if (!found.walls.empty()) chain_settings.walls = std::make_shared<std::vector<Wall>>(found.walls);
   std::vector<Chain> chains;
   for (uint32_t id = 0; id < settings.chains; ++id) {
     chains.emplace_back(chain_settings, id, starts.copy_of_column(id));

@@ -11,7 +11,7 @@
 #include "likelihood/data.h"
 #include "model/posterior.h"
 #include "opencl/opencl_likelihood.h"
-#include "run/modes.h"
+#include "run/survey.h"
 #include "support/timeline.h"
 
 namespace bayesgpu {
@@ -60,7 +60,7 @@ struct FitReport {
   size_t saturated_trees = 0;
   std::optional<double> rounding_noise;        // in single precision; see run/verify.h
   std::vector<std::vector<size_t>> collinear;  // see model/collinearity.h
-  std::vector<Peak> peaks;  // on the user's scale
+  std::vector<Peak> peaks;                     // on the user's scale
   std::vector<Convergence> convergence;        // for each variable of the draws
 };
 
@@ -73,7 +73,7 @@ struct FitContext {
   std::function<void(const Progress&)> on_progress;
 };
 
-FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings, DrawStore store,
-              const FitContext& context);
+FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings,
+              DrawStore store, const FitContext& context);
 
 }  // namespace bayesgpu

@@ -14,7 +14,7 @@ void Recorder::add(size_t id, size_t iteration, const Chain& chain) {
   Matrix point(sample.position);
   whitened_.unwhiten(point);
   Vector values = posterior_.parameters().to_user(point.column(0));
-  values.push_back(sample.log_density);
+  values.push_back(sample.log_density - whitened_.log_jacobian(sample.position.data()));
   const std::array<double, kSamplerVariables.size()> diagnostics = {
       statistics.accept_stat,
       statistics.step_size,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sampler/chain.h"
+#include "sampler/feasible.h"
 
 namespace bayesgpu {
 namespace {
@@ -55,7 +56,8 @@ Matrix chain_starts(const FitSettings& settings, const Posterior& posterior, Whi
   }
   Matrix starts = feasible_sums(whitened, anchors, std::move(offsets));
   for (uint32_t chain = 0; settings.has_init() && chain < settings.chains; ++chain) {
-    const Vector start = with_init(starts.copy_of_column(chain), chain, settings, posterior, whitened);
+    const Vector start =
+        with_init(starts.copy_of_column(chain), chain, settings, posterior, whitened);
     std::copy(start.begin(), start.end(), starts.column(chain));
   }
   return starts;

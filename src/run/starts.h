@@ -2,7 +2,7 @@
 #pragma once
 
 #include "run/fit.h"
-#include "run/modes.h"
+#include "run/survey.h"
 
 namespace bayesgpu {
 

@@ -48,7 +48,8 @@ Matrix TestRows::points(size_t count, double sign) const {
   const auto entries = static_cast<double>(data_.entries(0));
   Matrix result(shape.size(), count);
   for (uint32_t p = 0; p < count; ++p) {
-    for (size_t j = 0; j < shape.coefficients(); ++j) result(j, p) = sign * unit(3 + p, j) / entries;
+    for (size_t j = 0; j < shape.coefficients(); ++j)
+      result(j, p) = sign * unit(3 + p, j) / entries;
     for (size_t c = 0; c < shape.auxiliaries; ++c) {
       const size_t j = shape.coefficients() + c;
       result(j, p) = unit(3 + p, j) / 4 + static_cast<double>(c + 1) / 2;

@@ -13,6 +13,7 @@ namespace bayesgpu {
 namespace {
 
 constexpr uint32_t kPilotPoints = 32;
+constexpr size_t kManyCoordinates = 100;
 constexpr int kMaxRestarts = 10;
 constexpr double kWorthwhileGain = 0.01;  // in log density; a converged search leaves far less
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -27,17 +28,22 @@ Matrix pilot_points(size_t dimension, uint32_t seed) {
 }
 
 double gaussian_misfit(const Evaluation& pilot) {
+  const auto count = static_cast<double>(pilot.count());
   double worst = 0;
   for (size_t j = 0; j < pilot.points.rows(); ++j) {
+    double sum = 0;
     double squares = 0;
     for (size_t p = 0; p < pilot.count(); ++p) {
       const double error = pilot.gradients(j, p) + pilot.points(j, p);
-      if (!std::isfinite(error + pilot.values[p])) return kInfinity;
+      if (!std::isfinite(error * error + pilot.values[p])) return kInfinity;
+      sum += error;
       squares += error * error;
     }
+    // Many coordinates push an intercept's mean off its mode, which needs no other metric.
+    if (pilot.points.rows() >= kManyCoordinates) squares -= sum * sum / count;
     worst = std::max(worst, squares);
   }
-  return std::sqrt(worst / static_cast<double>(pilot.count()));
+  return std::sqrt(worst / count);
 }
 
 size_t highest(const Vector& values) {

@@ -20,7 +20,8 @@ double first_step_size(size_t dimension) {
 Chain::Chain(ChainSettings settings, uint32_t id, Vector start)
     : settings_(std::move(settings)),
       id_(id),
-      integrator_{first_step_size(start.size()), Vector(start.size(), 1.0), settings_.max_depth},
+      integrator_{first_step_size(start.size()), Vector(start.size(), 1.0), settings_.max_depth,
+                  settings_.walls},
       step_size_(integrator_.step_size, settings_.adapt_delta),
       metric_(start.size()) {
   sample_.position = std::move(start);
@@ -56,7 +57,11 @@ void Chain::adapt() {
   if (!bounds.empty() && iterations_ > bounds.front() && iterations_ <= bounds.back()) {
     metric_.add(sample_.position, sample_.gradient);
     if (std::binary_search(bounds.begin(), bounds.end(), iterations_)) {
-      metric_.update(integrator_.inverse_metric);
+      if (settings_.walls) {
+        metric_.update_from_draws(integrator_.inverse_metric);
+      } else {
+        metric_.update(integrator_.inverse_metric);
+      }
       metric_ = MetricEstimator(sample_.position.size());
       integrator_.step_size = step_size_.estimate();
       step_size_ = StepSizeEstimator(integrator_.step_size, settings_.adapt_delta);

@@ -16,9 +16,11 @@ struct ChainSettings {
   uint32_t iter_sampling = 1000;
   double adapt_delta = 0.8;
   int max_depth = 10;
+  std::shared_ptr<const std::vector<Wall>> walls = nullptr;
 };
 
-// It holds no pointer and calls nothing, so a copy is a complete checkpoint.
+// It calls nothing and points only to walls, which never change, so a copy is a complete
+// checkpoint.
 class Chain {
  public:
   // Expects a density of about unit scale, as a whitened one is.

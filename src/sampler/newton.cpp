@@ -73,7 +73,8 @@ Vector conjugate_gradients(Whitened& whitened, const Vector& gradient) {
       residual[j] -= distance * product[j];
     }
     const double before = std::exchange(left, dot(residual, residual));
-    for (size_t j = 0; j < step.size(); ++j) direction[j] = residual[j] + left / before * direction[j];
+    for (size_t j = 0; j < step.size(); ++j)
+      direction[j] = residual[j] + left / before * direction[j];
   }
   return step;
 }
@@ -83,8 +84,8 @@ Vector conjugate_gradients(Whitened& whitened, const Vector& gradient) {
 NewtonStep newton_step(Density& density, const Mode& here, Matrix gradient) {
   here.factor->solve(gradient);
   Whitened whitened(density, here);
-  Matrix step = here.factor->is_dense() ? gradient
-                                        : Matrix(conjugate_gradients(whitened, gradient.values()));
+  Matrix step =
+      here.factor->is_dense() ? gradient : Matrix(conjugate_gradients(whitened, gradient.values()));
   const double distance = std::sqrt(std::abs(dot(step.values(), gradient.values())));
   here.factor->solve_transposed(step);
   return {std::move(step), distance};
@@ -102,7 +103,8 @@ Mode find_mode(CurvedDensity& density, Vector start) {
     Mode here{current.position, density.curvature(current.position), current.value, false};
     const NewtonStep step = newton_step(density, here, current.gradient);
     std::optional<Point> next;
-    if (step.distance > kConverged && steps < kMaxSteps) next = line_search(density, current, step.change);
+    if (step.distance > kConverged && steps < kMaxSteps)
+      next = line_search(density, current, step.change);
     if (!next) {
       here.converged = step.distance < kNearEnough;
       return here;

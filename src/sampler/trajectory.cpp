@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "sampler/bounce.h"
+
 namespace bayesgpu {
 namespace {
 
@@ -73,8 +75,12 @@ void Trajectory::choose_direction() {
 void Trajectory::begin_leapfrog() {
   End& end = ends_[forward_];
   const double step = signed_step();
+  for (size_t j = 0; j < end.position.size(); ++j) end.momentum[j] += step / 2 * end.gradient[j];
+  if (integrator_.walls) {
+    drift(end.position, end.momentum, integrator_.inverse_metric, step, *integrator_.walls);
+    return;
+  }
   for (size_t j = 0; j < end.position.size(); ++j) {
-    end.momentum[j] += step / 2 * end.gradient[j];
     end.position[j] += step * integrator_.inverse_metric[j] * end.momentum[j];
   }
 }

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "likelihood/boundary.h"
 #include "support/matrix.h"
 #include "support/random.h"
 
@@ -21,6 +23,7 @@ struct Integrator {
   double step_size = 1;
   Vector inverse_metric;  // diagonal
   int max_depth = 10;
+  std::shared_ptr<const std::vector<Wall>> walls = nullptr;  // to bounce off, if any
 };
 
 // As Stan reports them.

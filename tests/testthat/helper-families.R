@@ -39,8 +39,12 @@ random_inverse_gaussian <- function(mean, lambda) {
 # draws an outcome for each. For the last two, y is a level's number from 1.
 distributions <- list(
   gaussian = list(
-    density = \(y, eta, aux, link) dnorm(y, inverse_links[[link]](eta), aux, TRUE),
-    random = \(eta, aux, link) rnorm(length(eta), inverse_links[[link]](eta), aux)
+    density = \(y, eta, aux, link) {
+      dnorm(y, inverse_links[[link]](eta), aux, TRUE)
+    },
+    random = \(eta, aux, link) {
+      rnorm(length(eta), inverse_links[[link]](eta), aux)
+    }
   ),
   binomial = list(
     density = \(y, eta, aux, link) binomial_log_probability(y, eta, link),
@@ -69,17 +73,23 @@ distributions <- list(
       mean <- inverse_links[[link]](eta)
       dnorm(y, mean, mean * sqrt(y / aux), TRUE) + log(mean / y)
     },
-    random = \(eta, aux, link) random_inverse_gaussian(inverse_links[[link]](eta), aux)
+    random = \(eta, aux, link) {
+      random_inverse_gaussian(inverse_links[[link]](eta), aux)
+    }
   ),
   student = list(
-    density = \(y, eta, aux, link) dt((y - eta) / aux[1], aux[2], log = TRUE) - log(aux[1]),
+    density = \(y, eta, aux, link) {
+      dt((y - eta) / aux[1], aux[2], log = TRUE) - log(aux[1])
+    },
     random = \(eta, aux, link) eta + aux[1] * rt(length(eta), aux[2])
   ),
   beta = list(
     density = function(y, eta, aux, link) {
       dbeta(y, aux * plogis(eta), aux * plogis(-eta), log = TRUE)
     },
-    random = \(eta, aux, link) rbeta(length(eta), aux * plogis(eta), aux * plogis(-eta))
+    random = \(eta, aux, link) {
+      rbeta(length(eta), aux * plogis(eta), aux * plogis(-eta))
+    }
   ),
   cumulative = list(
     density = function(y, eta, aux, link) {
@@ -160,7 +170,9 @@ case_outcome <- function(case, y) {
   if (is.null(levels)) y else ordered(y, seq_len(levels))
 }
 
-case_design <- function(case, x) if (case$family == "cumulative") x else cbind(1, x)
+case_design <- function(case, x) {
+  if (case$family == "cumulative") x else cbind(1, x)
+}
 
 # At the model's variables, in the order of a fit.
 case_log_likelihood <- function(case, data, values) {
@@ -192,7 +204,13 @@ quick_glm <- function(
   fit = fit_glm_gpu
 ) {
   suppressWarnings(
-    fit(..., iter_sampling = iter_sampling, seed = seed, device = device, refresh = refresh),
+    fit(
+      ...,
+      iter_sampling = iter_sampling,
+      seed = seed,
+      device = device,
+      refresh = refresh
+    ),
     classes = paste0("bayesgpu_", c("rhat", "ess", "ebfmi"), "_warning")
   )
 }
@@ -209,7 +227,10 @@ core_likelihood <- function(case, data, points, back_end) {
   target <- if (back_end$device == "opencl") {
     opencl_target(best_device(), back_end$precision)
   }
-  given <- c(data[intersect(names(data), c("weights", "offset"))], list(y = case_outcome(case, data$y)))
+  given <- c(
+    data[intersect(names(data), c("weights", "offset"))],
+    list(y = case_outcome(case, data$y))
+  )
   family <- check_family(case$family, case$link)
   design <- matrix_design(data$x, given, family, case$family != "cumulative")
   data <- new_data(design$predictors, design$outcome, family, design$intercept)

@@ -34,12 +34,25 @@ expect_whole_likelihood <- function(case, data, where) {
   expect_close(diff(got$values), change, exact, nrow(data$x), what)
 
   slopes <- seq_len(nrow(points) - length(case$aux))
-  steps <- 1e-3 * c(rep(1, length(slopes)), pmin(abs(case$aux %||% numeric()), 1))
+  steps <- 1e-3 *
+    c(rep(1, length(slopes)), pmin(abs(case$aux %||% numeric()), 1))
   gradient <- function(point) differences(value, point, steps)
-  expect_close(got$gradients[, 2], gradient(points[, 2]), max(exact, 1e-9), nrow(data$x), what)
+  expect_close(
+    got$gradients[, 2],
+    gradient(points[, 2]),
+    max(exact, 1e-9),
+    nrow(data$x),
+    what
+  )
   wanted <- -differences(gradient, points[, 1], steps)[slopes, slopes]
   lower <- lower.tri(wanted, diag = TRUE)
-  expect_close(got$curvature[slopes, slopes][lower], wanted[lower], max(exact, 1e-7), nrow(data$x), what)
+  expect_close(
+    got$curvature[slopes, slopes][lower],
+    wanted[lower],
+    max(exact, 1e-7),
+    nrow(data$x),
+    what
+  )
 }
 
 # Each is a program for the device to build, which takes seconds on a CPU.
@@ -112,28 +125,59 @@ expect_row_in_tails <- function(case, y, eta, aux, where) {
   # The columns of the usual shape, so that the device builds nothing new.
   data <- list(x = matrix(c(0, 1), 1), y = y)
   intercept <- if (case$family != "cumulative") 0
-  points <- vapply(eta, \(at) c(intercept, 0, at, aux), numeric(length(c(intercept, aux)) + 2))
+  points <- vapply(
+    eta,
+    \(at) c(intercept, 0, at, aux),
+    numeric(length(c(intercept, aux)) + 2)
+  )
   slot <- length(intercept) + 2
   got <- core_likelihood(case, data, points, where)
   value <- function(point) case_log_likelihood(case, data, point)
   wanted <- apply(points, 2, value)
   best <- which.max(wanted)
-  what <- sprintf("%s %s, y = %g, aux = %s", case$family, case$link, y, toString(aux))
+  what <- sprintf(
+    "%s %s, y = %g, aux = %s",
+    case$family,
+    case$link,
+    y,
+    toString(aux)
+  )
   size <- 1 + abs(wanted[[best]])
-  expect_close(got$values - got$values[[best]], wanted - wanted[[best]], 1e-10, size, what)
+  expect_close(
+    got$values - got$values[[best]],
+    wanted - wanted[[best]],
+    1e-10,
+    size,
+    what
+  )
 
   # Differences lose digits in proportion to the value.
   for (j in slot:nrow(points)) {
-    units <- pmin(abs(points[j, ]), if (case$link %in% c("log", "logit", "cloglog") && j == slot) 1 else Inf)
+    units <- pmin(
+      abs(points[j, ]),
+      if (case$link %in% c("log", "logit", "cloglog") && j == slot) 1 else Inf
+    )
     if (case$family == "cumulative" && j > slot) {
       units[] <- min(diff(aux))
     }
     slopes <- vapply(
       seq_along(eta),
-      \(p) differences(\(x) value(replace(points[, p], j, x)), points[j, p], 1e-3 * units[[p]]),
+      \(p) {
+        differences(
+          \(x) value(replace(points[, p], j, x)),
+          points[j, p],
+          1e-3 * units[[p]]
+        )
+      },
       0
     )
-    expect_close(got$gradients[j, ] * units, slopes * units, 1e-6, 1e-4 * (1 + abs(wanted)) + 1e-3, paste(what, "slope", j))
+    expect_close(
+      got$gradients[j, ] * units,
+      slopes * units,
+      1e-6,
+      1e-4 * (1 + abs(wanted)) + 1e-3,
+      paste(what, "slope", j)
+    )
   }
 }
 
@@ -157,7 +201,12 @@ test_back_ends(
   \(where) {
     for (link in c("probit", "cloglog", "cauchit")) {
       case <- family_cases[[paste("binomial", link)]]
-      eta <- switch(link, probit = c(5, 20, 37), cloglog = c(2, 6), c(1e3, 1e12))
+      eta <- switch(
+        link,
+        probit = c(5, 20, 37),
+        cloglog = c(2, 6),
+        c(1e3, 1e12)
+      )
       data <- list(x = matrix(0, 1, 2), y = 1)
       got <- core_likelihood(case, data, rbind(eta, 0, 0), where)
       expect_close(got$values, case$density(1, eta), 1e-12, 0, link)
@@ -166,7 +215,11 @@ test_back_ends(
     eta <- rbind(c(800, -800), c(-40, -60), c(300, 300), c(-700, 30))
     for (y in 1:3) {
       # A row of weight 1e-300 for each level keeps them all in the model.
-      data <- list(x = matrix(0, 4, 2), y = c(y, 1:3), weights = 10^-c(0, 300, 300, 300))
+      data <- list(
+        x = matrix(0, 4, 2),
+        y = c(y, 1:3),
+        weights = 10^-c(0, 300, 300, 300)
+      )
       points <- rbind(eta[, 1], 0, 0, eta[, 2], 0, 0)
       got <- core_likelihood(case, data, points, where)
       expect_close(got$values, case$density(rep(y, 4), eta), 1e-12, 1e-280)
@@ -185,7 +238,12 @@ test_back_ends(
     # The definition as a product, since dnbinom() itself jumps at a large phi.
     wanted <- vapply(
       phi,
-      \(p) sum(log1p((0:180 - 13) / (p + 13))) - p * log1p(13 / p) + 181 * log(13) - lfactorial(181),
+      \(p) {
+        sum(log1p((0:180 - 13) / (p + 13))) -
+          p * log1p(13 / p) +
+          181 * log(13) -
+          lfactorial(181)
+      },
       0
     )
     expect_close(got - got[[1]], wanted - wanted[[1]], 1e-12, 100)
@@ -202,7 +260,9 @@ test_back_ends(
         for (y in if (case$family %in% c("binomial", "poisson")) 0:1 else 1) {
           data <- list(x = matrix(0, 1, 2), y = y)
           point <- c(-case$level, 0, 0, case$aux)
-          expect_false(is.finite(core_likelihood(case, data, point, where)$values))
+          expect_false(is.finite(
+            core_likelihood(case, data, point, where)$values
+          ))
         }
       }
     }

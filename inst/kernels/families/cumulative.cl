@@ -15,8 +15,8 @@ static inline RowTerms cumulative_logit(Row row) {
   return terms;
 }
 
-// Mirrored, if need be, so that the interval from `inner` to `outer` lies mostly above zero. Areas are
-// in units of the density at `inner`, so that none underflows.
+// Mirrored, if need be, so that the interval from `inner` to `outer` lies mostly above zero. Areas
+// are in units of the density at `inner`, so that none underflows.
 static inline RowTerms cumulative_probit(Row row) {
   const real lower = row.first - row.eta;
   const real upper = row.second - row.eta;

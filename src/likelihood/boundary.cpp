@@ -1,0 +1,68 @@
+#include "likelihood/boundary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <queue>
+#include <utility>
+
+namespace bayesgpu {
+namespace {
+
+void add_curvature(const Wall& wall, Evaluation& evaluation) {
+  const double slack = wall.slack(evaluation.points.column(0));
+  const size_t size = wall.normal.size();
+  for (size_t j = 0; j < size; ++j) {
+    const double share = wall.normal[j] / (slack * slack);
+    if (evaluation.want == Want::kDiagonal) {
+      evaluation.curvature(j, 0) += share * wall.normal[j];
+    } else {
+      for (size_t i = j; i < size; ++i) evaluation.curvature(i, j) += share * wall.normal[i];
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Wall> nearest_walls(const Data& data, double side, const Vector& point, size_t count,
+                                const Workers& workers) {
+  const auto offset = [&](size_t row) {
+    return data.offset != nullptr ? data.offset[data.user_row(row)] : 0;
+  };
+  std::priority_queue<std::pair<double, size_t>> nearest;
+  for (size_t row = 0; row < data.rows; ++row) {
+    double eta = offset(row);
+    data.for_each_entry(row, [&](size_t j, double x) { eta += x * point[j]; });
+    if (nearest.size() < count || side * eta < nearest.top().first)
+      nearest.emplace(side * eta, row);
+    if (nearest.size() > count) nearest.pop();
+    workers.check_interrupt_at(row);
+  }
+
+  std::vector<Wall> walls(nearest.size());
+  for (; !nearest.empty(); nearest.pop()) {
+    const size_t row = nearest.top().second;
+    Wall& wall = walls[nearest.size() - 1];
+    wall = {Vector(point.size()), side * offset(row)};
+    data.for_each_entry(row, [&](size_t j, double x) { wall.normal[j] = side * x; });
+  }
+  return walls;
+}
+
+void Cushioned::await(Evaluation& evaluation) {
+  likelihood_.await(evaluation);
+  for (const Wall& wall : walls_) {
+    if (evaluation.wants_curvature()) {
+      add_curvature(wall, evaluation);
+      continue;
+    }
+    for (size_t p = 0; p < evaluation.count(); ++p) {
+      const double slack = wall.slack(evaluation.points.column(p));
+      evaluation.values[p] += std::log(slack);
+      for (size_t j = 0; evaluation.want == Want::kGradient && j < wall.normal.size(); ++j) {
+        evaluation.gradients(j, p) += wall.normal[j] / slack;
+      }
+    }
+  }
+}
+
+}  // namespace bayesgpu

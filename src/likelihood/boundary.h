@@ -1,0 +1,45 @@
+// The boundary of a link that allows linear predictors of only one sign.
+#pragma once
+
+#include <vector>
+
+#include "likelihood/data.h"
+
+namespace bayesgpu {
+
+// Allows the points x whose slack, dot(normal, x) + offset, is above zero.
+struct Wall {
+  Vector normal;
+  double offset = 0;
+
+  double slack(const double* point) const {
+    return std::inner_product(normal.begin(), normal.end(), point, offset);
+  }
+};
+
+// The walls of the rows that are nearest to theirs at `point`, the nearest first. `side` is the
+// allowed sign. They are in the natural parameters.
+std::vector<Wall> nearest_walls(const Data& data, double side, const Vector& point, size_t count,
+                                const Workers& workers);
+
+// A likelihood times the slack of some walls. Where the likelihood climbs towards a wall with slope
+// g, the product has its mode 1 / g from the wall and the curvature g^2: the mean and the precision
+// of what is then an exponential distribution. Newton's method can find that.
+class Cushioned : public Likelihood {
+ public:
+  explicit Cushioned(Likelihood& likelihood) : likelihood_(likelihood) {}
+
+  const std::vector<Wall>& walls() const { return walls_; }
+  void add(Wall wall) { walls_.push_back(std::move(wall)); }
+
+  Shape shape() const override { return likelihood_.shape(); }
+  double resolution() const override { return likelihood_.resolution(); }
+  void submit(const Evaluation& evaluation) override { likelihood_.submit(evaluation); }
+  void await(Evaluation& evaluation) override;
+
+ private:
+  Likelihood& likelihood_;
+  std::vector<Wall> walls_;
+};
+
+}  // namespace bayesgpu

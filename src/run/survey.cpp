@@ -1,0 +1,119 @@
+#include "run/survey.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <utility>
+
+#include "run/verify.h"
+#include "run/walls.h"
+#include "sampler/feasible.h"
+#include "sampler/newton.h"
+#include "sampler/propriety.h"
+#include "support/errors.h"
+
+namespace bayesgpu {
+namespace {
+
+// The natural parameters whose linear predictors are nearest to the guess's level.
+Vector least_squares(const Model& model, Data data, const Guess& guess, Workers& workers) {
+  const Vector level(data.user_row(data.rows - 1) + 1, guess.level);
+  data.family = {"gaussian", "identity"};
+  data.response = level.data();
+  Model plain = model;
+  plain.shape = data.shape();
+  plain.priors.assign(data.columns(), Prior{});
+  HostLikelihood likelihood(data, workers);
+  Posterior posterior(likelihood, plain, workers);
+  const Vector coefficients = find_mode(posterior, Vector(data.columns())).point;
+  Vector natural = guess.natural;
+  std::copy(coefficients.begin(), coefficients.end(), natural.begin());
+  return natural;
+}
+
+Vector first_point(Posterior& posterior, const Data& data, const Guess& guess, const Vector& init,
+                   Workers& workers) {
+  const Parameters& parameters = posterior.parameters();
+  const double least = guess.small_coefficient();
+  Vector point = parameters.from_natural(guess.natural, least);
+  if (is_feasible(posterior, point)) return point;
+  if (!init.empty()) {
+    Vector user = parameters.to_user(point.data());
+    for (size_t j = 0; j < user.size(); ++j) user[j] = std::isnan(init[j]) ? user[j] : init[j];
+    point = parameters.from_user(std::move(user));
+  } else if (data.rows > 0 && data.family.predictors == 1 && !data.family.ordinal) {
+    point = parameters.from_natural(least_squares(posterior.model(), data, guess, workers), least);
+  }
+  if (is_feasible(posterior, point)) return point;
+  throw ModelError("No starting values were found at which every row is possible.");
+}
+
+bool is_log_concave(const Model& model, const Guess& guess) {
+  const auto end = model.priors.begin() + static_cast<std::ptrdiff_t>(model.shape.coefficients());
+  return end == model.priors.begin() ||
+         (guess.log_concave &&
+          std::all_of(model.priors.begin(), end, std::mem_fn(&Prior::is_log_concave)));
+}
+
+// Levels that are fully separated lose nothing if thresholds and slopes all grow together, which is
+// no straight line in the logarithms of the gaps.
+bool has_endless_gaps(Posterior& posterior, const Mode& mode) {
+  if (!posterior.model().ordinal || posterior.model().shape.auxiliaries < 2) return false;
+  Vector natural = mode.point;
+  posterior.parameters().to_natural(natural.data());
+  for (double& value : natural) value *= 1e4;
+  Evaluation grown(Want::kValue,
+                   Matrix(posterior.parameters().from_natural(std::move(natural), 1)));
+  posterior.evaluate(grown);
+  return grown.values[0] > mode.log_density;
+}
+
+void check_proper(Posterior& posterior, CurvedDensity& searched, const Mode& mode) {
+  const std::vector<Prior>& priors = posterior.model().priors;
+  const auto is_flat = [](const Prior& prior) { return prior.distribution == Distribution::kFlat; };
+  if (std::any_of(priors.begin(), priors.end(), is_flat) &&
+      (is_endless(searched, mode) || has_endless_gaps(posterior, mode))) {
+    throw ImproperError("The posterior is improper.");
+  }
+  if (!std::isfinite(mode.factor->log_determinant())) {
+    throw ModelError("The posterior's curvature is too large or too small to compute.");
+  }
+}
+
+}  // namespace
+
+Survey survey(Likelihood& likelihood, const Model& model, const Data& data, const Guess& guess,
+              const SurveySettings& settings, Workers& workers) {
+  Cushioned cushioned(likelihood);
+  Posterior posterior(cushioned, model, workers);
+  const bool bounded = guess.side != 0 && data.rows > 0;
+  const Vector start = first_point(posterior, data, guess, settings.init, workers);
+  HeldAuxiliaries held(posterior);
+  bool hold = guess.few_rows;
+  Mode best = bounded ? find_cushioned_mode(posterior, cushioned, data, guess.side, start)
+              : hold  ? find_mode(held, start)
+                      : find_mode(posterior, start);
+  if (!best.converged && is_spike(model, guess, start, best.point)) {
+    hold = true;
+    best = find_mode(held, start);
+  }
+
+  std::vector<Peak> peaks;
+  if (data.rows > 0 && !is_log_concave(model, guess)) {
+    peaks = find_peaks(posterior, best, guess,
+                       {settings.seed, settings.chains, data.total_weight(), hold});
+  }
+  CurvedDensity& searched = hold ? static_cast<CurvedDensity&>(held) : posterior;
+  Approximation gaussian = approximate(searched, std::move(best), settings.seed);
+  Mode& mode = gaussian.mode;
+  check_proper(posterior, searched, mode);
+  if (hold) mode.scaling = NoiseScaling::at(posterior, mode.point, *mode.factor);
+  if (hold || !cushioned.walls().empty()) gaussian.misfit = std::numeric_limits<double>::infinity();
+  std::vector<Wall> walls;
+  if (bounded) walls = walls_in_reach(posterior, cushioned, data, guess.side, mode);
+  if (peaks.size() < 2) peaks = {{mode.point, 1}};
+  return {std::move(gaussian), std::move(peaks), std::move(walls)};
+}
+
+}  // namespace bayesgpu

@@ -1,0 +1,29 @@
+// The search for a posterior's modes, before any chain starts.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "likelihood/boundary.h"
+#include "run/peaks.h"
+#include "sampler/approximation.h"
+
+namespace bayesgpu {
+
+struct Survey {
+  Approximation gaussian;   // at the first peak
+  std::vector<Peak> peaks;  // by falling share
+  std::vector<Wall> walls;  // whitened
+};
+
+struct SurveySettings {
+  uint32_t seed;
+  uint32_t chains;
+  Vector init;  // on the user's scale, with NaN where not given; or empty
+};
+
+// Throws ImproperError, or ModelError if it finds no point that the link allows.
+Survey survey(Likelihood& likelihood, const Model& model, const Data& data, const Guess& guess,
+              const SurveySettings& settings, Workers& workers);
+
+}  // namespace bayesgpu

@@ -1,0 +1,23 @@
+// Sampling beside the boundary of a link.
+#pragma once
+
+#include <vector>
+
+#include "likelihood/boundary.h"
+#include "model/posterior.h"
+#include "model/whitened.h"
+
+namespace bayesgpu {
+
+// `posterior` is over `likelihood`. Each time Newton's method runs into a wall, that is cushioned,
+// and the search goes on.
+Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, const Data& data, double side,
+                         const Vector& start);
+
+// The walls that chains can reach from the mode, in whitened coordinates. One that is missed costs
+// divergences, and no accuracy. There are none where a coefficient is a logarithm, as they would
+// not be flat.
+std::vector<Wall> walls_in_reach(const Posterior& posterior, const Cushioned& likelihood,
+                                 const Data& data, double side, const Mode& mode);
+
+}  // namespace bayesgpu
