@@ -29,9 +29,12 @@ abort <- function(.topic, ...) {
 
 abort_input <- function(...) abort("input", ...)
 
-warn <- function(.topic, ...) {
-  classes <- condition_classes(.topic, "warning")
-  warning(warningCondition(compose(...), class = classes))
+warn <- function(.topic, ...) warn_lines(.topic, compose(...))
+
+# For text that is complete. A template costs cli a few milliseconds.
+warn_lines <- function(topic, lines) {
+  classes <- condition_classes(topic, "warning")
+  warning(warningCondition(paste(lines, collapse = "\n  "), class = classes))
 }
 
 inform <- function(.topic, ...) {

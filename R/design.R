@@ -45,7 +45,8 @@ formula_design <- function(frame, family, contrasts, sparse) {
   design$dropped <- dropped$rows
   if (isTRUE(dropped$rows > 0)) {
     design$notes <- compose(
-      "Dropped {count_text(rows)} {cli::qty(rows)}row{?s} with NA in {columns}.",
+      "Dropped {count_text(rows)} {cli::qty(rows)}row{?s} with NA in
+       {columns}.",
       rows = dropped$rows,
       columns = enumerate(sprintf("`%s`", dropped$columns))
     )

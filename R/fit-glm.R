@@ -32,7 +32,7 @@
 #' | --- | --- |
 #' | A coefficient | `normal(0, 2.5 * s / sd(x))` |
 #' | The centred intercept, or a threshold | `normal(0, 2.5 * s)` |
-#' | The same, for gaussian with the identity link | `normal(mean(y), 2.5 * s)` |
+#' | That of a linear model | `normal(mean(y), 2.5 * s)` |
 #' | `sigma`, `phi`, `shape`, `lambda` | `exponential(1 / s)` |
 #' | `nu` | `gamma(2, 0.1)` |
 #'

@@ -49,7 +49,7 @@ fit_design <- function(design, arguments, settings, request, called) {
   warn_collinear(c(result$collinear, twins), model)
   problems <- fit_problems(fit)
   for (problem in problems) {
-    warn(problem$topic, "{x$finding}", "{x$remedy}", x = problem)
+    warn_lines(problem$topic, c(problem$finding, problem$remedy))
   }
   if (length(problems) > 0) {
     warn_far_values(model$predictors, model$columns)

@@ -2,11 +2,11 @@
 # outcome alone. The fields are those of `Guess` in src/run/guess.h,
 # and `typical`, a `spread` that a few wild outcomes do not inflate.
 
-guess_parameters <- function(data, family, parameters, outcome) {
+guess_parameters <- function(data, family, parameters, outcome, y) {
   levels <- outcome$levels
   total_weight <- outcome$total_weight
   guess <- if (is.null(levels)) {
-    guess_from_moments(data, family)
+    guess_from_moments(data, family, y)
   } else {
     guess_from_counts(data, family, length(levels))
   }
@@ -26,8 +26,10 @@ guess_parameters <- function(data, family, parameters, outcome) {
   )
 }
 
-guess_from_moments <- function(data, family) {
-  y <- summarise_vector(data$response, data, data$weights)
+guess_from_moments <- function(data, family, y) {
+  if (!is.null(data$weights)) {
+    y <- summarise_vector(data$response, data, data$weights)
+  }
   sd <- sd_or_one(y)
   mean <- allowed_mean(y, family, sum(data$weights %||% fitted_rows(data)))
   link <- stats::make.link(family$link)

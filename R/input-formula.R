@@ -17,8 +17,8 @@ check_formula <- function(formula, frame) {
     abort_input(
       "`formula` has a `|`. Group-level terms and brms's additions to the
        outcome are not supported.",
-      "Use `cbind(successes, failures)`, `weights` or `se`. For a logical \"or\",
-       write `I(a | b)`."
+      "Use `cbind(successes, failures)`, `weights` or `se`. For a logical
+       \"or\", write `I(a | b)`."
     )
   }
   formula

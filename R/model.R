@@ -46,7 +46,7 @@ build_model <- function(design, arguments, settings) {
     abort_exact_fit()
   }
 
-  guess <- guess_parameters(data, family, parameters, outcome)
+  guess <- guess_parameters(data, family, parameters, outcome, y)
   widths <- prior_widths(table)[match(seq_along(columns$sd), parameters$column)]
   c(
     design[c("predictors", "outcome", "family")],

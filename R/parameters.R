@@ -113,7 +113,7 @@ per_coefficient <- function(values, label, count, names) {
       abort_input(
         "{label} is named {value_text(given)}, and the coefficients are
          {value_text(wanted)}.",
-        "Name every one once, or give no names.",
+        "Name every column once, or give no names.",
         label = label,
         given = names(values),
         wanted = names

@@ -58,9 +58,10 @@ abort_no_device <- function(request) {
 }
 
 native_place <- function(threads) {
-  name <- compose(
-    "CPU, {threads} thread{?s}, {cpp_machine()$instructions}",
-    threads = threads
+  name <- sprintf(
+    ngettext(threads, "CPU, %d thread, %s", "CPU, %d threads, %s"),
+    threads,
+    cpp_machine()$instructions
   )
   list(
     device = name,

@@ -14,6 +14,7 @@
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define REAL(constant) ((real)(constant))
 #define choose(condition, yes, no) ((condition) ? (yes) : (no))
+#define exp_of_negative exp  // the native back end saves a step on it
 
 // `wide` holds sums that need about the accuracy of a double, in eight bytes.
 #if SINGLE

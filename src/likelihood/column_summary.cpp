@@ -52,12 +52,16 @@ ColumnSummary summarise(const double* values, const Data& data) {
   // In units of the range, measured from the middle: no square overflows, no offset cancels.
   const double per_unit = 1 / range;
   const auto weighted_sum = [&](auto term) {
-    double sum = 0;
-    for (size_t i = 0; i < data.rows; ++i) {
+    const auto at = [&](size_t i) {
       const size_t row = data.user_row(i);
       const double weight = data.weights != nullptr ? data.weights[row] : 1;
-      sum += weight * term((values[row] - origin) * per_unit);
-    }
+      return weight * term((values[row] - origin) * per_unit);
+    };
+    // Four rows at a time, since each addition to the sum waits for the last.
+    double sum = 0;
+    size_t i = 0;
+    for (; i + 4 <= data.rows; i += 4) sum += (at(i) + at(i + 1)) + (at(i + 2) + at(i + 3));
+    for (; i < data.rows; ++i) sum += at(i);
     return sum;
   };
   const double total =

@@ -1,5 +1,6 @@
 #include "model/parameters.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -22,6 +23,9 @@ Parameters::Parameters(const Model& model)
   for (size_t j = 0; j < model.scale.size(); ++j) {
     user_form_.push_back(-model.centre[j] / model.scale[j]);
     prior_form_.push_back((model.prior_at[j] - model.centre[j]) / model.scale[j]);
+  }
+  if (std::all_of(prior_form_.begin(), prior_form_.end(), [](double x) { return x == 0; })) {
+    prior_form_.clear();
   }
   for (size_t a = 0; a < model.shape.predictors; ++a) {
     const size_t first = a * model.shape.columns;

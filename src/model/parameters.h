@@ -24,6 +24,7 @@ class Parameters {
 
   size_t size() const { return priors_.size(); }
   const std::vector<Anchor>& anchors() const { return anchors_; }
+  // Empty if it would be all zeros, as it is for sparse columns that are not centred.
   const Vector& prior_form() const { return prior_form_; }
   bool is_anchor(size_t j) const { return is_anchor_[j] != 0; }
 

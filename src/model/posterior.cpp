@@ -37,7 +37,7 @@ void Posterior::evaluate(Evaluation& evaluation) {
 // Returns the log prior, and adds its slopes to `gradient` unless that is null.
 double Posterior::add_priors(const double* natural, double* gradient) const {
   double value = 0;
-  for (size_t j = 0; j < dimension(); ++j) {
+  for (size_t j = 0, size = dimension(); j < size; ++j) {
     if (parameters_.is_anchor(j)) continue;
     const PriorTerms terms = parameters_.prior(j).at(natural[j]);
     value += terms.value;

@@ -47,7 +47,8 @@ class Whitened : public Density {
     }
     mode_.factor->solve_transposed(points);
     for (size_t p = 0; p < points.columns(); ++p) {
-      for (size_t j = 0; j < dimension(); ++j) points(j, p) += mode_.point[j];
+      double* point = points.column(p);
+      for (const double centre : mode_.point) *point++ += centre;
     }
   }
 

@@ -6,12 +6,12 @@ static inline real fabs(const real& x) { return to_real(to_bits(x) & 0x7FFFFFFFF
 constexpr double kLog2High = 0x1.62e42feep-1;
 constexpr double kLog2Low = 0x1.a39ef35793c76p-33;
 
-// exp(r) - 1 for |r| <= log(2) / 2, where the Taylor series to r^12 is within an ulp or two.
+// exp(r) - 1 for |r| <= log(2) / 2, where the Taylor series to r^13 is within an ulp.
 static inline real expm1_series(const real& r) {
   // Even and odd powers apart, which halves the chain of dependent operations.
   const real r2 = r * r;
   real even = r2 * (1.0 / 479001600) + 1.0 / 3628800;
-  real odd = r2 * (1.0 / 39916800) + 1.0 / 362880;
+  real odd = (r2 * (1.0 / 6227020800) + 1.0 / 39916800) * r2 + 1.0 / 362880;
   even = even * r2 + 1.0 / 40320;
   odd = odd * r2 + 1.0 / 5040;
   even = even * r2 + 1.0 / 720;
@@ -29,8 +29,9 @@ struct Exponential {
   real second_factor;
 };
 
+// For a power of at most 710.
 static inline Exponential split_exp(const real& power) {
-  const real x = choose(power < -746, -746, choose(power > 710, 710, power));
+  const real x = choose(power < -746, -746, power);
   // Adding this rounds to a whole number, and leaves n + 2046 in the low bits.
   constexpr double kRounder = 0x1p52 + 2046;
   const real rounded = x * 0x1.71547652b82fep0 + kRounder;
@@ -40,13 +41,15 @@ static inline Exponential split_exp(const real& power) {
           to_real((to_bits(rounded) - half) << 52)};
 }
 
-static inline real exp(const real& x) {
+static inline real exp_of_negative(const real& x) {
   const Exponential parts = split_exp(x);
   return (parts.series + 1) * parts.first_factor * parts.second_factor;
 }
 
+static inline real exp(const real& x) { return exp_of_negative(choose(x > 710, 710, x)); }
+
 static inline real expm1(const real& x) {
-  const Exponential parts = split_exp(x);
+  const Exponential parts = split_exp(choose(x > 710, 710, x));
   const real scale = parts.first_factor * parts.second_factor;
   return choose(x > 700, (parts.series + 1) * parts.first_factor * parts.second_factor,
                 parts.series * scale + (scale - 1));

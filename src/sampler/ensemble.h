@@ -28,7 +28,9 @@ class Ensemble {
     }
     if (active_.empty()) return false;
 
-    evaluation_.points.reset(density.dimension(), active_.size());
+    if (evaluation_.count() != active_.size()) {
+      evaluation_.points.reset(density.dimension(), active_.size());
+    }
     for (size_t p = 0; p < active_.size(); ++p) {
       const Vector& point = chains_[active_[p]].next_point();
       std::copy(point.begin(), point.end(), evaluation_.points.column(p));

@@ -85,34 +85,35 @@ void Trajectory::begin_leapfrog() {
   }
 }
 
-// The U-turn test for a stretch with these momenta at its ends, and `sum + more` in all.
-bool Trajectory::turns(const Vector& from, const Vector& to, const Vector& sum,
-                       const Vector& more) const {
-  double along_from = 0;
-  double along_to = 0;
-  for (size_t j = 0; j < sum.size(); ++j) {
-    const double travel = integrator_.inverse_metric[j] * (sum[j] + more[j]);
-    along_from += from[j] * travel;
-    along_to += to[j] * travel;
+// The U-turn test for the two spans together, and for each with the nearest point of the other.
+// One loop does all three, so that their sums overlap in the processor.
+bool Trajectory::turns(const Span& earlier, const Span& later) const {
+  std::array<double, 6> along{};
+  for (size_t j = 0; j < earlier.momentum_sum.size(); ++j) {
+    const double scale = integrator_.inverse_metric[j];
+    const double whole = scale * (earlier.momentum_sum[j] + later.momentum_sum[j]);
+    const double front = scale * (earlier.momentum_sum[j] + later.first_momentum[j]);
+    const double back = scale * (later.momentum_sum[j] + earlier.last_momentum[j]);
+    along[0] += earlier.first_momentum[j] * whole;
+    along[1] += later.last_momentum[j] * whole;
+    along[2] += earlier.first_momentum[j] * front;
+    along[3] += later.first_momentum[j] * front;
+    along[4] += earlier.last_momentum[j] * back;
+    along[5] += later.last_momentum[j] * back;
   }
-  return along_from <= 0 || along_to <= 0;
+  return *std::min_element(along.begin(), along.end()) <= 0;
 }
 
-// Makes `earlier` the two spans together. False if they turn, as a whole or across their seam.
+// Makes `earlier` the two spans together. False if they turn.
 bool Trajectory::join(Span& earlier, Span later, bool favour_later) const {
-  const Vector& first = earlier.first_momentum;
-  const Vector& last = later.last_momentum;
-  const bool turned =
-      turns(first, last, earlier.momentum_sum, later.momentum_sum) ||
-      turns(first, later.first_momentum, earlier.momentum_sum, later.first_momentum) ||
-      turns(earlier.last_momentum, last, later.momentum_sum, earlier.last_momentum);
-
+  const bool turned = turns(earlier, later);
   const double log_total = log_sum_exp(earlier.log_weight, later.log_weight);
   const double log_chance = later.log_weight - (favour_later ? earlier.log_weight : log_total);
   if (random_.uniform(Purpose::kJoin, join_index(leapfrogs_, later.depth)) < std::exp(log_chance)) {
     earlier.sample = std::move(later.sample);
   }
-  for (size_t j = 0; j < first.size(); ++j) earlier.momentum_sum[j] += later.momentum_sum[j];
+  for (size_t j = 0; j < later.momentum_sum.size(); ++j)
+    earlier.momentum_sum[j] += later.momentum_sum[j];
   earlier.last_momentum = std::move(later.last_momentum);
   earlier.log_weight = log_total;
   ++earlier.depth;

@@ -77,7 +77,7 @@ class Trajectory {
   }
   void choose_direction();
   void begin_leapfrog();
-  bool turns(const Vector& from, const Vector& to, const Vector& sum, const Vector& more) const;
+  bool turns(const Span& earlier, const Span& later) const;
   bool join(Span& earlier, Span later, bool favour_later) const;
   bool absorb(Span leaf);
 

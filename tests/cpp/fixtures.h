@@ -1,4 +1,4 @@
-// Made-up data, and the slow and obvious likelihood that the back ends are held against.
+// Made-up data, and checks of a likelihood against the oracle.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +7,9 @@
 
 #include "likelihood/data.h"
 #include "likelihood/likelihood.h"
+#include "model/model.h"
 #include "opencl/opencl_likelihood.h"
+#include "oracle.h"
 #include "support/random.h"
 
 namespace bayesgpu::testing {
@@ -24,6 +26,12 @@ struct Problem {
   Matrix x;
   Vector y;
   Vector weights;
+  Vector offset;
+  Family family{"binomial", "logit"};
+  bool intercept = true;
+  std::vector<int> starts;  // these three are set by make_sparse()
+  std::vector<int> indices;
+  Vector entries;
 
   Problem(size_t rows, size_t predictors, bool weighted = false)
       : x(normal_matrix(rows, predictors, 1)) {
@@ -34,10 +42,45 @@ struct Problem {
     }
   }
 
+  Problem& with_offset() {
+    offset = normal_matrix(y.size(), 1, 5).values();
+    return *this;
+  }
+
+  Problem& with_levels(size_t levels, bool ordinal) {
+    family = ordinal ? Family{"cumulative", "logit", 1, levels - 1, true}
+                     : Family{"categorical", "logit", levels - 1};
+    intercept = !ordinal;
+    for (size_t i = 0; i < y.size(); ++i) {
+      y[i] = std::floor(static_cast<double>(levels) * Random{2}.uniform(Purpose::kPilot, i));
+    }
+    return *this;
+  }
+
+  // Keeps the entries above `cut`, but all of the first row's and none of the second's.
+  Problem& make_sparse(double cut) {
+    starts.push_back(0);
+    for (size_t i = 0; i < x.rows(); ++i) {
+      for (size_t j = 0; j < x.columns(); ++j) {
+        if (i > 0 && (i == 1 || x(i, j) < cut)) x(i, j) = 0;
+        if (x(i, j) == 0) continue;
+        indices.push_back(static_cast<int>(j));
+        entries.push_back(x(i, j));
+      }
+      starts.push_back(static_cast<int>(entries.size()));
+    }
+    return *this;
+  }
+
+  // A sparse view keeps its dense columns, for the oracle.
   Data data() const {
     Data view;
-    view.family = "binomial_logit";
-    for (size_t j = 0; j < x.columns(); ++j) view.predictors.push_back({x.column(j), 0.25, 1.5});
+    view.family = family;
+    view.intercept = intercept;
+    const double centre = starts.empty() ? 0.25 : 0;
+    for (size_t j = 0; j < x.columns(); ++j) view.predictors.push_back({x.column(j), centre, 1.5});
+    if (!starts.empty()) view.sparse = SparseRows{starts.data(), indices.data(), entries.data()};
+    view.offset = offset.empty() ? nullptr : offset.data();
     view.response = y.data();
     view.weights = weights.empty() ? nullptr : weights.data();
     view.rows = y.size();
@@ -45,46 +88,21 @@ struct Problem {
   }
 
   Evaluation question(Want want, size_t count) const {
-    const size_t columns = x.columns() + 1;
-    return {want, normal_matrix(columns, count, 4, 3 / std::sqrt(static_cast<double>(columns)))};
+    const Shape shape = data().shape();
+    const double sd = 3 / std::sqrt(static_cast<double>(x.columns() + 1));
+    Matrix points = normal_matrix(shape.size(), count, 4, family.ordinal ? sd / 3 : sd);
+    for (size_t p = 0; p < count; ++p) {
+      for (size_t c = 0; c < shape.auxiliaries; ++c) {
+        double& threshold = points(shape.coefficients() + c, p);
+        threshold = static_cast<double>(c) / 2 - 1 + std::tanh(threshold) / 8;
+      }
+    }
+    return {want, std::move(points)};
   }
 };
 
 inline Evaluation answer(Likelihood& likelihood, Evaluation evaluation) {
   likelihood.evaluate(evaluation);
-  return evaluation;
-}
-
-inline void add_to_lower_triangle(Matrix& matrix, double weight, const Vector& x) {
-  for (size_t j = 0; j < x.size(); ++j) {
-    for (size_t i = j; i < x.size(); ++i) matrix(i, j) += weight * x[i] * x[j];
-  }
-}
-
-// Straight from the definition, sharing no formula with the kernels.
-inline Evaluation oracle(const Data& data, Evaluation evaluation) {
-  evaluation.clear_answer();
-  for (size_t i = 0; i < data.rows; ++i) {
-    const size_t row = data.user_row(i);
-    Vector x{1};
-    for (const Predictor& p : data.predictors) x.push_back((p.values[row] - p.centre) / p.scale);
-    const double y = data.response[row];
-    const double weight = data.weights != nullptr ? data.weights[row] : 1;
-    for (size_t p = 0; p < evaluation.count(); ++p) {
-      double eta = 0;
-      for (size_t j = 0; j < x.size(); ++j) eta += x[j] * evaluation.points(j, p);
-      const double yes = 1 / (1 + std::exp(-eta));
-      const double no = 1 / (1 + std::exp(eta));
-      if (evaluation.want == Want::kCurvature) {
-        add_to_lower_triangle(evaluation.curvature, weight * yes * no, x);
-        break;
-      }
-      evaluation.values[p] += weight * (y * std::log(yes) + (1 - y) * std::log(no));
-      for (size_t j = 0; evaluation.want == Want::kGradient && j < x.size(); ++j) {
-        evaluation.gradients(j, p) += weight * (y - yes) * x[j];
-      }
-    }
-  }
   return evaluation;
 }
 
@@ -103,7 +121,7 @@ inline double relative_error(const Vector& got, const Vector& wanted) {
 
 inline void check_against_oracle(Likelihood& likelihood, const Problem& problem, size_t count,
                                  double tolerance) {
-  for (const Want want : {Want::kValue, Want::kGradient, Want::kCurvature}) {
+  for (const Want want : {Want::kValue, Want::kGradient, Want::kCurvature, Want::kDiagonal}) {
     const Evaluation question = problem.question(want, count);
     const Evaluation got = answer(likelihood, question);
     const Evaluation wanted = oracle(problem.data(), question);
@@ -111,6 +129,22 @@ inline void check_against_oracle(Likelihood& likelihood, const Problem& problem,
     CHECK(relative_error(got.gradients.values(), wanted.gradients.values()) < tolerance);
     CHECK(relative_error(got.curvature.values(), wanted.curvature.values()) < tolerance);
   }
+}
+
+// The same normal prior on every parameter, for the columns as `data` stores them.
+inline Model normal_model(const Data& data, double location = 0, double scale = 1,
+                          double prior_at = 0) {
+  Model model;
+  model.shape = data.shape();
+  model.intercept = data.intercept;
+  model.ordinal = data.family.ordinal;
+  for (const Predictor& predictor : data.predictors) {
+    model.centre.push_back(predictor.centre);
+    model.scale.push_back(predictor.scale);
+    model.prior_at.push_back(prior_at);
+  }
+  model.priors.assign(model.shape.size(), {Distribution::kNormal, location, 1 / scale});
+  return model;
 }
 
 // A GPU if there is one. Tests run from the repository's root.

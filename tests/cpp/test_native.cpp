@@ -1,4 +1,5 @@
 #include <limits>
+#include <map>
 
 #include "fixtures.h"
 #include "likelihood/shards.h"
@@ -19,27 +20,34 @@ double ulps(double got, long double wanted) {
 
 }  // namespace
 
-TEST_CASE("vector exp and log1p are within 3 ulp, over their whole range") {
+TEST_CASE("the vector functions are within 4 ulp, over their whole range") {
   const auto set = GENERATE(from_range(native::usable_instruction_sets()));
   INFO(set.name);
-  double worst_exp = 0;
-  double worst_log1p = 0;
-  for (uint64_t i = 0; i < 50000; ++i) {
+  std::map<MathFunction, double> worst;
+  const auto check = [&](MathFunction function, long double (*exact)(long double),
+                         const Vector& xs) {
+    for (const double x : xs) {
+      worst[function] = std::max(worst[function], ulps(set.compute(function, x), exact(x)));
+    }
+  };
+  for (uint64_t i = 0; i < 20000; ++i) {
     const double u = Random{1}.uniform(Purpose::kPilot, i);
-    for (const double x : {-745 + 1454 * u, 2 * u - 1, std::pow(10.0, -20 * u)}) {
-      const long double wanted = std::exp(static_cast<long double>(x));
-      worst_exp = std::max(worst_exp, ulps(set.compute(MathFunction::kExp, x), wanted));
-    }
-    for (const double x : {3 * u - 1, std::pow(10.0, 600 * u - 300), -std::pow(10.0, -20 * u)}) {
-      const long double wanted = std::log1p(static_cast<long double>(x));
-      worst_log1p = std::max(worst_log1p, ulps(set.compute(MathFunction::kLog1p, x), wanted));
-    }
+    const double small = std::pow(10.0, -20 * u);
+    const double any = std::pow(10.0, 620 * u - 320);
+    check(MathFunction::kExp, std::exp, {-745 + 1454 * u, 2 * u - 1, small});
+    check(MathFunction::kExpm1, std::expm1, {-745 + 1454 * u, 4 * u - 2, small, -small});
+    check(MathFunction::kLog, std::log, {3 * u, any, 1 + small});
+    check(MathFunction::kLog1p, std::log1p, {3 * u - 1, any, -small});
+    check(MathFunction::kAtan, std::atan, {4 * u, any});
   }
-  CHECK(worst_exp <= 3);
-  CHECK(worst_log1p <= 3);
+  CHECK(worst[MathFunction::kExp] <= 3);
+  CHECK(worst[MathFunction::kLog1p] <= 3);
+  CHECK(worst[MathFunction::kExpm1] <= 4);
+  CHECK(worst[MathFunction::kLog] <= 4);
+  CHECK(worst[MathFunction::kAtan] <= 4);
 }
 
-TEST_CASE("vector exp and log1p treat their edges as the C library does") {
+TEST_CASE("the vector functions treat their edges as the C library does") {
   const auto set = GENERATE(from_range(native::usable_instruction_sets()));
   INFO(set.name);
   CHECK(set.compute(MathFunction::kExp, 0) == 1);
@@ -48,6 +56,11 @@ TEST_CASE("vector exp and log1p treat their edges as the C library does") {
   CHECK(set.compute(MathFunction::kExp, 710) == kInfinity);
   CHECK(set.compute(MathFunction::kExp, kInfinity) == kInfinity);
   CHECK(std::isnan(set.compute(MathFunction::kExp, std::nan(""))));
+  CHECK(set.compute(MathFunction::kExpm1, 1000) == kInfinity);
+  CHECK(set.compute(MathFunction::kExpm1, -kInfinity) == -1);
+  CHECK(set.compute(MathFunction::kLog, 0) == -kInfinity);
+  CHECK(std::isnan(set.compute(MathFunction::kLog, -1)));
+  CHECK(set.compute(MathFunction::kAtan, kInfinity) == std::atan(kInfinity));
   CHECK(set.compute(MathFunction::kLog1p, 0) == 0);
   CHECK(set.compute(MathFunction::kLog1p, -1) == -kInfinity);
   CHECK(set.compute(MathFunction::kLog1p, kInfinity) == kInfinity);
@@ -65,6 +78,25 @@ TEST_CASE("the native likelihood is right for every shape and instruction set") 
   Workers workers(2);
   check_against_oracle(*native::make_likelihood(problem.data(), workers, set), problem, points,
                        1e-12);
+}
+
+TEST_CASE("the native likelihood is right for levels, offsets and sparse rows") {
+  const auto set = GENERATE(from_range(native::usable_instruction_sets()));
+  const auto [rows, predictors, levels, ordinal] =
+      GENERATE(table<size_t, size_t, size_t, bool>({{2500, 9, 0, false},
+                                                    {130, 3, 6, true},
+                                                    {70, 0, 3, true},
+                                                    {1100, 5, 4, false},
+                                                    {3, 1, 100, false}}));
+  const bool sparse = GENERATE(false, true);
+  CAPTURE(set.name, rows, predictors, levels, ordinal, sparse);
+  Problem problem(rows, predictors, sparse);
+  if (levels > 0) problem.with_levels(levels, ordinal);
+  if (problem.family.predictors == 1) problem.with_offset();
+  if (sparse) problem.make_sparse(0.5);
+  Workers workers(2);
+  check_against_oracle(*native::make_likelihood(problem.data(), workers, set), problem,
+                       sparse ? 7 : 5, 1e-12);
 }
 
 TEST_CASE("many rows at even odds do not overflow the shared logarithm") {

@@ -51,7 +51,7 @@ void fit_once(const Problem& problem, const opencl::Target& target, Workers& wor
   Vector draws(80 * (columns + 1));
   Vector sampler(80 * kSamplerVariables.size());
   Timeline timeline;
-  fit(problem.data(), {Vector(columns), Vector(columns, 1.0), Vector(columns - 1)}, settings,
+  fit(problem.data(), normal_model(problem.data()), {Vector(columns)}, settings,
       {draws.data(), sampler.data()}, {workers, timeline, nullptr});
 }
 
@@ -73,14 +73,46 @@ TEST_CASE("the kernels are right with groups of 64 and 256 in 32 KiB", "[opencl]
 
   const opencl::Plan plan = opencl::make_plan(problem.data(), target.device, single);
   CHECK(plan.group == group);
-  cl::Program program = opencl::program_for(
-      target.device, opencl::read_source("inst/kernels", "binomial_logit"), plan);
+  cl::Program program =
+      opencl::program_for(target.device, opencl::read_source("inst/kernels", plan), plan);
   std::vector<cl::Kernel> kernels;
   program.createKernels(&kernels);
   for (const cl::Kernel& kernel : kernels) {
     CHECK(kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(opencl::find_device(target.device)) <=
           32768);
   }
+}
+
+TEST_CASE("the kernels are right for levels, offsets and sparse rows", "[opencl][kernels]") {
+  const auto [levels, ordinal, sparse, single] =
+      GENERATE(table<size_t, bool, bool, bool>({{5, true, false, false},
+                                                {4, false, false, true},
+                                                {3, false, true, false},
+                                                {0, false, true, true}}));
+  CAPTURE(levels, ordinal, sparse, single);
+  opencl::Target target = test_target(single);
+  target.device.max_group = 64;
+  Problem problem(151, 11, sparse);
+  if (levels > 0) problem.with_levels(levels, ordinal);
+  if (problem.family.predictors == 1) problem.with_offset();
+  if (sparse) problem.make_sparse(0.5);
+  check_device(problem, target, 5);
+}
+
+TEST_CASE("sparse rows are right in long columns, in shards and at many points", "[opencl]") {
+  Problem problem(9000, 70);
+  problem.make_sparse(1);
+  opencl::Target target = test_target();
+  const bool split = GENERATE(false, true);
+  if (split) target.device.max_allocation = 300000;
+  const opencl::Plan plan = opencl::make_plan(problem.data(), target.device, false);
+  CHECK((plan.rows_in_shard(problem.data(), 0) < 4000) == split);
+  check_device(problem, target, split ? 70 : 3);
+}
+
+TEST_CASE("thresholds alone need no column", "[opencl]") {
+  Problem problem(700, 0);
+  check_device(problem.with_levels(4, true), test_target(), 2);
 }
 
 TEST_CASE("the kernels are right for one row, many rows and many points", "[opencl]") {
@@ -139,8 +171,8 @@ TEST_CASE("single precision keeps a long sum's noise far below the limit", "[ope
 }
 
 TEST_CASE("a kernel that silently does nothing is caught before it samples", "[opencl]") {
-  const AlteredKernels kernels("families/binomial_logit.cl",
-                               "#define row_terms(y, eta) ((RowTerms){0, 0, 0, 0})");
+  const AlteredKernels kernels("families/binomial.cl",
+                               "#define binomial_logit(row) make_terms(0, 0, 0)");
   Workers workers(1);
   CHECK_THROWS_WITH(fit_once(Problem(100, 2), kernels.target(), workers),
                     Contains("failed its self-test"));
@@ -157,7 +189,7 @@ TEST_CASE("programs are built once, and an interrupted fit frees the device", "[
   const Problem problem(300, 20);
   const opencl::Target target = test_target();
   const auto plan = opencl::make_plan(problem.data(), target.device, false);
-  const std::string source = opencl::read_source(target.kernel_folder, "binomial_logit");
+  const std::string source = opencl::read_source(target.kernel_folder, plan);
   const cl::Program program = opencl::program_for(target.device, source, plan);
   CHECK(program() == opencl::program_for(target.device, source, plan)());
 

@@ -4,6 +4,7 @@
 #include "diagnostics/convergence.h"
 #include "fixtures.h"
 #include "recursive_nuts.h"
+#include "sampler/bounce.h"
 #include "sampler/chain.h"
 #include "support/errors.h"
 
@@ -135,6 +136,28 @@ TEST_CASE("a copy of a chain, made at any moment, goes on to the same draws") {
   while (!chain.finished()) answer_once(chain, log_gamma);
   while (!copy.finished()) answer_once(copy, log_gamma);
   CHECK(copy.sample().position == chain.sample().position);
+}
+
+TEST_CASE("a drift stays inside its walls, keeps its energy and can be reversed") {
+  const std::vector<Wall> walls{{{1, 0}, 0.3}, {{-0.6, 0.8}, 0.5}, {{0, -1}, 1}};
+  const Vector metric{0.5, 3};
+  const auto energy = [&](const Vector& p) {
+    return metric[0] * p[0] * p[0] + metric[1] * p[1] * p[1];
+  };
+  int bounced = 0;
+  for (uint32_t seed = 0; seed < 200; ++seed) {
+    const Vector first = Random{seed}.normals(Purpose::kMomentum, 2);
+    Vector position{0.1, 0.2};
+    Vector momentum = first;
+    drift(position, momentum, metric, 1.5, walls);
+    for (const Wall& wall : walls) REQUIRE(wall.slack(position.data()) >= 0);
+    REQUIRE(energy(momentum) == Approx(energy(first)));
+    if (momentum != first) ++bounced;
+    drift(position, momentum, metric, -1.5, walls);
+    REQUIRE(relative_error(position, {0.1, 0.2}) < 1e-10);
+    REQUIRE(relative_error(momentum, first) < 1e-10);
+  }
+  CHECK(bounced > 150);
 }
 
 TEST_CASE("a start with no density is an error") {

@@ -32,14 +32,27 @@ expect_posterior <- function(fit, mean, sd, reference_ess = Inf) {
   )
 }
 
-# The posterior of an intercept and one slope, summed over a grid.
+# The posterior of an intercept and one slope in a logistic regression.
 quadrature <- function(x, y, alpha, beta, log_prior) {
-  grid <- expand.grid(alpha = alpha, beta = beta)
-  log_density <- log_prior(grid$alpha, grid$beta)
-  for (i in seq_along(y)) {
-    eta <- grid$alpha + grid$beta * x[[i]]
-    log_density <- log_density + plogis((2 * y[[i]] - 1) * eta, log.p = TRUE)
-  }
+  grid_posterior(list(alpha = alpha, beta = beta), function(alpha, beta) {
+    row <- \(x, y) plogis((2 * y - 1) * (alpha + beta * x), log.p = TRUE)
+    log_prior(alpha, beta) + sum_rows(row, x, y)
+  })
+}
+
+# Adds up `row(x[i], y[i], ...)`, which gives a value for each point of a grid.
+sum_rows <- function(row, ...) Reduce(`+`, Map(row, ...))
+
+# The middles of `count` equal cells.
+cells <- function(from, to, count) {
+  from + (to - from) * (seq_len(count) - 0.5) / count
+}
+
+# A posterior summed over a grid. `log_density` takes a vector for each axis.
+grid_posterior <- function(axes, log_density) {
+  grid <- expand.grid(axes)
+  log_density <- suppressWarnings(do.call(log_density, unname(grid)))
+  log_density[is.nan(log_density)] <- -Inf
   weights <- exp(log_density - max(log_density))
   moments <- cov.wt(grid, weights, method = "ML")
   list(
@@ -74,6 +87,7 @@ reference_case <- function(name) {
   list(
     x = data[names(data) != "y"],
     y = data$y,
+    model = as.list(read.dcf(file.path(folder, "model.dcf"))[1, ]),
     posterior = read.csv(file.path(folder, "reference.csv"))
   )
 }
@@ -116,4 +130,74 @@ calibration_sampler <- function(back_end, prior_scale = 3) {
       precision = back_end$precision
     )))
   }
+}
+
+# Parameters from the priors of `family_calibration()`, and rows from those.
+# Leaving out what a link rules out is what a fit does to the prior, and
+# choosing by the outcome changes no posterior.
+simulate_from_prior <- function(case, rows) {
+  ordinal <- case$family == "cumulative"
+  location <- rep(c(if (!ordinal) case$level, 0), case$predictors)
+  repeat {
+    truth <- c(
+      rnorm(length(location), location, 2 * case$swing),
+      if (ordinal) {
+        sort(rnorm(3, 0, 2 * case$swing))
+      } else {
+        rgamma(length(case$aux), 6, 6 / case$aux)
+      }
+    )
+    x <- matrix(runif(rows, -1.5, 1.5))
+    eta <- drop(
+      case_design(case, x) %*%
+        matrix(truth[seq_along(location)], ncol = case$predictors)
+    )
+    bounded <- case$level > 1 && case$link != "log" || case$level < 0
+    if (bounded && any(eta * case$level <= 0)) {
+      next
+    }
+    y <- case$random(eta, truth[-seq_along(location)])
+    usable <- switch(
+      case$family,
+      categorical = all(1:3 %in% y),
+      beta = all(y > 0 & y < 1),
+      TRUE
+    )
+    if (usable) {
+      return(list(x = x, y = y, truth = truth))
+    }
+  }
+}
+
+# Simulation-based calibration of one family and link. Returns a p-value for
+# each parameter and for the log likelihood. `...` goes to the fit.
+family_calibration <- function(case, runs, rows = 10, ...) {
+  names <- check_family(case$family)$auxiliary_names
+  prior_aux <- lapply(case$aux[seq_along(names)], \(mean) {
+    prior_gamma(6, 6 / mean)
+  })
+  ranks <- sapply(
+    seq_len(runs),
+    function(run, ...) {
+      data <- simulate_from_prior(case, rows)
+      draws <- as.matrix(suppressWarnings(fit_case(
+        case,
+        data,
+        prior = prior_normal(0, 2 * case$swing),
+        prior_intercept = prior_normal(case$level, 2 * case$swing),
+        prior_aux = setNames(prior_aux, names),
+        center = FALSE,
+        chains = 1,
+        iter_warmup = 80,
+        iter_sampling = 19 * 6,
+        thin = 6,
+        seed = run,
+        ...
+      )))
+      extend <- \(draw) c(draw, case_log_likelihood(case, data, draw))
+      rowSums(apply(draws, 1, extend) < extend(data$truth))
+    },
+    ...
+  )
+  apply(ranks, 1, \(r) chisq.test(tabulate(r %/% 4 + 1, 5))$p.value)
 }

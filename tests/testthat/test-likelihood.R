@@ -1,8 +1,6 @@
 log_likelihood <- function(x, y, points, back_end, weights = NULL) {
-  target <- if (back_end$device == "opencl") {
-    opencl_target(best_device(), back_end$precision)
-  }
-  cpp_log_likelihood(new_data(list(x), as.double(y), weights), target, points)
+  data <- list(x = x, y = y, weights = weights)
+  core_likelihood(family_cases[["binomial logit"]], data, points, back_end)
 }
 
 no_x <- function(rows) matrix(0, rows, 0)

@@ -177,7 +177,7 @@ test_that("a device that returns wrong numbers is an error, not a posterior", {
     folder,
     recursive = TRUE
   )
-  family <- file.path(folder, "families", "binomial_logit.cl")
+  family <- file.path(folder, "families", "binomial.cl")
   writeLines(
     sub("1 + odds", "2 + odds", readLines(family), fixed = TRUE),
     family

@@ -17,7 +17,7 @@ static inline RowTerms mix_by_sign(Row row, RowTerms unlikely, RowTerms likely) 
 
 // Written in the smaller of p and 1 - p, which keeps relative accuracy in both tails.
 static inline RowTerms binomial_logit(Row row) {
-  const real odds = exp(-fabs(row.eta));
+  const real odds = exp_of_negative(-fabs(row.eta));
   const real smaller = odds / (1 + odds);
   const real miss = choose(row.eta > 0, row.y - 1, row.y);
   RowTerms terms = make_terms(miss * row.eta, miss + choose(row.eta > 0, smaller, -smaller),
