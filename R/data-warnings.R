@@ -41,34 +41,6 @@ warn_empty_columns <- function(model) {
   }
 }
 
-# Only the gaussian's default priors follow the outcome's units.
-warn_default_units <- function(model) {
-  family <- model$family
-  guess <- model$guess
-  at_risk <- intersect(model$defaults, c("alpha", "beta", "sigma"))
-  size <- c(
-    alpha = abs(guess$level),
-    beta = if (family$link == "identity") guess$typical else 0,
-    sigma = guess$typical
-  )
-  if (
-    family$name != "gaussian" &&
-      family$link %in% c("identity", "sqrt", "inverse", "1/mu^2") &&
-      any(size[at_risk] > 10)
-  ) {
-    warn(
-      "prior",
-      "The default priors of the {name} family expect a linear predictor of
-       about unit size, and this outcome's is near {size}.",
-      "They will pull the estimates towards 0. Rescale the outcome, or give
-       {arguments}.",
-      name = family$name,
-      size = signif(max(size), 2),
-      arguments = toString(sprintf("`%s`", vapply(at_risk, prior_argument, "")))
-    )
-  }
-}
-
 # Where the core does not look for collinear columns, exact twins are cheap to
 # find. In two rows, every pair of columns is one.
 twin_columns <- function(data) {

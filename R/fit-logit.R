@@ -70,8 +70,8 @@
 #' `bayesgpu_model_error`. Warnings inherit from `bayesgpu_warning`, and are of
 #' class `bayesgpu_<topic>_warning`. The topics `modes`, `divergence`,
 #' `treedepth`, `ebfmi`, `rhat` and `ess` concern the draws; `collinear`,
-#' `scale`, `outlier`, `levels`, `weights` and `prior` the input; and `device`,
-#' `precision` and `trace` the run.
+#' `scale`, `outlier`, `levels`, `weights`, `formula` and `prior` the input; and
+#' `device`, `precision` and `trace` the run.
 #'
 #' @seealso [fit_glm_gpu()] for formulas and other families.
 #' @examples

@@ -47,6 +47,7 @@ fit_design <- function(design, arguments, settings, request, called) {
     write_trace(settings$trace, result, called)
   }
   warn_collinear(c(result$collinear, twins), model)
+  warn_default_auxiliaries(model, fit)
   problems <- fit_problems(fit)
   for (problem in problems) {
     warn_lines(problem$topic, c(problem$finding, problem$remedy))

@@ -37,6 +37,7 @@ has_bar <- function(term) {
 # The value of `weights` or the like: from `data`, or beside the formula as in
 # `glm()`, or else wherever the call was made. `argument` is still a promise.
 formula_extra <- function(expression, argument, data, formula, name) {
+  check_comparisons(expression, data, formula)
   look <- function(code) tryCatch(code, error = identity)
   value <- look(eval(expression, data, environment(formula)))
   if (inherits(value, "error") || is.function(value)) {
@@ -63,6 +64,16 @@ check_data <- function(data) {
 # has the user's row numbers as "(row)", and says what NA cost it as "dropped".
 model_frame <- function(formula, data, extras, na_action) {
   frame <- whole_frame(formula, data)
+  outcome <- rownames(attr(attr(frame, "terms"), "factors"))[1]
+  if (any(attr(attr(frame, "terms"), "term.labels") == outcome)) {
+    warn(
+      "formula",
+      "`{y}` is the outcome, so it is dropped as a predictor.",
+      y = outcome
+    )
+    formula[[3]] <- call("-", formula[[3]], formula[[2]])
+    frame <- whole_frame(formula, data)
+  }
   if (nrow(frame) == 0) {
     abort_input("`data` has no rows.")
   }
@@ -86,6 +97,7 @@ model_frame <- function(formula, data, extras, na_action) {
 }
 
 whole_frame <- function(formula, data) {
+  check_comparisons(formula, data, formula)
   variables <- formula_variables(formula, data)
   # Functions such as `log()` and `poly()` would misread these.
   odd <- Filter(\(x) inherits(x, c("integer64", "POSIXlt")), variables)
@@ -113,10 +125,12 @@ formula_variables <- function(formula, data) {
   if ("." %in% names) {
     names <- union(names, names(data))
   }
-  values <- lapply(names, function(name) {
-    data[[name, exact = TRUE]] %||% get0(name, environment(formula))
-  })
+  values <- lapply(names, variable_value, data, formula)
   Filter(Negate(is.null), stats::setNames(values, names))
+}
+
+variable_value <- function(name, data, formula) {
+  data[[name, exact = TRUE]] %||% get0(name, environment(formula))
 }
 
 subset_rows <- function(subset, frame) {
@@ -130,7 +144,7 @@ subset_rows <- function(subset, frame) {
     rows <- match(subset, rownames(frame))
   } else {
     rows <- if (is.numeric(subset)) {
-      tryCatch(rows[subset], error = \(e) NA)
+      tryCatch(rows[subset[!is.na(subset)]], error = \(e) NA)
     } else {
       NA
     }
@@ -164,6 +178,9 @@ drop_missing <- function(frame, na_action) {
       why = conditionMessage(e)
     )
   })
+  if (!is.data.frame(complete)) {
+    abort_input("`na.action` must return a data frame, as `na.omit` does.")
+  }
   if (nrow(complete) == 0) {
     abort_input(
       "Every row has an NA in {columns}, which leaves none to fit.",
@@ -176,37 +193,9 @@ drop_missing <- function(frame, na_action) {
   )
 }
 
-# Text is a category, as in `glm()`, unless at least half of it, by rows or by
-# distinct values, looks like numbers: "1,5", "12 %" or "$1,000" as well as "7".
-check_not_numbers <- function(x, name, numbers = NULL) {
-  distinct <- unique(x)
-  plain <- iconv(distinct, to = "ASCII", sub = " ")
-  filled <- grepl("\\S", plain)
-  numeric <- grepl(
-    "^[-+($<> ]*[.,]?[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?[%)$ ]*$",
-    plain
-  )
-  rows <- tabulate(match(x, distinct), length(distinct))
-  if (
-    any(numeric) &&
-      (2 * sum(numeric) >= sum(filled) ||
-        2 * sum(rows[numeric]) >= sum(rows[filled]))
-  ) {
-    row <- max(first_unreadable(x), 1, na.rm = TRUE)
-    abort_input(
-      "`{name}` is text that looks like numbers: row {count_text(row)} holds
-       {value_text(text)}.",
-      "If these are numbers, read the file with the right `dec` and
-       `na.strings`. If they are categories, write `factor({name})`.",
-      name = name,
-      row = numbers[row] %||% row,
-      text = x[[row]]
-    )
-  }
-}
-
 frame_offset <- function(frame) {
-  tryCatch(as.vector(stats::model.offset(frame)), error = function(e) {
-    abort_input("The offset must be numbers.")
-  })
+  for (j in attr(attr(frame, "terms"), "offset")) {
+    frame[[j]] <- as_numbers(frame[[j]], sprintf("`%s`", names(frame)[[j]]))
+  }
+  as.vector(stats::model.offset(frame))
 }

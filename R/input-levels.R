@@ -78,12 +78,8 @@ level_outcome <- function(y, where) {
 
 # Spellings of one category, and empty cells, each become a level of their own.
 warn_similar_levels <- function(levels, label) {
-  plain <- gsub(
-    "^[\\h\\v]+|[\\h\\v]+$",
-    "",
-    tolower(levels[validEnc(levels)]),
-    perl = TRUE
-  )
+  levels <- levels[validEnc(levels) & !is.na(levels)]
+  plain <- trimws(tolower(levels), whitespace = "[\\h\\v]")
   twins <- plain %in% plain[duplicated(plain)] | plain == ""
   if (any(twins)) {
     warn(
@@ -93,7 +89,7 @@ warn_similar_levels <- function(levels, label) {
       "Each is fitted as a category of its own. Clean them, or set them to NA,
        if that is not meant.",
       label = label,
-      found = levels[validEnc(levels)][twins][order(plain[twins])]
+      found = levels[twins][order(plain[twins])]
     )
   }
 }

@@ -20,6 +20,12 @@
 as_outcome <- function(given, family, rows) {
   where <- list(name = given$name, label = sprintf("`%s`", given$name))
   y <- given$y
+  if (inherits(y, "Surv")) {
+    abort_input(
+      "{label} is a survival outcome, which no family takes.",
+      label = where$label
+    )
+  }
   if (family$name != "binomial" || length(dim(y)) != 2 || ncol(y) != 2) {
     y <- as_column(y, where$label)
   }

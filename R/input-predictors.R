@@ -6,6 +6,7 @@
 #   sparse       a dgCMatrix in place of the blocks, or NULL
 #   rows, count  the numbers of rows and predictors
 #   names        the columns' names, or NULL unless they are distinct
+#   given_names  the same, as they are
 #   labels       the columns, for messages; and `source`, what they are part of
 #   may_be_zero  for each column, whether it is no mistake for it to be all 0
 #   numbers      the user's number for each row, or NULL
@@ -37,6 +38,7 @@ as_predictors <- function(x, rows_if_null, skip = 0) {
     rows = NROW(x),
     count = length(names),
     names = if (all(usable & !repeated)) names,
+    given_names = names,
     labels = labels,
     source = "`X`",
     may_be_zero = rep(sparse, length(names))

@@ -27,7 +27,8 @@ sparse_model_matrix <- function(frame, terms, codings) {
 # with the number of `rows` and the `names` of its columns.
 coded_variable <- function(x, name, full) {
   if (is.factor(x)) {
-    codes <- stats::contrasts(x, contrasts = !full, sparse = TRUE)
+    # It warns of a contrast function that has no sparse form, and is right.
+    codes <- suppressWarnings(stats::contrasts(x, !full, sparse = TRUE))
     suffixes <- colnames(codes) %||% seq_len(ncol(codes))
     by_row <- Matrix::t(Matrix::Matrix(codes, sparse = TRUE))
     by_row <- as_dgc(by_row)[, as.integer(x), drop = FALSE]

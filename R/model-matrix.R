@@ -19,12 +19,29 @@ frame_predictors <- function(frame, contrasts, sparse, ordinal) {
       skip = as.integer(intercept)
     )
   }
+  predictors$names <- predictors$names %||%
+    distinct_names(predictors$given_names)
   # An interaction may have empty cells. A plain variable of zeros is a mistake.
   predictors$may_be_zero <- rep(lengths(codings) > 1 | widths > 1, widths)
   predictors$source <- "the model matrix"
   predictors$numbers <- frame[["(row)"]]
   predictors$intercept <- intercept
   predictors
+}
+
+# A formula's user cannot see the order of the columns, so each keeps a name.
+distinct_names <- function(names) {
+  names <- iconv(enc2utf8(names), "UTF-8", "UTF-8", sub = "byte")
+  twins <- unique(names[duplicated(names)])
+  if (length(twins) > 0) {
+    warn(
+      "formula",
+      "The model matrix has several columns named {value_text(twins)}.",
+      "The later ones end in .1, .2 and so on. Rename a variable or a level.",
+      twins = twins
+    )
+  }
+  make.unique(names)
 }
 
 # The frame's columns that some term uses, by position.
@@ -39,12 +56,19 @@ with_factors <- function(frame, terms, contrasts) {
     frame[[j]] <- as_variable(frame[[j]], names(frame)[[j]], frame[["(row)"]])
   }
   factors <- names(Filter(is.factor, frame[used_variables(terms)]))
-  named <- is.list(contrasts) && !is.null(names(contrasts))
-  if (length(contrasts) > 0 && !(named && all(names(contrasts) %in% factors))) {
-    allowed <- sprintf("a list named by factors (%s)", enumerate(factors))
-    abort_argument("contrasts", allowed, names(contrasts) %||% contrasts)
+  if (
+    length(contrasts) > 0 && (!is.list(contrasts) || is.null(names(contrasts)))
+  ) {
+    abort_argument("contrasts", "a list named by factors", contrasts)
   }
-  for (name in names(contrasts)) {
+  for (name in setdiff(names(contrasts), factors)) {
+    warn(
+      "formula",
+      "`contrasts` names `{x}`, which is no factor of the model.",
+      x = name
+    )
+  }
+  for (name in intersect(names(contrasts), factors)) {
     frame[[name]] <- with_contrasts(frame[[name]], contrasts[[name]], name)
   }
   # model.matrix() would stumble over one that is left out, as by `- id`.
@@ -100,6 +124,9 @@ with_contrasts <- function(x, value, name) {
     if (is.matrix(value)) {
       stats::`contrasts<-`(x, ncol(value), value)
     } else {
+      if (is.character(value)) {
+        match.fun(value)
+      }
       stats::`contrasts<-`(x, value = value)
     },
     error = function(e) {

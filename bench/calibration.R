@@ -1,9 +1,12 @@
 # The tests' simulation-based calibration, with many more runs.
-# Usage: Rscript bench/calibration.R gpu|cpu [RUNS]
+# Usage: Rscript bench/calibration.R gpu|cpu [RUNS] [RUNS FOR EACH FAMILY]
 source("bench/common.R")
-source("tests/testthat/helper-posteriors.R")
+for (name in c("posteriors", "families")) {
+  source(sprintf("tests/testthat/helper-%s.R", name))
+}
 device <- chosen_device()
 runs <- as.numeric(c(commandArgs(TRUE)[-1], 10000)[[1]])
+family_runs <- as.numeric(c(commandArgs(TRUE)[-(1:2)], 1000)[[1]])
 
 set.seed(1)
 for (precision in c("double", if (device != "cpu") "single")) {
@@ -13,4 +16,10 @@ for (precision in c("double", if (device != "cpu") "single")) {
     cat(precision, "precision,", rows, "rows; p-values:", round(p, 3), "\n")
     stopifnot(min(p) > 0.001)
   }
+}
+
+for (name in names(family_cases)) {
+  p <- family_calibration(family_cases[[name]], family_runs, device = device)
+  cat(format(name, width = 25), "p-values:", round(p, 3), "\n")
+  stopifnot(min(p) > 1e-4)
 }

@@ -16,7 +16,7 @@ run <- function(seed) {
       refresh = 0
     )
   )
-  list(time = time, ess = min(summary(fit)$ess_bulk), info = fit_info(fit))
+  list(time = time, ess = lowest_ess(fit), info = fit_info(fit))
 }
 first <- run(1)
 cat("Device:", first$info$device, "\n")
@@ -52,17 +52,13 @@ data_file <- tempfile()
 saveRDS(problem, data_file, compress = FALSE)
 growth <- callr::r(
   function(data_file, device) {
-    status <- function(field) {
-      line <- grep(field, readLines("/proc/self/status"), value = TRUE)
-      1024 * as.numeric(gsub("\\D", "", line))
-    }
+    source("bench/common.R")
     peak_during <- function(x, y) {
       force(x)
-      gc()
-      writeLines("5", "/proc/self/clear_refs")
-      before <- status("VmRSS")
+      reset_peak_memory()
+      before <- process_memory("VmRSS")
       bayesgpu::fit_logit_gpu(x, y, device = device, seed = 1, refresh = 0)
-      status("VmHWM") - before
+      process_memory("VmHWM") - before
     }
     problem <- readRDS(data_file)
     c(

@@ -218,7 +218,7 @@ others. Under the probit link, the normals are 1.596 times wider.\tabular{ll}{
    Parameter \tab Prior \cr
    A coefficient \tab \code{normal(0, 2.5 * s / sd(x))} \cr
    The centred intercept, or a threshold \tab \code{normal(0, 2.5 * s)} \cr
-   The same, for gaussian with the identity link \tab \code{normal(mean(y), 2.5 * s)} \cr
+   That of a linear model \tab \code{normal(mean(y), 2.5 * s)} \cr
    \code{sigma}, \code{phi}, \code{shape}, \code{lambda} \tab \code{exponential(1 / s)} \cr
    \code{nu} \tab \code{gamma(2, 0.1)} \cr
 }
@@ -231,8 +231,8 @@ Errors inherit from \code{bayesgpu_error}, and are of class
 \code{bayesgpu_model_error}. Warnings inherit from \code{bayesgpu_warning}, and are of
 class \verb{bayesgpu_<topic>_warning}. The topics \code{modes}, \code{divergence},
 \code{treedepth}, \code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear},
-\code{scale}, \code{outlier}, \code{levels}, \code{weights} and \code{prior} the input; and \code{device},
-\code{precision} and \code{trace} the run.
+\code{scale}, \code{outlier}, \code{levels}, \code{weights}, \code{formula} and \code{prior} the input; and
+\code{device}, \code{precision} and \code{trace} the run.
 }
 
 \examples{

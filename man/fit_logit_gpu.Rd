@@ -127,8 +127,8 @@ Errors inherit from \code{bayesgpu_error}, and are of class
 \code{bayesgpu_model_error}. Warnings inherit from \code{bayesgpu_warning}, and are of
 class \verb{bayesgpu_<topic>_warning}. The topics \code{modes}, \code{divergence},
 \code{treedepth}, \code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear},
-\code{scale}, \code{outlier}, \code{levels}, \code{weights} and \code{prior} the input; and \code{device},
-\code{precision} and \code{trace} the run.
+\code{scale}, \code{outlier}, \code{levels}, \code{weights}, \code{formula} and \code{prior} the input; and
+\code{device}, \code{precision} and \code{trace} the run.
 }
 
 \examples{

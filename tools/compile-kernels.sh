@@ -12,31 +12,51 @@ clang=${CLANG:-clang-15}
 rocm=$(dirname "$(dpkg -L rocm-device-libs | grep '/ocml\.bc$')")
 libclc=$(find /usr/lib/clc -name 'nvptx64--nvidiacl.bc')
 
-# compile TARGET FAMILY SINGLE GROUP TILE_ROWS SLOTS WEIGHTED
+# compile TARGET FUNCTION LAYOUT SINGLE GROUP TILE_ROWS SLOTS EXTRAS
 compile() {
   case $1 in
     gfx*) flags=(-target amdgcn-amd-amdhsa "-mcpu=$1" "--rocm-device-lib-path=$rocm") ;;
     sm_*) flags=(-target nvptx64-nvidia-nvcl "-march=$1" -Xclang -mlink-builtin-bitcode -Xclang "$libclc" -Wno-linker-warnings) ;;
   esac
-  cat precision.cl row_terms.cl "$2" sweep.cl curvature.cl total.cl |
+  case $3 in
+    fused) files=(sweep.cl dense.cl) ;;
+    dense) files=(staged.cl dense.cl dense_gradient.cl) ;;
+    sparse) files=(staged.cl sparse.cl) ;;
+  esac
+  case $2 in
+    categorical*) shape=(-DPREDICTORS=3 -DAUXILIARIES=0 -DORDINAL=0) ;;
+    cumulative*) shape=(-DPREDICTORS=1 -DAUXILIARIES=4 -DORDINAL=1) ;;
+    *) shape=(-DPREDICTORS=1 "-DAUXILIARIES=$((2 * $8))" -DORDINAL=0) ;;
+  esac
+  files=(precision.cl row_terms.cl special.cl links.cl families/*.cl tally.cl row_curvature.cl total.cl "${files[@]}")
+  cat "${files[@]}" |
     "$clang" -x cl -cl-std=CL1.2 -O2 -Wall -Wextra -Wdouble-promotion -Werror -Wno-unused-function \
-      "${flags[@]}" -S \
-      -DSINGLE="$3" -DGROUP="$4" -DTILE_ROWS="$5" -DSLOTS="$6" -DWEIGHTED="$7" -DBLOCK=32 \
-      -o "$assembly" -
-  for kernel in sweep row_curvature curvature_blocks total; do
+      -Wno-unused-parameter "${flags[@]}" "${shape[@]}" -S -DROW_TERMS="$2" -DSINGLE="$4" -DGROUP="$5" \
+      -DTILE_ROWS="$6" -DSLOTS="$7" -DWEIGHTED="$8" -DOFFSET="$8" -DBLOCK=32 -o "$assembly" -
+  sed -n 's/^KERNEL \([a-z_]*\).*/\1/p' "${files[@]}" | while read -r kernel; do
     grep -Eq "(\.amdhsa_kernel|\.entry) $kernel\b" "$assembly"
   done
   # Every built-in function must have been found, and a float program must hold no double.
   if grep -Eq '^\.extern|@(got)?pcrel|@rel32' "$assembly"; then echo "unresolved calls" && false; fi
-  if [ "$3" = 1 ] && grep -Eq '(fma|mul|add)[._a-z]*f64' "$assembly"; then echo "doubles" && false; fi
+  if [ "$4" = 1 ] && grep -Eq '(fma|mul|add)[._a-z]*f64' "$assembly"; then echo "doubles" && false; fi
 }
 
-for target in gfx906 gfx1030 sm_35 sm_37; do
-  for family in families/*.cl; do
-    for shape in "0 256 64 6 0" "1 256 4 8 1" "0 64 1 33 1" "1 64 16 1 0"; do
-      # shellcheck disable=SC2086
-      check "$target $family $shape" compile "$target" "$family" $shape
-    done
+programs=(
+  "binomial_logit fused 0 256 64 6 0" "binomial_logit fused 1 256 4 8 1"
+  "binomial_logit fused 0 64 1 33 1" "binomial_logit sparse 1 64 16 8 0"
+  "categorical_logit dense 0 256 64 8 1" "categorical_logit sparse 1 256 64 8 0"
+)
+targets=(gfx906 gfx1030 sm_35 sm_37)
+for target in "${targets[@]}"; do
+  for program in "${programs[@]}"; do
+    # shellcheck disable=SC2086
+    check "$target $program" compile "$target" $program
   done
+done
+
+# Each other family and link goes to one of AMD's in double, and one of NVIDIA's in single.
+for function in $(grep -o 'ENTRY([a-z_0-9]*)' families/index.h | grep -v _shared | tr '()' '  ' | cut -d ' ' -f 2); do
+  check "gfx906 $function" compile gfx906 "$function" fused 0 256 64 2 1
+  check "sm_35 $function" compile sm_35 "$function" fused 1 256 64 2 1
 done
 finish

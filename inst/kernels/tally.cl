@@ -51,12 +51,15 @@ typedef struct {
 #if PREDICTORS == 1
 
 static inline RowTerms terms_of(Outcome outcome, real eta, global const real* auxiliaries) {
-  const int second = ORDINAL ? (int)outcome.y : 1;
-  const Row row = {
-      outcome.y, OFFSET ? eta + outcome.offset : eta,
-      second > 0 && AUXILIARIES > 0 ? auxiliaries[4 * (second - 1)]
-                                    : REAL(ORDINAL ? -FAR_THRESHOLD : 1),
-      second < AUXILIARIES ? auxiliaries[4 * second] : REAL(ORDINAL ? FAR_THRESHOLD : 1)};
+  Row row = {outcome.y, OFFSET ? eta + outcome.offset : eta, 1, 1};
+#if ORDINAL
+  const int level = (int)outcome.y;
+  row.first = level > 0 ? auxiliaries[4 * (level - 1)] : REAL(-FAR_THRESHOLD);
+  row.second = level < AUXILIARIES ? auxiliaries[4 * level] : REAL(FAR_THRESHOLD);
+#else
+  if (AUXILIARIES > 0) row.first = auxiliaries[0];
+  if (AUXILIARIES > 1) row.second = auxiliaries[4];
+#endif
   return ROW_TERMS(row);
 }
 

@@ -18,7 +18,7 @@ constexpr uint32_t kMaxRandomStarts = 32;
 constexpr double kDistinct = 2;        // modes are this many standard deviations apart
 constexpr double kNegligible = 7;      // in log mass: about a thousandth
 constexpr double kClusterLoss = 1.5;   // in log likelihood, for each row; a few outliers lose more
-constexpr double kRowsPerColumn = 10;  // with fewer, a Student t has modes on chance subsets
+constexpr double kRowsPerColumn = 20;  // with fewer, a Student t has modes on chance subsets
 constexpr double kVanished = 14;       // a fall in log(sigma)
 
 // The first starts move the intercept alone, which finds clusters. The rest move every coefficient,

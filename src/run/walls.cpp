@@ -25,16 +25,34 @@ Vector natural_of(const Posterior& posterior, Vector point) {
 
 bool is_same(const Wall& a, const Wall& b) { return a.offset == b.offset && a.normal == b.normal; }
 
+// Rows with no counts have a slope and no curvature, so Newton's method may not move along a
+// direction that ends at a wall. This gives a point far along it, uphill.
+Vector far_along_flat_direction(Posterior& posterior, const Mode& mode) {
+  Evaluation here(Want::kGradient, Matrix(mode.point));
+  posterior.evaluate(here);
+  Vector way = here.gradients.values();
+  Matrix curved(mode.factor->multiply_transposed(way));
+  mode.factor->solve_transposed(curved);
+  for (size_t j = 0; j < way.size(); ++j) way[j] -= curved(j, 0);
+  const double length = std::sqrt((1 + dot(mode.point, mode.point)) / dot(way, way)) / kTouching;
+  const double distance = std::copysign(length, dot(way, here.gradients.values()));
+  for (size_t j = 0; j < way.size(); ++j) way[j] = mode.point[j] + distance * way[j];
+  return way;
+}
+
 }  // namespace
 
 Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, const Data& data, double side,
                          const Vector& start) {
   Mode mode = find_mode(posterior, start);
-  while (!mode.converged && likelihood.walls().size() < kMaxCushions) {
-    const Vector natural = natural_of(posterior, mode.point);
+  while (likelihood.walls().size() < kMaxCushions) {
+    const bool singular = !std::isfinite(mode.factor->log_determinant());
+    if (mode.converged && !singular) break;
+    const Vector natural =
+        natural_of(posterior, singular ? far_along_flat_direction(posterior, mode) : mode.point);
     Wall wall = nearest_walls(data, side, natural, 1, posterior.workers()).front();
-    if (wall.slack(natural.data()) > kTouching * wall.slack(natural_of(posterior, start).data()))
-      break;
+    const double first_slack = wall.slack(natural_of(posterior, start).data());
+    if (!(wall.slack(natural.data()) < kTouching * first_slack)) break;
     likelihood.add(std::move(wall));
     Vector way = mode.point;
     for (size_t j = 0; j < way.size(); ++j) way[j] = (1 - kRetreat) * (way[j] - start[j]);

@@ -172,7 +172,7 @@ simulate_from_prior <- function(case, rows) {
 # Simulation-based calibration of one family and link. Returns a p-value for
 # each parameter and for the log likelihood. `...` goes to the fit.
 family_calibration <- function(case, runs, rows = 10, ...) {
-  names <- check_family(case$family)$auxiliary_names
+  names <- bayesgpu:::check_family(case$family)$auxiliary_names
   prior_aux <- lapply(case$aux[seq_along(names)], \(mean) {
     prior_gamma(6, 6 / mean)
   })

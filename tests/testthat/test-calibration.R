@@ -1,4 +1,4 @@
-# About a hundred p-values in all, so one in a hundred seeds would fail by chance.
+# With about 100 p-values in all, 1 seed in 100 would fail by chance.
 for (name in names(family_cases)) {
   test_that(paste(name, "passes simulation-based calibration"), {
     skip_on_cran()

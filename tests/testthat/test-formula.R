@@ -26,6 +26,7 @@ formulas <- list(
   y ~ poly(x, 3) + splines::ns(z, 2) * text,
   y ~ scale(x) + I(x > 0 | z > 2) + C(f, contr.sum),
   y ~ `odd {name}` * o,
+  y ~ addNA(replace(f, 1:5, NA)),
   y ~ . - text
 )
 
@@ -112,11 +113,11 @@ test_that("errors count the user's rows, whatever was left out before them", {
   data <- survey
   data$x[1:3] <- NA
   data$z[50] <- Inf
-  data$y[60] <- -1
   expect_input_error(
     counts(y ~ x + z, data, subset = -(4:9)),
     'Column "z" of the model matrix is Inf in row 50'
   )
+  data$y[60] <- -1
   expect_input_error(
     counts(y ~ x, data, weights = rep(0:1, c(20, 100))),
     "`y` is -1 in row 60"
@@ -127,7 +128,7 @@ test_that("errors count the user's rows, whatever was left out before them", {
   )
 })
 
-test_that("rows of no weight are left out, with the levels that only they have", {
+test_that("rows of no weight are left out, and so are their levels", {
   kept <- survey$f != "a"
   expect_same_draws(
     counts(y ~ f + x, weights = as.numeric(kept)),
@@ -135,7 +136,7 @@ test_that("rows of no weight are left out, with the levels that only they have",
   )
 })
 
-test_that("`weights` is found in the data, beside the formula, or in the caller", {
+test_that("`weights` is in the data, beside the formula, or in the caller", {
   wrapped <- function(formula, weights) {
     fit_glm_gpu(
       formula,
@@ -196,6 +197,12 @@ test_that("numbers that were read as text are refused, unless made a factor", {
   expect_input_error(with_text(c("2", "3.5", "n/a")), 'row 3 holds "n/a"')
   expect_input_error(with_text(c("$1,200", "$900")), '"$1,200"')
   expect_input_error(with_text(c("2", "n/a"), y ~ log(t)), '"n/a"')
+  expect_input_error(with_text(c("10,5", "2"), y ~ I(t > 3)), '"10,5"')
+  expect_input_error(with_text(c("10,5", "2"), y ~ offset(t)), '"10,5"')
+  expect_input_error(
+    counts(y ~ x, transform(survey, t = "1,5"), subset = t > 1),
+    '"1,5"'
+  )
   expect_length(coef(with_text(c("1", "2", "3+"), y ~ factor(t))), 3)
   expect_length(coef(with_text(c("18-24", "25-34", "65+"))), 3)
   expect_warning(
@@ -251,12 +258,31 @@ test_that("formulas that cannot be fitted say why", {
   expect_input_error(counts(y ~ x, subset = x > 99), "leaves no rows")
   expect_input_error(counts(y ~ x, subset = 500), "`subset` must be")
   expect_input_error(
-    counts(y ~ f, contrasts = list(g = "contr.sum")),
-    "named by factors (f)"
+    counts(y ~ f, contrasts = list(f = "nope")),
+    "contrasts for `f` do not work"
+  )
+  expect_input_error(
+    counts(structure(cbind(y, y), class = "Surv") ~ x),
+    "survival"
   )
   expect_input_error(counts(y ~ x, priors = 1), "Did you mean `prior`")
   many <- data.frame(y = 1, id = sprintf("id%d", 1:20000))
   expect_input_error(counts(y ~ id, many), "`id` makes 19,999 of them")
+})
+
+test_that("slips that glm() survives are fitted, with a warning", {
+  slip <- function(...) {
+    expect_warning(fit <- counts(...), class = "bayesgpu_formula_warning")
+    names(coef(fit))[-1]
+  }
+  expect_identical(slip(y ~ x + y), "x")
+  expect_identical(slip(y ~ x + y, sparse = TRUE), "x")
+  expect_identical(slip(y ~ x, contrasts = list(f = "contr.sum")), "x")
+  expect_identical(
+    slip(y ~ f + fb, transform(survey, fb = x)),
+    c("fb", "fc", "fb.1")
+  )
+  expect_identical(nobs(counts(y ~ x, subset = c(1:50, NA))), 50L)
 })
 
 test_that("a formula's environment is not saved with the fit", {

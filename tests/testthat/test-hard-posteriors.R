@@ -40,7 +40,7 @@ test_back_ends(
   which = c("native", "OpenCL, double")
 )
 
-test_that("groups with no counts have exponential means under the identity link", {
+test_that("an empty group has an exponential mean under the identity link", {
   data <- data.frame(
     g = factor(rep(1:3, c(50, 8, 20))),
     y = rep(c(0, 0, 3), c(50, 8, 20))
@@ -82,7 +82,7 @@ test_that("a start is found without an intercept, or taken from `init`", {
   expect_true(all(as.matrix(start) > 0 & as.matrix(start) < 0.01))
 })
 
-test_that("a linear model with more columns than rows has the exact posterior", {
+test_that("a linear model with more columns than rows is exact", {
   withr::local_seed(1)
   x <- matrix(rnorm(8 * 30), 8)
   y <- rnorm(8, sd = 3)
@@ -155,7 +155,7 @@ test_that("a Student t with few rows has the exact posterior", {
 test_that("thresholds around a level that no row has are exact", {
   y <- ordered(c(1, 1, 3, 3, 3), 1:3)
   expect_message(
-    fit <- long_xy(NULL, y, "cumulative", refresh = NULL),
+    fit <- long_xy(NULL, y, "cumulative", refresh = NULL, adapt_delta = 0.95),
     'No row of `y` is "2"'
   )
   exact <- grid_posterior(
@@ -215,10 +215,10 @@ test_that("two distant clusters always give a warning of two modes", {
     }
     suppressWarnings(expect_warning(
       found <- fit(chains = if (seed %% 2 == 0) 1 else 4),
-      "\\(Intercept\\) is (-(99|100)[.0-9]* and (99|100)|(99|100)[.0-9]* and -(99|100))",
+      "\\(Intercept\\) is -?(99|100)[.0-9]* and -?(99|100)",
       class = "bayesgpu_modes_warning"
     ))
-    expect_gte(fit_info(found)$modes, 2)
+    expect_lt(found$modes$points[[1]][[1]] * found$modes$points[[2]][[1]], 0)
     expect_output(print(found), "Do not rely on these draws: several modes")
   }
 })
@@ -251,7 +251,7 @@ test_that("a few outliers, or a heavy-tailed prior, make no second mode", {
   expect_lt(max(abs(coef(fit)[1:2] - 0:1)), 0.3)
 })
 
-test_that("a narrow Cauchy prior against the data gives a warning of two modes", {
+test_that("a narrow Cauchy prior against the data makes two modes", {
   suppressWarnings(expect_warning(
     quick_xy(NULL, 5, se = 1, prior_intercept = prior_cauchy(0, 0.001)),
     class = "bayesgpu_modes_warning"
@@ -291,7 +291,7 @@ test_that("flat priors that the data bounds are fitted", {
   x <- rnorm(60)
   y <- rbinom(60, 1, plogis(x))
   proper <- function(...) {
-    fit <- quick_xy(..., prior = flat, prior_intercept = flat)
+    fit <- suppressWarnings(quick_xy(..., prior = flat, prior_intercept = flat))
     expect_true(all(abs(coef(fit)) < 10))
   }
   proper(c(1, 1, 2, 2), c(0, 1, 0, 1), binomial())

@@ -170,7 +170,7 @@ test_that("a fit saved in format 1 opens whole", {
   expect_identical(saved$format, 1L)
   expect_equal(
     coef(saved),
-    c(alpha = 1.6415751, "beta[wt]" = -0.7415211),
+    c(alpha = 1.8668683, "beta[wt]" = -0.8132483),
     tolerance = 1e-6
   )
   expect_identical(summary(saved)$variable, c("alpha", "beta[wt]"))

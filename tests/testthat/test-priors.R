@@ -81,7 +81,7 @@ test_that("each distribution is sampled, alone and cut off at zero", {
   expect_output(print(fit), "prior only")
 })
 
-test_that("thresholds have their prior where the predictors are at their means", {
+test_that("thresholds have their prior at the predictors' means", {
   fit <- cars(
     gear ~ hp,
     "cumulative",
@@ -181,6 +181,21 @@ test_that("default priors far from the outcome's scale are reported", {
   suppressWarnings(expect_warning(
     cars(hp ~ wt, "student"),
     class = "bayesgpu_prior_warning"
+  ))
+  suppressWarnings(expect_warning(
+    cars(mpg / 1000 ~ wt, gaussian("log")),
+    class = "bayesgpu_prior_warning"
+  ))
+  precise <- Volume ~ log(Girth)
+  suppressWarnings(expect_warning(
+    quick_glm(precise, trees, inverse.gaussian("log")),
+    "holds `lambda` well below"
+  ))
+  expect_no_warning(quick_glm(
+    precise,
+    trees,
+    inverse.gaussian("log"),
+    prior_aux = prior_exponential(1e-4)
   ))
   wide <- prior_normal(0, 500)
   expect_no_warning(cars(

@@ -25,7 +25,7 @@ test_back_ends(
 
 test_that("every sparse class is read, and bad entries are named", {
   withr::local_seed(1)
-  x <- abs(sign(sparse_rows(100, 6, 1)))
+  x <- abs(sign(sparse_rows(100, 6, 2)))
   y <- rbinom(100, 1, 0.5)
   fit <- function(x) quick_fit(x, y)
   expect_same_draws(fit(methods::as(x, "TsparseMatrix")), fit(x))
@@ -38,7 +38,7 @@ test_that("every sparse class is read, and bad entries are named", {
   expect_input_error(fit(x), "Column 3 of `X` is NA in row 40")
 })
 
-test_that("a factor of many levels has the exact posterior, without a dense metric", {
+test_that("a factor of many levels is exact without a dense metric", {
   withr::local_seed(1)
   k <- 1100
   data <- data.frame(g = factor(rep(seq_len(k), 2)), y = rnorm(2 * k), s = 0.1)
@@ -68,7 +68,7 @@ test_that("a factor of many levels has the exact posterior, without a dense metr
   expect_lt(mean(fit$sampler_diagnostics[, , "n_leapfrog__"]), 40)
 })
 
-test_that("wide models with thresholds, levels or a dispersion find their mode", {
+test_that("wide models with thresholds, levels or a dispersion find the mode", {
   withr::local_seed(1)
   x <- sparse_rows(4000, 12, 2)
   for (name in c(
@@ -86,7 +86,7 @@ test_that("wide models with thresholds, levels or a dispersion find their mode",
       gap <- (wide$modes$points[[1]] - dense$modes$points[[1]]) /
         summary(dense)$sd
       expect_lt(max(abs(gap)), 0.05)
-      expect_lt(fit_info(wide)$iter_warmup, 1000)
+      expect_lt(mean(wide$sampler_diagnostics[, , "n_leapfrog__"]), 16)
     })
   }
 })
