@@ -24,6 +24,7 @@ beside_rstanarm <- function(label, formula, data, family) {
       family = family,
       iter = 3500,
       warmup = 1000,
+      init_r = 0.1,
       seed = 1,
       refresh = 0
     )
@@ -37,6 +38,7 @@ beside_rstanarm <- function(label, formula, data, family) {
       posterior::mcse_sd
     )[-1])
   }
+  stopifnot(apply(as.array(peer), 3, posterior::rhat) < 1.01)
   a <- figures(fit$draws[,, seq_along(coef(fit))])
   b <- figures(as.array(peer))
   z <- max(abs(a[, 1:2] - b[, 1:2]) / sqrt(a[, 3:4]^2 + b[, 3:4]^2))

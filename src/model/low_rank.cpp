@@ -23,9 +23,6 @@ struct Direction {
   double root;  // of the eigenvalue
 };
 
-auto view(Vector& x) { return as_eigen(x.data(), x.size()); }
-auto view(const Vector& x) { return as_eigen(x.data(), x.size()); }
-
 // L = base S, where S stretches each direction by its root.
 class LowRank : public Factor {
  public:
@@ -63,7 +60,7 @@ class LowRank : public Factor {
       const double change = (inverse ? 1 / direction.root : direction.root) - 1;
       for (size_t c = 0; c < columns.columns(); ++c) {
         auto x = as_eigen(columns.column(c), columns.rows());
-        x += change * x.dot(view(direction.unit)) * view(direction.unit);
+        x += change * x.dot(as_eigen(direction.unit)) * as_eigen(direction.unit);
       }
     }
   }
@@ -85,18 +82,18 @@ Krylov lanczos(Whitened& whitened) {
   Krylov krylov;
   Vector next = Random{}.normals(Purpose::kPilot, dimension);
   while (krylov.basis.size() < steps) {
-    view(next).normalize();
+    as_eigen(next).normalize();
     Vector product = whitened.curvature_times(next);
     const double own = dot(product, next);
     if (!std::isfinite(own)) break;
     krylov.basis.push_back(std::move(next));
     for (int sweep = 0; sweep < 2; ++sweep) {
       for (const Vector& unit : krylov.basis) {
-        view(product) -= view(product).dot(view(unit)) * view(unit);
+        as_eigen(product) -= as_eigen(product).dot(as_eigen(unit)) * as_eigen(unit);
       }
     }
     krylov.diagonal.push_back(own);
-    krylov.beside.push_back(view(product).norm());
+    krylov.beside.push_back(as_eigen(product).norm());
     if (krylov.beside.back() <= 1e-10 * std::abs(own)) break;
     next = std::move(product);
   }
@@ -130,7 +127,7 @@ SharedFactor with_extreme_directions(Density& density, const Mode& mode) {
   for (const auto& entry : worst) {
     Vector unit(whitened.dimension());
     for (size_t s = 0; s < steps; ++s) {
-      view(unit) += system.vectors(s, entry.second) * view(krylov.basis[s]);
+      as_eigen(unit) += system.vectors(s, entry.second) * as_eigen(krylov.basis[s]);
     }
     directions.push_back({std::move(unit), std::sqrt(system.values[entry.second])});
   }

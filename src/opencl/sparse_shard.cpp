@@ -12,13 +12,13 @@ constexpr size_t kMaxLanes = 32;
 constexpr double kEntriesPerLane = 4;
 
 // Suits the line that a typical entry is in, which is longer than the typical line.
-size_t lanes_for(const std::vector<uint32_t>& starts) {
+size_t lanes_for(const std::vector<uint32_t>& starts, double entries_per_lane) {
   double squares = 0;
   for (size_t line = 0; line + 1 < starts.size(); ++line) {
     const double length = starts[line + 1] - starts[line];
     squares += length * length;
   }
-  const double wanted = squares / std::max<double>(starts.back(), 1) / kEntriesPerLane;
+  const double wanted = squares / std::max<double>(starts.back(), 1) / entries_per_lane;
   size_t lanes = 1;
   while (lanes < kMaxLanes && static_cast<double>(2 * lanes) <= wanted) lanes *= 2;
   return lanes;
@@ -88,13 +88,13 @@ void SparseShard::upload_entries(const Data& data) {
   const std::vector<uint32_t> first_piece = cut_into_pieces(columns.starts);
   by_piece_ = upload_lines(columns);
   first_piece_ = queue_.upload(first_piece);
-  join_lanes_ = lanes_for(first_piece);
+  join_lanes_ = lanes_for(first_piece, 1);
 }
 
 template <class Real>
 SparseShard::DeviceLines SparseShard::upload_lines(const Lines<Real, uint32_t>& lines) {
   return {queue_.upload(lines.starts), queue_.upload(lines.indices), queue_.upload(lines.values),
-          lines.starts.size() - 1, lanes_for(lines.starts)};
+          lines.starts.size() - 1, lanes_for(lines.starts, kEntriesPerLane)};
 }
 
 void SparseShard::start_sweep(size_t batches) {

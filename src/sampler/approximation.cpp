@@ -27,23 +27,40 @@ Matrix pilot_points(size_t dimension, uint32_t seed) {
   return points;
 }
 
-double gaussian_misfit(const Evaluation& pilot) {
-  const auto count = static_cast<double>(pilot.count());
-  double worst = 0;
-  for (size_t j = 0; j < pilot.points.rows(); ++j) {
-    double sum = 0;
-    double squares = 0;
-    for (size_t p = 0; p < pilot.count(); ++p) {
-      const double error = pilot.gradients(j, p) + pilot.points(j, p);
-      if (!std::isfinite(error * error + pilot.values[p])) return kInfinity;
-      sum += error;
-      squares += error * error;
-    }
-    // Many coordinates push an intercept's mean off its mode, which needs no other metric.
-    if (pilot.points.rows() >= kManyCoordinates) squares -= sum * sum / count;
-    worst = std::max(worst, squares);
+// The root mean square of `value(p)` over the pilot, about its mean if `centred`.
+template <class Value>
+double spread(Value value, bool centred) {
+  double sum = 0;
+  double squares = 0;
+  for (size_t p = 0; p < kPilotPoints; ++p) {
+    sum += value(p);
+    squares += value(p) * value(p);
   }
-  return std::sqrt(worst / count);
+  return std::sqrt(std::max(squares - (centred ? sum * sum / kPilotPoints : 0), 0.0) /
+                   kPilotPoints);
+}
+
+// Among many coordinates, small ties add up to errors that no diagonal metric mends, and push an
+// intercept's mean off its mode. While those are moderate, only a wrong scale counts.
+double gaussian_misfit(const Evaluation& pilot) {
+  const auto is_finite = [](double x) { return std::isfinite(x * x); };
+  const Vector& gradients = pilot.gradients.values();
+  if (!std::all_of(pilot.values.begin(), pilot.values.end(), is_finite) ||
+      !std::all_of(gradients.begin(), gradients.end(), is_finite)) {
+    return kInfinity;
+  }
+  const bool many = pilot.points.rows() >= kManyCoordinates;
+  double worst_error = 0;
+  double worst_scale = 0;
+  for (size_t j = 0; j < pilot.points.rows(); ++j) {
+    const auto z = [&](size_t p) { return pilot.points(j, p); };
+    const auto slope = [&](size_t p) { return pilot.gradients(j, p); };
+    const double error = spread([&](size_t p) { return slope(p) + z(p); }, many);
+    worst_error = std::max(worst_error, error);
+    worst_scale =
+        std::max(worst_scale, std::abs(std::log(spread(slope, true) / spread(z, true))) / 2);
+  }
+  return many && worst_error < kRoughlyGaussian ? worst_scale : worst_error;
 }
 
 size_t highest(const Vector& values) {

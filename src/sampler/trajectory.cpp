@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sampler/bounce.h"
+#include "support/eigen.h"
 
 namespace bayesgpu {
 namespace {
@@ -35,7 +36,7 @@ void Trajectory::tell(double log_density, const double* gradient) {
   End& end = ends_[forward_];
   std::copy_n(gradient, end.gradient.size(), end.gradient.begin());
   const double half_step = signed_step() / 2;
-  for (size_t j = 0; j < end.momentum.size(); ++j) end.momentum[j] += half_step * gradient[j];
+  as_eigen(end.momentum) += half_step * as_eigen(end.gradient);
   ++leapfrogs_;
 
   const double new_energy = energy(log_density, end.momentum);
@@ -57,11 +58,7 @@ TransitionStatistics Trajectory::statistics() const {
 }
 
 double Trajectory::energy(double log_density, const Vector& momentum) const {
-  double twice_kinetic = 0;
-  for (size_t j = 0; j < momentum.size(); ++j) {
-    twice_kinetic += integrator_.inverse_metric[j] * momentum[j] * momentum[j];
-  }
-  return twice_kinetic / 2 - log_density;
+  return as_eigen(momentum).cwiseAbs2().dot(as_eigen(integrator_.inverse_metric)) / 2 - log_density;
 }
 
 void Trajectory::choose_direction() {
@@ -75,14 +72,13 @@ void Trajectory::choose_direction() {
 void Trajectory::begin_leapfrog() {
   End& end = ends_[forward_];
   const double step = signed_step();
-  for (size_t j = 0; j < end.position.size(); ++j) end.momentum[j] += step / 2 * end.gradient[j];
+  as_eigen(end.momentum) += step / 2 * as_eigen(end.gradient);
   if (integrator_.walls) {
     drift(end.position, end.momentum, integrator_.inverse_metric, step, *integrator_.walls);
     return;
   }
-  for (size_t j = 0; j < end.position.size(); ++j) {
-    end.position[j] += step * integrator_.inverse_metric[j] * end.momentum[j];
-  }
+  as_eigen(end.position) +=
+      (step * as_eigen(integrator_.inverse_metric)).cwiseProduct(as_eigen(end.momentum));
 }
 
 // The U-turn test for the two spans together, and for each with the nearest point of the other.
@@ -112,8 +108,7 @@ bool Trajectory::join(Span& earlier, Span later, bool favour_later) const {
   if (random_.uniform(Purpose::kJoin, join_index(leapfrogs_, later.depth)) < std::exp(log_chance)) {
     earlier.sample = std::move(later.sample);
   }
-  for (size_t j = 0; j < later.momentum_sum.size(); ++j)
-    earlier.momentum_sum[j] += later.momentum_sum[j];
+  as_eigen(earlier.momentum_sum) += as_eigen(later.momentum_sum);
   earlier.last_momentum = std::move(later.last_momentum);
   earlier.log_weight = log_total;
   ++earlier.depth;

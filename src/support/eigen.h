@@ -21,4 +21,9 @@ inline auto as_eigen(const double* values, std::size_t count) {
   return Eigen::Map<const Eigen::VectorXd>(values, as_index(count));
 }
 
+template <class Vector>
+auto as_eigen(Vector& values) {
+  return as_eigen(values.data(), values.size());
+}
+
 }  // namespace bayesgpu

@@ -1,13 +1,14 @@
 #include "support/workers.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 namespace bayesgpu {
 namespace {
 
-// A sampler's passes follow each other within microseconds, sooner than a sleeping thread wakes.
-constexpr int kYieldsBeforeSleep = 500;
+// A sampler's passes follow each other closely, and waking a thread can take 0.1 ms.
+constexpr std::chrono::milliseconds kAwake(2);
 
 }  // namespace
 
@@ -48,7 +49,10 @@ void Workers::for_each(size_t count, const Task& task) {
 void Workers::serve(size_t worker) {
   size_t seen = 0;
   while (true) {
-    for (int i = 0; i < kYieldsBeforeSleep && generation_ == seen; ++i) std::this_thread::yield();
+    const auto bedtime = std::chrono::steady_clock::now() + kAwake;
+    while (generation_ == seen && std::chrono::steady_clock::now() < bedtime) {
+      std::this_thread::yield();
+    }
     std::unique_lock<std::mutex> lock(mutex_);
     wake_.wait(lock, [&] { return generation_ != seen; });
     seen = generation_;
