@@ -127,7 +127,12 @@ rhat_problem <- function(fit) {
         enumerate(fit$model$variables[high], 3),
         max(rhat[high])
       ),
-      remedy = "Raise `iter_warmup` and `iter_sampling`."
+      remedy = paste0(
+        "Raise `iter_warmup` and `iter_sampling`.",
+        if (length(high) < length(rhat) / 1000 && max(rhat[high]) < 1.02) {
+          " Among so many variables, a few get this high by chance."
+        }
+      )
     )
   }
 }

@@ -8,7 +8,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 prefix=$scratch/conda
 micromamba create -y -q -p "$prefix" -c conda-forge r-base cxx-compiler make \
-  ocl-icd r-{rcpp,rcppeigen,posterior,cli,remotes,testthat,withr,callr,jsonlite,bit64,matrix} \
+  ocl-icd r-{rcpp,rcppeigen,posterior,rstantools,cli,remotes,testthat,withr,callr,jsonlite,bit64,matrix} \
   r-{tibble,data.table}
 
 in_conda() { MAKEFLAGS=-j$(nproc) micromamba run -p "$prefix" "$@"; }

@@ -6,9 +6,9 @@ set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 . tools/debian.sh
 . tools/sources.sh
-install_packages "${build_packages[@]}" git pocl-opencl-icd oclgrind catch2 pandoc qpdf \
+install_packages "${build_packages[@]}" ccache git pocl-opencl-icd oclgrind catch2 pandoc qpdf \
   clang-15 clang-format clang-tidy libclc-15 rocm-device-libs shellcheck devscripts \
-  r-cran-{bit64,callr,data.table,jsonlite,knitr,lintr,matrix,remotes,rmarkdown} \
+  r-cran-{bit64,callr,data.table,jsonlite,knitr,lintr,mass,matrix,remotes,rmarkdown} \
   r-cran-{testthat,tibble,withr} || exit
 
 build=$PWD/.build
@@ -19,6 +19,8 @@ if ! command -v actionlint >/dev/null && command -v micromamba >/dev/null; then
   PATH=$PATH:$build/actionlint/bin
 fi
 export POCL_CACHE_DIR=$build/pocl LC_ALL=C.UTF-8
+# The package is built several times over, in different folders.
+export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=$build/ccache CCACHE_NOHASHDIR=1
 export BAYESGPU_REFERENCE=${BAYESGPU_REFERENCE:-$PWD/../shared/reference}
 
 # Each stage ends its output with "N passed, N failed", or counts as one test.
