@@ -1,12 +1,12 @@
 # A formula on real data, on the CPU, beside glm(). Needs AER.
 source("bench/common.R")
-data("Fertility", package = "AER")
+mothers <- get(data("Fertility", package = "AER"))
 model <- morekids ~ gender1 * gender2 + age + afam + hispanic + other
 
 ours <- function() {
-  fit_glm_gpu(model, Fertility, binomial(), device = "cpu", refresh = 0)
+  fit_glm_gpu(model, mothers, binomial(), device = "cpu", refresh = 0)
 }
-peer <- function() glm(model, binomial(), Fertility)
+peer <- function() glm(model, binomial(), mothers)
 set.seed(1)
 times <- median_seconds(ours = ours, peer = peer)
 print(fit <- ours())

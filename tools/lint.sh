@@ -14,9 +14,23 @@ flags=(
   -isystem "$(include RcppEigen)" -isystem "$(Rscript -e 'cat(R.home("include"))')"
 )
 
+# Most checks spend their time in the standard headers, so they take a folder's files together. The
+# path analysis reads only the main file, so it takes each alone. It would spend minutes inside
+# Catch2's macros; the sanitizers run the tests instead.
+tidy_jobs() {
+  local folder
+  for folder in tests/cpp src src/*/; do
+    files ":(glob)${folder%/}/*.cpp" | grep -Ev '/(main|absent)\.cpp' |
+      sed '1s/$/ --checks=-clang-analyzer-*,-bugprone-suspicious-include --/; 2,$s/^/-include /' | xargs
+  done
+  echo src/opencl/absent.cpp --
+  files 'src/*.cpp' | sed 's/$/ --checks=-*,clang-analyzer-*,misc-unused-* --/' |
+    sed 's/$/ -Xclang -analyzer-config -Xclang max-nodes=30000/'
+}
+
 tidy() {
-  files '*.cpp' | grep -v tests/cpp/main.cpp |
-    xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- "${flags[@]}" 2> >(grep -v 'generated\.$' >&2)
+  tidy_jobs | while read -r job; do echo "$job ${flags[*]}"; done |
+    xargs -P "$(nproc)" -L 1 clang-tidy --quiet 2> >(grep -v 'generated\.$' >&2)
 }
 
 # tests/cpp/Makefile builds all the other sources with warnings as errors.

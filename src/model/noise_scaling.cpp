@@ -12,7 +12,7 @@
 namespace bayesgpu {
 namespace {
 
-constexpr size_t kMaxDirections = 1000;
+constexpr size_t kMaxRank = 1000;
 constexpr double kLeastShare = 1e-8;  // below it, a direction would not be orthogonal to the rest
 
 double along(const Vector& unit, const double* x) {
@@ -44,7 +44,7 @@ std::shared_ptr<const NoiseScaling> NoiseScaling::at(Posterior& posterior, const
   const CurvatureInputs inputs(posterior, mode, true);
   Matrix roots = curvature_roots(inputs);
   const size_t rank = roots.columns();
-  if (rank > kMaxDirections) return nullptr;
+  if (rank > kMaxRank) return nullptr;
   factor.solve(roots);
   Evaluation here(Want::kGradient, Matrix(inputs.natural));
   posterior.likelihood().evaluate(here);

@@ -11,7 +11,7 @@
 namespace bayesgpu::opencl {
 
 // A kernel, under the name that a trace shows.
-struct Kernel {
+struct Kernel {  // NOLINT(bugprone-exception-escape): releasing an OpenCL object can throw
   Kernel() = default;
   Kernel(const cl::Program& program, const char* function)
       : name(function), handle(program, function) {}

@@ -10,7 +10,7 @@ class SparseShard : public Shard {
   SparseShard(const Data& data, const ShardContext& context);
 
  private:
-  struct DeviceLines {
+  struct DeviceLines {  // NOLINT(bugprone-exception-escape): as Kernel
     cl::Buffer starts;
     cl::Buffer indices;
     cl::Buffer values;

@@ -20,7 +20,7 @@ TEST_CASE("collapsed rows have the likelihood of the rows that they stand for") 
   if (sparse) problem.make_sparse(-2);
   const Workers workers(1);
   const Collapsed collapsed = collapse_rows(problem.data(), pooled, workers).value();
-  CHECK(collapsed.rows.size() == 3 * 3 * 2 * (pooled ? 1 : 3));
+  CHECK(collapsed.rows.size() == (pooled ? 18U : 54U));
 
   Problem fewer = problem;
   for (size_t kind = 0; kind < collapsed.rows.size(); ++kind) {
