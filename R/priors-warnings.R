@@ -19,7 +19,7 @@ warn_default_units <- function(model) {
     warn(
       "prior",
       "This outcome's scale is far outside the default priors of the {name}
-       family with the {link} link, which will pull the estimates towards 0.",
+       family with the {link} link, which can pull the estimates towards 0.",
       "Rescale the outcome, or give {arguments}.",
       name = family$name,
       link = family$link,

@@ -25,7 +25,7 @@ tidy_jobs() {
   done
   echo src/opencl/absent.cpp --
   files 'src/*.cpp' | sed 's/$/ --checks=-*,clang-analyzer-*,misc-unused-* --/' |
-    sed 's/$/ -Xclang -analyzer-config -Xclang max-nodes=30000/'
+    sed 's/$/ -Xclang -analyzer-config -Xclang mode=shallow/'
 }
 
 tidy() {

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs what the tests need on Debian or Ubuntu, then runs every test and linter.
 # Logs go to .build/logs, and are shown for what fails.
-# shellcheck disable=SC2317
+# shellcheck disable=SC2016,SC2317
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 . tools/debian.sh
@@ -12,14 +12,16 @@ install_packages "${build_packages[@]}" ccache git pocl-opencl-icd oclgrind catc
   r-cran-{testthat,tibble,withr} || exit
 
 build=$PWD/.build
-rm -rf "$build"/{logs,check}
-mkdir -p "$build"/{logs,check}
+rm -rf "$build"/{logs,check,package,library}
+mkdir -p "$build"/{logs,check,library}
 if ! command -v actionlint >/dev/null && command -v micromamba >/dev/null; then
   [ -d "$build/actionlint" ] || micromamba create -y -q -p "$build/actionlint" -c conda-forge actionlint
   PATH=$PATH:$build/actionlint/bin
 fi
 export POCL_CACHE_DIR=$build/pocl LC_ALL=C.UTF-8
-# The package is built several times over, in different folders.
+# The package is built several times over, in different folders. Debugging data would double the time.
+echo 'CXX17FLAGS := $(filter-out -g -ffile-prefix-map=%,$(CXX17FLAGS))' >"$build/Makevars"
+export R_MAKEVARS_USER=$build/Makevars
 export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=$build/ccache CCACHE_NOHASHDIR=1
 export BAYESGPU_REFERENCE=${BAYESGPU_REFERENCE:-$PWD/../shared/reference}
 
@@ -34,20 +36,29 @@ catch2() {
   return "$status"
 }
 
-core() { make -s -f tests/cpp/Makefile && catch2 .build/plain/core-tests.exe; }
+package() {
+  copy_sources "$build/package" && R CMD INSTALL -l "$build/library" "$build/package" &&
+    echo "1 passed, 0 failed"
+}
+
+core() {
+  make -s -f tests/cpp/Makefile BUILD=.build/core FLAGS=-O1 PACKAGE=.build/package &&
+    catch2 .build/core/core-tests.exe
+}
 
 sanitizers() {
   make -s -f tests/cpp/Makefile BUILD=.build/sanitized \
     FLAGS="-O0 -fsanitize=address,undefined -fno-sanitize-recover=all" &&
     ASAN_OPTIONS=use_sigaltstack=0 LSAN_OPTIONS=suppressions=tests/cpp/leaks.txt \
-      catch2 .build/sanitized/core-tests.exe
+      catch2 .build/sanitized/core-tests.exe '~[slow]'
 }
 
-# Oclgrind exits 0 whatever it finds, so its log must be empty.
+# Oclgrind exits 0 whatever it finds, so its log must be empty. It cannot run what LLVM leaves of an
+# inlined function that returns a struct.
 races() {
   local log=$build/logs/oclgrind.txt
   catch2 oclgrind --data-races --uniform-writes --check-api --local-mem-size 32768 --log "$log" \
-    .build/plain/core-tests.exe '[kernels]' || return
+    --build-options -fno-inline .build/core/core-tests.exe '[kernels]' || return
   [ -f "$log" ] && [ ! -s "$log" ] && return
   head -n 40 "$log"
   return 1
@@ -71,7 +82,7 @@ r_check() (
   exit "$status"
 )
 
-lint() { R_LIBS=$build/check/bayesgpu.Rcheck tools/lint.sh; }
+lint() { R_LIBS=$build/library nice tools/lint.sh; }
 install() { tests/install/run.sh "$build"/check/bayesgpu_*.tar.gz; }
 configure() { tests/configure/run.sh; }
 kernels() { tools/compile-kernels.sh; }
@@ -87,11 +98,11 @@ stage() {
   echo "$1: ${good:-0} ok, ${bad:-0} not ok, in $((SECONDS - start)) s"
 }
 
-# Two queues of about equal length, as most stages keep only one core busy.
-for name in r_check lint; do stage "$name"; done &
-for name in core races sanitizers kernels configure; do stage "$name"; done
+stage package
+for name in r_check install; do stage "$name"; done &
+for name in lint kernels configure; do stage "$name"; done &
+for name in core races sanitizers; do stage "$name"; done
 wait
-stage install
 
 cat "$build"/logs/*.count |
   awk '{ good += $1; bad += $2 } END { print good " passed, " bad " failed"; exit bad > 0 }'

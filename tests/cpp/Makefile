@@ -1,5 +1,5 @@
 # Builds the core and its Catch2 tests without R. Run it from the repository's root:
-#   make -f tests/cpp/Makefile BUILD=.build/plain [FLAGS=...] [LIBS=...] [CXX=...]
+#   make -f tests/cpp/Makefile BUILD=.build/plain [FLAGS=...] [LIBS=...] [CXX=...] [PACKAGE=...]
 
 BUILD ?= .build/plain
 FLAGS ?= -O2
@@ -10,6 +10,11 @@ INCLUDES := -Isrc -Iinst/kernels -isystem '$(EIGEN)'
 
 SOURCES := $(filter-out src/opencl/absent.cpp,$(wildcard src/*/*.cpp)) $(wildcard tests/cpp/*.cpp)
 OBJECTS := $(SOURCES:%.cpp=$(BUILD)/%.o)
+
+# PACKAGE names a copy of the sources that R has built. The core's objects are then taken from it.
+ifdef PACKAGE
+OBJECTS := $(OBJECTS:$(BUILD)/src/%=$(PACKAGE)/src/%)
+endif
 
 $(BUILD)/core-tests.exe: $(OBJECTS)
 	$(CXX) $(FLAGS) -pthread $^ $(LIBS) -o $@

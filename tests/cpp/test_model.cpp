@@ -161,7 +161,7 @@ TEST_CASE("scaling by the noise makes a linear model's coefficients standard nor
   CHECK(relative_error(whitened.whiten(here.points.values()), point) < 1e-12);
 }
 
-TEST_CASE("a wide factor centres its columns, and mends its worst directions") {
+TEST_CASE("a wide factor centres its columns, and mends its worst directions", "[slow]") {
   // Indicators of 30 levels, which add up to the intercept.
   Problem problem(30000, 30);
   problem.x.reset(30000, 30);
@@ -190,7 +190,8 @@ TEST_CASE("a wide factor centres its columns, and mends its worst directions") {
                        normal_matrix(31, 1, 1).values()) < 1e-10);
 }
 
-TEST_CASE("whitening makes a large problem standard normal, however its columns are scaled") {
+TEST_CASE("whitening makes a large problem standard normal, however its columns are scaled",
+          "[slow]") {
   const auto [offset, scale, duplicate] = GENERATE(table<double, double, bool>(
       {{0, 1, false}, {3e9, 1, false}, {3e9, 1e7, true}, {5, 1e-3, true}, {0, 1e150, false}}));
   CAPTURE(offset, scale, duplicate);

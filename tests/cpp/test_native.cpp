@@ -20,7 +20,7 @@ double ulps(double got, long double wanted) {
 
 }  // namespace
 
-TEST_CASE("the vector functions are within 4 ulp, over their whole range") {
+TEST_CASE("the vector functions are within 4 ulp, over their whole range", "[slow]") {
   const auto set = GENERATE(from_range(native::usable_instruction_sets()));
   INFO(set.name);
   std::map<MathFunction, double> worst;

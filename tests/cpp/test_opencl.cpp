@@ -99,7 +99,7 @@ TEST_CASE("the kernels are right for levels, offsets and sparse rows", "[opencl]
   check_device(problem, target, 5);
 }
 
-TEST_CASE("sparse rows are right in long columns, in shards and at many points", "[opencl]") {
+TEST_CASE("sparse rows are right in long columns, in shards and at many points", "[opencl][slow]") {
   Problem problem(9000, 70);
   problem.make_sparse(1);
   opencl::Target target = test_target();
@@ -115,19 +115,20 @@ TEST_CASE("thresholds alone need no column", "[opencl]") {
   check_device(problem.with_levels(4, true), test_target(), 2);
 }
 
-TEST_CASE("the kernels are right for one row, many rows and many points", "[opencl]") {
+TEST_CASE("the kernels are right for one row, many rows and many points", "[opencl][slow]") {
   const auto [rows, points] = GENERATE(table<size_t, size_t>({{1, 1}, {60001, 4}, {130, 131}}));
   CAPTURE(rows, points);
   check_device(Problem(rows, 20), test_target(), points);
 }
 
-TEST_CASE("the kernels are right for more columns than a group has registers", "[opencl]") {
+TEST_CASE("the kernels are right for more columns than a group has registers", "[opencl][slow]") {
   opencl::Target target = test_target();
   target.device.max_group = GENERATE(size_t{64}, size_t{256});
   check_device(Problem(9, 2100), target, 2);
 }
 
-TEST_CASE("rows past the largest allocation or the launch budget go into shards", "[opencl]") {
+TEST_CASE("rows past the largest allocation or the launch budget go into shards",
+          "[opencl][slow]") {
   const Problem problem(60000, 20);
   opencl::Target target = test_target();
   if (GENERATE(true, false)) {
@@ -157,7 +158,7 @@ TEST_CASE("a device's answer at a point does not depend on the other points", "[
   CHECK(std::isnan(crowd.values[7]));
 }
 
-TEST_CASE("single precision keeps a long sum's noise far below the limit", "[opencl]") {
+TEST_CASE("single precision keeps a long sum's noise far below the limit", "[opencl][slow]") {
   const Problem problem(400000, 20);
   Workers workers(2);
   Timeline timeline;

@@ -109,9 +109,11 @@ TEST_CASE("the iterative trajectory makes the recursive one's transitions") {
   CHECK(divergences > 100);
 }
 
-TEST_CASE("chains sample a skewed, badly scaled density") { CHECK(worst_z(log_gamma) < 4); }
+TEST_CASE("chains sample a skewed, badly scaled density", "[slow]") {
+  CHECK(worst_z(log_gamma) < 4);
+}
 
-TEST_CASE("that test fails for chains that sample a density 5 % too flat") {
+TEST_CASE("that test fails for chains that sample a density 5 % too flat", "[slow]") {
   CHECK(worst_z([](const Vector& x, Vector& gradient) { return 0.95 * log_gamma(x, gradient); }) >
         4);
 }

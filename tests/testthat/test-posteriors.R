@@ -1,6 +1,8 @@
 wide <- prior_normal(0, 2.5)
 
 test_back_ends("German credit matches its reference posterior", \(where) {
+  slow <- where$precision == "single" && best_device()$type != "gpu"
+  skip_if(slow, "a CPU device runs this in double precision only")
   case <- reference_case("german_credit_logit")
   fit <- long_fit(case$x, case$y, where)
   expect_gt(min(summary(fit)$ess_bulk), 8000)
