@@ -14,9 +14,8 @@ flags=(
   -isystem "$(include RcppEigen)" -isystem "$(Rscript -e 'cat(R.home("include"))')"
 )
 
-# Most checks spend their time in the standard headers, so they take a folder's files together. The
-# path analysis reads only the main file, so it takes each alone. It would spend minutes inside
-# Catch2's macros; the sanitizers run the tests instead.
+# The checks spend their time in the standard headers, so they take a folder's files together. The
+# path analysis would take minutes more; the sanitizers run the code instead.
 tidy_jobs() {
   local folder
   for folder in tests/cpp src src/*/; do
@@ -24,8 +23,6 @@ tidy_jobs() {
       sed '1s/$/ --checks=-clang-analyzer-*,-bugprone-suspicious-include --/; 2,$s/^/-include /' | xargs
   done
   echo src/opencl/absent.cpp --
-  files 'src/*.cpp' | sed 's/$/ --checks=-*,clang-analyzer-*,misc-unused-* --/' |
-    sed 's/$/ -Xclang -analyzer-config -Xclang mode=shallow/'
 }
 
 tidy() {

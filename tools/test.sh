@@ -46,7 +46,9 @@ core() {
     catch2 .build/core/core-tests.exe
 }
 
+# Catch2's own code is slow to compile, and is not ours to sanitize.
 sanitizers() {
+  mkdir -p .build/sanitized/tests/cpp && cp .build/{core,sanitized}/tests/cpp/main.o
   make -s -f tests/cpp/Makefile BUILD=.build/sanitized \
     FLAGS="-O0 -fsanitize=address,undefined -fno-sanitize-recover=all" &&
     ASAN_OPTIONS=use_sigaltstack=0 LSAN_OPTIONS=suppressions=tests/cpp/leaks.txt \
@@ -82,7 +84,7 @@ r_check() (
   exit "$status"
 )
 
-lint() { R_LIBS=$build/library nice tools/lint.sh; }
+lint() { R_LIBS=$build/library tools/lint.sh; }
 install() { tests/install/run.sh "$build"/check/bayesgpu_*.tar.gz; }
 configure() { tests/configure/run.sh; }
 kernels() { tools/compile-kernels.sh; }
@@ -100,8 +102,8 @@ stage() {
 
 stage package
 for name in r_check install; do stage "$name"; done &
-for name in lint kernels configure; do stage "$name"; done &
-for name in core races sanitizers; do stage "$name"; done
+stage lint &
+for name in core races sanitizers kernels configure; do stage "$name"; done
 wait
 
 cat "$build"/logs/*.count |

@@ -15,11 +15,17 @@ test_back_ends(
     withr::local_seed(1)
     x <- cbind(sparse_rows(300, 8, 1), 3e9 + rnorm(300))
     y <- rbinom(300, 1, plogis(x[, 1] - x[, 2]))
-    fit <- function(x, ...) quick_xy(x, y, binomial, iter_sampling = 500, ...)
-    dense <- fit(as.matrix(x), seed = 2)
-    sparse <- fit(x, device = where$device, precision = where$precision)
+    fit <- function(x, ...) quick_xy(x, y, binomial, ...)
+    # The effective size of an sd is under half the draws, which are 20,000.
+    dense <- fit(as.matrix(x), seed = 2, iter_sampling = 5000)
+    sparse <- fit(
+      x,
+      iter_sampling = 500,
+      device = where$device,
+      precision = where$precision
+    )
     expect_equal(prior_summary(sparse), prior_summary(dense))
-    expect_posterior(sparse, coef(dense), summary(dense)$sd, 2000)
+    expect_posterior(sparse, coef(dense), summary(dense)$sd, 7000)
   }
 )
 
