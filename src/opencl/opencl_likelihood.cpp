@@ -23,7 +23,9 @@ std::unique_ptr<Likelihood> make_likelihood(const Data& data, const Target& targ
     } while (device.max_group < plan.group);
 
     std::vector<std::unique_ptr<Likelihood>> shards;
-    const ShardContext context{plan, program, workers, timeline};
+    const ShardContext context{plan, program,
+                               open_queue(program.getInfo<CL_PROGRAM_CONTEXT>(), timeline), workers,
+                               timeline};
     for (size_t row = 0, count = 0; row < data.rows; row += count) {
       count = plan.rows_in_shard(data, row);
       if (data.sparse) {

@@ -2,12 +2,14 @@
 
 namespace bayesgpu::opencl {
 
-Queue::Queue(const cl::Context& context, Timeline& timeline)
-    : timeline_(timeline),
-      context_(context),
-      queue_(context, context.getInfo<CL_CONTEXT_DEVICES>().front(),
-             timeline.wants_commands() ? cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE}
-                                       : cl_command_queue_properties{0}) {}
+cl::CommandQueue open_queue(const cl::Context& context, const Timeline& timeline) {
+  return {context, context.getInfo<CL_CONTEXT_DEVICES>().front(),
+          timeline.wants_commands() ? cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE}
+                                    : cl_command_queue_properties{0}};
+}
+
+Queue::Queue(const cl::CommandQueue& queue, Timeline& timeline)
+    : timeline_(timeline), context_(queue.getInfo<CL_QUEUE_CONTEXT>()), queue_(queue) {}
 
 Queue::~Queue() {
   // A device that fails here has failed before, and that error is the one on its way out.

@@ -17,7 +17,7 @@ Shard::Shard(const Data& data, const ShardContext& context)
       parts_(plan_.sweep_parts(rows_)),
       max_batches_(plan_.batches_per_launch(rows_, data.total_entries())),
       workers_(context.workers),
-      queue_(context.program.getInfo<CL_PROGRAM_CONTEXT>(), context.timeline),
+      queue_(context.queue, context.timeline),
       total_(context.program, "total"),
       row_curvature_(context.program, "row_curvature") {
   const size_t point_bytes = point_values(max_batches_) * plan_.real_bytes();

@@ -11,6 +11,7 @@ namespace bayesgpu::opencl {
 struct ShardContext {
   const Plan& plan;
   const cl::Program& program;
+  cl::CommandQueue queue;
   Workers& workers;
   Timeline& timeline;
 };
