@@ -74,7 +74,8 @@ opencl_target <- function(device, precision) {
   list(
     opencl_ids = device$opencl_ids[[1]],
     single = precision == "single",
-    kernel_folder = enc2native(kernel_folder())
+    kernel_folder = enc2native(kernel_folder()),
+    store = program_store()
   )
 }
 

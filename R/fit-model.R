@@ -46,6 +46,7 @@ fit_design <- function(design, arguments, settings, request, called) {
   if (!is.null(settings$trace)) {
     write_trace(settings$trace, result, called)
   }
+  report_algorithm(fit$info, settings$algorithm)
   warn_collinear(c(result$collinear, twins), model)
   warn_default_auxiliaries(model, fit)
   problems <- fit_problems(fit)

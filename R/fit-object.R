@@ -26,7 +26,12 @@ new_fit <- function(result, model, settings) {
   parameters <- seq_along(model$variables)
   info <- c(
     result$place[c("device", "device_type", "backend", "precision")],
-    list(algorithm = "nuts", modes = length(result$modes$shares)),
+    list(
+      algorithm = result$algorithm,
+      algorithm_reason = refusal_text(result$refusal),
+      modes = length(result$modes$shares)
+    ),
+    result$independence,
     settings[c(
       "seed",
       "chains",

@@ -62,6 +62,16 @@ priors_text <- function(model) {
   toString(paste0(names, centred, " ~ ", vapply(model$priors, format, "")))
 }
 
+steps_text <- function(info) {
+  sprintf(
+    "%d a draw, %.0f%% accepted, longest rejection run %s, Pareto k %.2f",
+    info$steps_per_draw,
+    100 * info$acceptance,
+    count_text(info$longest_rejection_run),
+    info$pareto_k
+  )
+}
+
 header_lines <- function(fit) {
   info <- fit$info
   model <- fit$model
@@ -75,12 +85,14 @@ header_lines <- function(fit) {
       info$precision
     ),
     Sampler = compose(
-      "NUTS, {chains} chain{?s} of {count_text(draws)} {cli::qty(draws)}draw{?s}
-       after {count_text(warmup)} of warm-up",
+      "{name}, {chains} chain{?s} of {count_text(draws)}
+       {cli::qty(draws)}draw{?s} after {count_text(warmup)} of warm-up",
+      name = if (info$algorithm == "nuts") "NUTS" else "Independence",
       chains = info$chains,
       draws = nrow(fit$draws),
       warmup = info$iter_warmup
     ),
+    Steps = if (info$algorithm == "independence") steps_text(info),
     Time = paste(format(signif(info$seconds[["total"]], 3)), "s"),
     Priors = priors_text(model)
   )
@@ -124,7 +136,8 @@ verdict <- function(fit) {
     return(paste0("Do not rely on these draws: ", toString(labels), "."))
   }
   sprintf(
-    "No problems found: no divergences, R-hat at most %.3f, ESS at least %s.",
+    "No problems found: %sR-hat at most %.3f, ESS at least %s.",
+    if (fit$info$algorithm == "nuts") "no divergences, " else "",
     max(fit$convergence$rhat),
     count_text(min(fit$convergence[c("ess_bulk", "ess_tail")]))
   )

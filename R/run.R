@@ -81,7 +81,7 @@ phase_seconds <- function(result, called, placed) {
     sampling = 0,
     diagnostics = 0
   )
-  timed <- result$phases$name
-  seconds[timed] <- seconds[timed] + result$phases$duration
+  timed <- tapply(result$phases$duration, result$phases$name, sum)
+  seconds[names(timed)] <- seconds[names(timed)] + as.vector(timed)
   c(seconds, total = clock() - called)
 }

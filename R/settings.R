@@ -10,8 +10,10 @@ check_settings <- function(arguments) {
     abort_argument("adapt_delta", "a number between 0 and 1", adapt_delta)
   }
   whole("parallel_chains", 1, null_ok = TRUE)
-  check_choice(arguments$algorithm, "algorithm", c("auto", "nuts"))
+  check_choice(arguments$algorithm, "algorithm", algorithms)
   list(
+    algorithm = arguments$algorithm,
+    always_thin = isTRUE(the$always_thin),
     chains = whole("chains", 1, max_chains),
     iter_sampling = whole("iter_sampling", 1, null_ok = TRUE) %||% 1000L,
     iter_warmup = whole("iter_warmup", 0, null_ok = TRUE),

@@ -30,6 +30,14 @@ report <- function(what, figure, target = NULL, at_least = FALSE) {
   cat(sprintf("%-52s %9.4g", what, figure), verdict, "\n", sep = "")
 }
 
+independence_fields <- c(
+  "acceptance",
+  "pareto_k",
+  "steps_per_draw",
+  "rows_per_step",
+  "lp_error"
+)
+
 lowest_ess <- function(fit) min(fit$convergence$ess_bulk)
 
 # A field of /proc/self/status, in bytes.

@@ -4,13 +4,14 @@ source("bench/common.R")
 device <- commandArgs(TRUE)[[1]]
 problem <- headline_problem()
 
-run <- function(seed) {
+run <- function(seed, algorithm = "auto") {
   time <- seconds(
     fit <- fit_logit_gpu(
       problem$x,
       problem$y,
       chains = 4,
       seed = seed,
+      algorithm = algorithm,
       device = device,
       precision = "double",
       refresh = 0
@@ -18,33 +19,39 @@ run <- function(seed) {
   )
   list(time = time, ess = lowest_ess(fit), info = fit_info(fit))
 }
+field <- function(runs, name) vapply(runs, `[[`, 0, name)
+
 first <- run(1)
 cat("Device:", first$info$device, "\n")
 if (device == "gpu") {
-  later <- lapply(2:6, run)
-  times <- vapply(later, `[[`, 0, "time")
-  report("First call in the process, s", first$time, 4)
-  report("Second call, s", times[[1]], 1)
-  report("Slowest of five later calls, s", max(times), 1)
+  later <- lapply(2:10, run)
+  nuts <- lapply(2:4, run, algorithm = "nuts")
+  report("First call in the process, s (warm cache)", first$time, 1.5)
+  report("Second call, s", later[[1]]$time, 0.2)
+  report("Slowest of nine later calls, s", max(field(later, "time")), 0.2)
+  report("NUTS, median of three, s", median(field(nuts, "time")), 0.7)
+  report("Passes over X of NUTS", nuts[[1]]$info$passes)
 } else {
   # In turns, since a shared machine's speed drifts.
-  later <- lapply(2:4, function(seed) {
+  later <- lapply(2:6, function(seed) {
     peer <- seconds(glm(problem$y ~ problem$x, family = binomial()))
     c(run(seed), peer = peer)
   })
-  middle <- function(name) median(vapply(later, `[[`, 0, name))
-  report("Fit, median of three, s", middle("time"))
-  report("glm(), median of three, s", middle("peer"))
-  report("Fit over glm()", middle("time") / middle("peer"), 25)
+  nuts <- list(run(2, "nuts"))
+  middle <- function(name) median(field(later, name))
+  report("Fit, median of five, s", middle("time"))
+  report("glm(), median of five, s", middle("peer"))
+  report("Fit over glm()", middle("time") / middle("peer"), 0.333)
+  report("NUTS, s", nuts[[1]]$time)
 }
-ess <- vapply(c(list(first), later), `[[`, 0, "ess")
-report("Lowest bulk ESS of any call", min(ess))
-stopifnot(min(ess) >= 3000)
+ess <- field(c(list(first), later), "ess")
+report("Lowest bulk ESS of any default call", min(ess), 3000, at_least = TRUE)
+report("Lowest bulk ESS of NUTS", min(field(nuts, "ess")), 3000, TRUE)
 print(round(
   rbind(first = first$info$seconds, second = later[[1]]$info$seconds),
   4
 ))
-report("Passes over X, second call", later[[1]]$info$passes)
+str(later[[1]]$info[c("algorithm", independence_fields)])
 
 # In a new process that holds nothing but the data, so that no freed memory
 # hides an allocation. A small fit first pays what does not grow with X.

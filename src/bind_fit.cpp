@@ -6,6 +6,7 @@
 #include "run/fit.h"
 #include "to_r.h"
 
+using bayesgpu::Algorithm;
 using bayesgpu::Convergence;
 using bayesgpu::gather;
 using bayesgpu::Timeline;
@@ -39,6 +40,11 @@ std::optional<T> optional_from_r(SEXP value) {
 
 bayesgpu::FitSettings settings_from_r(const Rcpp::List& list) {
   bayesgpu::FitSettings settings;
+  const auto algorithm = Rcpp::as<std::string>(list["algorithm"]);
+  if (algorithm != "auto") {
+    settings.algorithm = algorithm == "nuts" ? Algorithm::kNuts : Algorithm::kIndependence;
+  }
+  settings.always_thin = Rcpp::as<bool>(list["always_thin"]);
   settings.chains = Rcpp::as<uint32_t>(list["chains"]);
   settings.iter_sampling = Rcpp::as<uint32_t>(list["iter_sampling"]);
   settings.iter_warmup = optional_from_r<uint32_t>(list["iter_warmup"]);
@@ -82,6 +88,17 @@ Rcpp::List to_r(const std::vector<bayesgpu::Peak>& peaks) {
                             Named("shares") = gather(peaks, &bayesgpu::Peak::share));
 }
 
+Rcpp::List to_r(const std::optional<bayesgpu::IndependenceReport>& tried) {
+  const auto report = tried.value_or(bayesgpu::IndependenceReport{NA_REAL, NA_REAL});
+  return Rcpp::List::create(
+      Named("acceptance") = report.acceptance,
+      Named("pareto_k") = std::isnan(report.pareto_k) ? NA_REAL : report.pareto_k,
+      Named("longest_rejection_run") = report.longest_rejection_run.value_or(NA_REAL),
+      Named("steps_per_draw") = report.steps_per_draw.value_or(NA_INTEGER),
+      Named("rows_per_step") = report.rows_per_step.value_or(NA_REAL),
+      Named("lp_error") = report.lp_error.value_or(NA_REAL));
+}
+
 // Named here, as R would copy the array to name it.
 Rcpp::NumericVector draws_array(const bayesgpu::FitSettings& settings,
                                 const Rcpp::CharacterVector& names) {
@@ -121,6 +138,9 @@ Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::
 
   return Rcpp::List::create(
       Named("draws") = draws, Named("sampler") = sampler, Named("modes") = to_r(report.peaks),
+      Named("algorithm") = report.algorithm == Algorithm::kNuts ? "nuts" : "independence",
+      Named("refusal") = static_cast<int>(report.refusal),
+      Named("independence") = to_r(report.independence),
       Named("iter_warmup") = static_cast<int>(report.iter_warmup), Named("passes") = report.passes,
       Named("divergences") = report.divergences, Named("saturated_trees") = report.saturated_trees,
       Named("rounding_noise") = report.rounding_noise.value_or(NA_REAL),

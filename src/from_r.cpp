@@ -13,6 +13,22 @@ const double* doubles_or_null(SEXP vector) {
   return Rf_isNull(vector) != 0 ? nullptr : REAL_RO(vector);
 }
 
+// From program_store() in R.
+std::optional<opencl::ProgramStore> store_from_r(SEXP store) {
+  if (Rf_isNull(store) != 0) return std::nullopt;
+  using Binary = opencl::ProgramStore::Binary;
+  const Rcpp::List list(store);
+  const Rcpp::Function load = list["load"];
+  const Rcpp::Function save = list["save"];
+  return opencl::ProgramStore{[=](const std::string& key) {
+                                const Rcpp::RawVector bytes = load(key);
+                                return Binary(bytes.begin(), bytes.end());
+                              },
+                              [=](const std::string& key, const Binary& binary) {
+                                save(key, Rcpp::RawVector(binary.begin(), binary.end()));
+                              }};
+}
+
 }  // namespace
 
 RData::RData(const Rcpp::List& list) {
@@ -67,7 +83,8 @@ std::optional<opencl::Target> target_from_r(SEXP target) {
   for (const opencl::DeviceInfo& device : opencl::list_devices().devices) {
     if (device.platform != ids[0] || device.index != ids[1]) continue;
     return opencl::Target{device, Rcpp::as<bool>(list["single"]),
-                          Rcpp::as<std::string>(list["kernel_folder"])};
+                          Rcpp::as<std::string>(list["kernel_folder"]),
+                          store_from_r(list["store"])};
   }
   throw DeviceError("the driver no longer lists the device");
 }

@@ -19,7 +19,7 @@ compile() {
     sm_*) flags=(-target nvptx64-nvidia-nvcl "-march=$1" -Xclang -mlink-builtin-bitcode -Xclang "$libclc" -Wno-linker-warnings) ;;
   esac
   case $3 in
-    fused) files=(sweep.cl dense.cl) ;;
+    fused) files=(sweep.cl values.cl dense.cl) ;;
     dense) files=(staged.cl dense.cl dense_gradient.cl) ;;
     sparse) files=(staged.cl sparse.cl) ;;
   esac

@@ -18,7 +18,7 @@ flags=(
 # path analysis would take minutes more; the sanitizers run the code instead.
 tidy_jobs() {
   local folder
-  for folder in tests/cpp src src/*/; do
+  for folder in tests/cpp bench src src/*/; do
     files ":(glob)${folder%/}/*.cpp" | grep -Ev '/(main|absent)\.cpp' |
       sed '1s/$/ --checks=-clang-analyzer-*,-bugprone-suspicious-include --/; 2,$s/^/-include /' | xargs
   done
@@ -32,7 +32,7 @@ tidy() {
 
 # tests/cpp/Makefile builds all the other sources with warnings as errors.
 bindings_compile_cleanly() {
-  files ':(glob)src/*.cpp' src/opencl/absent.cpp |
+  files ':(glob)src/*.cpp' 'bench/*.cpp' src/opencl/absent.cpp |
     xargs g++ -fsyntax-only -Wshadow -Wconversion -Werror "${flags[@]}"
 }
 

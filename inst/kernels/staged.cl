@@ -13,7 +13,7 @@ KERNEL row_slopes(global const real* restrict tiles, long rows, int tile_columns
   const long parts = get_num_groups(0) / batches;
   eta += batch * PREDICTORS * rows * 4 + point;
 
-  Tally tally = {widen(0), 0, 0};
+  Tally tally = empty_tally();
   real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
   for (long row = part * (GROUP / 4) + lane; row < rows; row += parts * (GROUP / 4)) {
     const Outcome outcome = outcome_at(row_at(tiles, tile_columns, row), tile_columns);

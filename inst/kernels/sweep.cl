@@ -79,7 +79,7 @@ KERNEL sweep(global const real* restrict tiles, long rows, int columns,
 
   real4 gradient[SLOTS];
   EACH_SLOT(s) gradient[s] = 0;
-  Tally tally = {widen(0), 0, 0};
+  Tally tally = empty_tally();
   real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
 
   // The next tile is on its way while this one is worked on.

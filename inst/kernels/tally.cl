@@ -11,8 +11,8 @@
 // An ordinal row adds to slots y and y + 1, so the first and last belong to no threshold.
 #define AUXILIARY_SLOTS (ORDINAL ? AUXILIARIES + 2 : 2)
 
-// Rows whose excess is combined before a logarithm is taken: 4^16 is far from overflow.
-#define ROWS_PER_LOG 16
+// Rows whose excess is combined before a logarithm is taken: 4 to this power is far from overflow.
+#define ROWS_PER_LOG (SINGLE ? 16 : 256)
 
 // A tile holds TILE_ROWS values of each column, then of the response, the weight and the offset.
 static inline long tile_size(int columns) {
@@ -48,6 +48,15 @@ typedef struct {
   int pending;  // rows in the excess
 } Tally;
 
+static inline Tally empty_tally(void) {
+  const Tally tally = {widen(0), 0, 0};
+  return tally;
+}
+
+static inline wide tally_value(Tally tally) {
+  return wide_add(tally.value, widen(-log1p(tally.excess)));
+}
+
 #if PREDICTORS == 1
 
 static inline RowTerms terms_of(Outcome outcome, real eta, global const real* auxiliaries) {
@@ -63,13 +72,7 @@ static inline RowTerms terms_of(Outcome outcome, real eta, global const real* au
   return ROW_TERMS(row);
 }
 
-// Returns the row's weighted slope.
-static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome, real eta,
-                           global const real* auxiliaries) {
-  const RowTerms terms = terms_of(outcome, eta, auxiliaries);
-  const int slot = ORDINAL ? (int)outcome.y : 0;
-  auxiliary_slopes[slot] += outcome.weight * terms.first_slope;
-  auxiliary_slopes[slot + 1] += outcome.weight * terms.second_slope;
+static inline void add_value(Tally* tally, Outcome outcome, RowTerms terms) {
 #if WEIGHTED
   const real value = terms.excess == 0 ? terms.value : terms.value - log1p(terms.excess);
   tally->value = wide_add(tally->value, widen(outcome.weight * value));
@@ -77,11 +80,21 @@ static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome
   tally->value = wide_add(tally->value, widen(terms.value));
   tally->excess = combine_excess(tally->excess, terms.excess);
   if (++tally->pending == ROWS_PER_LOG) {
-    tally->value = wide_add(tally->value, widen(-log1p(tally->excess)));
+    tally->value = tally_value(*tally);
     tally->excess = 0;
     tally->pending = 0;
   }
 #endif
+}
+
+// Returns the row's weighted slope.
+static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome, real eta,
+                           global const real* auxiliaries) {
+  const RowTerms terms = terms_of(outcome, eta, auxiliaries);
+  const int slot = ORDINAL ? (int)outcome.y : 0;
+  auxiliary_slopes[slot] += outcome.weight * terms.first_slope;
+  auxiliary_slopes[slot + 1] += outcome.weight * terms.second_slope;
+  add_value(tally, outcome, terms);
   return outcome.weight * terms.slope;
 }
 
@@ -91,7 +104,7 @@ static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome
 static inline void write_tallies(Tally tally, const real* auxiliary_slopes, int place, int lanes,
                                  local wide* shared, global wide* out) {
   const int item = get_local_id(0);
-  const wide value = wide_add(tally.value, widen(-log1p(tally.excess)));
+  const wide value = tally_value(tally);
 #if !ORDINAL
 #pragma unroll
 #endif

@@ -105,11 +105,8 @@ class Diagnostician {
         autocovariance_(iterations_ / 2),
         scores_(iterations_ / 2 * 2 * chains_) {
     constexpr size_t kScoresPerTask = 1024;
-    workers.for_each(ceil_div(scores_.size(), kScoresPerTask), [&](size_t task, size_t) {
-      const size_t end = std::min((task + 1) * kScoresPerTask, scores_.size());
-      for (size_t i = task * kScoresPerTask; i < end; ++i) {
-        scores_[i] = score(static_cast<double>(i + 1));
-      }
+    workers.for_ranges(scores_.size(), kScoresPerTask, [&](size_t first, size_t end) {
+      for (size_t i = first; i < end; ++i) scores_[i] = score(static_cast<double>(i + 1));
     });
   }
 

@@ -71,6 +71,7 @@ struct Data {
 
   // These take a row of the view.
   double weight(size_t row) const { return weights != nullptr ? weights[user_row(row)] : 1; }
+  double offset_of(size_t row) const { return offset != nullptr ? offset[user_row(row)] : 0; }
 
   size_t entries(size_t row) const {
     if (!sparse) return columns();

@@ -1,23 +1,11 @@
 #include "likelihood/shared_terms.h"
 
-#include <cmath>
 #include <utility>
 
+#include "likelihood/scalar_families.h"
 #include "likelihood/shards.h"
 
 namespace bayesgpu {
-namespace scalar {
-
-using real = double;
-using std::atan, std::exp, std::expm1, std::fabs, std::log, std::log1p, std::sqrt;
-#define REAL(constant) static_cast<real>(constant)
-static inline real choose(bool condition, real yes, real no) { return condition ? yes : no; }
-static inline real exp_of_negative(real x) { return exp(x); }
-
-#include "families/index.h"
-
-}  // namespace scalar
-
 namespace {
 
 using SharedFunction = scalar::RowTerms (*)(scalar::Row);

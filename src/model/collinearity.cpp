@@ -8,18 +8,32 @@
 
 namespace bayesgpu {
 
-std::vector<std::vector<size_t>> collinear_sets(Likelihood& likelihood, const Workers& workers) {
+namespace {
+
+Matrix gram_matrix(Likelihood& likelihood) {
   const size_t columns = likelihood.shape().columns;
   Evaluation at_zero(Want::kCurvature, likelihood.shape().size(), 1);
   at_zero.row_curvature = RowCurvature::kUnit;
   likelihood.evaluate(at_zero);
   Matrix gram(columns, columns);
-  Vector length(columns);
   for (size_t j = 0; j < columns; ++j) {
     std::copy_n(at_zero.curvature.column(j), columns, gram.column(j));
-    length[j] = std::sqrt(gram(j, j));
   }
-  at_zero = {};
+  return gram;
+}
+
+}  // namespace
+
+bool has_dependent_column(Likelihood& likelihood, const Workers& workers) {
+  const double generous = std::sqrt(likelihood.resolution());
+  return !Cholesky(gram_matrix(likelihood), generous, workers).dependent().empty();
+}
+
+std::vector<std::vector<size_t>> collinear_sets(Likelihood& likelihood, const Workers& workers) {
+  Matrix gram = gram_matrix(likelihood);
+  const size_t columns = gram.columns();
+  Vector length(columns);
+  for (size_t j = 0; j < columns; ++j) length[j] = std::sqrt(gram(j, j));
 
   const double tolerance = 10 * likelihood.resolution();
   const Cholesky factor(std::move(gram), tolerance, workers);

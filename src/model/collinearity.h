@@ -11,4 +11,7 @@ namespace bayesgpu {
 // Each set lists stored columns in order, the last being a linear combination of the others.
 std::vector<std::vector<size_t>> collinear_sets(Likelihood& likelihood, const Workers& workers);
 
+// Whether some column is zero, or anywhere near a combination of earlier ones.
+bool has_dependent_column(Likelihood& likelihood, const Workers& workers);
+
 }  // namespace bayesgpu

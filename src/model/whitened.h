@@ -1,10 +1,12 @@
 // A density in coordinates where its Gaussian approximation is the standard normal.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "model/density.h"
 #include "model/noise_scaling.h"
+#include "support/workers.h"
 
 namespace bayesgpu {
 
@@ -20,14 +22,16 @@ struct Mode {
 // coordinates, so an inexact mode costs speed and never accuracy.
 class Whitened : public Density {
  public:
-  Whitened(Density& density, const Mode& mode) : density_(density), mode_(mode) {}
+  // Workers share out the points of a large evaluation.
+  Whitened(Density& density, const Mode& mode, Workers* workers = nullptr)
+      : density_(density), mode_(mode), workers_(workers) {}
 
   size_t dimension() const override { return density_.dimension(); }
 
   void evaluate(Evaluation& evaluation) override {
     inner_.want = evaluation.want;
     inner_.points = evaluation.points;
-    unwhiten(inner_.points);
+    unwhiten_in_blocks(inner_.points);
     density_.evaluate(inner_);
     mode_.factor->solve(inner_.gradients);
     for (size_t p = 0; mode_.scaling && p < evaluation.count(); ++p) {
@@ -81,8 +85,23 @@ class Whitened : public Density {
   }
 
  private:
+  void unwhiten_in_blocks(Matrix& points) const {
+    constexpr size_t kBlock = 32;
+    if (workers_ == nullptr || points.columns() <= kBlock) {
+      unwhiten(points);
+      return;
+    }
+    workers_->for_ranges(points.columns(), kBlock, [&](size_t first, size_t end) {
+      Matrix block(points.rows(), end - first);
+      std::copy(points.column(first), points.column(end), block.column(0));
+      unwhiten(block);
+      std::copy(block.values().begin(), block.values().end(), points.column(first));
+    });
+  }
+
   Density& density_;
   const Mode& mode_;
+  Workers* workers_;
   Evaluation inner_;
 };
 

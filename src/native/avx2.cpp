@@ -22,7 +22,7 @@ constexpr size_t kLanes = 4;
 #endif
 
 InstructionSet avx2_instructions() {
-  return {"AVX2", avx2::find_family, avx2::sweep, avx2::gram, avx2::compute};
+  return {"AVX2", avx2::find_family, avx2::sweep, avx2::gram, avx2::place_rows, avx2::compute};
 }
 
 }  // namespace bayesgpu::native

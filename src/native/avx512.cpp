@@ -22,7 +22,8 @@ constexpr size_t kLanes = 8;
 #endif
 
 InstructionSet avx512_instructions() {
-  return {"AVX-512", avx512::find_family, avx512::sweep, avx512::gram, avx512::compute};
+  return {"AVX-512",    avx512::find_family, avx512::sweep,
+          avx512::gram, avx512::place_rows,  avx512::compute};
 }
 
 }  // namespace bayesgpu::native

@@ -10,9 +10,11 @@ constexpr size_t kLanes = 2;
 
 InstructionSet baseline_instructions() {
 #ifdef __aarch64__
-  return {"NEON", baseline::find_family, baseline::sweep, baseline::gram, baseline::compute};
+  return {"NEON",         baseline::find_family, baseline::sweep,
+          baseline::gram, baseline::place_rows,  baseline::compute};
 #else
-  return {"baseline", baseline::find_family, baseline::sweep, baseline::gram, baseline::compute};
+  return {"baseline",     baseline::find_family, baseline::sweep,
+          baseline::gram, baseline::place_rows,  baseline::compute};
 #endif
 }
 

@@ -124,3 +124,23 @@ static void add_dense_diagonal(const Chunk& chunk, const TileColumn* h, double* 
     }
   }
 }
+
+static void place_rows(const Chunk& chunk, const double* anchor, const double* directions,
+                       Line* eta, Line* squares) {
+  const size_t columns = chunk.shape.columns;
+  Prefetcher idle{nullptr, 0};
+  Streams parts;
+  for (size_t tile = 0; tile < chunk.tile_count(); ++tile) {
+    const TileColumn* x = tile_at(chunk, tile);
+    multiply<1>(x, columns, anchor, 0, reinterpret_cast<TileColumn*>(eta) + tile, idle);
+    TileColumn& sum = reinterpret_cast<TileColumn*>(squares)[tile];
+    for (Doubles& part : sum) part = Doubles{};
+    for (size_t j = 0; j < columns; j += kPointsAtOnce) {
+      const size_t used = j + kPointsAtOnce < columns ? j + kPointsAtOnce : columns;
+      multiply<kPointsAtOnce>(x, used, directions + j * columns, columns, parts, idle);
+      for (const TileColumn& part : parts) {
+        for (size_t v = 0; v < kVectors; ++v) sum[v] += part[v] * part[v];
+      }
+    }
+  }
+}

@@ -83,6 +83,11 @@ struct InstructionSet {
   // Adds to the lower triangle of a columns x columns matrix, or to one column for a diagonal.
   void (*gram)(const Chunk& chunk, const GramRequest& request, Line* scratch, double* matrix);
 
+  // For each dense row x, with padding: x' anchor, and the squared length of x' directions, which
+  // is upper triangular and has zero columns up to a multiple of kPointsAtOnce.
+  void (*place_rows)(const Chunk& chunk, const double* anchor, const double* directions, Line* eta,
+                     Line* squares);
+
   // The vector mathematics by itself, so that its accuracy can be measured.
   double (*compute)(MathFunction function, double x);
 };

@@ -16,8 +16,28 @@ DenseShard::DenseShard(const Data& data, const ShardContext& context)
       product_(context.program, "dense_product"),
       curvature_blocks_(context.program, "curvature_blocks") {
   const size_t outputs = gradient_sums(max_batches_) + tally_sums(max_batches_);
-  allocate_sums(std::max(parts_ * outputs, std::max(parts_, max_blocks_) * kBlockSize),
-                std::max(outputs, max_blocks_ * kBlockSize));
+  size_t partials = std::max(parts_ * outputs, std::max(parts_, max_blocks_) * kBlockSize);
+  if (plan_.layout == Layout::kFused) {
+    values_ = {context.program, "values"};
+    const ValueLaunch launch = plan_.value_launch(rows_);
+    partials = std::max(partials, launch.slabs * launch.parts * value_sums(max_value_batches_));
+  }
+  allocate_sums(partials,
+                std::max({outputs, max_blocks_ * kBlockSize, value_sums(max_value_batches_)}));
+}
+
+void DenseShard::start_values(size_t batches) {
+  if (plan_.layout != Layout::kFused) {
+    Shard::start_values(batches);
+    return;
+  }
+  const ValueLaunch launch = plan_.value_launch(rows_);
+  for (size_t slab = 0; slab < launch.slabs; ++slab) {
+    queue_.launch(values_, launch.parts * ceil_div(batches, kBlockBatches), plan_.group, tiles_,
+                  as_long(rows_), as_int(tile_columns_), points_, as_int(batches), as_int(slab),
+                  as_int(launch.slabs), partials_);
+  }
+  start_total(launch.slabs * launch.parts, value_sums(batches));
 }
 
 void DenseShard::start_sweep(size_t batches) {

@@ -11,11 +11,13 @@ class DenseShard : public Shard {
 
  private:
   void start_sweep(size_t batches) override;
+  void start_values(size_t batches) override;
   void start_product(size_t streams, const cl::Buffer& eta) override;
   void add_gram(const cl::Buffer& h, const CurvatureBlock& block) override;
 
   size_t max_blocks_;
   Kernel gradient_;  // the fused pass, or the last stage
+  Kernel values_;    // if the pass is fused
   Kernel product_;
   Kernel curvature_blocks_;
 };

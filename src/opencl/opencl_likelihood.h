@@ -1,8 +1,11 @@
 // The likelihood on an OpenCL device.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "likelihood/data.h"
 #include "likelihood/likelihood.h"
@@ -12,10 +15,18 @@
 
 namespace bayesgpu::opencl {
 
+// Built programs that outlast the process. A key names everything that a binary depends on.
+struct ProgramStore {
+  using Binary = std::vector<unsigned char>;
+  std::function<Binary(const std::string& key)> load;  // empty, or exactly what was saved
+  std::function<void(const std::string& key, const Binary&)> save;
+};
+
 struct Target {
   DeviceInfo device;
   bool single = false;
   std::string kernel_folder;
+  std::optional<ProgramStore> store = {};
 };
 
 // Uploads the rows, in as many shards as the device needs, and builds the kernels if this process

@@ -13,6 +13,8 @@ constexpr size_t kRegisterSlots = 8;
 constexpr size_t kGroupsPerUnit = 2;
 constexpr size_t kMinTilesPerGroup = 2;
 constexpr size_t kMaxBatches = 16;
+constexpr size_t kMaxBlocks = 16;
+constexpr size_t kValuePointBytes = size_t{1} << 20;
 constexpr size_t kMaxPartialBytes = size_t{1} << 26;
 constexpr size_t kMaxStageBytes = size_t{1} << 28;
 constexpr size_t kMaxEntries = size_t{1} << 30;  // kernels count them in 32 bits
@@ -69,6 +71,7 @@ std::vector<std::string> Plan::source_files() const {
   files.insert(files.end(), {"families/" + family.name, "tally", "row_curvature", "total"});
   files.emplace_back(layout == Layout::kFused ? "sweep" : "staged");
   files.emplace_back(layout == Layout::kSparse ? "sparse" : "dense");
+  if (layout == Layout::kFused) files.emplace_back("values");
   if (layout == Layout::kDense) files.emplace_back("dense_gradient");
   return files;
 }
@@ -108,6 +111,17 @@ size_t Plan::batches_per_launch(size_t rows, size_t entries) const {
     batches = std::min(batches, kMaxStageBytes / (rows * shape.predictors * stream_bytes()));
   }
   return std::clamp<size_t>(batches, 1, kMaxBatches);
+}
+
+// The parts fix the order of each sum, so they may not depend on the number of points.
+ValueLaunch Plan::value_launch(size_t rows) const {
+  const size_t block_cost = kBlockBatches * kBatchPoints * rows * (shape.columns + kFamilyCost);
+  const size_t slabs = ceil_div(block_cost, launch_budget);
+  const size_t parts = std::min(2 * full_load, ceil_div(rows, slabs * group));
+  const size_t fitting = kValuePointBytes / (shape.size() * stream_bytes());
+  const size_t blocks = std::min({launch_budget / block_cost, fitting / kBlockBatches, kMaxBlocks});
+  return {slabs, parts,
+          blocks > 0 ? blocks * kBlockBatches : std::clamp<size_t>(fitting, 1, kBlockBatches)};
 }
 
 size_t Plan::blocks_per_launch(size_t rows) const {

@@ -10,13 +10,21 @@
 
 namespace bayesgpu::opencl {
 
-constexpr size_t kBatchPoints = 4;  // points that one work-group evaluates
-constexpr size_t kBlockSide = 32;   // of a block of the curvature
-constexpr size_t kWideBytes = 8;    // of a sum; see inst/kernels/precision.cl
+constexpr size_t kBatchPoints = 4;    // points that one work-group evaluates
+constexpr size_t kBlockBatches = 32;  // that one work-group of values() evaluates
+constexpr size_t kBlockSide = 32;     // of a block of the curvature
+constexpr size_t kWideBytes = 8;      // of a sum; see inst/kernels/precision.cl
 
 // A pass is one kernel if X is dense and a row has one linear predictor. Otherwise it has three
 // stages: X beta, the family, and X' slopes.
 enum class Layout : uint8_t { kFused, kDense, kSparse };
+
+// For inst/kernels/values.cl.
+struct ValueLaunch {
+  size_t slabs;  // of the rows, with a launch for each
+  size_t parts;  // of a slab
+  size_t max_batches;
+};
 
 struct Plan {
   Family family;
@@ -49,6 +57,7 @@ struct Plan {
   // For a shard of `rows` rows:
   size_t sweep_parts(size_t rows) const;
   size_t batches_per_launch(size_t rows, size_t entries) const;
+  ValueLaunch value_launch(size_t rows) const;
   size_t blocks_per_launch(size_t rows) const;
 };
 

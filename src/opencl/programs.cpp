@@ -9,13 +9,21 @@
 namespace bayesgpu::opencl {
 namespace {
 
+std::string identity_of(const cl::Device& device) {
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  return platform.getInfo<CL_PLATFORM_VERSION>() + '\n' + device.getInfo<CL_DEVICE_NAME>() + '\n' +
+         device.getInfo<CL_DEVICE_VERSION>() + '\n' + device.getInfo<CL_DRIVER_VERSION>() + '\n';
+}
+
 struct Session {
-  explicit Session(const cl::Device& chosen) : device(chosen), context(chosen) {}
+  explicit Session(const cl::Device& chosen)
+      : device(chosen), context(chosen), identity(identity_of(chosen)) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
   cl::Device device;
   cl::Context context;
+  std::string identity;
   std::map<std::string, cl::Program> programs;
 };
 
@@ -26,6 +34,31 @@ Session& session_for(const DeviceInfo& info) {
   const std::pair<size_t, size_t> key(info.platform, info.index);
   if (sessions.count(key) == 0) sessions.try_emplace(key, find_device(info));
   return sessions.at(key);
+}
+
+cl::Program from_source(const Session& session, const std::string& source,
+                        const std::string& options) {
+  cl::Program program(session.context, source);
+  try {
+    program.build(std::vector<cl::Device>{session.device}, options.c_str());
+  } catch (const cl::Error& error) {
+    throw DeviceError(describe(error) + "\n" +
+                      program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(session.device));
+  }
+  return program;
+}
+
+// Nothing if there is no binary, or the driver refuses it.
+std::optional<cl::Program> from_binary(const Session& session, const ProgramStore::Binary& binary,
+                                       const std::string& options) {
+  if (binary.empty()) return std::nullopt;
+  try {
+    cl::Program program(session.context, {session.device}, cl::Program::Binaries{binary});
+    program.build(std::vector<cl::Device>{session.device}, options.c_str());
+    return program;
+  } catch (const cl::Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -41,19 +74,19 @@ std::string read_source(const std::string& folder, const Plan& plan) {
   return source.str();
 }
 
-cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan) {
+cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan,
+                        const std::optional<ProgramStore>& store) {
   Session& session = session_for(device);
   const std::string options = plan.build_options();
-  const std::string key = options + source;
+  const std::string key = session.identity + options + '\n' + source;
   if (session.programs.count(key) == 0) {
-    const cl::Program program(session.context, source);
-    try {
-      program.build(std::vector<cl::Device>{session.device}, options.c_str());
-    } catch (const cl::Error& error) {
-      throw DeviceError(describe(error) + "\n" +
-                        program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(session.device));
+    std::optional<cl::Program> program;
+    if (store) program = from_binary(session, store->load(key), options);
+    if (!program) {
+      program = from_source(session, source, options);
+      if (store) store->save(key, program->getInfo<CL_PROGRAM_BINARIES>().front());
     }
-    session.programs[key] = program;
+    session.programs[key] = *program;
   }
   return session.programs[key];
 }

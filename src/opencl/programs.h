@@ -4,6 +4,7 @@
 #include <string>
 
 #include "opencl/api.h"
+#include "opencl/opencl_likelihood.h"
 #include "opencl/plan.h"
 
 namespace bayesgpu::opencl {
@@ -12,7 +13,8 @@ namespace bayesgpu::opencl {
 std::string read_source(const std::string& folder, const Plan& plan);
 
 // Throws DeviceError, with the compiler's log, if it does not build.
-cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan);
+cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan,
+                        const std::optional<ProgramStore>& store = {});
 
 // The largest work-group that every kernel of the program can run with.
 size_t largest_group(cl::Program program, const DeviceInfo& device);

@@ -16,11 +16,14 @@ Shard::Shard(const Data& data, const ShardContext& context)
       tile_columns_(data.tile_columns()),
       parts_(plan_.sweep_parts(rows_)),
       max_batches_(plan_.batches_per_launch(rows_, data.total_entries())),
+      max_value_batches_(plan_.layout == Layout::kFused ? plan_.value_launch(rows_).max_batches
+                                                        : max_batches_),
       workers_(context.workers),
       queue_(context.queue, context.timeline),
       total_(context.program, "total"),
       row_curvature_(context.program, "row_curvature") {
-  const size_t point_bytes = point_values(max_batches_) * plan_.real_bytes();
+  const size_t point_bytes =
+      point_values(std::max(max_batches_, max_value_batches_)) * plan_.real_bytes();
   points_ = queue_.allocate(point_bytes);
   host_points_ = queue_.pinned(point_bytes);
   if (plan_.layout != Layout::kFused) {
@@ -84,25 +87,30 @@ size_t Shard::point_values(size_t batches) const {
 }
 
 size_t Shard::points_from(const Evaluation& evaluation, size_t first) const {
-  return std::min(evaluation.count() - first, max_batches_ * kBatchPoints);
+  const size_t batches = evaluation.want == Want::kValue ? max_value_batches_ : max_batches_;
+  return std::min(evaluation.count() - first, batches * kBatchPoints);
 }
 
 void Shard::send_batches(const Evaluation& evaluation, size_t first, size_t count) {
   const Shape& shape = plan_.shape;
   const size_t batches = ceil_div(count, kBatchPoints);
-  const size_t padded = plan_.padded_columns();
+  const bool by_column = evaluation.want == Want::kValue && plan_.layout == Layout::kFused;
+  const size_t padded = by_column ? shape.columns : plan_.padded_columns();
   send_points(point_values(batches), [&](auto set) {
     for (size_t p = 0; p < count; ++p) {
       const size_t batch = p / kBatchPoints;
       const double* value = evaluation.points.column(first + p);
-      const auto set_run = [&](size_t start, size_t length) {
-        for (size_t j = start; j < start + length; ++j)
-          set(j * kBatchPoints + p % kBatchPoints, *value++);
+      const auto set_run = [&](size_t start, size_t length, size_t stride) {
+        for (size_t j = 0; j < length; ++j) {
+          set((start + j * stride) * kBatchPoints + p % kBatchPoints, *value++);
+        }
       };
       for (size_t a = 0; a < shape.predictors; ++a) {
-        set_run((batch * shape.predictors + a) * padded, shape.columns);
+        set_run(by_column ? batch : (batch * shape.predictors + a) * padded, shape.columns,
+                by_column ? batches : 1);
       }
-      set_run(batches * shape.predictors * padded + batch * shape.auxiliaries, shape.auxiliaries);
+      set_run(batches * shape.predictors * padded + batch * shape.auxiliaries, shape.auxiliaries,
+              1);
     }
   });
 }
@@ -111,8 +119,19 @@ void Shard::start_pass(const Evaluation& evaluation, size_t first) {
   const size_t count = points_from(evaluation, first);
   const size_t batches = ceil_div(count, kBatchPoints);
   send_batches(evaluation, first, count);
-  start_sweep(batches);
-  start_read(gradient_sums(batches) + tally_sums(batches));
+  if (evaluation.want == Want::kValue) {
+    start_values(batches);
+    start_read(value_sums(batches));
+  } else {
+    start_sweep(batches);
+    start_read(gradient_sums(batches) + tally_sums(batches));
+  }
+}
+
+void Shard::start_values(size_t batches) {
+  start_product(batches * plan_.shape.predictors, stage_);
+  start_slopes(batches, tally_sums(batches), 0);
+  start_total(parts_, tally_sums(batches));
 }
 
 void Shard::finish_pass(Evaluation& evaluation, size_t first) {
@@ -121,11 +140,16 @@ void Shard::finish_pass(Evaluation& evaluation, size_t first) {
   const size_t auxiliaries = plan_.shape.auxiliaries;
   const size_t count = points_from(evaluation, first);
   for (size_t p = 0; p < count; ++p) {
-    const size_t gradient = gradient_sums(p / kBatchPoints) + p % kBatchPoints;
-    const size_t tally = gradient_sums(ceil_div(count, kBatchPoints)) +
-                         tally_sums(p / kBatchPoints) + p % kBatchPoints;
+    const size_t batch = p / kBatchPoints;
+    if (evaluation.want == Want::kValue) {
+      evaluation.values[first + p] +=
+          total(value_sums(batch + 1) - kBatchPoints + p % kBatchPoints);
+      continue;
+    }
+    const size_t gradient = gradient_sums(batch) + p % kBatchPoints;
+    const size_t tally =
+        gradient_sums(ceil_div(count, kBatchPoints)) + tally_sums(batch) + p % kBatchPoints;
     evaluation.values[first + p] += total(tally + auxiliaries * kBatchPoints);
-    if (evaluation.want != Want::kGradient) continue;
     double* out = evaluation.gradients.column(first + p);
     for (size_t j = 0; j < coefficients; ++j) *out++ += total(gradient + j * kBatchPoints);
     for (size_t c = 0; c < auxiliaries; ++c) *out++ += total(tally + c * kBatchPoints);

@@ -30,7 +30,9 @@ class Shard : public Likelihood {
   Shard(const Data& data, const ShardContext& context);
 
   // These queue their work. A stream is one linear predictor for a batch of points.
-  virtual void start_sweep(size_t batches) = 0;  // from `points_` to `totals_`
+  // The first two go from `points_` to `totals_`. Values alone are value_sums() for each batch.
+  virtual void start_sweep(size_t batches) = 0;
+  virtual void start_values(size_t batches);
   virtual void start_product(size_t streams, const cl::Buffer& eta) = 0;  // X points
 
   // Adds X' diag(h) X. It may overwrite `points_`.
@@ -48,6 +50,10 @@ class Shard : public Likelihood {
   }
   size_t tally_sums(size_t batches) const {
     return batches * (plan_.shape.auxiliaries + 1) * kBatchPoints;
+  }
+
+  size_t value_sums(size_t batches) const {
+    return plan_.layout == Layout::kFused ? batches * kBatchPoints : tally_sums(batches);
   }
 
   // `fill(set)` calls `set(place, value)` for each of `count` numbers that is not zero.
@@ -76,6 +82,7 @@ class Shard : public Likelihood {
   size_t tile_columns_;
   size_t parts_;
   size_t max_batches_;
+  size_t max_value_batches_;
   Workers& workers_;
   Queue queue_;
   cl::Buffer tiles_;

@@ -16,7 +16,10 @@
 
 namespace bayesgpu {
 
+enum class Algorithm : uint8_t { kAuto, kNuts, kIndependence };
+
 struct FitSettings {
+  Algorithm algorithm = Algorithm::kAuto;
   uint32_t chains = 4;
   uint32_t iter_sampling = 1000;
   std::optional<uint32_t> iter_warmup;  // empty for as long as the model needs
@@ -32,6 +35,7 @@ struct FitSettings {
 
   std::optional<opencl::Target> device;  // empty for the native back end
   bool find_collinear = true;
+  bool always_thin = false;  // for tests: small data never reads few rows, as that saves nothing
 
   bool is_single() const { return device && device->single; }
   bool has_init() const { return init_radius || init.columns() > 0; }
@@ -53,7 +57,31 @@ struct Progress {
   uint32_t total;
 };
 
+// Why the independence sampler's draws are not the result. R/algorithm.R has the words.
+enum class Refusal : uint8_t {
+  kNone,
+  kNotLogConcave,
+  kSeveralModes,
+  kNotGaussian,
+  kHeavyTail,
+  kDearer,
+  kStuck,
+};
+
+// Of the independence sampler's run or, if that did not start, of its pilot.
+struct IndependenceReport {
+  double acceptance = 0;
+  double pareto_k = 0;
+  std::optional<int> steps_per_draw = {};
+  std::optional<double> longest_rejection_run = {};
+  std::optional<double> rows_per_step = {};
+  std::optional<double> lp_error = {};  // the sd of the expansion's error, if steps were thinned
+};
+
 struct FitReport {
+  Algorithm algorithm = Algorithm::kNuts;
+  Refusal refusal = Refusal::kNone;
+  std::optional<IndependenceReport> independence;
   uint32_t iter_warmup = 0;
   size_t passes = 0;       // over the rows, by the chains
   size_t divergences = 0;  // these two count all iterations after warm-up, kept or not

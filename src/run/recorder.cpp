@@ -4,24 +4,13 @@
 
 namespace bayesgpu {
 
-void Recorder::add(size_t id, size_t iteration, const Chain& chain) {
-  const TransitionStatistics& statistics = chain.statistics();
-  if (statistics.divergent) ++divergences_;
-  if (statistics.tree_depth == settings_.max_depth) ++saturated_trees_;
+void Recorder::add(size_t id, size_t iteration, const Vector& position, double log_density,
+                   const SamplerValues& diagnostics) const {
   if (iteration % settings_.thin != 0) return;
-
-  const Sample& sample = chain.sample();
-  Matrix point(sample.position);
+  Matrix point(position);
   whitened_.unwhiten(point);
   Vector values = posterior_.parameters().to_user(point.column(0));
-  values.push_back(sample.log_density - whitened_.log_jacobian(sample.position.data()));
-  const std::array<double, kSamplerVariables.size()> diagnostics = {
-      statistics.accept_stat,
-      statistics.step_size,
-      static_cast<double>(statistics.tree_depth),
-      static_cast<double>(statistics.leapfrogs),
-      statistics.divergent ? 1.0 : 0.0,
-      sample.energy};
+  values.push_back(log_density - whitened_.log_jacobian(position.data()));
 
   const size_t draw = id * settings_.kept_draws() + iteration / settings_.thin;
   for (size_t v = 0; v < values.size(); ++v) store_.draws[v * draw_count() + draw] = values[v];

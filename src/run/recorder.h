@@ -3,9 +3,10 @@
 
 #include "model/whitened.h"
 #include "run/fit.h"
-#include "sampler/chain.h"
 
 namespace bayesgpu {
+
+using SamplerValues = std::array<double, kSamplerVariables.size()>;
 
 class Recorder {
  public:
@@ -13,11 +14,9 @@ class Recorder {
            const Whitened& whitened)
       : settings_(settings), store_(store), posterior_(posterior), whitened_(whitened) {}
 
-  // `iteration` counts from 0 at the end of warm-up.
-  void add(size_t id, size_t iteration, const Chain& chain);
-
-  size_t divergences() const { return divergences_; }
-  size_t saturated_trees() const { return saturated_trees_; }
+  // `iteration` counts from 0 at the end of warm-up. Chains may call this at the same time.
+  void add(size_t id, size_t iteration, const Vector& position, double log_density,
+           const SamplerValues& diagnostics) const;
 
   // Up to `count` of the recorded draws, from all chains, as points of the posterior.
   Matrix spaced_draws(size_t count) const;
@@ -29,8 +28,6 @@ class Recorder {
   DrawStore store_;
   const Posterior& posterior_;
   const Whitened& whitened_;
-  size_t divergences_ = 0;
-  size_t saturated_trees_ = 0;
 };
 
 }  // namespace bayesgpu

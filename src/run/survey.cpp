@@ -49,6 +49,20 @@ Vector first_point(Posterior& posterior, const Data& data, const Guess& guess, c
   throw ModelError("No starting values were found at which every row is possible.");
 }
 
+// A few rows can mislead, so their mode is only taken where it leads to the whole data's.
+Mode climb(Posterior& posterior, const Vector& start, const Vector& head_start) {
+  if (head_start.empty()) return find_mode(posterior, start);
+  Evaluation both(Want::kValue, start.size(), 2);
+  std::copy(start.begin(), start.end(), both.points.column(0));
+  std::copy(head_start.begin(), head_start.end(), both.points.column(1));
+  posterior.evaluate(both);
+  if (both.values[1] > both.values[0]) {
+    Mode mode = find_mode(posterior, head_start);
+    if (mode.converged && std::isfinite(mode.factor->log_determinant())) return mode;
+  }
+  return find_mode(posterior, start);
+}
+
 bool is_log_concave(const Model& model, const Guess& guess) {
   const auto end = model.priors.begin() + static_cast<std::ptrdiff_t>(model.shape.coefficients());
   return end == model.priors.begin() ||
@@ -90,17 +104,21 @@ Survey survey(Likelihood& likelihood, const Model& model, const Data& data, cons
   const bool bounded = guess.side != 0 && data.rows > 0;
   const Vector start = first_point(posterior, data, guess, settings.init, workers);
   HeldAuxiliaries held(posterior);
+  const bool log_concave = is_log_concave(model, guess);
   bool hold = guess.few_rows;
   Mode best = bounded ? find_cushioned_mode(posterior, cushioned, data, guess.side, start)
               : hold  ? find_mode(held, start)
-                      : find_mode(posterior, start);
+                      : climb(posterior, start,
+                             log_concave && settings.subsample
+                                  ? settings.subsample->mode(model, start, guess)
+                                  : Vector());
   if (!best.converged && is_spike(model, guess, start, best.point)) {
     hold = true;
     best = find_mode(held, start);
   }
 
   std::vector<Peak> peaks;
-  if (data.rows > 0 && !is_log_concave(model, guess)) {
+  if (data.rows > 0 && !log_concave) {
     peaks = find_peaks(posterior, best, guess,
                        {settings.seed, settings.chains, data.total_weight(), hold});
   }
@@ -113,7 +131,7 @@ Survey survey(Likelihood& likelihood, const Model& model, const Data& data, cons
   std::vector<Wall> walls;
   if (bounded) walls = walls_in_reach(posterior, cushioned, data, guess.side, mode);
   if (peaks.size() < 2) peaks = {{mode.point, 1}};
-  return {std::move(gaussian), std::move(peaks), std::move(walls)};
+  return {std::move(gaussian), std::move(peaks), std::move(walls), log_concave};
 }
 
 }  // namespace bayesgpu

@@ -6,6 +6,7 @@
 
 #include "likelihood/boundary.h"
 #include "run/peaks.h"
+#include "run/subsample.h"
 #include "sampler/approximation.h"
 
 namespace bayesgpu {
@@ -14,12 +15,14 @@ struct Survey {
   Approximation gaussian;   // at the first peak
   std::vector<Peak> peaks;  // by falling share
   std::vector<Wall> walls;  // whitened
+  bool log_concave;         // the likelihood and the priors, in the coefficients
 };
 
 struct SurveySettings {
   uint32_t seed;
   uint32_t chains;
   Vector init;  // on the user's scale, with NaN where not given; or empty
+  Subsample* subsample = nullptr;
 };
 
 // Throws ImproperError, or ModelError if it finds no point that the link allows.

@@ -53,8 +53,9 @@ void self_test(const Data& data, const opencl::Target& target, Workers& workers)
   host->evaluate(probe);
   const double sign = std::isfinite(probe.values[0]) ? 1 : -1;
   const bool narrow = data.shape().coefficients() <= kMaxTestSide;
-  for (const Want want : {Want::kGradient, narrow ? Want::kCurvature : Want::kDiagonal}) {
-    Evaluation ours(want, rows.points(want == Want::kGradient ? kTestPoints : 1, sign));
+  for (const Want want :
+       {Want::kValue, Want::kGradient, narrow ? Want::kCurvature : Want::kDiagonal}) {
+    Evaluation ours(want, rows.points(kTestPoints, sign));
     Evaluation theirs = ours;
     host->evaluate(ours);
     device->evaluate(theirs);
@@ -64,16 +65,15 @@ void self_test(const Data& data, const opencl::Target& target, Workers& workers)
   }
 }
 
-double rounding_noise(Likelihood& likelihood, const Data& data, const Matrix& points,
+double rounding_noise(Likelihood& likelihood, const Data& data, Evaluation question,
                       Workers& workers) {
-  Evaluation theirs(Want::kValue, points);
-  Evaluation ours = theirs;
-  likelihood.evaluate(theirs);
+  Evaluation ours(Want::kValue, question.points);
+  likelihood.evaluate(question);
   HostLikelihood(data, workers).evaluate(ours);
 
   Vector errors;
-  for (size_t p = 0; p < points.columns(); ++p) {
-    if (std::isfinite(ours.values[p])) errors.push_back(theirs.values[p] - ours.values[p]);
+  for (size_t p = 0; p < ours.count(); ++p) {
+    if (std::isfinite(ours.values[p])) errors.push_back(question.values[p] - ours.values[p]);
   }
   const auto count = static_cast<double>(errors.size());
   const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / count;

@@ -26,10 +26,10 @@ class HostLikelihood : public Likelihood {
 // curvature with the native back end's. Throws DeviceError if they differ.
 void self_test(const Data& data, const opencl::Target& target, Workers& workers);
 
-// The sd, over the points, of the likelihood's error against the host's double precision. A
-// constant error cancels in every acceptance ratio; this is the part that does not. Points that the
-// host rules out are left out.
-double rounding_noise(Likelihood& likelihood, const Data& data, const Matrix& points,
+// The sd, over the question's points, of the likelihood's error against the host's double
+// precision. A constant error cancels in every acceptance ratio; this is the part that does not.
+// Points that the host rules out are left out.
+double rounding_noise(Likelihood& likelihood, const Data& data, Evaluation question,
                       Workers& workers);
 
 }  // namespace bayesgpu

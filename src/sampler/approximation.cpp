@@ -96,7 +96,8 @@ Approximation approximate(CurvedDensity& density, Mode mode, uint32_t seed) {
         continue;
       }
     }
-    return {std::move(mode), std::move(points), misfit};
+    pilot.gradients += pilot.points;
+    return {std::move(mode), std::move(points), std::move(pilot.gradients), misfit};
   }
 }
 

@@ -11,8 +11,11 @@ struct Approximation {
   Mode mode;
   Matrix pilot;  // a few points drawn from it
 
-  // Whitened, a Gaussian's gradient at z is -z. This is the root mean square of gradient + z over
-  // the pilot, for the worst coordinate. Infinite if any is not finite, or Newton did not converge.
+  // Whitened, a Gaussian's gradient at z is -z. These are gradient + z, at each of those points.
+  Matrix residuals;
+
+  // Their root mean square, for the worst coordinate. Infinite if any is not finite, or Newton did
+  // not converge.
   double misfit;
 };
 

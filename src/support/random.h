@@ -25,10 +25,24 @@ inline std::array<uint32_t, 4> philox(std::array<uint32_t, 4> counter,
 }
 
 // Part of the counter: renumbering these changes the draws of every seed.
-enum class Purpose : uint32_t { kStart = 0, kPilot = 1, kMomentum = 2, kDirection = 3, kJoin = 4 };
+enum class Purpose : uint32_t {
+  kStart = 0,
+  kPilot = 1,
+  kMomentum = 2,
+  kDirection = 3,
+  kJoin = 4,
+  kProposal = 5,
+  kAccept = 6,
+  kRows = 7,
+};
+
+// The first index of a step, where an iteration has several.
+constexpr uint64_t step_index(uint32_t step) { return uint64_t{step} << 32; }
 
 // The random numbers of one iteration of one chain.
 struct Random {
+  static constexpr double kTwoPi = 6.283185307179586;
+
   uint32_t seed = 0;
   uint32_t chain = 0;
   uint32_t iteration = 0;
@@ -38,7 +52,6 @@ struct Random {
 
   // Standard normal, by Box and Muller's transform.
   double normal(Purpose purpose, uint64_t index) const {
-    constexpr double kTwoPi = 6.283185307179586;
     const auto u = pair(purpose, index);
     return std::sqrt(-2 * std::log(u[0])) * std::cos(kTwoPi * u[1]);
   }
@@ -49,7 +62,17 @@ struct Random {
     return result;
   }
 
- private:
+  // Two at a time, which is twice as quick, from index `first` on.
+  void fill_normals(Purpose purpose, uint64_t first, double* out, size_t count) const {
+    for (size_t i = 0; i < count; i += 2) {
+      const auto u = pair(purpose, first + i / 2);
+      const double radius = std::sqrt(-2 * std::log(u[0]));
+      out[i] = radius * std::cos(kTwoPi * u[1]);
+      if (i + 1 < count) out[i + 1] = radius * std::sin(kTwoPi * u[1]);
+    }
+  }
+
+  // Two independent uniforms.
   std::array<double, 2> pair(Purpose purpose, uint64_t index) const {
     const auto bits = philox({static_cast<uint32_t>(index), static_cast<uint32_t>(index >> 32),
                               iteration, static_cast<uint32_t>(purpose)},

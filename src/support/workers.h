@@ -1,6 +1,7 @@
 // The threads of one call from R, and the way to interrupt them.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -39,6 +40,14 @@ class Workers {
   // Runs tasks 0 to count - 1 in any order, the caller taking part. Interrupts are seen between
   // tasks, so keep each well under a second. The first exception is thrown once all have stopped.
   void for_each(size_t count, const Task& task);
+
+  // The same for `task(first, end)`, over ranges of `size`.
+  template <class RangeTask>
+  void for_ranges(size_t count, size_t size, RangeTask task) {
+    for_each(ceil_div(count, size), [&](size_t range, size_t /*worker*/) {
+      task(range * size, std::min(count, (range + 1) * size));
+    });
+  }
 
  private:
   void serve(size_t worker);

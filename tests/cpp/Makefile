@@ -19,8 +19,11 @@ endif
 $(BUILD)/core-tests.exe: $(OBJECTS)
 	$(CXX) $(FLAGS) -pthread $^ $(LIBS) -o $@
 
+$(BUILD)/roofline.exe: $(BUILD)/bench/roofline.o $(filter-out $(BUILD)/tests/%,$(OBJECTS))
+	$(CXX) $(FLAGS) -pthread $^ $(LIBS) -o $@
+
 $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -pthread -MMD -MP -c $< -o $@
 
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(BUILD)/bench/roofline.d

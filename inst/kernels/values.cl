@@ -1,0 +1,78 @@
+// The log likelihood alone, at many points, for dense rows with one linear predictor.
+//
+// A work-item takes one batch of points through eight rows at a time, as a matrix product does.
+// Neighbouring items have the same rows and other points, so they share each load of X.
+
+#define POINT_LANES 32
+#define ROW_LANES (GROUP / POINT_LANES)
+
+// Four rows' values in one column. `first` is a multiple of four, and padding stands in for rows
+// past the last.
+static inline real4 four_rows(global const real* tiles, int columns, long first, long last, int j) {
+#if TILE_ROWS >= 4
+  return *(global const real4*)(row_at(tiles, columns, min(first, last & ~3L)) + j * TILE_ROWS);
+#else
+#define ONE_ROW(r) row_at(tiles, columns, min(first + (r), last))[j * TILE_ROWS]
+  return (real4)(ONE_ROW(0), ONE_ROW(1), ONE_ROW(2), ONE_ROW(3));
+#endif
+}
+
+// points: [column][batch][4], then [batch][auxiliary][4]
+// partials: [slab][part][batch][4]. A launch covers one slab of the rows.
+KERNEL values(global const real* restrict tiles, long rows, int columns,
+              global const real4* restrict points, int batches, int slab, int slabs,
+              global wide* restrict partials) {
+  local wide sums[4 * GROUP];
+  const int item = get_local_id(0);
+  const int blocks = (batches + POINT_LANES - 1) / POINT_LANES;
+  const int batch = get_group_id(0) % blocks * POINT_LANES + item % POINT_LANES;
+  const long part = get_group_id(0) / blocks + slab * (get_num_groups(0) / blocks);
+  const long parts = slabs * (get_num_groups(0) / blocks);
+  const long end = batch < batches ? rows : 0;
+  global const real* auxiliaries = auxiliaries_of(points, columns, batches, batch, 0);
+
+  Tally tallies[4];
+#pragma unroll
+  for (int p = 0; p < 4; ++p) tallies[p] = empty_tally();
+
+  for (long first = 8 * (part * ROW_LANES + item / POINT_LANES); first < end;
+       first += 8 * parts * ROW_LANES) {
+    real4 eta[8];
+#pragma unroll
+    for (int r = 0; r < 8; ++r) eta[r] = 0;
+    for (int j = 0; j < columns; ++j) {
+      const real4 coefficients = points[j * batches + batch];
+#pragma unroll
+      for (int r = 0; r < 8; r += 4) {
+        const real4 x = four_rows(tiles, columns, first + r, rows - 1, j);
+        eta[r] += x.x * coefficients;
+        eta[r + 1] += x.y * coefficients;
+        eta[r + 2] += x.z * coefficients;
+        eta[r + 3] += x.w * coefficients;
+      }
+    }
+
+    const int count = (int)min(rows - first, 8L);
+#pragma unroll 1
+    for (int r = 0; r < count; ++r) {
+      const Outcome outcome = outcome_at(row_at(tiles, columns, first + r), columns);
+      add_value(tallies, outcome, terms_of(outcome, eta[0].x, auxiliaries));
+      add_value(tallies + 1, outcome, terms_of(outcome, eta[0].y, auxiliaries + 1));
+      add_value(tallies + 2, outcome, terms_of(outcome, eta[0].z, auxiliaries + 2));
+      add_value(tallies + 3, outcome, terms_of(outcome, eta[0].w, auxiliaries + 3));
+      // Shifting keeps every index constant, and so the predictors in registers.
+#pragma unroll
+      for (int i = 1; i < 8; ++i) eta[i - 1] = eta[i];
+    }
+  }
+
+#pragma unroll
+  for (int p = 0; p < 4; ++p) sums[p * GROUP + item] = tally_value(tallies[p]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item >= POINT_LANES || batch >= batches) return;
+  for (int p = 0; p < 4; ++p) {
+    wide sum = widen(0);
+    for (int i = item; i < GROUP; i += POINT_LANES) sum = wide_add(sum, sums[p * GROUP + i]);
+    partials[(part * batches + batch) * 4 + p] = sum;
+  }
+}

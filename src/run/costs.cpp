@@ -1,0 +1,59 @@
+#include "run/costs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sampler/warmup.h"
+
+namespace bayesgpu {
+namespace {
+
+constexpr double kHostMultiplyAdd = 0.02;
+
+// A family's mathematics, in multiply-adds.
+constexpr double kRowValue = 40;
+constexpr double kRowSlope = 60;
+
+double multiply_add(const FitSettings& settings) {
+  if (!settings.device) return kHostMultiplyAdd;
+  const opencl::DeviceInfo& device = settings.device->device;
+  if (device.type != opencl::DeviceType::kGpu) return 10 * kHostMultiplyAdd;
+  const double lanes = settings.is_single() || opencl::has_fast_double(device) ? 32 : 2;
+  const auto megahertz = device.compute_units * std::max<size_t>(device.clock_mhz, 500);
+  return 1000 / (lanes * static_cast<double>(megahertz));
+}
+
+}  // namespace
+
+Costs::Costs(const Data& data, const FitSettings& settings)
+    : settings_(settings),
+      dimension_(static_cast<double>(data.shape().size())),
+      round_trip_(settings.device ? 30000 : 1000) {
+  const auto rows = static_cast<double>(data.rows);
+  const auto entries = static_cast<double>(data.total_entries());
+  const auto columns = static_cast<double>(data.columns());
+  const double unit = multiply_add(settings) * static_cast<double>(data.family.predictors);
+  value_ = unit * (entries + kRowValue * rows);
+  gradient_ = unit * (2 * entries + kRowSlope * rows);
+  // A row of the user's X is a cache miss in each column.
+  row_ = 60 + 4 * columns;
+  bounding_ = rows * (5 + columns + (kHostMultiplyAdd + unit) * columns * columns / 2);
+}
+
+double Costs::host_step() const { return 100 + 15 * dimension_ + 0.1 * dimension_ * dimension_; }
+
+// Four points cost a pass no more than one does.
+double Costs::ordinary_step() const { return round_trip_ + 4 * gradient_; }
+
+double Costs::nuts(double misfit) const {
+  const double chains = settings_.chains;
+  const double host = 1000 + 30 * dimension_ + 0.5 * dimension_ * dimension_;
+  const double leapfrog = host + (round_trip_ + std::max(chains, 4.0) * gradient_) / chains;
+  const double leapfrogs = std::max(3.0, 3.3 * std::pow(dimension_, 0.25));
+  const double warmup = plan_warmup(misfit, settings_.iter_warmup).iterations;
+  // On a Gaussian its draws are negatively correlated, and each is worth two.
+  const double worth = misfit < kNearlyGaussian ? 2 : misfit < kRoughlyGaussian ? 1 : 0.5;
+  return leapfrog * leapfrogs * (1 + warmup / settings_.iter_sampling) / worth;
+}
+
+}  // namespace bayesgpu
