@@ -1,7 +1,14 @@
 // X beta and X' diag(h) X for dense rows.
 
 #define STEP_ROWS 32
-#define ITEM_OUTPUTS (BLOCK * BLOCK / GROUP)
+#define STEP_LOADS (STEP_ROWS * BLOCK / GROUP)
+#define STEPS_PER_FOLD 8  // plain sums stay short, for single precision's sake
+
+// A team of work-items covers a block, each with 4 x TEAM_SPAN entries. Teams share out the rows.
+#define TEAM (GROUP < 64 ? GROUP : 64)
+#define TEAMS (GROUP / TEAM)
+#define TEAM_SPAN (BLOCK * 8 / TEAM)
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
 // eta: [stream][row], where a stream is one linear predictor at four points.
 KERNEL dense_product(global const real* restrict tiles, long rows, int columns,
@@ -17,43 +24,77 @@ KERNEL dense_product(global const real* restrict tiles, long rows, int columns,
   eta[stream * rows + row] = sum;
 }
 
-// Computes `blocks` blocks of one block row, from block column `first_block`.
-// partials: [part][block][column in the block][row in the block]
+// What one work-item carries from X to local memory: part of a row.
+typedef struct {
+  real left[STEP_LOADS];
+  real right[STEP_LOADS];
+  real h;
+} Load;
+
+static inline Load load_step(global const real* tiles, long rows, int columns, global const real* h,
+                             long row, int left_column, int right_column) {
+  global const real* x = row_at(tiles, columns, min(row, rows - 1));
+  Load load;
+  EACH(s, STEP_LOADS) {
+    load.left[s] = x[min(left_column + s * (GROUP / STEP_ROWS), columns - 1) * TILE_ROWS];
+    load.right[s] = x[min(right_column + s * (GROUP / STEP_ROWS), columns - 1) * TILE_ROWS];
+  }
+  load.h = row < rows ? h[row] : 0;
+  return load;
+}
+
+// Computes `blocks` blocks of one block row, from block column `first_block`. Entries past the last
+// column mean nothing.
+// partials: [part][team][block][column in the block][row in the block]
 KERNEL curvature_blocks(global const real* restrict tiles, long rows, int columns,
                         global const real* restrict h, int block_row, int first_block, int blocks,
                         global wide* restrict partials) {
   local real left[STEP_ROWS][BLOCK + 1];
   local real right[STEP_ROWS][BLOCK + 1];
   const int item = get_local_id(0);
-  const int block_column = first_block + get_group_id(0) % blocks;
+  const int block = get_group_id(0) % blocks;
   const long part = get_group_id(0) / blocks;
-  const long parts = get_num_groups(0) / blocks;
+  const long stride = get_num_groups(0) / blocks * STEP_ROWS;
+  const int lane = item % STEP_ROWS;
+  const int band = item / STEP_ROWS;
+  const int left_column = block_row * BLOCK + band;
+  const int right_column = (first_block + block) * BLOCK + band;
+  const int i = item % 8;
+  const int j = item % TEAM / 8;
 
-  wide sums[ITEM_OUTPUTS];
-  for (int o = 0; o < ITEM_OUTPUTS; ++o) sums[o] = widen(0);
+  wide sums[4 * TEAM_SPAN];
+  real recent[4 * TEAM_SPAN];
+  EACH(o, 4 * TEAM_SPAN) {
+    sums[o] = widen(0);
+    recent[o] = 0;
+  }
 
-  for (long first = part * STEP_ROWS; first < rows; first += parts * STEP_ROWS) {
-    for (int cell = item; cell < STEP_ROWS * BLOCK; cell += GROUP) {
-      const int r = cell % STEP_ROWS;
-      const int c = cell / STEP_ROWS;
-      const long row = first + r;
-      const int i = block_row * BLOCK + c;
-      const int j = block_column * BLOCK + c;
-      left[r][c] =
-          row < rows && i < columns ? h[row] * row_at(tiles, columns, row)[i * TILE_ROWS] : 0;
-      right[r][c] = row < rows && j < columns ? row_at(tiles, columns, row)[j * TILE_ROWS] : 0;
+  // The next step's rows are on their way while these are worked on.
+  long first = part * STEP_ROWS;
+  Load next = load_step(tiles, rows, columns, h, first + lane, left_column, right_column);
+  for (int step = 1; first < rows; ++step) {
+    EACH(s, STEP_LOADS) {
+      left[lane][band + s * (GROUP / STEP_ROWS)] = next.h * next.left[s];
+      right[lane][band + s * (GROUP / STEP_ROWS)] = next.right[s];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    real step[ITEM_OUTPUTS];
-    for (int o = 0; o < ITEM_OUTPUTS; ++o) step[o] = 0;
-    for (int r = 0; r < STEP_ROWS; ++r) {
-      const real x = left[r][item % BLOCK];
-      for (int o = 0; o < ITEM_OUTPUTS; ++o) step[o] += x * right[r][(o * GROUP + item) / BLOCK];
+    first += stride;
+    next = load_step(tiles, rows, columns, h, first + lane, left_column, right_column);
+    for (int n = 0; n < STEP_ROWS / TEAMS; ++n) {
+      const int r = n * TEAMS + item / TEAM;
+      EACH(o, 4 * TEAM_SPAN) recent[o] += left[r][i + o % 4 * 8] * right[r][j + o / 4 * (TEAM / 8)];
     }
-    for (int o = 0; o < ITEM_OUTPUTS; ++o) sums[o] = wide_add(sums[o], widen(step[o]));
+    if (SINGLE && step % STEPS_PER_FOLD == 0) {
+      EACH(o, 4 * TEAM_SPAN) {
+        sums[o] = wide_add(sums[o], widen(recent[o]));
+        recent[o] = 0;
+      }
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  global wide* out = partials + (long)get_group_id(0) * BLOCK * BLOCK;
-  for (int o = 0; o < ITEM_OUTPUTS; ++o) out[o * GROUP + item] = sums[o];
+  global wide* out = partials + ((part * TEAMS + item / TEAM) * blocks + block) * BLOCK * BLOCK;
+  EACH(o, 4 * TEAM_SPAN) {
+    out[(j + o / 4 * (TEAM / 8)) * BLOCK + i + o % 4 * 8] = wide_add(sums[o], widen(recent[o]));
+  }
 }

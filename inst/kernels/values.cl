@@ -6,18 +6,17 @@
 #define POINT_LANES 32
 #define ROW_LANES (GROUP / POINT_LANES)
 
-// Four rows' values in one column. `first` is a multiple of four, and padding stands in for rows
-// past the last.
-static inline real4 four_rows(global const real* tiles, int columns, long first, long last, int j) {
+// Rows whose values in a column lie side by side, and are loaded at once.
 #if TILE_ROWS >= 4
-  return *(global const real4*)(row_at(tiles, columns, min(first, last & ~3L)) + j * TILE_ROWS);
+#define RUN 4
+#define FOUR_ROWS(starts, r, place) (*(global const real4*)(starts[(r) / 4] + (place)))
 #else
-#define ONE_ROW(r) row_at(tiles, columns, min(first + (r), last))[j * TILE_ROWS]
-  return (real4)(ONE_ROW(0), ONE_ROW(1), ONE_ROW(2), ONE_ROW(3));
+#define RUN 1
+#define FOUR_ROWS(starts, r, place) \
+  (real4)(starts[r][place], starts[(r) + 1][place], starts[(r) + 2][place], starts[(r) + 3][place])
 #endif
-}
 
-// points: [column][batch][4], then [batch][auxiliary][4]
+// points: [column][4][batch], then [batch][auxiliary][4]
 // partials: [slab][part][batch][4]. A launch covers one slab of the rows.
 KERNEL values(global const real* restrict tiles, long rows, int columns,
               global const real4* restrict points, int batches, int slab, int slabs,
@@ -29,6 +28,7 @@ KERNEL values(global const real* restrict tiles, long rows, int columns,
   const long part = get_group_id(0) / blocks + slab * (get_num_groups(0) / blocks);
   const long parts = slabs * (get_num_groups(0) / blocks);
   const long end = batch < batches ? rows : 0;
+  global const real* own = (global const real*)points + batch;
   global const real* auxiliaries = auxiliaries_of(points, columns, batches, batch, 0);
 
   Tally tallies[4];
@@ -40,11 +40,19 @@ KERNEL values(global const real* restrict tiles, long rows, int columns,
     real4 eta[8];
 #pragma unroll
     for (int r = 0; r < 8; ++r) eta[r] = 0;
+    global const real* starts[8 / RUN];
+#pragma unroll
+    for (int s = 0; s < 8 / RUN; ++s) {
+      starts[s] = row_at(tiles, columns, min(first + s * RUN, (rows - 1) / RUN * RUN));
+    }
+#pragma unroll 4
     for (int j = 0; j < columns; ++j) {
-      const real4 coefficients = points[j * batches + batch];
+      global const real* column = own + 4 * j * batches;
+      const real4 coefficients =
+          (real4)(column[0], column[batches], column[2 * batches], column[3 * batches]);
 #pragma unroll
       for (int r = 0; r < 8; r += 4) {
-        const real4 x = four_rows(tiles, columns, first + r, rows - 1, j);
+        const real4 x = FOUR_ROWS(starts, r, j * TILE_ROWS);
         eta[r] += x.x * coefficients;
         eta[r + 1] += x.y * coefficients;
         eta[r + 2] += x.z * coefficients;
@@ -56,11 +64,13 @@ KERNEL values(global const real* restrict tiles, long rows, int columns,
 #pragma unroll 1
     for (int r = 0; r < count; ++r) {
       const Outcome outcome = outcome_at(row_at(tiles, columns, first + r), columns);
-      add_value(tallies, outcome, terms_of(outcome, eta[0].x, auxiliaries));
-      add_value(tallies + 1, outcome, terms_of(outcome, eta[0].y, auxiliaries + 1));
-      add_value(tallies + 2, outcome, terms_of(outcome, eta[0].z, auxiliaries + 2));
-      add_value(tallies + 3, outcome, terms_of(outcome, eta[0].w, auxiliaries + 3));
-      // Shifting keeps every index constant, and so the predictors in registers.
+      const RowTerms terms[4] = {terms_of(outcome, eta[0].x, auxiliaries),
+                                 terms_of(outcome, eta[0].y, auxiliaries + 1),
+                                 terms_of(outcome, eta[0].z, auxiliaries + 2),
+                                 terms_of(outcome, eta[0].w, auxiliaries + 3)};
+#pragma unroll
+      for (int p = 0; p < 4; ++p) add_value(tallies + p, outcome, terms[p]);
+        // Shifting keeps every index constant, and so the predictors in registers.
 #pragma unroll
       for (int i = 1; i < 8; ++i) eta[i - 1] = eta[i];
     }

@@ -7,6 +7,9 @@ namespace {
 
 constexpr size_t kBlockSize = kBlockSide * kBlockSide;
 
+// As in inst/kernels/dense.cl.
+size_t teams(const Plan& plan) { return ceil_div(plan.group, 64); }
+
 }  // namespace
 
 DenseShard::DenseShard(const Data& data, const ShardContext& context)
@@ -16,7 +19,8 @@ DenseShard::DenseShard(const Data& data, const ShardContext& context)
       product_(context.program, "dense_product"),
       curvature_blocks_(context.program, "curvature_blocks") {
   const size_t outputs = gradient_sums(max_batches_) + tally_sums(max_batches_);
-  size_t partials = std::max(parts_ * outputs, std::max(parts_, max_blocks_) * kBlockSize);
+  size_t partials =
+      std::max(parts_ * outputs, std::max(parts_, max_blocks_) * teams(plan_) * kBlockSize);
   if (plan_.layout == Layout::kFused) {
     values_ = {context.program, "values"};
     const ValueLaunch launch = plan_.value_launch(rows_);
@@ -74,7 +78,7 @@ void DenseShard::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
       queue_.launch(curvature_blocks_, parts * blocks, plan_.group, tiles_, as_long(rows_),
                     as_int(columns), h, as_int(block_row), as_int(first), as_int(blocks),
                     partials_);
-      start_total(parts, blocks * kBlockSize);
+      start_total(parts * teams(plan_), blocks * kBlockSize);
       start_read(blocks * kBlockSize);
       queue_.finish();
       for (size_t offset = 0; offset < blocks * kBlockSide; ++offset) {

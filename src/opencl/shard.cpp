@@ -100,17 +100,17 @@ void Shard::send_batches(const Evaluation& evaluation, size_t first, size_t coun
     for (size_t p = 0; p < count; ++p) {
       const size_t batch = p / kBatchPoints;
       const double* value = evaluation.points.column(first + p);
+      const size_t lane = p % kBatchPoints;
       const auto set_run = [&](size_t start, size_t length, size_t stride) {
-        for (size_t j = 0; j < length; ++j) {
-          set((start + j * stride) * kBatchPoints + p % kBatchPoints, *value++);
-        }
+        for (size_t j = 0; j < length; ++j) set(start + j * stride, *value++);
       };
-      for (size_t a = 0; a < shape.predictors; ++a) {
-        set_run(by_column ? batch : (batch * shape.predictors + a) * padded, shape.columns,
-                by_column ? batches : 1);
+      if (by_column) set_run(lane * batches + batch, shape.columns, batches * kBatchPoints);
+      for (size_t a = 0; !by_column && a < shape.predictors; ++a) {
+        set_run((batch * shape.predictors + a) * padded * kBatchPoints + lane, shape.columns,
+                kBatchPoints);
       }
-      set_run(batches * shape.predictors * padded + batch * shape.auxiliaries, shape.auxiliaries,
-              1);
+      const size_t auxiliaries = batches * shape.predictors * padded + batch * shape.auxiliaries;
+      set_run(auxiliaries * kBatchPoints + lane, shape.auxiliaries, kBatchPoints);
     }
   });
 }

@@ -13,7 +13,7 @@ namespace {
 
 // It costs lp__ its exactness, so it must save half of the time, and a time that one notices.
 constexpr double kLeastSaving = 2;
-constexpr double kNoticeable = 1e8;
+constexpr double kNoticeable = 2.5e8;
 
 constexpr double kMaxRounding = 1e-6;  // in the log density, at one sd
 constexpr size_t kTrialSteps = 127;

@@ -29,7 +29,7 @@ constexpr double kFarSds[] = {0, -4, -3, 3, 4};
 constexpr double kMaxFarStay = 4;  // in kept draws
 
 // What repeated draws may add to the variance of a mean.
-constexpr double kMaxExtraVariance = 0.02;
+constexpr double kMaxExtraVariance = 0.01;
 
 constexpr double kMaxParetoK = 0.7;
 constexpr double kHarmlessWeight = 3;  // times the mean

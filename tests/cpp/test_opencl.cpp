@@ -165,8 +165,8 @@ TEST_CASE("single precision keeps a long sum's noise far below the limit", "[ope
   const auto likelihood =
       opencl::make_likelihood(problem.data(), test_target(true), workers, timeline);
   // The sum is near 277,000, where floats are 0.03 apart.
-  const double noise =
-      rounding_noise(*likelihood, problem.data(), normal_matrix(21, 8, 1, 0.003), workers);
+  const double noise = rounding_noise(*likelihood, problem.data(),
+                                      {Want::kValue, normal_matrix(21, 8, 1, 0.003)}, workers);
   CHECK(noise > 0);
   CHECK(noise < kMaxRoundingNoise / 4);
 }
