@@ -36,6 +36,7 @@
 #' | `sigma`, `phi`, `shape`, `lambda` | `exponential(1 / s)` |
 #' | `nu` | `gamma(2, 0.1)` |
 #'
+#' @inheritSection fit_logit_gpu Algorithms
 #' @inheritSection fit_logit_gpu Conditions
 #' @inheritParams fit_logit_gpu
 #' @param formula,data,subset,na.action,contrasts As in [glm()]. Text is read as

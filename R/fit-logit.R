@@ -1,8 +1,8 @@
 #' Fit a Bayesian logistic regression
 #'
 #' Draws from the exact posterior of the model in which the log odds of `y` are
-#' `alpha + X %*% beta`, with the No-U-Turn sampler (NUTS). The likelihood is
-#' computed on a GPU if there is one, and on CPU cores if not.
+#' `alpha + X %*% beta`. The likelihood is computed on a GPU if there is one,
+#' and on CPU cores if not.
 #'
 #' @param X The predictors, without an intercept column: a numeric or logical
 #'   matrix or vector, a data frame of such columns, or `NULL` for none. Dates,
@@ -13,7 +13,7 @@
 #'   second being the event. For several trials in a row, give
 #'   `cbind(successes, failures)`, or proportions with the trials in `weights`.
 #' @param chains The number of chains, at most 1,024. They share each pass over
-#'   `X`, and four cost little more than one.
+#'   `X`.
 #' @param ... Must be empty. The arguments after it need their full names.
 #' @param weights Frequencies: each multiplies its row's log likelihood. A row
 #'   of weight zero is left out. With proportions in `y`, they are the trials.
@@ -24,23 +24,25 @@
 #' @param prior_only If `TRUE`, draw from the priors. The data only sets their
 #'   scales, and the CPU does the work.
 #' @param iter_sampling Iterations of each chain after warm-up.
-#' @param iter_warmup Warm-up iterations. `NULL` takes 100, 300 or 1,000, by how
-#'   far the posterior is from Gaussian.
+#' @param iter_warmup Warm-up iterations. For NUTS, `NULL` takes 100, 300 or
+#'   1,000, by how far the posterior is from Gaussian. For the independence
+#'   sampler it takes 10.
 #' @param thin Keep one draw in this many.
 #' @param seed A whole number from 0 up. `NULL` takes one from R's generator, so
 #'   that [set.seed()] works. The same seed gives the same draws on the same
 #'   device, whatever `threads` is.
-#' @param init Where the chains start. `NULL` spreads them around the
+#' @param init Where the chains start. `NULL` starts them at or around the
 #'   posterior's mode, which is quickest. As in cmdstanr, a number `r` means
 #'   uniform between `-r` and `r`; or give a list with a `list(alpha =, beta =)`
 #'   for each chain, or a function, with an optional argument `chain_id`, that
 #'   returns one. Auxiliary parameters, `threshold` and single variables may be
 #'   named there too.
-#' @param adapt_delta The acceptance rate that warm-up aims for. A higher one
-#'   gives smaller steps and fewer divergences.
-#' @param max_treedepth An iteration takes fewer than `2^max_treedepth` steps.
-#' @param algorithm `"nuts"`, or `"auto"` to let the package choose. It has only
-#'   NUTS to choose from.
+#' @param adapt_delta For NUTS, the acceptance rate that warm-up aims for. A
+#'   higher one gives smaller steps and fewer divergences.
+#' @param max_treedepth An iteration of NUTS takes fewer than `2^max_treedepth`
+#'   steps.
+#' @param algorithm `"nuts"`, `"independence"`, or `"auto"` to let the package
+#'   choose. See the section on algorithms.
 #' @param device `"auto"` takes the best GPU that works, or else the CPU, and
 #'   says why. `"gpu"` is a GPU or an error. `"cpu"` is the native back end.
 #'   `"opencl"` is the best OpenCL device of any type. A number is an `id` from
@@ -64,6 +66,29 @@
 #' @return A [bayesgpu_fit]. Its variables are `alpha` and `beta[1]`, `beta[2]`,
 #'   and so on, or `beta[age]` if the columns of `X` have distinct names.
 #'
+#' @section Algorithms:
+#' Both give draws from the exact posterior, and `print()` says which ran.
+#'
+#' `"nuts"` is the No-U-Turn sampler, as in Stan. It suits any posterior.
+#'
+#' `"independence"` is Metropolis-Hastings whose proposal is a Gaussian near the
+#' mode, mixed with a Student t for the tails. With many rows it accepts nearly
+#' every proposal, and is many times quicker. It takes enough steps between
+#' draws for them to be all but independent. For the logit, probit and Poisson
+#' with a log link, a step may read only a few random rows and stay exact; only
+#' `lp__` is then approximate. [fit_info()] has the figures. If a pilot or the
+#' run shows that the proposal fits badly, NUTS runs instead, with a warning.
+#'
+#' `"auto"` takes the independence sampler if the likelihood and the priors are
+#' log-concave in the coefficients, and a pilot shows it to be safe and cheaper.
+#' Otherwise it takes NUTS.
+#'
+#' @section The cache of kernels:
+#' A device's compiled kernels are kept in `tools::R_user_dir("bayesgpu",
+#' "cache")`, so that a new R process starts sooner. It holds at most 64 files,
+#' and may be deleted at any time. `options(bayesgpu.cache = FALSE)` turns it
+#' off.
+#'
 #' @section Conditions:
 #' Errors inherit from `bayesgpu_error`, and are of class
 #' `bayesgpu_input_error`, `bayesgpu_memory_error`, `bayesgpu_device_error` or
@@ -71,7 +96,7 @@
 #' class `bayesgpu_<topic>_warning`. The topics `modes`, `divergence`,
 #' `treedepth`, `ebfmi`, `rhat` and `ess` concern the draws; `collinear`,
 #' `scale`, `outlier`, `levels`, `weights`, `formula` and `prior` the input; and
-#' `device`, `precision` and `trace` the run.
+#' `algorithm`, `device`, `precision` and `trace` the run.
 #'
 #' @seealso [fit_glm_gpu()] for formulas and other families.
 #' @examples

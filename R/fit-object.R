@@ -90,6 +90,17 @@ check_fit <- function(fit) {
 #'     \item{`backend`}{`"opencl"` or `"native"`.}
 #'     \item{`precision`, `algorithm`, `seed`, `iter_warmup`}{As they were
 #'       chosen or given.}
+#'     \item{`algorithm_reason`}{Why NUTS ran, if it was not asked for.
+#'       Otherwise `NA`.}
+#'     \item{`acceptance`, `pareto_k`, `longest_rejection_run`}{For the
+#'       independence sampler: the share of proposals that were accepted; the
+#'       Pareto k of their weights, which from 0.7 up is too heavy a tail unless
+#'       the weights are nearly equal; and the most rejections in a row. If NUTS
+#'       ran, they describe the pilot or the run that it replaced, or are `NA`.}
+#'     \item{`steps_per_draw`, `rows_per_step`}{Its steps in each iteration,
+#'       and the mean number of rows that a step read.}
+#'     \item{`lp_error`}{If steps read only some rows, `lp__` comes from a
+#'       quadratic expansion, and this is the sd of its error. Otherwise `NA`.}
 #'     \item{`chains`, `iter_sampling`, `thin`, `adapt_delta`,
 #'       `max_treedepth`}{As they were given.}
 #'     \item{`rows`}{The rows that were fitted: those whose weight is not zero.}
@@ -97,15 +108,16 @@ check_fit <- function(fit) {
 #'       repeated rows were collapsed, or a gaussian model was reduced to its
 #'       sufficient statistics.}
 #'     \item{`modes`}{The number of distinct modes that were found.}
-#'     \item{`passes`}{How often the chains read the rows.}
+#'     \item{`passes`}{How often the chains read all the rows, for one batch
+#'       of points.}
 #'     \item{`divergences`, `saturated_trees`}{Iterations after warm-up that
 #'       diverged, and that reached `max_treedepth`.}
 #'     \item{`rounding_noise`}{In single precision, the sd of the log density's
 #'       error at 32 draws. Otherwise `NA`.}
 #'     \item{`seconds`}{The time of each phase: `checks` and reduction of the
 #'       input, starting and testing the `device`, packing and sending the
-#'       `data`, finding the `mode`, `warmup`, `sampling` and `diagnostics`; and
-#'       the `total`.}
+#'       `data`, finding the `mode`, `warmup` or the pilot, `sampling` and
+#'       `diagnostics`; and the `total`.}
 #'     \item{`version`}{That of bayesgpu.}
 #'   }
 #' @examples

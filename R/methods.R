@@ -10,7 +10,9 @@
 #' and `lp__`, the log posterior density up to a constant. One field is meant to
 #' be read directly: `fit$sampler_diagnostics`, an array of iterations, chains
 #' and Stan's `accept_stat__`, `stepsize__`, `treedepth__`, `n_leapfrog__`,
-#' `divergent__` and `energy__`.
+#' `divergent__` and `energy__`. For the independence sampler, `accept_stat__`
+#' is the mean chance of moving, the step size and the energy are `NaN`, and the
+#' rest are 0.
 #'
 #' @param object,x A `bayesgpu_fit`.
 #' @param probs The quantiles to report.

@@ -62,13 +62,15 @@ priors_text <- function(model) {
   toString(paste0(names, centred, " ~ ", vapply(model$priors, format, "")))
 }
 
+# A fit keeps a high Pareto k only if the weights are nearly equal.
 steps_text <- function(info) {
   sprintf(
-    "%d a draw, %.0f%% accepted, longest rejection run %s, Pareto k %.2f",
+    "%d a draw; acceptance %.2f, rejection run %s, Pareto k %.2f%s",
     info$steps_per_draw,
-    100 * info$acceptance,
+    info$acceptance,
     count_text(info$longest_rejection_run),
-    info$pareto_k
+    info$pareto_k,
+    if (isTRUE(info$pareto_k >= 0.7)) " (harmless)" else ""
   )
 }
 

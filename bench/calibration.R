@@ -10,11 +10,17 @@ family_runs <- as.numeric(c(commandArgs(TRUE)[-(1:2)], 1000)[[1]])
 
 set.seed(1)
 for (precision in c("double", if (device != "cpu") "single")) {
-  sampler <- calibration_sampler(list(device = device, precision = precision))
-  for (rows in c(6, 200)) {
-    p <- calibration_p_values(sampler, runs, rows)
-    cat(precision, "precision,", rows, "rows; p-values:", round(p, 3), "\n")
-    stopifnot(min(p) > 0.001)
+  for (way in c("nuts", "independence", "thinned", "auto")) {
+    assign("always_thin", way == "thinned", bayesgpu:::the)
+    sampler <- calibration_sampler(
+      list(device = device, precision = precision),
+      if (way == "thinned") "independence" else way
+    )
+    for (rows in c(6, 200)) {
+      p <- calibration_p_values(sampler, runs, rows)
+      cat(precision, way, rows, "rows; p-values:", round(p, 3), "\n")
+      stopifnot(min(p) > 0.001)
+    }
   }
 }
 

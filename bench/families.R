@@ -10,13 +10,14 @@ for (name in grep(pattern, names(family_cases), value = TRUE)) {
   set.seed(1)
   data <- simulate_case(case, 250000, 20)
   y <- case_outcome(case, data$y)
-  run <- function(seed) {
+  run <- function(seed, algorithm = "auto") {
     fit_glm_gpu_xy(
       data$x,
       y,
       case$family,
       link = case$link,
       seed = seed,
+      algorithm = algorithm,
       device = device,
       precision = "double",
       refresh = 0
@@ -25,17 +26,19 @@ for (name in grep(pattern, names(family_cases), value = TRUE)) {
   first <- if (device == "gpu") seconds(run(1)) else NA
   time <- seconds(fit <- run(2))
   info <- fit_info(fit)
+  nuts <- if (info$algorithm == "nuts") time else seconds(run(2, "nuts"))
   if (name == grep(pattern, names(family_cases), value = TRUE)[[1]]) {
     cat("Device:", info$device, "\n")
   }
   met <- time <= 3 && lowest_ess(fit) >= 2000
   cat(sprintf(
-    "%-25s first %5.2f s, second %5.2f s, ESS %5.0f, %5.0f us a pass%s\n",
+    "%-25s first %5.2f s, second %5.2f s, %-12s ESS %5.0f; NUTS %5.2f s%s\n",
     name,
     first,
     time,
+    info$algorithm,
     lowest_ess(fit),
-    1e6 * sum(info$seconds[c("warmup", "sampling")]) / info$passes,
+    nuts,
     if (device == "gpu" && case$predictors == 1 && !met) " MISSED" else ""
   ))
   stopifnot(abs(coef(fit) - data$truth) < 5 * summary(fit)$sd)

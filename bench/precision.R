@@ -19,10 +19,7 @@ fits <- Map(
       paste("Whole call,", precision, "precision, s"),
       info$seconds[["total"]]
     )
-    report(
-      "A pass, ms",
-      1000 * sum(info$seconds[c("warmup", "sampling")]) / info$passes
-    )
+    report(paste("Sampling by", info$algorithm), info$seconds[["sampling"]])
     fit
   },
   c("double", "single"),

@@ -55,7 +55,9 @@ Read it with the methods here, \code{\link[=fit_info]{fit_info()}},
 and \code{lp__}, the log posterior density up to a constant. One field is meant to
 be read directly: \code{fit$sampler_diagnostics}, an array of iterations, chains
 and Stan's \code{accept_stat__}, \code{stepsize__}, \code{treedepth__}, \code{n_leapfrog__},
-\code{divergent__} and \code{energy__}.
+\code{divergent__} and \code{energy__}. For the independence sampler, \code{accept_stat__}
+is the mean chance of moving, the step size and the energy are \code{NaN}, and the
+rest are 0.
 }
 \examples{
 fit <- fit_logit_gpu(scale(mtcars[c("wt", "hp")]), mtcars$am, device = "cpu")

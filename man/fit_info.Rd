@@ -17,6 +17,17 @@ A list:
 \item{\code{backend}}{\code{"opencl"} or \code{"native"}.}
 \item{\code{precision}, \code{algorithm}, \code{seed}, \code{iter_warmup}}{As they were
 chosen or given.}
+\item{\code{algorithm_reason}}{Why NUTS ran, if it was not asked for.
+Otherwise \code{NA}.}
+\item{\code{acceptance}, \code{pareto_k}, \code{longest_rejection_run}}{For the
+independence sampler: the share of proposals that were accepted; the
+Pareto k of their weights, which from 0.7 up is too heavy a tail unless
+the weights are nearly equal; and the most rejections in a row. If NUTS
+ran, they describe the pilot or the run that it replaced, or are \code{NA}.}
+\item{\code{steps_per_draw}, \code{rows_per_step}}{Its steps in each iteration,
+and the mean number of rows that a step read.}
+\item{\code{lp_error}}{If steps read only some rows, \code{lp__} comes from a
+quadratic expansion, and this is the sd of its error. Otherwise \code{NA}.}
 \item{\code{chains}, \code{iter_sampling}, \code{thin}, \code{adapt_delta},
 \code{max_treedepth}}{As they were given.}
 \item{\code{rows}}{The rows that were fitted: those whose weight is not zero.}
@@ -24,15 +35,16 @@ chosen or given.}
 repeated rows were collapsed, or a gaussian model was reduced to its
 sufficient statistics.}
 \item{\code{modes}}{The number of distinct modes that were found.}
-\item{\code{passes}}{How often the chains read the rows.}
+\item{\code{passes}}{How often the chains read all the rows, for one batch
+of points.}
 \item{\code{divergences}, \code{saturated_trees}}{Iterations after warm-up that
 diverged, and that reached \code{max_treedepth}.}
 \item{\code{rounding_noise}}{In single precision, the sd of the log density's
 error at 32 draws. Otherwise \code{NA}.}
 \item{\code{seconds}}{The time of each phase: \code{checks} and reduction of the
 input, starting and testing the \code{device}, packing and sending the
-\code{data}, finding the \code{mode}, \code{warmup}, \code{sampling} and \code{diagnostics}; and
-the \code{total}.}
+\code{data}, finding the \code{mode}, \code{warmup} or the pilot, \code{sampling} and
+\code{diagnostics}; and the \code{total}.}
 \item{\code{version}}{That of bayesgpu.}
 }
 }

@@ -43,7 +43,7 @@ second being the event. For several trials in a row, give
 \code{cbind(successes, failures)}, or proportions with the trials in \code{weights}.}
 
 \item{chains}{The number of chains, at most 1,024. They share each pass over
-\code{X}, and four cost little more than one.}
+\code{X}.}
 
 \item{...}{Must be empty. The arguments after it need their full names.}
 
@@ -61,8 +61,9 @@ scales, and the CPU does the work.}
 
 \item{iter_sampling}{Iterations of each chain after warm-up.}
 
-\item{iter_warmup}{Warm-up iterations. \code{NULL} takes 100, 300 or 1,000, by how
-far the posterior is from Gaussian.}
+\item{iter_warmup}{Warm-up iterations. For NUTS, \code{NULL} takes 100, 300 or
+1,000, by how far the posterior is from Gaussian. For the independence
+sampler it takes 10.}
 
 \item{thin}{Keep one draw in this many.}
 
@@ -70,20 +71,21 @@ far the posterior is from Gaussian.}
 that \code{\link[=set.seed]{set.seed()}} works. The same seed gives the same draws on the same
 device, whatever \code{threads} is.}
 
-\item{init}{Where the chains start. \code{NULL} spreads them around the
+\item{init}{Where the chains start. \code{NULL} starts them at or around the
 posterior's mode, which is quickest. As in cmdstanr, a number \code{r} means
 uniform between \code{-r} and \code{r}; or give a list with a \code{list(alpha =, beta =)}
 for each chain, or a function, with an optional argument \code{chain_id}, that
 returns one. Auxiliary parameters, \code{threshold} and single variables may be
 named there too.}
 
-\item{adapt_delta}{The acceptance rate that warm-up aims for. A higher one
-gives smaller steps and fewer divergences.}
+\item{adapt_delta}{For NUTS, the acceptance rate that warm-up aims for. A
+higher one gives smaller steps and fewer divergences.}
 
-\item{max_treedepth}{An iteration takes fewer than \code{2^max_treedepth} steps.}
+\item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
+steps.}
 
-\item{algorithm}{\code{"nuts"}, or \code{"auto"} to let the package choose. It has only
-NUTS to choose from.}
+\item{algorithm}{\code{"nuts"}, \code{"independence"}, or \code{"auto"} to let the package
+choose. See the section on algorithms.}
 
 \item{device}{\code{"auto"} takes the best GPU that works, or else the CPU, and
 says why. \code{"gpu"} is a GPU or an error. \code{"cpu"} is the native back end.
@@ -117,9 +119,35 @@ and so on, or \code{beta[age]} if the columns of \code{X} have distinct names.
 }
 \description{
 Draws from the exact posterior of the model in which the log odds of \code{y} are
-\code{alpha + X \%*\% beta}, with the No-U-Turn sampler (NUTS). The likelihood is
-computed on a GPU if there is one, and on CPU cores if not.
+\code{alpha + X \%*\% beta}. The likelihood is computed on a GPU if there is one,
+and on CPU cores if not.
 }
+\section{Algorithms}{
+
+Both give draws from the exact posterior, and \code{print()} says which ran.
+
+\code{"nuts"} is the No-U-Turn sampler, as in Stan. It suits any posterior.
+
+\code{"independence"} is Metropolis-Hastings whose proposal is a Gaussian near the
+mode, mixed with a Student t for the tails. With many rows it accepts nearly
+every proposal, and is many times quicker. It takes enough steps between
+draws for them to be all but independent. For the logit, probit and Poisson
+with a log link, a step may read only a few random rows and stay exact; only
+\code{lp__} is then approximate. \code{\link[=fit_info]{fit_info()}} has the figures. If a pilot or the
+run shows that the proposal fits badly, NUTS runs instead, with a warning.
+
+\code{"auto"} takes the independence sampler if the likelihood and the priors are
+log-concave in the coefficients, and a pilot shows it to be safe and cheaper.
+Otherwise it takes NUTS.
+}
+
+\section{The cache of kernels}{
+
+A device's compiled kernels are kept in \code{tools::R_user_dir("bayesgpu", "cache")}, so that a new R process starts sooner. It holds at most 64 files,
+and may be deleted at any time. \code{options(bayesgpu.cache = FALSE)} turns it
+off.
+}
+
 \section{Conditions}{
 
 Errors inherit from \code{bayesgpu_error}, and are of class
@@ -128,7 +156,7 @@ Errors inherit from \code{bayesgpu_error}, and are of class
 class \verb{bayesgpu_<topic>_warning}. The topics \code{modes}, \code{divergence},
 \code{treedepth}, \code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear},
 \code{scale}, \code{outlier}, \code{levels}, \code{weights}, \code{formula} and \code{prior} the input; and
-\code{device}, \code{precision} and \code{trace} the run.
+\code{algorithm}, \code{device}, \code{precision} and \code{trace} the run.
 }
 
 \examples{

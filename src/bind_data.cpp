@@ -35,10 +35,10 @@ Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads) {
       Named("constant") = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::constant));
 }
 
-// In R this would allocate several vectors as long as y.
+// In R this would allocate several vectors as long as y. One comparison leaves no branch to guess.
 // [[Rcpp::export(rng = false)]]
 bool cpp_is_binary(const Rcpp::NumericVector& y) {
-  return std::all_of(y.begin(), y.end(), [](double value) { return value == 0 || value == 1; });
+  return std::all_of(y.begin(), y.end(), [](double value) { return value * (value - 1) == 0; });
 }
 
 // The zero-based `rows` that stand for the rest with their `weights` and `response`, or NULL.

@@ -14,6 +14,7 @@
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define REAL(constant) ((real)(constant))
 #define choose(condition, yes, no) ((condition) ? (yes) : (no))
+#define exp_of_negative exp  // the native back end saves a step on it
 
 // `wide` holds sums that need about the accuracy of a double, in eight bytes.
 #if SINGLE
@@ -21,8 +22,6 @@
 typedef float real;
 typedef float4 real4;
 typedef float2 wide;  // the unevaluated sum x + y
-
-#define exp_of_negative exp
 
 static inline wide widen(real a) { return (wide)(a, 0.0f); }
 
@@ -41,21 +40,6 @@ static inline wide wide_add(wide a, wide b) {
 typedef double real;
 typedef double4 real4;
 typedef double wide;
-
-// The library's exp() branches, which keeps a device from working on several at once. This is
-// src/native/simd_math.h's: x = n log(2) + r, and 2^n is two factors so that it underflows slowly.
-static inline real exp_of_negative(real power) {
-  const real x = power < -746 ? -746 : power;
-  const real rounded = fma(x, 0x1.71547652b82fep0, 0x1.8p52);
-  const real n = rounded - 0x1.8p52;
-  const real r = fma(n, -0x1.a39ef35793c76p-33, fma(n, -0x1.62e42feep-1, x));
-  real sum = fma(r, 1.0 / 6227020800, 1.0 / 479001600);
-  sum = fma(fma(fma(sum, r, 1.0 / 39916800), r, 1.0 / 3628800), r, 1.0 / 362880);
-  sum = fma(fma(fma(sum, r, 1.0 / 40320), r, 1.0 / 5040), r, 1.0 / 720);
-  sum = fma(fma(fma(sum, r, 1.0 / 120), r, 1.0 / 24), r, 1.0 / 6);
-  sum = fma(fma(fma(sum, r, 0.5), r, 1.0), r, 1.0);
-  return sum * as_double((as_ulong(rounded) + 1123) << 52) * 0x1p-100;
-}
 
 static inline wide widen(real a) { return a; }
 static inline wide wide_add(wide a, wide b) { return a + b; }

@@ -45,7 +45,7 @@ KERNEL values(global const real* restrict tiles, long rows, int columns,
     for (int s = 0; s < 8 / RUN; ++s) {
       starts[s] = row_at(tiles, columns, min(first + s * RUN, (rows - 1) / RUN * RUN));
     }
-#pragma unroll 4
+#pragma unroll 1
     for (int j = 0; j < columns; ++j) {
       global const real* column = own + 4 * j * batches;
       const real4 coefficients =

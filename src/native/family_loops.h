@@ -18,6 +18,7 @@ struct TileJob {
   const Doubles* weights;  // null if all are 1
   const Shape& shape;
   const GramRequest* request;
+  bool with_slopes;  // if not, they may be left out
 };
 
 // Turns linear predictors into weighted slopes, in place, and adds to the tally. With a request,
@@ -66,13 +67,14 @@ FLAT static void family_loop(const TileJob& job, TileColumn* eta, Tally& tally, 
 }
 
 // The commonest job has a copy of its own, which is a fifth quicker.
+template <bool WithSlopes>
 FLAT static void plain_logit_loop(const Doubles* y, Doubles* eta, Tally& tally, Prefetcher& ahead) {
   Prefetcher held = ahead;
   for (size_t v = 0; v < kVectors; v += kBundle) {
     const RowTerms terms = binomial_logit({load(y + v), load(eta + v), 1, 1});
     tally.value = tally.value + terms.value;
     tally.excess = combine_excess(tally.excess, terms.excess);
-    store(terms.slope, eta + v);
+    if (WithSlopes) store(terms.slope, eta + v);
     UNROLLED for (size_t i = 0; i < kStepsPerBundle; ++i) held.step();
   }
   ahead = held;
@@ -142,12 +144,13 @@ class PointTerms {
     if (chunk.ordinal) look_up_thresholds(*outcome);
     const FamilyLoop loop = kFamilyLoops[chunk.family].loop;
     if (loop == family_loop<binomial_logit> && job.weights == nullptr && job.request == nullptr) {
-      plain_logit_loop(job.y, *eta, tally_, ahead);
+      (job.with_slopes ? plain_logit_loop<true> : plain_logit_loop<false>)(job.y, *eta, tally_,
+                                                                           ahead);
     } else {
       loop(job, eta, tally_, ahead);
     }
     if (job.request != nullptr) return;
-    if (chunk.shape.auxiliaries > 0) add_auxiliary_slopes(job.weights, *outcome);
+    if (job.with_slopes && chunk.shape.auxiliaries > 0) add_auxiliary_slopes(job.weights, *outcome);
     // A lane's excess stays under 4^256 for this many tiles.
     constexpr size_t kTilesPerLog = 256 * kBundle / kVectors;
     if ((tile + 1) % kTilesPerLog == 0 || tile + 1 == chunk.tile_count()) {

@@ -1,6 +1,7 @@
 #include "native/thinning.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
@@ -12,12 +13,16 @@ namespace bayesgpu::native {
 namespace {
 
 constexpr size_t kValuesPerBlock = size_t{1} << 15;
+constexpr size_t kRowsAhead = 16;
 
 using RowFunction = scalar::RowTerms (*)(scalar::Row);
 
 RowFunction row_function(const Family& family) {
-  if (family.name == "poisson") return scalar::poisson_log;
-  return family.link == "logit" ? scalar::binomial_logit : scalar::binomial_probit;
+#define MATCH(name) \
+  if (family.function() == #name) return scalar::name;
+  BAYESGPU_ROW_TERMS(MATCH)
+#undef MATCH
+  throw std::invalid_argument("No family " + family.function());
 }
 
 // At least |(u' to)^3 - (u' from)^3| for every unit vector u.
@@ -51,20 +56,28 @@ class Thinning : public RowRemainders {
     const Vector new_step = unwhitened(to);
     double correction = 0;
     double time = 0;
-    for (uint64_t index = step_index(step);; index += 2) {
-      const auto [wait, place] = random.pair(Purpose::kRows, index);
-      time -= std::log(wait);
-      if (time >= ends_.back() * reach) return correction;
-      const auto row = static_cast<size_t>(
-          std::lower_bound(ends_.begin(), ends_.end(), place * ends_.back()) - ends_.begin());
-      const double limit = (ends_[row] - (row > 0 ? ends_[row - 1] : 0)) * reach;
-      const double share = change(row, old_step, new_step, limit) / limit;
-      if (share < 0) {
-        correction += std::log1p(share);
-      } else if (random.uniform(Purpose::kRows, index + 1) > share) {
-        correction -= std::log1p(-share);
+    uint64_t index = step_index(step);
+    // Rows are asked for well before they are read, as each is a cache miss in every column.
+    std::array<size_t, kRowsAhead> rows;
+    for (size_t count = kRowsAhead; count == kRowsAhead; index += 2 * kRowsAhead) {
+      for (count = 0; count < kRowsAhead; ++count) {
+        const auto [wait, place] = random.pair(Purpose::kRows, index + count);
+        time -= std::log(wait);
+        if (time >= ends_.back() * reach) break;
+        rows[count] = fetch_row(place * ends_.back());
+      }
+      for (size_t i = 0; i < count; ++i) {
+        const size_t row = rows[i];
+        const double limit = (ends_[row] - (row > 0 ? ends_[row - 1] : 0)) * reach;
+        const double share = change(row, old_step, new_step, limit) / limit;
+        if (share < 0) {
+          correction += std::log1p(share);
+        } else if (random.uniform(Purpose::kRows, index + kRowsAhead + i) > share) {
+          correction -= std::log1p(-share);
+        }
       }
     }
+    return correction;
   }
 
  private:
@@ -105,6 +118,15 @@ class Thinning : public RowRemainders {
             block.weight(i) * bound(centre, length * region_.radius) * square * length / 6;
       }
     });
+  }
+
+  size_t fetch_row(double place) const {
+    const auto row =
+        static_cast<size_t>(std::lower_bound(ends_.begin(), ends_.end(), place) - ends_.begin());
+    const size_t source = data_.user_row(row);
+    for (const Predictor& x : data_.predictors) __builtin_prefetch(x.values + source);
+    __builtin_prefetch(data_.response + source);
+    return row;
   }
 
   Vector unwhitened(const Vector& z) const {

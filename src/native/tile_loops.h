@@ -30,7 +30,7 @@ static void sweep_points(const Chunk& chunk, const double* points, bool with_gra
     const bool weighted = chunk.weighted || rows_in(chunk, tile) < kTileRows;
     if (weighted) load_weights(chunk, tile, weights);
     const TileJob job{tile_at(chunk, tile)[chunk.tile_columns()], weighted ? weights : nullptr,
-                      shape, nullptr};
+                      shape, nullptr, with_gradient};
     for (size_t p = 0; p < Count; ++p) terms[p].add_tile(tile, job, *eta + p, ahead);
     if (with_gradient) x.add_gradient(tile, eta, ahead);
   }
@@ -68,7 +68,8 @@ static void scale_by_curvature(const Chunk& chunk, const GramRequest& request, L
   for (size_t tile = 0; tile < chunk.tile_count(); ++tile) {
     Prefetcher ahead = prefetcher(chunk, tile, x.prefetch_steps() + 1);
     x.predict(tile, eta, ahead);
-    const TileJob job{tile_at(chunk, tile)[chunk.tile_columns()], nullptr, chunk.shape, &request};
+    const TileJob job{tile_at(chunk, tile)[chunk.tile_columns()], nullptr, chunk.shape, &request,
+                      false};
     terms.add_tile(tile, job, *eta, ahead);
     for (size_t v = 0; v < kVectors; v += kBundle) {
       const real curvature = load(**eta + v);

@@ -56,13 +56,13 @@ void summarise(const IndependenceSampler& sampler, size_t rows, IndependenceRepo
   report.longest_rejection_run = static_cast<double>(longest);
 }
 
-Refusal draw_all(const Sampling& sampling, const Proposal& proposal, IndependenceSettings plan,
+Refusal draw_all(const Sampling& sampling, const Pilot& pilot, IndependenceSettings plan,
                  FitReport& report, IndependenceReport& figures) {
   const FitSettings& settings = sampling.settings;
   const uint32_t warmup = settings.iter_warmup.value_or(kIndependenceWarmup);
   plan.iterations = warmup + settings.iter_sampling;
-  IndependenceSampler sampler(sampling.whitened, proposal, plan, independence_starts(sampling),
-                              sampling.context.workers);
+  IndependenceSampler sampler(sampling.whitened, pilot.proposal, plan,
+                              independence_starts(sampling), sampling.context.workers);
   const auto record = [&](size_t id, uint32_t iteration, const IndependenceChain& chain,
                           double accept_stat) {
     constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
@@ -79,14 +79,15 @@ Refusal draw_all(const Sampling& sampling, const Proposal& proposal, Independenc
     sampling.show({sampler.iterations(), warmup, plan.iterations});
   }
   sampling.context.timeline.end_phase("sampling");
-  report.passes = sampler.passes();
   // A run shorter than the pilot knows less of the weights than that did.
   const bool weighed = plan.thinned == nullptr && sampler.weights().count() >= kLongPilot;
-  if (weighed) figures.pareto_k = sampler.weights().pareto_k();
+  const WeightTail& weights = weighed ? sampler.weights() : pilot.tail;
+  figures.pareto_k = weights.pareto_k();
   if (stuck) return Refusal::kStuck;
-  if (weighed && has_heavy_tail(sampler.weights())) return Refusal::kHeavyTail;
+  if (has_heavy_tail(weights)) return Refusal::kHeavyTail;
   report.algorithm = Algorithm::kIndependence;
   report.iter_warmup = warmup;
+  report.passes = sampler.passes();
   return Refusal::kNone;
 }
 
@@ -130,7 +131,7 @@ Refusal run_independence(const Sampling& sampling, FitReport& report) {
   plan.points_at_once =
       std::min({plan.points_at_once, kMaxBatchValues / pilot.points.rows() + 1,
                 32 + static_cast<size_t>(kBatchCost * plan.steps_per_draw / cost)});
-  const Refusal refusal = draw_all(sampling, pilot.proposal, plan, report, figures);
+  const Refusal refusal = draw_all(sampling, pilot, plan, report, figures);
   if (shortcut && refusal == Refusal::kNone) figures.lp_error = shortcut->error();
   return refusal;
 }

@@ -17,7 +17,7 @@ constexpr double kNoticeable = 2.5e8;
 
 constexpr double kMaxRounding = 1e-6;  // in the log density, at one sd
 constexpr size_t kTrialSteps = 127;
-constexpr double kRowsInTests = 1000;
+constexpr double kRowsInTests = 200;
 
 Matrix directions_of(const Factor& factor, size_t dimension) {
   Matrix directions(dimension, dimension);

@@ -15,6 +15,8 @@ constexpr double kPlainlyGood = 0.85;  // of acceptance
 constexpr uint32_t kFewSteps = 4;
 constexpr double kHeavyShare = 0.05;
 constexpr double kGoodParetoK = 0.5;
+constexpr size_t kFewDimensions = 6;
+constexpr double kFallingWeight = 1.1;
 constexpr double kNearlyEqual = 1.5;  // the largest weight, over the mean
 
 // Ever more cautious proposals, for as long as none is good.
@@ -22,11 +24,11 @@ struct Refit {
   double heavy_share;
   double widening;
 };
-constexpr Refit kRefits[] = {{0.1, 1}, {0.2, 1.1}, {0.3, 1.2}, {0.4, 1.35}, {0.5, 1.5}};
+constexpr Refit kRefits[] = {{0.1, 1}, {0.2, 1.1}, {0.3, 1.2}, {0.4, 1.35}, {0.5, 1.6}};
 
 constexpr size_t kFarDirections = 3;
 constexpr double kFarSds[] = {0, -4, -3, 3, 4};
-constexpr double kMaxFarStay = 4;  // in kept draws
+constexpr double kMaxFarStay = 2;  // in kept draws
 
 // What repeated draws may add to the variance of a mean.
 constexpr double kMaxExtraVariance = 0.01;
@@ -149,16 +151,23 @@ Proposal refitted(const Pilot& pilot, Refit refit, const Workers& workers) {
       for (size_t i = j; i < dimension; ++i) covariance(i, j) += part * (point[i] - mean[i]);
     }
   }
-  for (size_t i = 0; i < dimension * dimension; ++i) {
-    covariance.column(0)[i] *= refit.widening * refit.widening;
-  }
+  const double share = std::min(1.0, kFewDimensions / static_cast<double>(dimension));
+  const double stretch = std::pow(refit.widening, 2 * share);
+  for (size_t i = 0; i < dimension * dimension; ++i) covariance.column(0)[i] *= stretch;
   return {std::move(mean), refit.heavy_share,
           std::make_shared<Cholesky>(std::move(covariance), 0, workers)};
 }
 
-bool has_light_tail(const Pilot& pilot) {
+bool is_nearly_exact(const Pilot& pilot) {
   const double largest = std::exp(pilot.tail.log_largest() - pilot.tail.log_mean());
-  return std::max(largest, pilot.far_weight) < kNearlyEqual || pilot.tail.pareto_k() < kGoodParetoK;
+  return std::max(largest, pilot.far_weight) < kNearlyEqual;
+}
+
+// Weights that still rise far out will show a heavier tail in the run than in the pilot. Only in
+// few dimensions can a proposal be wide enough to stop that, and still be accepted.
+bool has_light_tail(const Pilot& pilot) {
+  return pilot.tail.pareto_k() < kGoodParetoK &&
+         (pilot.far_weight < kFallingWeight || pilot.points.rows() > kFewDimensions);
 }
 
 // The steps for each draw, with a penalty for a doubtful tail. The lower, the better.
@@ -167,7 +176,7 @@ uint32_t score(const Pilot& pilot) {
   if (steps > kMaxStepsPerDraw) return std::numeric_limits<uint32_t>::max();
   return has_heavy_tail(pilot.tail) ? kMaxStepsPerDraw * steps
          : has_light_tail(pilot)    ? steps
-                                    : 3 * steps;
+                                    : 4 * steps;
 }
 
 // For a chain at each point, the chance that a step moves it.
@@ -225,7 +234,7 @@ Pilot run_pilot(Density& density, const Approximation& gaussian, uint32_t seed, 
   if (thrifty) {
     Pilot brief = trials.run(first, kShortPilot);
     if (brief.acceptance() > kPlainlyGood && brief.far_weight < kHarmlessWeight &&
-        has_light_tail(brief)) {
+        (brief.tail.pareto_k() < kGoodParetoK || is_nearly_exact(brief))) {
       return brief;
     }
   }
@@ -236,11 +245,9 @@ Pilot run_pilot(Density& density, const Approximation& gaussian, uint32_t seed, 
   for (const Refit refit : kRefits) {
     if (score(best) <= kFewSteps || !std::isfinite(latest.tail.log_mean())) break;
     latest = trials.run(refitted(latest, refit, workers), kLongPilot);
-    if (score(latest) < score(best)) {
-      best = latest;
-    } else if (has_light_tail(best)) {
-      break;
-    }
+    // A wider one would need more steps still.
+    if (latest.steps_per_draw() >= score(best)) break;
+    if (score(latest) < score(best)) best = latest;
   }
   return best;
 }

@@ -45,6 +45,7 @@ class AlteredKernels {
 
 void fit_once(const Problem& problem, const opencl::Target& target, Workers& workers) {
   FitSettings settings;
+  settings.algorithm = Algorithm::kNuts;
   settings.iter_sampling = 20;
   settings.device = target;
   const size_t columns = problem.data().columns();

@@ -76,12 +76,20 @@ test_back_ends <- function(description, code, which = names(back_ends)) {
 }
 
 # Enough draws for an effective sample size near 10,000.
-long_fit <- function(x, y, back_end, ..., iter_sampling = 2500) {
+long_fit <- function(
+  x,
+  y,
+  back_end,
+  ...,
+  iter_sampling = 2500,
+  algorithm = "nuts"
+) {
   fit <- fit_logit_gpu(
     x,
     y,
     ...,
     iter_sampling = iter_sampling,
+    algorithm = algorithm,
     seed = 1,
     refresh = 0,
     device = back_end$device,

@@ -32,6 +32,31 @@ expect_posterior <- function(fit, mean, sd, reference_ess = Inf) {
   )
 }
 
+# For each axis of a `grid_posterior()`, the z-scores of the mass below the cell
+# edges that are nearest to its 1 % and 99 % quantiles.
+tail_z_scores <- function(draws, exact) {
+  scores <- lapply(seq_along(exact$grid), function(j) {
+    middles <- unique(exact$grid[[j]])
+    below <- cumsum(rowsum(exact$weights, exact$grid[[j]]))
+    vapply(
+      findInterval(c(0.01, 0.99), below),
+      function(cell) {
+        under <- draws[, , j] < mean(middles[cell + 0:1])
+        size <- min(posterior::ess_basic(under), length(under), na.rm = TRUE)
+        mass <- below[[cell]]
+        (mean(under) - mass) / sqrt(mass * (1 - mass) / size)
+      },
+      0
+    )
+  })
+  unlist(scores)
+}
+
+expect_grid <- function(fit, exact) {
+  expect_posterior(fit, exact$mean, exact$sd)
+  testthat::expect_lt(max(abs(tail_z_scores(fit$draws, exact))), 4)
+}
+
 # The posterior of an intercept and one slope in a logistic regression.
 quadrature <- function(x, y, alpha, beta, log_prior) {
   grid_posterior(list(alpha = alpha, beta = beta), function(alpha, beta) {
@@ -112,13 +137,14 @@ calibration_p_values <- function(sampler, runs, rows = 6, prior_scale = 3) {
   apply(ranks, 1, function(r) chisq.test(tabulate(r %/% 2 + 1, 10))$p.value)
 }
 
-calibration_sampler <- function(back_end, prior_scale = 3) {
+calibration_sampler <- function(back_end, algorithm = "nuts", prior_scale = 3) {
   prior <- prior_normal(0, prior_scale)
   function(x, y, seed) {
     as.matrix(suppressWarnings(fit_logit_gpu(
       x,
       y,
       chains = 1,
+      algorithm = algorithm,
       prior = prior,
       prior_intercept = prior,
       iter_warmup = 60,

@@ -67,13 +67,19 @@ test_that("divergences warn, with what to do", {
     -3:3 * 100,
     c(0, 0, 0, 1, 1, 1, 1),
     prior = prior_normal(0, 100),
+    algorithm = "nuts",
     adapt_delta = 0.5
   )
   expect_true("bayesgpu_divergence_warning" %in% classes)
 })
 
 test_that("a saturated tree depth warns", {
-  classes <- warning_classes(data$x, data$y, max_treedepth = 1)
+  classes <- warning_classes(
+    data$x,
+    data$y,
+    algorithm = "nuts",
+    max_treedepth = 1
+  )
   expect_true("bayesgpu_treedepth_warning" %in% classes)
 })
 
@@ -81,6 +87,7 @@ test_that("chains that have not met warn of R-hat, E-BFMI and ESS", {
   classes <- warning_classes(
     data$x,
     data$y,
+    algorithm = "nuts",
     init = 1e4,
     iter_warmup = 0,
     iter_sampling = 50,

@@ -2,8 +2,6 @@ long_xy <- function(..., iter_sampling = 2500) {
   quick_xy(..., iter_sampling = iter_sampling)
 }
 
-expect_grid <- function(fit, exact) expect_posterior(fit, exact$mean, exact$sd)
-
 flat <- prior_flat()
 
 test_back_ends(
@@ -149,7 +147,7 @@ test_that("a Student t with few rows has the exact posterior", {
         )
     }
   )
-  expect_grid(fit, exact)
+  expect_posterior(fit, exact$mean, exact$sd)
 })
 
 test_that("thresholds around a level that no row has are exact", {

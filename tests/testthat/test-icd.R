@@ -54,11 +54,16 @@ test_that("a device works with a home folder that is unwritable or unset", {
   }
 })
 
-test_that("a device writes nothing to the home folder", {
+test_that("a driver writes nothing to the home folder", {
   skip_without_icds()
   home <- withr::local_tempdir()
   fit_in_process(
-    c(HOME = home, XDG_CACHE_HOME = NA, POCL_CACHE_DIR = NA),
+    c(
+      HOME = home,
+      XDG_CACHE_HOME = NA,
+      POCL_CACHE_DIR = NA,
+      R_USER_CACHE_DIR = withr::local_tempdir()
+    ),
     "opencl"
   )
   expect_length(list.files(home, all.files = TRUE, no.. = TRUE), 0)

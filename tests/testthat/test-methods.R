@@ -1,6 +1,6 @@
 data <- simulate_logit()
 colnames(data$x) <- c("dose", "age")
-fit <- quick_fit(data$x, data$y, iter_sampling = 1000)
+fit <- quick_fit(data$x, data$y, iter_sampling = 1000, algorithm = "nuts")
 variables <- c("alpha", "beta[dose]", "beta[age]")
 
 test_that("the extractors agree with the draws", {
@@ -176,6 +176,7 @@ test_that("a fit saved in format 1 opens whole", {
   expect_identical(summary(saved)$variable, c("alpha", "beta[wt]"))
   expect_identical(posterior::ndraws(posterior::as_draws(saved)), 40L)
   expect_identical(fit_info(saved)$seed, 1L)
+  expect_setequal(names(fit_info(saved)), names(fit_info(fit)))
   expect_output(print(saved), 'the event is "manual"')
 })
 

@@ -220,6 +220,7 @@ test_that("`init` names roles or variables, and respects their ranges", {
       iter_warmup = 0,
       iter_sampling = 1,
       chains = 1,
+      algorithm = "nuts",
       max_treedepth = 1
     ))
     as.matrix(fit)[1, ]

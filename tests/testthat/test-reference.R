@@ -49,6 +49,10 @@ for (name in ungrouped) {
     \(where) {
       case <- reference_case(name)
       fit <- fit_reference(case, where)
+      if (where$device == "cpu" && fit_info(fit)$algorithm != "nuts") {
+        nuts <- fit_reference(case, where, algorithm = "nuts")
+        expect_posterior(nuts, case$posterior$mean, case$posterior$sd, 10000)
+      }
       expect_identical(names(coef(fit)), case$posterior$variable)
       expect_identical(
         fit_info(fit)$backend == "opencl",

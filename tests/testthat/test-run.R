@@ -11,6 +11,7 @@ test_back_ends(
         data$y,
         device = where$device,
         precision = "double",
+        algorithm = "nuts",
         ...
       )
     }
@@ -45,43 +46,45 @@ test_that("a trace that cannot be written is refused before the fit", {
   )
 })
 
-test_back_ends(
-  "a long fit shows its progress, and stops on Ctrl-C",
-  \(where) {
-    skip_on_cran()
-    skip_on_os("windows")
-    skip_if_not_installed("callr")
-    process <- callr::r_bg(
-      function(data, device) {
-        options(cli.progress_show_after = 0)
-        fit <- function(...) {
-          bayesgpu::fit_logit_gpu(data$x, data$y, device = device, ...)
-        }
-        outcome <- tryCatch(
-          fit(iter_sampling = 1e9, thin = 1e6),
-          interrupt = function(e) "interrupted"
-        )
-        list(outcome, nobs(fit()))
-      },
-      list(data, where$device)
-    )
-    withr::defer(process$kill())
+for (algorithm in c("nuts", "independence")) {
+  test_back_ends(
+    paste(algorithm, "shows its progress, and stops on Ctrl-C"),
+    \(where) {
+      skip_on_cran()
+      skip_on_os("windows")
+      skip_if_not_installed("callr")
+      process <- callr::r_bg(
+        function(data, device, algorithm) {
+          options(cli.progress_show_after = 0)
+          fit <- function(...) {
+            bayesgpu::fit_logit_gpu(data$x, data$y, device = device, ...)
+          }
+          outcome <- tryCatch(
+            fit(iter_sampling = 1e9, thin = 1e6, algorithm = algorithm),
+            interrupt = function(e) "interrupted"
+          )
+          list(outcome, nobs(fit()))
+        },
+        list(data, where$device, algorithm)
+      )
+      withr::defer(process$kill())
 
-    shown <- ""
-    deadline <- Sys.time() + 120
-    while (
-      !grepl("left", shown) && process$is_alive() && Sys.time() < deadline
-    ) {
-      process$poll_io(1000)
-      shown <- paste0(shown, process$read_error())
-    }
-    expect_match(shown, "(Warming up|Sampling).*% \\|.* left")
-    process$interrupt()
-    process$wait(120000)
-    expect_identical(process$get_result(), list("interrupted", 200L))
-  },
-  which = c("native", "OpenCL, double")
-)
+      shown <- ""
+      deadline <- Sys.time() + 120
+      while (
+        !grepl("left", shown) && process$is_alive() && Sys.time() < deadline
+      ) {
+        process$poll_io(1000)
+        shown <- paste0(shown, process$read_error())
+      }
+      expect_match(shown, "(Warming up|Sampling).*% \\|.* left")
+      process$interrupt()
+      process$wait(120000)
+      expect_identical(process$get_result(), list("interrupted", 200L))
+    },
+    which = c("native", "OpenCL, double")
+  )
+}
 
 test_that("a forked process fits on the CPU, and refuses a used device", {
   skip_on_os("windows")

@@ -1,31 +1,35 @@
 data <- simulate_logit()
 
-test_that("the same seed gives the same draws at any thread count", {
-  large <- simulate_logit(20000, 12)
-  serial <- quick_fit(large$x, large$y, threads = 1)
-  expect_same_draws(quick_fit(large$x, large$y, threads = 2), serial)
-  skip_on_cran()
-  expect_same_draws(quick_fit(large$x, large$y, threads = 7), serial)
-})
+for (algorithm in c("nuts", "independence")) {
+  fit <- function(...) quick_fit(..., algorithm = algorithm)
 
-test_back_ends(
-  "a chain's draws depend on the seed, not on other chains",
-  \(at) {
-    fit <- function(...) {
-      quick_fit(
-        data$x,
-        data$y,
-        ...,
-        device = at$device,
-        precision = at$precision
-      )
+  test_that(paste(algorithm, "gives the same draws at any thread count"), {
+    large <- simulate_logit(20000, 12)
+    serial <- fit(large$x, large$y, threads = 1)
+    expect_same_draws(fit(large$x, large$y, threads = 2), serial)
+    skip_on_cran()
+    expect_same_draws(fit(large$x, large$y, threads = 7), serial)
+  })
+
+  test_back_ends(
+    paste("a chain of", algorithm, "depends on the seed, not on other chains"),
+    \(at) {
+      draws <- function(...) {
+        fit(
+          data$x,
+          data$y,
+          ...,
+          device = at$device,
+          precision = at$precision
+        )$draws
+      }
+      many <- draws(chains = 9, threads = 2)
+      expect_identical(draws(chains = 2, threads = 1), many[, 1:2, ])
+      expect_length(unique(many[30, , "alpha"]), 9)
+      expect_false(any(draws(chains = 9, seed = 2) == many))
     }
-    many <- fit(chains = 9, threads = 2)$draws
-    expect_identical(fit(chains = 2, threads = 1)$draws, many[, 1:2, ])
-    expect_length(unique(many[30, , "alpha"]), 9)
-    expect_false(any(fit(chains = 9, seed = 2)$draws == many))
-  }
-)
+  )
+}
 
 test_that("`seed = NULL` follows set.seed(), and a seed leaves R's alone", {
   first <- withr::with_seed(3, quick_fit(data$x, data$y, seed = NULL))
@@ -47,7 +51,7 @@ test_that("`thin` keeps every so many draws, starting with the first", {
 
 test_that("warm-up is short near a Gaussian and long far from one", {
   warmup <- function(...) {
-    fit_info(quick_fit(..., adapt_delta = 0.99))$iter_warmup
+    fit_info(quick_fit(..., algorithm = "nuts", adapt_delta = 0.99))$iter_warmup
   }
   large <- simulate_logit(20000)
   expect_identical(warmup(large$x, large$y), 100L)
@@ -58,7 +62,7 @@ test_that("warm-up is short near a Gaussian and long far from one", {
 
 test_that("a higher `adapt_delta` gives smaller steps", {
   step <- function(delta) {
-    fit <- quick_fit(data$x, data$y, adapt_delta = delta)
+    fit <- quick_fit(data$x, data$y, algorithm = "nuts", adapt_delta = delta)
     fit$sampler_diagnostics[1, , "stepsize__"]
   }
   expect_lt(max(step(0.98)), min(step(0.7)))
@@ -71,6 +75,7 @@ test_that("chains start where `init` says", {
       data$x,
       data$y,
       chains = 2,
+      algorithm = "nuts",
       init = init,
       iter_warmup = 0,
       iter_sampling = 1,
