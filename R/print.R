@@ -62,7 +62,7 @@ priors_text <- function(model) {
   toString(paste0(names, centred, " ~ ", vapply(model$priors, format, "")))
 }
 
-# A fit keeps a high Pareto k only if the weights are nearly equal.
+# A fit keeps a high Pareto k only if even the largest weight is small.
 steps_text <- function(info) {
   sprintf(
     "%d a draw; acceptance %.2f, rejection run %s, Pareto k %.2f%s",

@@ -22,7 +22,7 @@ Otherwise \code{NA}.}
 \item{\code{acceptance}, \code{pareto_k}, \code{longest_rejection_run}}{For the
 independence sampler: the share of proposals that were accepted; the
 Pareto k of their weights, which from 0.7 up is too heavy a tail unless
-the weights are nearly equal; and the most rejections in a row. If NUTS
+even the largest is small; and the most rejections in a row. If NUTS
 ran, they describe the pilot or the run that it replaced, or are \code{NA}.}
 \item{\code{steps_per_draw}, \code{rows_per_step}}{Its steps in each iteration,
 and the mean number of rows that a step read.}

@@ -5,7 +5,7 @@
 namespace bayesgpu::opencl {
 namespace {
 
-constexpr size_t kUploadBytes = size_t{1} << 22;  // the host never holds more of the packed rows
+constexpr size_t kUploadBytes = size_t{1} << 22;  // the host holds two such pieces of packed rows
 constexpr size_t kMaxLanesPerTotal = 32;
 
 }  // namespace
@@ -31,9 +31,9 @@ Shard::Shard(const Data& data, const ShardContext& context)
     stage_ = queue_.allocate(max_batches_ * plan_.shape.predictors * rows_ * plan_.stream_bytes());
   }
   if (plan_.single) {
-    upload_tiles<float>(data);
+    upload_tiles<float>(data, context);
   } else {
-    upload_tiles<double>(data);
+    upload_tiles<double>(data, context);
   }
 }
 
@@ -44,19 +44,25 @@ void Shard::allocate_sums(size_t partials, size_t totals) {
 }
 
 template <class Real>
-void Shard::upload_tiles(const Data& data) {
+void Shard::upload_tiles(const Data& data, const ShardContext& context) {
   const size_t tile_bytes = data.fields() * plan_.tile_rows * sizeof(Real);
   const size_t tile_count = ceil_div(rows_, plan_.tile_rows);
   tiles_ = queue_.allocate(tile_count * tile_bytes);
   const size_t step = std::min(ceil_div(kUploadBytes, tile_bytes), tile_count);
-  std::vector<Real> staging(step * tile_bytes / sizeof(Real));
+  const size_t halves = step < tile_count ? 2 : 1;
+  Queue transfers(context.queue, context.timeline);
+  auto* staging = static_cast<Real*>(transfers.pinned(halves * step * tile_bytes));
+  // One half is packed while the other is on its way.
   for (size_t tile = 0; tile < tile_count; tile += step) {
-    pack_tiles(data.slice(tile * plan_.tile_rows, step * plan_.tile_rows), plan_.tile_rows,
-               staging.data(), workers_);
-    const size_t bytes = std::min(step, tile_count - tile) * tile_bytes;
-    queue_.write(tiles_, tile * tile_bytes, bytes, staging.data());
-    queue_.finish();
+    Real* half = staging + tile / step % 2 * step * tile_bytes / sizeof(Real);
+    pack_tiles(data.slice(tile * plan_.tile_rows, step * plan_.tile_rows), plan_.tile_rows, half,
+               workers_);
+    transfers.finish();
+    transfers.write(tiles_, tile * tile_bytes, std::min(step, tile_count - tile) * tile_bytes,
+                    half);
+    transfers.flush();
   }
+  transfers.finish();
 }
 
 void Shard::submit(const Evaluation& evaluation) {

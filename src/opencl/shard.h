@@ -93,7 +93,7 @@ class Shard : public Likelihood {
 
  private:
   template <class Real>
-  void upload_tiles(const Data& data);
+  void upload_tiles(const Data& data, const ShardContext& context);
 
   size_t point_values(size_t batches) const;
 

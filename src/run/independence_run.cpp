@@ -84,7 +84,7 @@ Refusal draw_all(const Sampling& sampling, const Pilot& pilot, IndependenceSetti
   const WeightTail& weights = weighed ? sampler.weights() : pilot.tail;
   figures.pareto_k = weights.pareto_k();
   if (stuck) return Refusal::kStuck;
-  if (has_heavy_tail(weights)) return Refusal::kHeavyTail;
+  if (has_heavy_tail(weights, weighed ? plan.steps_per_draw : 1)) return Refusal::kHeavyTail;
   report.algorithm = Algorithm::kIndependence;
   report.iter_warmup = warmup;
   report.passes = sampler.passes();

@@ -198,9 +198,11 @@ Vector move_chances(const Vector& weights) {
 
 }  // namespace
 
-// The tail of nearly equal weights can have any shape.
-bool has_heavy_tail(const WeightTail& weights) {
-  return !(weights.log_largest() - weights.log_mean() < std::log(kHarmlessWeight)) &&
+// The tail of nearly equal weights can have any shape. A chain stays at a point for about as many
+// steps as its weight, so one that is left within a draw does no harm either.
+bool has_heavy_tail(const WeightTail& weights, uint32_t steps_per_draw) {
+  const double harmless = std::max<double>(kHarmlessWeight, steps_per_draw);
+  return !(weights.log_largest() - weights.log_mean() < std::log(harmless)) &&
          !(weights.pareto_k() < kMaxParetoK);
 }
 

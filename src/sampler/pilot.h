@@ -16,7 +16,7 @@ constexpr size_t kLongPilot = 1024;  // points
 constexpr uint32_t kMaxStepsPerDraw = 200;
 
 // Whether the weights' tail is too heavy for what was seen of it to speak for the rest.
-bool has_heavy_tail(const WeightTail& weights);
+bool has_heavy_tail(const WeightTail& weights, uint32_t steps_per_draw = 1);
 
 struct Pilot {
   Proposal proposal;
