@@ -1,7 +1,9 @@
 // The kernels' times beside the least that memory and arithmetic allow. bench/roofline.sh runs it.
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
+#include <iostream>
 #include <thread>
 
 #include "opencl/api.h"
@@ -33,7 +35,7 @@ template <class Action>
 double microseconds(Action action) {
   action();
   Vector times;
-  for (double total = 0; total < 250000 || times.size() < 5; total += times.back()) {
+  while (times.size() < 5 || std::accumulate(times.begin(), times.end(), 0.0) < 250000) {
     const auto start = std::chrono::steady_clock::now();
     action();
     times.push_back(
@@ -135,6 +137,6 @@ int main(int count, char** arguments) try {
   measure(100000, 500, target, floors);
   measure(50000, 2000, target, floors);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::cerr << error.what() << '\n';
   return 1;
 }
