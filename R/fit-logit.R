@@ -36,7 +36,7 @@
 #'   uniform between `-r` and `r`; or give a list with a `list(alpha =, beta =)`
 #'   for each chain, or a function, with an optional argument `chain_id`, that
 #'   returns one. Auxiliary parameters, `threshold` and single variables may be
-#'   named there too.
+#'   named there too. The independence sampler forgets them at its first move.
 #' @param adapt_delta For NUTS, the acceptance rate that warm-up aims for. A
 #'   higher one gives smaller steps and fewer divergences.
 #' @param max_treedepth An iteration of NUTS takes fewer than `2^max_treedepth`

@@ -76,7 +76,7 @@ posterior's mode, which is quickest. As in cmdstanr, a number \code{r} means
 uniform between \code{-r} and \code{r}; or give a list with a \code{list(alpha =, beta =)}
 for each chain, or a function, with an optional argument \code{chain_id}, that
 returns one. Auxiliary parameters, \code{threshold} and single variables may be
-named there too.}
+named there too. The independence sampler forgets them at its first move.}
 
 \item{adapt_delta}{For NUTS, the acceptance rate that warm-up aims for. A
 higher one gives smaller steps and fewer divergences.}

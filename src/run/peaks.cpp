@@ -20,6 +20,8 @@ constexpr double kNegligible = 7;      // in log mass: about a thousandth
 constexpr double kClusterLoss = 1.5;   // in log likelihood, for each row; a few outliers lose more
 constexpr double kRowsPerColumn = 20;  // with fewer, a Student t has modes on chance subsets
 constexpr double kVanished = 14;       // a fall in log(sigma)
+constexpr double kFirm = 1000;         // a factor in the priors' scale
+constexpr double kNoConflict = 2;      // in log density
 
 // The first starts move the intercept alone, which finds clusters. The rest move every coefficient,
 // in opposite pairs.
@@ -73,6 +75,35 @@ Mode climb_from(Vector natural, Posterior& posterior, const Guess& guess, const 
   return find_mode(posterior, std::move(mode.point));
 }
 
+bool has_location(const Prior& prior) {
+  return prior.distribution != Distribution::kFlat && !prior.is_positive();
+}
+
+// How far the coefficients' log prior is below its top.
+double prior_deficit(const Parameters& parameters, size_t coefficients, const Vector& natural) {
+  double deficit = 0;
+  for (size_t j = 0; j < coefficients; ++j) {
+    if (parameters.is_anchor(j) || !has_location(parameters.prior(j))) continue;
+    deficit -= parameters.prior(j).at(natural[j]).value;
+  }
+  for (const Parameters::Anchor& anchor : parameters.anchors()) {
+    const Prior& prior = parameters.prior(anchor.index);
+    if (has_location(prior)) deficit -= prior.at(parameters.anchored(anchor, natural.data())).value;
+  }
+  return deficit;
+}
+
+// From the mode that there would be if the coefficients' priors were this many times as firm.
+Mode climb_through(double firmness, Posterior& posterior, const Vector& home) {
+  Model altered = posterior.model();
+  for (size_t j = 0; j < altered.shape.coefficients(); ++j) {
+    if (has_location(altered.priors[j])) altered.priors[j].rate *= firmness;
+  }
+  Posterior other(posterior.likelihood(), altered, posterior.workers());
+  const bool usable = is_feasible(other, home);
+  return find_mode(posterior, usable ? find_mode(other, home).point : home);
+}
+
 double log_mass(const Mode& mode) { return mode.log_density - mode.factor->log_determinant(); }
 
 bool is_peak(const Mode& mode) { return mode.converged && std::isfinite(log_mass(mode)); }
@@ -98,20 +129,29 @@ std::vector<Peak> find_peaks(Posterior& posterior, Mode& best, const Guess& gues
   const Vector home = best.point;
   Vector natural = home;
   posterior.parameters().to_natural(natural.data());
-  const uint32_t starts =
-      kShiftCount + std::clamp(search.chains, kMinRandomStarts, kMaxRandomStarts);
-  for (uint32_t start = 0; start <= starts; ++start) {
-    Vector away = start < starts ? dispersed(model, guess, natural, start, search.seed)
-                                 : at_prior_locations(posterior.parameters(),
-                                                      model.shape.coefficients(), natural);
-    Mode mode = climb_from(std::move(away), posterior, guess, home, search.hold_auxiliaries);
+  const auto consider = [&](Mode mode) {
     const auto is_this = [&](const Peak& peak) { return is_near(mode, peak.point); };
     if (!is_peak(mode) || is_spike(model, guess, home, mode.point) ||
         std::any_of(peaks.begin(), peaks.end(), is_this)) {
-      continue;
+      return;
     }
     peaks.push_back({mode.point, log_mass(mode)});
     if (!is_peak(best) || log_mass(mode) > log_mass(best)) best = std::move(mode);
+  };
+  const uint32_t starts =
+      kShiftCount + std::clamp(search.chains, kMinRandomStarts, kMaxRandomStarts);
+  for (uint32_t start = 0; !search.log_concave && start <= starts; ++start) {
+    Vector away = start < starts ? dispersed(model, guess, natural, start, search.seed)
+                                 : at_prior_locations(posterior.parameters(),
+                                                      model.shape.coefficients(), natural);
+    consider(climb_from(std::move(away), posterior, guess, home, search.hold_auxiliaries));
+  }
+  // Where the priors and the data conflict, a dispersion gives each a mode: it is small where the
+  // data is fitted, and large where the data is put down to noise.
+  const double deficit = prior_deficit(posterior.parameters(), model.shape.coefficients(), natural);
+  if (model.shape.auxiliaries > 0 && !model.ordinal && !search.hold_auxiliaries && deficit > 0) {
+    consider(climb_through(1 / kFirm, posterior, home));
+    if (deficit > kNoConflict) consider(climb_through(kFirm, posterior, home));
   }
 
   std::stable_sort(peaks.begin(), peaks.end(),

@@ -20,6 +20,7 @@ struct PeakSearch {
   uint32_t chains;
   double total_weight;
   bool hold_auxiliaries;
+  bool log_concave;  // in the coefficients, which spares the dispersed starts
 };
 
 // Lists the peaks that hold any mass, by falling share, and replaces `best` if one has more. A

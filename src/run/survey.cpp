@@ -50,8 +50,9 @@ Vector first_point(Posterior& posterior, const Data& data, const Guess& guess, c
 }
 
 // A few rows can mislead, so their mode is only taken where it leads to the whole data's.
-Mode climb(Posterior& posterior, const Vector& start, const Vector& head_start) {
-  if (head_start.empty()) return find_mode(posterior, start);
+Mode climb(Posterior& posterior, const Vector& start, const Guess& guess, Subsample* subsample) {
+  if (subsample == nullptr) return find_mode(posterior, start);
+  const Vector head_start = subsample->mode(posterior.model(), start, guess);
   Evaluation both(Want::kValue, start.size(), 2);
   std::copy(start.begin(), start.end(), both.points.column(0));
   std::copy(head_start.begin(), head_start.end(), both.points.column(1));
@@ -108,19 +109,16 @@ Survey survey(Likelihood& likelihood, const Model& model, const Data& data, cons
   bool hold = guess.few_rows;
   Mode best = bounded ? find_cushioned_mode(posterior, cushioned, data, guess.side, start)
               : hold  ? find_mode(held, start)
-                      : climb(posterior, start,
-                             log_concave && settings.subsample
-                                  ? settings.subsample->mode(model, start, guess)
-                                  : Vector());
+                      : climb(posterior, start, guess, log_concave ? settings.subsample : nullptr);
   if (!best.converged && is_spike(model, guess, start, best.point)) {
     hold = true;
     best = find_mode(held, start);
   }
 
   std::vector<Peak> peaks;
-  if (data.rows > 0 && !log_concave) {
+  if (data.rows > 0) {
     peaks = find_peaks(posterior, best, guess,
-                       {settings.seed, settings.chains, data.total_weight(), hold});
+                       {settings.seed, settings.chains, data.total_weight(), hold, log_concave});
   }
   CurvedDensity& searched = hold ? static_cast<CurvedDensity&>(held) : posterior;
   Approximation gaussian = approximate(searched, std::move(best), settings.seed);
