@@ -8,6 +8,8 @@ headline_problem <- function(n = 250000, k = 20) {
   list(x = x, y = rbinom(n, 1, plogis(3 * x[, 1] - 2 * x[, 2] + 1)))
 }
 
+`%||%` <- function(x, y) if (is.null(x)) y else x
+
 seconds <- function(code) system.time(code)[["elapsed"]]
 
 # The first command-line argument, or else the GPU if there is one.

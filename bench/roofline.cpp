@@ -114,6 +114,7 @@ void measure(size_t rows, size_t predictors, const bayesgpu::opencl::Target& tar
     std::printf(" %7.0f", time(Want::kGradient, chains));
   std::printf(" | %7.2f | %9.0f | %9.0f\n", time(Want::kGradient, 4) / reading,
               time(Want::kValue, 4096), time(Want::kCurvature, 1));
+  static_cast<void>(std::fflush(stdout));
 }
 
 }  // namespace
