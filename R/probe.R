@@ -42,6 +42,8 @@ probe_child <- function(folder) {
   cpp_die_on_interrupt()
   job <- readRDS(file.path(folder, "job.rds"))
   the$skipped_icds <- job$skipped
+  # A stored program would hide a broken compiler.
+  options(bayesgpu.cache = FALSE)
   results <- list()
   report <- function(...) {
     results <<- c(results, list(...))

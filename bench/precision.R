@@ -1,4 +1,5 @@
 # Single against double precision, on the headline model with 10 million rows.
+# Usage: Rscript bench/precision.R [ALGORITHM]
 source("bench/common.R")
 problem <- headline_problem(1e7)
 
@@ -9,6 +10,7 @@ fits <- Map(
       problem$y,
       device = "gpu",
       precision = precision,
+      algorithm = c(commandArgs(TRUE), "auto")[[1]],
       seed = seed,
       refresh = 0
     )
@@ -19,7 +21,10 @@ fits <- Map(
       paste("Whole call,", precision, "precision, s"),
       info$seconds[["total"]]
     )
-    report(paste("Sampling by", info$algorithm), info$seconds[["sampling"]])
+    report(
+      paste("A pass of", info$algorithm, "in ms"),
+      1000 * sum(info$seconds[c("warmup", "sampling")]) / info$passes
+    )
     fit
   },
   c("double", "single"),
