@@ -17,7 +17,8 @@ struct Prefetcher {
   size_t stride;  // in bytes
 
   void step() {
-    __builtin_prefetch(next);
+    // Not into the first cache, where a wide tile would push out the one in use.
+    __builtin_prefetch(next, 0, 2);
     next += stride;
   }
 };
