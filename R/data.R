@@ -23,6 +23,8 @@ new_data <- function(predictors, outcome, family, intercept = TRUE) {
 
 fitted_rows <- function(data) length(data$kept %||% data$response)
 
+stored_weight <- function(data) sum(data$weights %||% fitted_rows(data))
+
 stored_columns <- function(data) length(data$centre) + data$intercept
 
 # Counts rows without weight too, for sparse data.

@@ -31,7 +31,7 @@ guess_from_moments <- function(data, family, y) {
     y <- summarise_vector(data$response, data, data$weights)
   }
   sd <- sd_or_one(y)
-  mean <- allowed_mean(y, family, sum(data$weights %||% fitted_rows(data)))
+  mean <- allowed_mean(y, family, stored_weight(data))
   link <- stats::make.link(family$link)
   level <- link$linkfun(mean)
   spread <- switch(

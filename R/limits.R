@@ -19,13 +19,14 @@ cgroup_limit <- function(name) {
   if (all(grepl("^[0-9]+$", words))) as.numeric(words)
 }
 
+under_r_cmd_check <- function() nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
+
 default_threads <- function() {
   quota <- cgroup_limit("cpu.max")
-  checking <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
   as.integer(min(
     cpp_machine()$cores,
     ceiling(quota[1] / quota[2]),
-    if (checking) 2
+    if (under_r_cmd_check()) 2
   ))
 }
 

@@ -6,8 +6,7 @@ checksum_length <- 64
 
 # The functions of `ProgramStore` in src/opencl/opencl_likelihood.h, or NULL.
 program_store <- function() {
-  checking <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
-  if (isTRUE(getOption("bayesgpu.cache", !checking))) {
+  if (isTRUE(getOption("bayesgpu.cache", !under_r_cmd_check()))) {
     list(load = load_program, save = save_program)
   }
 }

@@ -39,7 +39,7 @@ triangle_pays <- function(data) {
 # term counts.
 triangle_data <- function(data, triangle) {
   side <- ncol(triangle)
-  weight <- sum(data$weights %||% fitted_rows(data)) / side
+  weight <- stored_weight(data) / side
   triangle <- triangle / sqrt(weight)
   reduced <- list(
     intercept = FALSE,

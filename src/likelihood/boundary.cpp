@@ -25,12 +25,9 @@ void add_curvature(const Wall& wall, Evaluation& evaluation) {
 
 std::vector<Wall> nearest_walls(const Data& data, double side, const Vector& point, size_t count,
                                 const Workers& workers) {
-  const auto offset = [&](size_t row) {
-    return data.offset != nullptr ? data.offset[data.user_row(row)] : 0;
-  };
   std::priority_queue<std::pair<double, size_t>> nearest;
   for (size_t row = 0; row < data.rows; ++row) {
-    double eta = offset(row);
+    double eta = data.offset_of(row);
     data.for_each_entry(row, [&](size_t j, double x) { eta += x * point[j]; });
     if (nearest.size() < count || side * eta < nearest.top().first)
       nearest.emplace(side * eta, row);
@@ -42,7 +39,7 @@ std::vector<Wall> nearest_walls(const Data& data, double side, const Vector& poi
   for (; !nearest.empty(); nearest.pop()) {
     const size_t row = nearest.top().second;
     Wall& wall = walls[nearest.size() - 1];
-    wall = {Vector(point.size()), side * offset(row)};
+    wall = {Vector(point.size()), side * data.offset_of(row)};
     data.for_each_entry(row, [&](size_t j, double x) { wall.normal[j] = side * x; });
   }
   return walls;

@@ -64,8 +64,7 @@ ColumnSummary summarise(const double* values, const Data& data) {
     for (; i < data.rows; ++i) sum += at(i);
     return sum;
   };
-  const double total =
-      data.weights != nullptr ? data.total_weight() : static_cast<double>(data.rows);
+  const double total = data.total_weight();
   const double mean = weighted_sum([](double x) { return x; }) / total;
   const double squares = weighted_sum([=](double x) { return (x - mean) * (x - mean); });
   summary.mean += mean * range;

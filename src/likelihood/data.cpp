@@ -46,6 +46,7 @@ size_t Data::total_entries() const {
 }
 
 double Data::total_weight() const {
+  if (weights == nullptr) return static_cast<double>(rows);
   double total = 0;
   for (size_t row = 0; row < rows; ++row) total += weight(row);
   return total;

@@ -42,8 +42,7 @@ void absorb_rows(Matrix& triangle, const Data& data, size_t start, size_t end) {
       const double root = std::sqrt(data.weight(start + i));
       data.for_each_entry(start + i, [&](size_t j, double x) { block(i, j) = root * x; });
       const size_t row = data.user_row(start + i);
-      const double offset = data.offset != nullptr ? data.offset[row] : 0;
-      block(i, data.columns()) = root * (data.response[row] - offset);
+      block(i, data.columns()) = root * (data.response[row] - data.offset_of(start + i));
     }
     absorb(triangle, block);
   }

@@ -1,6 +1,7 @@
 // The OpenCL devices of this machine, described without OpenCL's own types.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -27,6 +28,9 @@ struct DeviceInfo {
   size_t compute_units = 0;
   size_t clock_mhz = 0;
   size_t nvidia_capability = 0;  // 90 for compute capability 9.0; 0 for other vendors
+
+  // Some drivers report a clock of zero.
+  size_t plausible_mhz() const { return std::max<size_t>(clock_mhz, 500); }
 };
 
 struct DeviceList {

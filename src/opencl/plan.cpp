@@ -33,8 +33,7 @@ size_t sweep_cost(const Plan& plan, size_t rows, size_t entries) {
 size_t launch_budget(const DeviceInfo& device, bool single) {
   double rate = 0.25;
   if (device.type == DeviceType::kGpu) rate = single || has_fast_double(device) ? 4 : 1;
-  // Some drivers report a clock of zero.
-  const double cycles = 0.2e6 * static_cast<double>(std::max<size_t>(device.clock_mhz, 500));
+  const double cycles = 0.2e6 * static_cast<double>(device.plausible_mhz());
   return static_cast<size_t>(rate * cycles * static_cast<double>(device.compute_units));
 }
 

@@ -19,7 +19,7 @@ double multiply_add(const FitSettings& settings) {
   const opencl::DeviceInfo& device = settings.device->device;
   if (device.type != opencl::DeviceType::kGpu) return 10 * kHostMultiplyAdd;
   const double lanes = settings.is_single() || opencl::has_fast_double(device) ? 32 : 2;
-  const auto megahertz = device.compute_units * std::max<size_t>(device.clock_mhz, 500);
+  const auto megahertz = device.compute_units * device.plausible_mhz();
   return 1000 / (lanes * static_cast<double>(megahertz));
 }
 

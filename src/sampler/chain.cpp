@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string>
 #include <utility>
 
 #include "support/errors.h"
@@ -34,8 +33,7 @@ bool Chain::tell(double log_density, const double* gradient) {
     const auto is_finite = [](double x) { return std::isfinite(x); };
     if (!is_finite(log_density) ||
         !std::all_of(sample_.gradient.begin(), sample_.gradient.end(), is_finite)) {
-      throw ModelError("The log density is not finite at the initial values of chain " +
-                       std::to_string(id_ + 1) + ".");
+      throw impossible_start(id_);
     }
     begin_iteration();
     return false;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string>
 #include <utility>
 
 #include "support/errors.h"
@@ -21,9 +20,7 @@ IndependenceSampler::IndependenceSampler(Density& density, Proposal proposal,
   Evaluation first(Want::kValue, starts);
   density_.evaluate(first);
   for (size_t id = 0; id < starts.columns(); ++id) {
-    if (std::isfinite(first.values[id])) continue;
-    throw ModelError("The log density is not finite at the initial values of chain " +
-                     std::to_string(id + 1) + ".");
+    if (!std::isfinite(first.values[id])) throw impossible_start(id);
   }
   if (settings_.thinned != nullptr) batch_density().evaluate(first);
   for (size_t id = 0; id < starts.columns(); ++id) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace bayesgpu {
 
@@ -22,6 +23,12 @@ class ModelError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// `chain` counts from 0.
+inline ModelError impossible_start(std::size_t chain) {
+  return ModelError{"The log density is not finite at the initial values of chain " +
+                    std::to_string(chain + 1) + "."};
+}
 
 // Flat priors leave the posterior without a finite integral.
 class ImproperError : public std::runtime_error {
