@@ -29,6 +29,14 @@ cpp_self_test <- function(data, target) {
     invisible(.Call(`_bayesgpu_cpp_self_test`, data, target))
 }
 
+cpp_open_residence <- function(threads) {
+    .Call(`_bayesgpu_cpp_open_residence`, threads)
+}
+
+cpp_close_residence <- function(pointer) {
+    .Call(`_bayesgpu_cpp_close_residence`, pointer)
+}
+
 cpp_fit <- function(data, model, settings, target, on_progress) {
     .Call(`_bayesgpu_cpp_fit`, data, model, settings, target, on_progress)
 }
@@ -55,5 +63,9 @@ cpp_loader_path <- function() {
 
 cpp_die_on_interrupt <- function() {
     .Call(`_bayesgpu_cpp_die_on_interrupt`)
+}
+
+cpp_pointwise <- function(data, draws, question, target, threads) {
+    .Call(`_bayesgpu_cpp_pointwise`, data, draws, question, target, threads)
 }
 

@@ -46,6 +46,38 @@ check_choice <- function(x, name, choices) {
   x
 }
 
+check_seed <- function(seed) {
+  check_whole(seed, "seed", 0, .Machine$integer.max, null_ok = TRUE) %||%
+    sample.int(.Machine$integer.max, 1)
+}
+
+check_probs <- function(probs) {
+  if (!is.numeric(probs) || anyNA(probs) || any(probs < 0 | probs > 1)) {
+    abort_argument("probs", "numbers from 0 to 1", probs)
+  }
+  probs
+}
+
+# The two quantiles that have this share between them.
+central_probs <- function(share, name) {
+  if (!is_number(share) || share <= 0 || share >= 1) {
+    abort_argument(name, "a number between 0 and 1", share)
+  }
+  c((1 - share) / 2, 1 - (1 - share) / 2)
+}
+
+check_installed <- function(package, purpose) {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    abort_input(
+      "{purpose} needs the {package} package. Install it.",
+      package = package,
+      purpose = purpose
+    )
+  }
+}
+
+argument_names <- function(dots) names(dots) %||% character(length(dots))
+
 # Takes a function's `...`, without evaluating it, and its real arguments.
 check_dots_empty <- function(count, names, known) {
   if (count == 0) {
@@ -89,5 +121,6 @@ other_packages_names <- c(
   threads_per_chain = "threads",
   control = "adapt_delta",
   max_depth = "max_treedepth",
-  data = "X"
+  data = "X",
+  nsamples = "ndraws"
 )

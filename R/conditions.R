@@ -6,7 +6,7 @@
 
 compose <- function(...) {
   arguments <- list(...)
-  named <- nzchar(names(arguments) %||% character(length(arguments)))
+  named <- nzchar(argument_names(arguments))
   values <- list2env(arguments[named], parent = environment(compose))
   templates <- gsub("\\s+", " ", unlist(arguments[!named]))
   lines <- vapply(

@@ -1,4 +1,5 @@
-# The input of a fit, read: predictors, outcome and family.
+# The input of a fit, read: predictors, outcome and family. A design's
+# `record()` gives what the fit keeps of it; see R/record.R.
 
 # `given` is as `as_outcome()` takes it.
 new_design <- function(
@@ -22,8 +23,14 @@ new_design <- function(
 
 matrix_design <- function(x, given, family, intercept, stan_names = FALSE) {
   predictors <- as_predictors(x, NROW(given$y))
-  given$name <- "y"
-  design <- new_design(predictors, given, family, intercept, stan_names)
+  design <- new_design(
+    predictors,
+    c(given, name = "y"),
+    family,
+    intercept,
+    stan_names
+  )
+  design$record <- \() matrix_record(x, given, design)
   if (predictors$count == 0 && intercept) {
     design$notes <- "`X` has no columns, so only an intercept is fitted."
   }

@@ -7,60 +7,80 @@
 #   linear_in_y  TRUE if rows that differ only in y can be pooled
 #   read         reads the outcome; see R/input-outcome.R
 #   auxiliaries  a function of the outcome's mean and sd that guesses them
+#   constant     the term in the response alone, which the kernel leaves out
+#   variance     of the outcome, as coefficients of the mean's powers 0 to 3; a
+#                function of the auxiliary parameters' draws, by name
 family_table <- function() {
   list(
     gaussian = list(
       links = c("identity", "log", "inverse"),
       wavy = c("log", "inverse"),
       read = read_real,
-      auxiliaries = \(mean, sd) c(sigma = sd)
+      auxiliaries = \(mean, sd) c(sigma = sd),
+      constant = \(y) -log_root_two_pi,
+      variance = \(sigma = 1) list(sigma^2, 0, 0, 0)
     ),
     binomial = list(
       links = c("logit", "probit", "cloglog", "cauchit", "log"),
       wavy = "cauchit",
       linear_in_y = TRUE,
-      read = read_binomial
+      read = read_binomial,
+      variance = \() list(0, 1, -1, 0)
     ),
     poisson = list(
       links = c("log", "identity", "sqrt"),
       linear_in_y = TRUE,
-      read = read_count
+      read = read_count,
+      constant = \(y) stats::dpois(y, y, log = TRUE),
+      variance = \() list(0, 1, 0, 0)
     ),
     neg_binomial_2 = list(
       links = "log",
       read = read_count,
-      auxiliaries = \(mean, sd) c(phi = 1)
+      auxiliaries = \(mean, sd) c(phi = 1),
+      constant = \(y) stats::dpois(y, y, log = TRUE),
+      variance = \(phi) list(0, 1, 1 / phi, 0)
     ),
     Gamma = list(
       links = c("inverse", "log", "identity"),
       wavy = "identity",
       kernel = "gamma",
       read = read_positive,
-      auxiliaries = \(mean, sd) c(shape = 1)
+      auxiliaries = \(mean, sd) c(shape = 1),
+      constant = \(y) -log(y) - log_root_two_pi,
+      variance = \(shape) list(0, 0, 1 / shape, 0)
     ),
     inverse.gaussian = list(
       links = c("1/mu^2", "log", "inverse"),
       wavy = "log",
       kernel = "inverse_gaussian",
       read = read_positive,
-      auxiliaries = \(mean, sd) c(lambda = mean * min((mean / sd)^2, 1))
+      auxiliaries = \(mean, sd) c(lambda = mean * min((mean / sd)^2, 1)),
+      constant = \(y) -1.5 * log(y) - log_root_two_pi,
+      variance = \(lambda) list(0, 0, 0, 1 / lambda)
     ),
     student = list(
       links = "identity",
       wavy = "identity",
       read = read_real,
-      auxiliaries = \(mean, sd) c(sigma = sd, nu = 10)
+      auxiliaries = \(mean, sd) c(sigma = sd, nu = 10),
+      constant = \(y) -0.5 - log_root_two_pi,
+      variance = \(sigma, nu) list(sigma^2 * nu / pmax(nu - 2, 0), 0, 0, 0)
     ),
     beta = list(
       links = "logit",
       wavy = "logit",
       read = read_share,
-      auxiliaries = \(mean, sd) c(phi = 2)
+      auxiliaries = \(mean, sd) c(phi = 2),
+      constant = \(y) -stats::dlogis(y, log = TRUE) - log_root_two_pi,
+      variance = \(phi) list(0, 1 / (1 + phi), -1 / (1 + phi), 0)
     ),
     cumulative = list(links = c("logit", "probit"), read = read_ordinal),
     categorical = list(links = "logit", read = read_categories)
   )
 }
+
+log_root_two_pi <- log(2 * pi) / 2
 
 # In lower case, as brms, rstanarm, mgcv and users write them.
 family_aliases <- c(
@@ -143,6 +163,11 @@ with_known_errors <- function(family) {
   family$auxiliaries <- \(mean, sd) NULL
   family$auxiliary_names <- character()
   family
+}
+
+fitted_family <- function(fit) {
+  family <- check_family(fit$model$family, fit$model$link)
+  if (fit$recipe$known_errors) with_known_errors(family) else family
 }
 
 is_ordinal <- function(family) family$name == "cumulative"

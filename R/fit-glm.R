@@ -92,6 +92,7 @@ fit_glm_gpu <- function(
   prior_aux = NULL,
   center = TRUE,
   prior_only = FALSE,
+  keep_data = TRUE,
   chains = 4,
   iter_sampling = 1000,
   iter_warmup = NULL,
@@ -114,22 +115,24 @@ fit_glm_gpu <- function(
   data <- check_data(data)
   family <- check_family(family, link)
   check_flag(sparse, "sparse")
+  calls <- list(
+    weights = substitute(weights),
+    offset = substitute(offset),
+    subset = substitute(subset),
+    se = substitute(se)
+  )
   extras <- list(
-    weights = formula_extra(
-      substitute(weights),
-      weights,
-      data,
-      formula,
-      "weights"
-    ),
-    offset = formula_extra(substitute(offset), offset, data, formula, "offset"),
-    subset = formula_extra(substitute(subset), subset, data, formula, "subset"),
-    se = formula_extra(substitute(se), se, data, formula, "se")
+    weights = formula_extra(calls$weights, weights, data, formula, "weights"),
+    offset = formula_extra(calls$offset, offset, data, formula, "offset"),
+    subset = formula_extra(calls$subset, subset, data, formula, "subset"),
+    se = formula_extra(calls$se, se, data, formula, "se")
   )
   fit_model(environment(), function() {
     frame <- model_frame(formula, data, extras, na.action)
     design <- formula_design(frame, family, contrasts, sparse)
-    c(design, list(formula = gsub(" +", " ", deparse1(formula))))
+    design$formula <- gsub(" +", " ", deparse1(formula))
+    design$record <- \() formula_record(frame, data, calls, extras, design)
+    design
   })
 }
 
@@ -150,6 +153,7 @@ fit_glm_gpu_xy <- function(
   prior_aux = NULL,
   center = TRUE,
   prior_only = FALSE,
+  keep_data = TRUE,
   chains = 4,
   iter_sampling = 1000,
   iter_warmup = NULL,

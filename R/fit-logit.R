@@ -23,6 +23,8 @@
 #'   predictors' means. `alpha` is always reported at `X = 0`.
 #' @param prior_only If `TRUE`, draw from the priors. The data only sets their
 #'   scales, and the CPU does the work.
+#' @param keep_data If `FALSE`, the fit does not hold the data. It is small, and
+#'   still predicts on `newdata`.
 #' @param iter_sampling Iterations of each chain after warm-up.
 #' @param iter_warmup Warm-up iterations. For NUTS, `NULL` takes 100, 300 or
 #'   1,000, by how far the posterior is from Gaussian. For the independence
@@ -117,6 +119,7 @@ fit_logit_gpu <- function(
   prior_intercept = prior_normal(0, 1),
   center = FALSE,
   prior_only = FALSE,
+  keep_data = TRUE,
   iter_sampling = 1000,
   iter_warmup = NULL,
   thin = 1,

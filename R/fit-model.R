@@ -42,6 +42,9 @@ fit_design <- function(design, arguments, settings, request, called) {
   result$rows <- fitted_rows(model$data)
   result$stored_rows <- fitted_rows(reduced$data)
   fit <- new_fit(result, describe_model(model, design, settings), settings)
+  record <- complete_record(design, arguments)
+  fit$recipe <- record$recipe
+  fit["data"] <- list(if (settings$keep_data) record$data)
   fit$info$seconds <- phase_seconds(result, called, placed)
   if (!is.null(settings$trace)) {
     write_trace(settings$trace, result, called)

@@ -23,7 +23,8 @@ read_binomial <- function(y, weights, where) {
   }
   if (is.factor(y)) {
     y <- two_levels(y, where)
-    return(with_event(list(response = as.double(y) - 1), levels(y)[[2]]))
+    outcome <- list(response = as.double(y) - 1, binary_levels = levels(y))
+    return(with_event(outcome, levels(y)[[2]]))
   }
   y <- as.vector(as_numbers(y, where$label))
   proportions <- !cpp_is_binary(y)
@@ -32,7 +33,7 @@ read_binomial <- function(y, weights, where) {
   }
   labels <- where$value_labels
   with_event(
-    list(response = y, proportions = proportions),
+    list(response = y, trials = if (proportions) "weights"),
     names(labels)[unclass(labels) %in% 1]
   )
 }
@@ -63,6 +64,7 @@ read_trials <- function(y, weights, where) {
   list(
     response = successes / pmax(trials, 1),
     weights = trials * (weights %||% 1),
+    trials = "counts",
     notes = compose(
       "Reading the columns of {label} as {counts[[1]]} and {counts[[2]]}.",
       label = where$label,

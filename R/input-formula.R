@@ -61,7 +61,8 @@ check_data <- function(data) {
 }
 
 # `extras` holds `weights`, `offset`, `se` and `subset`, evaluated. The frame
-# has the user's row numbers as "(row)", and says what NA cost it as "dropped".
+# has the user's row numbers as "(row)". It says how many "rows" there were, and
+# what NA cost it as "dropped".
 model_frame <- function(formula, data, extras, na_action) {
   frame <- whole_frame(formula, data)
   outcome <- rownames(attr(attr(frame, "terms"), "factors"))[1]
@@ -85,14 +86,14 @@ model_frame <- function(formula, data, extras, na_action) {
     }
   }
   frame[["(row)"]] <- seq_len(nrow(frame))
-  terms <- attr(frame, "terms")
+  whole <- list(terms = attr(frame, "terms"), rows = nrow(frame))
   frame <- take_rows(frame, subset_rows(extras$subset, frame))
   weightless <- frame[["(weights)"]] %in% 0
   if (any(weightless) && !all(weightless)) {
     frame <- take_rows(frame, !weightless)
   }
   frame <- drop_missing(frame, na_action)
-  attr(frame, "terms") <- terms
+  attributes(frame)[names(whole)] <- whole
   frame
 }
 
@@ -189,7 +190,14 @@ drop_missing <- function(frame, na_action) {
   }
   structure(
     complete,
-    dropped = list(rows = nrow(frame) - nrow(complete), columns = holes)
+    dropped = list(
+      rows = nrow(frame) - nrow(complete),
+      columns = holes,
+      # Results for each row are to have NA in their places.
+      excluded = if (inherits(stats::na.action(complete), "exclude")) {
+        setdiff(frame[["(row)"]], complete[["(row)"]])
+      }
+    )
   )
 }
 

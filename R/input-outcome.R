@@ -7,7 +7,8 @@
 # and `where`, with the outcome's `name`, its `label` and the rows' `numbers`.
 # It returns `response`, and whichever of these apply:
 #   weights      in place of those given, to count trials too
-#   proportions  TRUE if the weights given are trials
+#   trials       "weights" if those given are trials, or "counts" for two columns
+#   binary_levels  of a factor that is a binomial outcome
 #   levels       of an ordinal or categorical outcome
 #   event        the label of the outcome that is modelled
 #   notes        readings that are right, but may not be what was meant
@@ -54,7 +55,9 @@ as_outcome <- function(given, family, rows) {
   }
   unless_ones <- function(x) if (any(take_rows(x, kept) != 1)) x
   outcome$weights <- unless_ones(all_weights)
-  outcome$frequencies <- if (!isTRUE(outcome$proportions)) unless_ones(weights)
+  outcome$frequencies <- if (!identical(outcome$trials, "weights")) {
+    unless_ones(weights)
+  }
   outcome$offset <- restore(check_offset(given$offset, rows, read, where))
   outcome
 }

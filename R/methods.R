@@ -16,6 +16,8 @@
 #'
 #' @param object,x A `bayesgpu_fit`.
 #' @param probs The quantiles to report.
+#' @param level,prob The share of the draws that the central interval holds.
+#' @param parm,pars The names or numbers of variables. By default, all.
 #' @param max_rows The most variables to show.
 #' @param ... Not used.
 #' @return
@@ -26,7 +28,15 @@
 #' * `vcov()`: the posterior covariance matrix.
 #' * `nobs()`: the number of rows whose weight is not zero.
 #' * `as.matrix()`: the draws, chain after chain, with a column for each
-#'   variable.
+#'   variable. `as.data.frame()` gives the same as a data frame, and
+#'   `as.array()` an array of iterations, chains and variables.
+#' * `confint()`, `posterior_interval()`: a matrix with a row for each variable,
+#'   and the two ends of its interval.
+#' @seealso [predict()][predict.bayesgpu_fit],
+#'   [posterior_predict()][posterior_predict.bayesgpu_fit], [average_effect()],
+#'   [loo()][loo.bayesgpu_fit], [pp_check()][pp_check.bayesgpu_fit],
+#'   [plot()][plot.bayesgpu_fit], [tidy()][tidy.bayesgpu_fit],
+#'   [update()][model_parts] and [other_packages].
 #' @examples
 #' fit <- fit_logit_gpu(scale(mtcars[c("wt", "hp")]), mtcars$am, device = "cpu")
 #' summary(fit, probs = c(0.05, 0.95))
@@ -43,6 +53,8 @@ draws_of <- function(fit, positions) {
   draws
 }
 
+figure_names <- function(probs) c("mean", "sd", sprintf("q%.15g", 100 * probs))
+
 summarise_variables <- function(fit, positions, probs) {
   draws <- draws_of(fit, positions)
   figures <- vapply(
@@ -56,7 +68,7 @@ summarise_variables <- function(fit, positions, probs) {
     },
     numeric(2 + length(probs))
   )
-  rownames(figures) <- c("mean", "sd", sprintf("q%.15g", 100 * probs))
+  rownames(figures) <- figure_names(probs)
   data.frame(
     variable = colnames(draws),
     t(figures),
@@ -70,9 +82,7 @@ summarise_variables <- function(fit, positions, probs) {
 #' @export
 summary.bayesgpu_fit <- function(object, probs = c(0.025, 0.5, 0.975), ...) {
   check_dots_empty(...length(), ...names(), "probs")
-  if (!is.numeric(probs) || anyNA(probs) || any(probs < 0 | probs > 1)) {
-    abort_argument("probs", "numbers from 0 to 1", probs)
-  }
+  check_probs(probs)
   fit <- check_fit(object)
   summarise_variables(fit, seq_along(fit$model$variables), probs)
 }
@@ -82,6 +92,71 @@ summary.bayesgpu_fit <- function(object, probs = c(0.025, 0.5, 0.975), ...) {
 as.matrix.bayesgpu_fit <- function(x, ...) {
   fit <- check_fit(x)
   draws_of(fit, seq_along(fit$model$variables))
+}
+
+#' @rdname bayesgpu_fit
+#' @export
+as.data.frame.bayesgpu_fit <- function(x, ...) as.data.frame(as.matrix(x))
+
+#' @rdname bayesgpu_fit
+#' @export
+as.array.bayesgpu_fit <- function(x, ...) {
+  fit <- check_fit(x)
+  fit$draws[, , seq_along(fit$model$variables), drop = FALSE]
+}
+
+variable_places <- function(fit, wanted, argument) {
+  variables <- fit$model$variables
+  places <- match(
+    wanted %||% variables,
+    if (is.numeric(wanted)) seq_along(variables) else variables
+  )
+  if (anyNA(places)) {
+    abort_argument(
+      argument,
+      paste("among", value_text(variables)),
+      wanted[is.na(places)]
+    )
+  }
+  places
+}
+
+interval_ends <- function(fit, places, probs, labels) {
+  table <- summarise_variables(fit, places, probs)
+  matrix(unlist(table[4:5]), ncol = 2, dimnames = list(table$variable, labels))
+}
+
+#' @rdname bayesgpu_fit
+#' @importFrom stats confint
+#' @export
+confint.bayesgpu_fit <- function(object, parm = NULL, level = 0.95, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  fit <- check_fit(object)
+  probs <- central_probs(level, "level")
+  labels <- paste(
+    format(100 * probs, trim = TRUE, scientific = FALSE, digits = 3),
+    "%"
+  )
+  interval_ends(fit, variable_places(fit, parm, "parm"), probs, labels)
+}
+
+#' @rdname bayesgpu_fit
+#' @export
+posterior_interval.bayesgpu_fit <- function(
+  object,
+  prob = 0.9,
+  pars = NULL,
+  ...
+) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  fit <- check_fit(object)
+  probs <- central_probs(prob, "prob")
+  interval_ends(
+    fit,
+    variable_places(fit, pars, "pars"),
+    probs,
+    paste0(100 * probs, "%")
+  )
 }
 
 #' @rdname bayesgpu_fit

@@ -2,9 +2,7 @@
 
 # Matrix's own function misnames the columns of splines and polynomials.
 sparse_model_matrix <- function(frame, terms, codings) {
-  if (!requireNamespace("Matrix", quietly = TRUE)) {
-    abort_input("`sparse = TRUE` needs the Matrix package. Install it.")
-  }
+  check_installed("Matrix", "`sparse = TRUE`")
   names <- rownames(attr(terms, "factors"))
   parts <- lapply(codings, function(coding) {
     full <- attr(coding, "full")

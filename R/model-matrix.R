@@ -1,16 +1,30 @@
 # From a model frame to its predictors, dense or sparse.
 
-# Returns what `as_predictors()` does, and whether there is an `intercept`.
+# Returns what `as_predictors()` does, whether there is an `intercept`, and the
+# `codings` of the factors.
 frame_predictors <- function(frame, contrasts, sparse, ordinal) {
-  terms <- attr(frame, "terms")
-  # Thresholds take the intercept's place, so factors are coded as beside one.
-  attr(terms, "intercept") <- max(attr(terms, "intercept"), as.integer(ordinal))
-  intercept <- attr(terms, "intercept") == 1
+  terms <- coding_terms(attr(frame, "terms"), ordinal)
   frame <- with_factors(frame, terms, contrasts)
+  predictors <- coded_predictors(frame, terms, sparse)
+  predictors$names <- predictors$names %||%
+    distinct_names(predictors$given_names)
+  factors <- Filter(is.factor, frame[used_variables(terms)])
+  predictors$codings <- lapply(factors, factor_coding)
+  predictors
+}
+
+# Thresholds take the intercept's place, so factors are coded as beside one.
+coding_terms <- function(terms, ordinal) {
+  attr(terms, "intercept") <- max(attr(terms, "intercept"), as.integer(ordinal))
+  terms
+}
+
+# For a frame whose variables are plain numbers, or factors with contrasts.
+coded_predictors <- function(frame, terms, sparse) {
+  intercept <- attr(terms, "intercept") == 1
   codings <- term_codings(terms, frame)
   widths <- vapply(codings, term_width, 0, frame = frame)
   check_model_matrix_size(nrow(frame), widths, sparse)
-
   predictors <- if (sparse && length(codings) > 0) {
     as_predictors(sparse_model_matrix(frame, terms, codings))
   } else {
@@ -19,14 +33,23 @@ frame_predictors <- function(frame, contrasts, sparse, ordinal) {
       skip = as.integer(intercept)
     )
   }
-  predictors$names <- predictors$names %||%
-    distinct_names(predictors$given_names)
   # An interaction may have empty cells. A plain variable of zeros is a mistake.
   predictors$may_be_zero <- rep(lengths(codings) > 1 | widths > 1, widths)
   predictors$source <- "the model matrix"
   predictors$numbers <- frame[["(row)"]]
   predictors$intercept <- intercept
+  predictors$asked_sparse <- sparse
   predictors
+}
+
+# Contrasts go by name only if every R process has them.
+factor_coding <- function(x) {
+  contrasts <- attr(x, "contrasts") %||%
+    getOption("contrasts")[[1 + is.ordered(x)]]
+  if (is.character(contrasts) && !contrasts %in% getNamespaceExports("stats")) {
+    contrasts <- stats::contrasts(x)
+  }
+  list(levels = levels(x), contrasts = contrasts)
 }
 
 # A formula's user cannot see the order of the columns, so each keeps a name.

@@ -1,7 +1,3 @@
-#' @importFrom rstantools prior_summary
-#' @export
-rstantools::prior_summary
-
 #' The priors of a fit
 #'
 #' @param object A [bayesgpu_fit].

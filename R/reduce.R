@@ -3,7 +3,8 @@
 # Under this many rows, a pass costs next to nothing as it is.
 min_collapsed_rows <- 256
 
-# Returns the data to sample on, and as `method` how it was made.
+# Returns the data to sample on, and as `method` how it was made. Collapsed data
+# has `kinds`: for each row that counted, the place of the one that stands for it.
 reduce_data <- function(data, family, threads) {
   if (is_linear_model(family) && triangle_pays(data)) {
     triangle <- cpp_triangular_rows(data, threads)
@@ -22,7 +23,7 @@ reduce_data <- function(data, family, threads) {
   data$weights <- numeric(length(data$response))
   data$weights[data$kept] <- collapsed$weights
   data$response[data$kept] <- collapsed$response
-  list(data = data, method = "collapsed")
+  list(data = data, method = "collapsed", kinds = collapsed$kinds + 1)
 }
 
 # The triangle costs columns^2 for each row, once. A fit makes some 10,000

@@ -24,8 +24,8 @@ check_settings <- function(arguments) {
     threads = whole("threads", 1, 1024, null_ok = TRUE) %||% default_threads(),
     center = check_flag(arguments$center, "center"),
     prior_only = check_flag(arguments$prior_only, "prior_only"),
+    keep_data = check_flag(arguments$keep_data, "keep_data"),
     trace = check_trace_path(arguments$trace),
-    seed = whole("seed", 0, .Machine$integer.max, null_ok = TRUE) %||%
-      sample.int(.Machine$integer.max, 1)
+    seed = check_seed(arguments$seed)
   )
 }

@@ -4,6 +4,10 @@
 \alias{bayesgpu_fit}
 \alias{summary.bayesgpu_fit}
 \alias{as.matrix.bayesgpu_fit}
+\alias{as.data.frame.bayesgpu_fit}
+\alias{as.array.bayesgpu_fit}
+\alias{confint.bayesgpu_fit}
+\alias{posterior_interval.bayesgpu_fit}
 \alias{coef.bayesgpu_fit}
 \alias{vcov.bayesgpu_fit}
 \alias{nobs.bayesgpu_fit}
@@ -13,6 +17,14 @@
 \method{summary}{bayesgpu_fit}(object, probs = c(0.025, 0.5, 0.975), ...)
 
 \method{as.matrix}{bayesgpu_fit}(x, ...)
+
+\method{as.data.frame}{bayesgpu_fit}(x, ...)
+
+\method{as.array}{bayesgpu_fit}(x, ...)
+
+\method{confint}{bayesgpu_fit}(object, parm = NULL, level = 0.95, ...)
+
+\method{posterior_interval}{bayesgpu_fit}(object, prob = 0.9, pars = NULL, ...)
 
 \method{coef}{bayesgpu_fit}(object, ...)
 
@@ -29,6 +41,10 @@
 
 \item{...}{Not used.}
 
+\item{parm, pars}{The names or numbers of variables. By default, all.}
+
+\item{level, prob}{The share of the draws that the central interval holds.}
+
 \item{max_rows}{The most variables to show.}
 }
 \value{
@@ -40,7 +56,10 @@
 \item \code{vcov()}: the posterior covariance matrix.
 \item \code{nobs()}: the number of rows whose weight is not zero.
 \item \code{as.matrix()}: the draws, chain after chain, with a column for each
-variable.
+variable. \code{as.data.frame()} gives the same as a data frame, and
+\code{as.array()} an array of iterations, chains and variables.
+\item \code{confint()}, \code{posterior_interval()}: a matrix with a row for each variable,
+and the two ends of its interval.
 }
 }
 \description{
@@ -64,4 +83,11 @@ fit <- fit_logit_gpu(scale(mtcars[c("wt", "hp")]), mtcars$am, device = "cpu")
 summary(fit, probs = c(0.05, 0.95))
 mean(as.matrix(fit)[, "beta[wt]"] < 0)
 posterior::as_draws_df(fit)
+}
+\seealso{
+\link[=predict.bayesgpu_fit]{predict()},
+\link[=posterior_predict.bayesgpu_fit]{posterior_predict()}, \code{\link[=average_effect]{average_effect()}},
+\link[=loo.bayesgpu_fit]{loo()}, \link[=pp_check.bayesgpu_fit]{pp_check()},
+\link[=plot.bayesgpu_fit]{plot()}, \link[=tidy.bayesgpu_fit]{tidy()},
+\link[=model_parts]{update()} and \link{other_packages}.
 }

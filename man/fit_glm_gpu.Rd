@@ -23,6 +23,7 @@ fit_glm_gpu(
   prior_aux = NULL,
   center = TRUE,
   prior_only = FALSE,
+  keep_data = TRUE,
   chains = 4,
   iter_sampling = 1000,
   iter_warmup = NULL,
@@ -56,6 +57,7 @@ fit_glm_gpu_xy(
   prior_aux = NULL,
   center = TRUE,
   prior_only = FALSE,
+  keep_data = TRUE,
   chains = 4,
   iter_sampling = 1000,
   iter_warmup = NULL,
@@ -111,6 +113,9 @@ at their means. Intercepts and thresholds are always reported at \code{X = 0}.}
 
 \item{prior_only}{If \code{TRUE}, draw from the priors. The data only sets their
 scales, and the CPU does the work.}
+
+\item{keep_data}{If \code{FALSE}, the fit does not hold the data. It is small, and
+still predicts on \code{newdata}.}
 
 \item{chains}{The number of chains, at most 1,024. They share each pass over
 \code{X}.}

@@ -14,6 +14,7 @@ fit_logit_gpu(
   prior_intercept = prior_normal(0, 1),
   center = FALSE,
   prior_only = FALSE,
+  keep_data = TRUE,
   iter_sampling = 1000,
   iter_warmup = NULL,
   thin = 1,
@@ -58,6 +59,9 @@ predictors' means. \code{alpha} is always reported at \code{X = 0}.}
 
 \item{prior_only}{If \code{TRUE}, draw from the priors. The data only sets their
 scales, and the CPU does the work.}
+
+\item{keep_data}{If \code{FALSE}, the fit does not hold the data. It is small, and
+still predicts on \code{newdata}.}
 
 \item{iter_sampling}{Iterations of each chain after warm-up.}
 

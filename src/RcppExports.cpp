@@ -85,6 +85,26 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_open_residence
+SEXP cpp_open_residence(size_t threads);
+RcppExport SEXP _bayesgpu_cpp_open_residence(SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_open_residence(threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_close_residence
+size_t cpp_close_residence(SEXP pointer);
+RcppExport SEXP _bayesgpu_cpp_close_residence(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_close_residence(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fit
 Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& settings, SEXP target, const Rcpp::Function& on_progress);
 RcppExport SEXP _bayesgpu_cpp_fit(SEXP dataSEXP, SEXP modelSEXP, SEXP settingsSEXP, SEXP targetSEXP, SEXP on_progressSEXP) {
@@ -156,6 +176,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_pointwise
+Rcpp::NumericVector cpp_pointwise(const Rcpp::List& data, const Rcpp::NumericVector& draws, const Rcpp::List& question, SEXP target, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_pointwise(SEXP dataSEXP, SEXP drawsSEXP, SEXP questionSEXP, SEXP targetSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type question(questionSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_pointwise(data, draws, question, target, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_summarise_columns", (DL_FUNC) &_bayesgpu_cpp_summarise_columns, 2},
@@ -165,6 +199,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_proportional_sets", (DL_FUNC) &_bayesgpu_cpp_proportional_sets, 1},
     {"_bayesgpu_cpp_log_likelihood", (DL_FUNC) &_bayesgpu_cpp_log_likelihood, 3},
     {"_bayesgpu_cpp_self_test", (DL_FUNC) &_bayesgpu_cpp_self_test, 2},
+    {"_bayesgpu_cpp_open_residence", (DL_FUNC) &_bayesgpu_cpp_open_residence, 1},
+    {"_bayesgpu_cpp_close_residence", (DL_FUNC) &_bayesgpu_cpp_close_residence, 1},
     {"_bayesgpu_cpp_fit", (DL_FUNC) &_bayesgpu_cpp_fit, 5},
     {"_bayesgpu_cpp_diagnose", (DL_FUNC) &_bayesgpu_cpp_diagnose, 2},
     {"_bayesgpu_cpp_machine", (DL_FUNC) &_bayesgpu_cpp_machine, 0},
@@ -172,6 +208,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_library_load_error", (DL_FUNC) &_bayesgpu_cpp_library_load_error, 1},
     {"_bayesgpu_cpp_loader_path", (DL_FUNC) &_bayesgpu_cpp_loader_path, 0},
     {"_bayesgpu_cpp_die_on_interrupt", (DL_FUNC) &_bayesgpu_cpp_die_on_interrupt, 0},
+    {"_bayesgpu_cpp_pointwise", (DL_FUNC) &_bayesgpu_cpp_pointwise, 5},
     {NULL, NULL, 0}
 };
 

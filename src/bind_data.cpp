@@ -41,7 +41,7 @@ bool cpp_is_binary(const Rcpp::NumericVector& y) {
   return std::all_of(y.begin(), y.end(), [](double value) { return value * (value - 1) == 0; });
 }
 
-// The zero-based `rows` that stand for the rest with their `weights` and `response`, or NULL.
+// The fields of `Collapsed`, which count from zero, or NULL.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_collapse_rows(const Rcpp::List& data, bool pool_responses) {
   const bayesgpu::Workers workers(1, bayesgpu::interrupt_poll());
@@ -49,7 +49,8 @@ SEXP cpp_collapse_rows(const Rcpp::List& data, bool pool_responses) {
       bayesgpu::collapse_rows(bayesgpu::RData(data).view(), pool_responses, workers);
   if (!collapsed) return R_NilValue;
   return Rcpp::List::create(Named("rows") = collapsed->rows, Named("weights") = collapsed->weights,
-                            Named("response") = collapsed->response);
+                            Named("response") = collapsed->response,
+                            Named("kinds") = collapsed->kinds);
 }
 
 // [[Rcpp::export(rng = false)]]

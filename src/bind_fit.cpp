@@ -4,6 +4,7 @@
 
 #include "from_r.h"
 #include "run/fit.h"
+#include "run/resident.h"
 #include "to_r.h"
 
 using bayesgpu::Algorithm;
@@ -104,16 +105,34 @@ Rcpp::NumericVector draws_array(const bayesgpu::FitSettings& settings,
                                 const Rcpp::CharacterVector& names) {
   const auto variables = static_cast<size_t>(names.size());
   const size_t size = settings.kept_draws() * settings.chains * variables;
-  Rcpp::NumericVector array(
-      Rcpp::unwindProtect([&] { return Rf_allocVector(REALSXP, static_cast<R_xlen_t>(size)); }));
+  Rcpp::NumericVector array = bayesgpu::uninitialised(size);
   array.attr("dim") = Rcpp::Dimension(settings.kept_draws(), settings.chains, variables);
   array.attr("dimnames") = Rcpp::List::create(
       Named("iteration") = R_NilValue, Named("chain") = R_NilValue, Named("variable") = names);
   return array;
 }
 
+struct Residence {
+  explicit Residence(size_t threads) : workers(threads, bayesgpu::interrupt_poll()) {}
+  bayesgpu::Workers workers;
+  bayesgpu::ResidentRows rows{workers};
+};
+
 }  // namespace
 
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_open_residence(size_t threads) { return Rcpp::XPtr<Residence>(new Residence(threads)); }
+
+// Frees the device and ends the threads. Returns how often X was uploaded.
+// [[Rcpp::export(rng = false)]]
+size_t cpp_close_residence(SEXP pointer) {
+  Rcpp::XPtr<Residence> residence(pointer);
+  const size_t uploads = residence->rows.uploads();
+  residence.release();
+  return uploads;
+}
+
+// `settings` may hold a `resident` list: a `residence`, and the `data` of all the rows in it.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& settings,
                    SEXP target, const Rcpp::Function& on_progress) {
@@ -132,9 +151,16 @@ Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::
   const auto show = [&](const bayesgpu::Progress& progress) {
     if (throttle.due()) on_progress(progress.iterations, progress.warmup, progress.total);
   };
+  bayesgpu::FitContext context{workers, timeline, show};
+  if (fit_settings.device && settings.containsElementNamed("resident")) {
+    const Rcpp::List resident = settings["resident"];
+    const Rcpp::XPtr<Residence> residence(static_cast<SEXP>(resident["residence"]));
+    const Rcpp::List all_rows = resident["data"];
+    context.loaded = &residence->rows.on(*fit_settings.device, bayesgpu::RData(all_rows).view());
+  }
   const bayesgpu::FitReport report =
       bayesgpu::fit(rows.view(), core_model, guess_from_r(model["guess"]), fit_settings,
-                    {draws.begin(), sampler.begin()}, {workers, timeline, show});
+                    {draws.begin(), sampler.begin()}, context);
 
   return Rcpp::List::create(
       Named("draws") = draws, Named("sampler") = sampler, Named("modes") = to_r(report.peaks),

@@ -8,11 +8,6 @@
 namespace bayesgpu {
 namespace {
 
-// Read-only access, since asking for a writable pointer can make R copy X.
-const double* doubles_or_null(SEXP vector) {
-  return Rf_isNull(vector) != 0 ? nullptr : REAL_RO(vector);
-}
-
 // From program_store() in R.
 std::optional<opencl::ProgramStore> store_from_r(SEXP store) {
   if (Rf_isNull(store) != 0) return std::nullopt;
@@ -30,6 +25,11 @@ std::optional<opencl::ProgramStore> store_from_r(SEXP store) {
 }
 
 }  // namespace
+
+// Read-only access, since asking for a writable pointer can make R copy X.
+const double* doubles_or_null(SEXP vector) {
+  return Rf_isNull(vector) != 0 ? nullptr : REAL_RO(vector);
+}
 
 RData::RData(const Rcpp::List& list) {
   const Rcpp::List family = list["family"];

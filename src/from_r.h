@@ -12,6 +12,8 @@
 
 namespace bayesgpu {
 
+const double* doubles_or_null(SEXP vector);
+
 // A view of the list that new_data() makes in R.
 class RData {
  public:

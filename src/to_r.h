@@ -18,6 +18,11 @@ RVector gather(const std::vector<Record>& records, Field field) {
   return result;
 }
 
+// If R has no memory for it, the stack is unwound before R's error.
+inline Rcpp::NumericVector uninitialised(size_t size) {
+  return Rcpp::unwindProtect([&] { return Rf_allocVector(REALSXP, static_cast<R_xlen_t>(size)); });
+}
+
 inline Rcpp::NumericMatrix matrix_to_r(const Matrix& matrix) {
   return {static_cast<int>(matrix.rows()), static_cast<int>(matrix.columns()),
           matrix.values().begin()};

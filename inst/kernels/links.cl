@@ -1,4 +1,4 @@
-// Links for families that are written in the logarithm of their mean.
+// Links: for families that are written in the logarithm of their mean, and for prediction.
 
 typedef struct {  // NOLINT(modernize-use-using): this is C too
   real mean;
@@ -29,4 +29,29 @@ static inline RowTerms through(Link link, RowTerms terms) {
   terms.curvature = terms.curvature * link.slope * link.slope - terms.slope * link.bend;
   terms.slope = terms.slope * link.slope;
   return terms;
+}
+
+// Each link's inverse, for prediction.
+
+static inline real identity_mean(real eta) { return eta; }
+static inline real log_mean(real eta) { return exp(eta); }
+static inline real inverse_mean(real eta) { return 1 / eta; }
+static inline real sqrt_mean(real eta) { return eta * eta; }
+static inline real inverse_square_mean(real eta) { return 1 / sqrt(eta); }
+static inline real cloglog_mean(real eta) { return -expm1(-exp(eta)); }
+
+static inline real logit_mean(real eta) {
+  const real odds = exp_of_negative(-fabs(eta));
+  return choose(eta > 0, 1, odds) / (1 + odds);
+}
+
+static inline real probit_mean(real eta) {
+  const real t = fabs(eta);
+  const real smaller = exp(REAL(-0.5) * t * t - LOG_ROOT_TWO_PI) / (t + hazard_excess(t));
+  return choose(eta > 0, 1 - smaller, smaller);
+}
+
+static inline real cauchit_mean(real eta) {
+  const real smaller = atan(1 / fabs(eta)) / REAL(3.141592653589793);
+  return choose(eta > 0, 1 - smaller, smaller);
 }

@@ -16,5 +16,5 @@ KERNEL row_curvature(global const real* restrict tiles, long rows, int tile_colu
   for (int c = 0; c < PREDICTORS; ++c) predictors[c] = eta[c * rows + row].x;
   const real exact = categorical_curvature(predictors, PREDICTORS, a, b);
 #endif
-  h[row] = outcome.weight * (kind == 2 ? 1 : exact);
+  h[row] = weigh(outcome, kind == 2 ? 1 : exact);
 }

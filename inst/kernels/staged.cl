@@ -24,8 +24,8 @@ KERNEL row_slopes(global const real* restrict tiles, long rows, int tile_columns
     real predictors[PREDICTORS];
     for (int c = 0; c < PREDICTORS; ++c) predictors[c] = eta[(c * rows + row) * 4];
     const real value = ROW_TERMS(outcome.y, predictors, PREDICTORS);
-    tally.value = wide_add(tally.value, widen(outcome.weight * value));
-    for (int c = 0; c < PREDICTORS; ++c) eta[(c * rows + row) * 4] = outcome.weight * predictors[c];
+    tally.value = wide_add(tally.value, widen(weigh(outcome, value)));
+    for (int c = 0; c < PREDICTORS; ++c) eta[(c * rows + row) * 4] = weigh(outcome, predictors[c]);
 #endif
   }
   write_tallies(tally, auxiliary_slopes, point * (GROUP / 4) + lane, GROUP / 4, shared,

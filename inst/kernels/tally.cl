@@ -35,6 +35,11 @@ static inline Outcome outcome_at(global const real* row, int columns) {
   return outcome;
 }
 
+// Cross-validation holds rows out by a weight of zero, and their terms need not be finite.
+static inline real weigh(Outcome outcome, real term) {
+  return WEIGHTED ? times(outcome.weight, term) : term;
+}
+
 // One point's auxiliary parameters, which are four values apart.
 static inline global const real* auxiliaries_of(global const real4* points, int padded_columns,
                                                 int batches, int batch, int point) {
@@ -75,7 +80,7 @@ static inline RowTerms terms_of(Outcome outcome, real eta, global const real* au
 static inline void add_value(Tally* tally, Outcome outcome, RowTerms terms) {
 #if WEIGHTED
   const real value = terms.excess == 0 ? terms.value : terms.value - log1p(terms.excess);
-  tally->value = wide_add(tally->value, widen(outcome.weight * value));
+  tally->value = wide_add(tally->value, widen(weigh(outcome, value)));
 #else
   tally->value = wide_add(tally->value, widen(terms.value));
   tally->excess = combine_excess(tally->excess, terms.excess);
@@ -92,10 +97,10 @@ static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome
                            global const real* auxiliaries) {
   const RowTerms terms = terms_of(outcome, eta, auxiliaries);
   const int slot = ORDINAL ? (int)outcome.y : 0;
-  auxiliary_slopes[slot] += outcome.weight * terms.first_slope;
-  auxiliary_slopes[slot + 1] += outcome.weight * terms.second_slope;
+  auxiliary_slopes[slot] += weigh(outcome, terms.first_slope);
+  auxiliary_slopes[slot + 1] += weigh(outcome, terms.second_slope);
   add_value(tally, outcome, terms);
-  return outcome.weight * terms.slope;
+  return weigh(outcome, terms.slope);
 }
 
 #endif

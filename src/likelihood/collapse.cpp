@@ -85,6 +85,7 @@ std::optional<Collapsed> collapse_rows(const Data& data, bool pool_responses,
       deviations.push_back(0);
     }
     if (collapsed.weights.size() > data.rows / 2) return std::nullopt;
+    collapsed.kinds.push_back(kind);
     collapsed.weights[kind] += data.weight(row);
     deviations[kind] += data.weight(row) * (response - collapsed.response[kind]);
     workers.check_interrupt_at(row);

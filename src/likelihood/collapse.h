@@ -12,6 +12,7 @@ struct Collapsed {
   std::vector<size_t> rows;  // of the user's: the first of each kind, in order
   Vector weights;
   Vector response;
+  std::vector<size_t> kinds;  // for each row of the view, its place in `rows`
 };
 
 // Rows repeat if their stored entries, offset and response are equal. With `pool_responses`, for a

@@ -23,6 +23,12 @@ struct Family {
   bool ordinal = false;  // the auxiliary parameters are thresholds, and the response a level from 0
 
   std::string function() const { return name + "_" + link; }
+
+  // Of an ordinal or categorical outcome, or else 0.
+  size_t levels() const {
+    if (ordinal) return auxiliaries + 1;
+    return name == "categorical" ? predictors + 1 : 0;
+  }
 };
 
 // Back ends store (value - centre) / scale, which keeps sums and curvature well conditioned. A

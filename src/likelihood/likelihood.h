@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <utility>
 
 #include "support/matrix.h"
@@ -60,6 +61,8 @@ struct Evaluation {
   }
 };
 
+struct Data;
+
 // The log likelihood of some rows, without terms that no parameter enters.
 //
 // The answer at a point depends on the data and the device, never on the thread count or on the
@@ -81,6 +84,10 @@ class Likelihood {
 
   // Finishes the work and adds the result to the evaluation's answer.
   virtual void await(Evaluation& evaluation) = 0;
+
+  // Takes the weights and the responses of the same rows anew. A row without weight counts for
+  // nothing. Only a likelihood on a device can, and only if it was made with weights.
+  virtual void reweight(const Data& /*data*/) { throw std::logic_error("No weights to replace"); }
 
   void evaluate(Evaluation& evaluation) {
     submit(evaluation);

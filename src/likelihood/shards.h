@@ -32,6 +32,10 @@ class ShardSum : public Likelihood {
     for (auto& shard : shards_) shard->await(evaluation);
   }
 
+  void reweight(const Data& data) override {
+    for (auto& shard : shards_) shard->reweight(data);
+  }
+
  private:
   std::vector<std::unique_ptr<Likelihood>> shards_;
 };

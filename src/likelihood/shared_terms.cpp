@@ -26,6 +26,7 @@ class SharedTerms : public Likelihood {
   Shape shape() const override { return shape_; }
   double resolution() const override { return kDoubleResolution; }
   void submit(const Evaluation& /*evaluation*/) override {}
+  void reweight(const Data& data) override { weight_ = data.total_weight(); }
 
   void await(Evaluation& evaluation) override {
     if (evaluation.wants_curvature()) return;
@@ -56,6 +57,17 @@ std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likeli
     shards.push_back(std::make_unique<SharedTerms>(data, function));
   }
   return std::make_unique<ShardSum>(std::move(shards));
+}
+
+Vector shared_values(const Data& data, const Draws& draws) {
+  const SharedFunction function = shared_function(data.family);
+  const Shape shape = data.shape();
+  Vector values(draws.count);
+  for (size_t d = 0; function != nullptr && shape.auxiliaries > 0 && d < draws.count; ++d) {
+    const double second = shape.auxiliaries > 1 ? draws.of(shape.coefficients() + 1)[d] : 1;
+    values[d] = function({0, 0, draws.of(shape.coefficients())[d], second}).value;
+  }
+  return values;
 }
 
 }  // namespace bayesgpu

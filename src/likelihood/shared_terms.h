@@ -6,6 +6,7 @@
 
 #include "likelihood/data.h"
 #include "likelihood/likelihood.h"
+#include "likelihood/pointwise.h"
 
 namespace bayesgpu {
 
@@ -13,5 +14,8 @@ namespace bayesgpu {
 // parameters enter, which the host computes once, in double precision.
 std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> shards,
                                               const Data& data);
+
+// Those terms for one row, at each draw.
+Vector shared_values(const Data& data, const Draws& draws);
 
 }  // namespace bayesgpu

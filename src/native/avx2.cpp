@@ -21,9 +21,7 @@ constexpr size_t kLanes = 4;
 #pragma GCC pop_options
 #endif
 
-InstructionSet avx2_instructions() {
-  return {"AVX2", avx2::find_family, avx2::sweep, avx2::gram, avx2::place_rows, avx2::compute};
-}
+InstructionSet avx2_instructions() { return avx2::instruction_set("AVX2"); }
 
 }  // namespace bayesgpu::native
 #endif

@@ -21,10 +21,7 @@ constexpr size_t kLanes = 8;
 #pragma GCC pop_options
 #endif
 
-InstructionSet avx512_instructions() {
-  return {"AVX-512",    avx512::find_family, avx512::sweep,
-          avx512::gram, avx512::place_rows,  avx512::compute};
-}
+InstructionSet avx512_instructions() { return avx512::instruction_set("AVX-512"); }
 
 }  // namespace bayesgpu::native
 #endif

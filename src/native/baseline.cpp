@@ -10,11 +10,9 @@ constexpr size_t kLanes = 2;
 
 InstructionSet baseline_instructions() {
 #ifdef __aarch64__
-  return {"NEON",         baseline::find_family, baseline::sweep,
-          baseline::gram, baseline::place_rows,  baseline::compute};
+  return baseline::instruction_set("NEON");
 #else
-  return {"baseline",     baseline::find_family, baseline::sweep,
-          baseline::gram, baseline::place_rows,  baseline::compute};
+  return baseline::instruction_set("baseline");
 #endif
 }
 

@@ -18,7 +18,8 @@ struct TileJob {
   const Doubles* weights;  // null if all are 1
   const Shape& shape;
   const GramRequest* request;
-  bool with_slopes;  // if not, they may be left out
+  bool with_slopes;           // if not, they may be left out
+  bool keeps_values = false;  // eta[0] becomes the log likelihood, and nothing is tallied
 };
 
 // Turns linear predictors into weighted slopes, in place, and adds to the tally. With a request,
@@ -30,13 +31,21 @@ FLAT __attribute__((noinline)) static void subtract_log1p(real& value, const rea
   value = value - log1p(excess);
 }
 
-// One copy of the mathematics serves all three jobs, which keeps the build short. What the loop
+static inline real row_value(const RowTerms& terms) {
+  const real excess = terms.excess;
+  real value = terms.value;
+  if (sum_lanes(excess) != 0) subtract_log1p(value, excess);
+  return value;
+}
+
+// One copy of the mathematics serves every job, which keeps the build short. What the loop
 // keeps is copied first, since a store could otherwise be taken to change it.
 template <RowTerms (*Terms)(Row)>
 FLAT static void family_loop(const TileJob& job, TileColumn* eta, Tally& tally, Prefetcher& ahead) {
   const Doubles* y = job.y;
   const Doubles* weights = job.weights;
   const bool wants_curvature = job.request != nullptr;
+  const bool keeps_values = job.keeps_values;
   const bool has_auxiliaries = job.shape.auxiliaries > 0;
   Prefetcher held = ahead;
   for (size_t v = 0; v < kVectors; v += kBundle) {
@@ -45,6 +54,10 @@ FLAT static void family_loop(const TileJob& job, TileColumn* eta, Tally& tally, 
         Terms({load(y + v), load(*eta + v), load(tally.first + v), load(tally.second + v)});
     if (wants_curvature) {
       store(terms.curvature, *eta + v);
+      continue;
+    }
+    if (keeps_values) {
+      store(row_value(terms), *eta + v);
       continue;
     }
     if (has_auxiliaries) {
@@ -57,10 +70,7 @@ FLAT static void family_loop(const TileJob& job, TileColumn* eta, Tally& tally, 
       store(terms.slope, *eta + v);
     } else {
       store(load(weights + v) * terms.slope, *eta + v);
-      const real excess = terms.excess;
-      real value = terms.value;
-      if (sum_lanes(excess) != 0) subtract_log1p(value, excess);
-      tally.value = tally.value + load(weights + v) * value;
+      tally.value = tally.value + load(weights + v) * row_value(terms);
     }
   }
   ahead = held;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "likelihood/data.h"
+#include "likelihood/pointwise.h"
 
 // GCC on Windows keeps wide vectors in stack slots that it does not align, so AVX is safe there
 // only if the assembler was told to emit unaligned moves. configure finds out whether it can be.
@@ -66,6 +67,34 @@ struct GramRequest {
   size_t end;
 };
 
+// A tile's worth of draws, of which the first `count` are real.
+struct DrawTile {
+  size_t family;
+  size_t link;  // its place in BAYESGPU_LINKS
+  Shape shape;
+  size_t levels;
+  bool ordinal;
+  Quantity quantity;  // for random outcomes, the means are filled in
+  size_t width;       // see Question
+  const double* draws;
+  size_t stride;  // from one variable's draws to the next's
+  const double* shared_terms;
+  size_t first;  // the tile's place in a series
+  size_t count;
+  size_t series_step;
+};
+
+struct DrawRow {
+  size_t entries;
+  const uint32_t* indices;
+  const double* values;
+  double y;
+  double offset;
+  double weight;
+  double addend;
+  double* out;  // its series, each of whole tiles and aligned as a Line is
+};
+
 enum class MathFunction { kExp, kExpm1, kLog, kLog1p, kAtan };
 
 constexpr size_t kNoFamily = ~size_t{0};
@@ -87,6 +116,11 @@ struct InstructionSet {
   // is upper triangular and has zero columns up to a multiple of kPointsAtOnce.
   void (*place_rows)(const Chunk& chunk, const double* anchor, const double* directions, Line* eta,
                      Line* squares);
+
+  void (*fill_draws)(const DrawTile& tile, const DrawRow* rows, size_t count);
+
+  // For such a series. See inst/kernels/series/order.cl.
+  void (*exp_of_gaps)(double* values, int count, double from);
 
   // The vector mathematics by itself, so that its accuracy can be measured.
   double (*compute)(MathFunction function, double x);

@@ -10,6 +10,7 @@
 #include "native/dense_loops.h"
 #include "native/sparse_loops.h"
 #include "native/family_loops.h"
+#include "native/draw_loops.h"
 // clang-format on
 
 template <template <size_t> class Products, size_t Count>
@@ -100,4 +101,8 @@ static void gram(const Chunk& chunk, const GramRequest& request, Line* scratch, 
 static double compute(MathFunction function, double x) {
   static constexpr real (*kFunctions[])(const real&) = {exp, expm1, log, log1p, atan};
   return kFunctions[static_cast<size_t>(function)](x).part[kBundle - 1][kLanes - 1];
+}
+
+static InstructionSet instruction_set(const char* name) {
+  return {name, find_family, sweep, gram, place_rows, fill_draws, exp_of_gaps, compute};
 }

@@ -1,5 +1,6 @@
 // Takes the place of every file that calls OpenCL, in a CPU-only build.
 #include "opencl/opencl_likelihood.h"
+#include "opencl/opencl_pointwise.h"
 #include "support/errors.h"
 
 namespace bayesgpu::opencl {
@@ -12,6 +13,11 @@ DeviceList list_devices() { return {}; }
 
 std::unique_ptr<Likelihood> make_likelihood(const Data& /*data*/, const Target& /*target*/,
                                             Workers& /*workers*/, Timeline& /*timeline*/) {
+  throw DeviceError("bayesgpu was built without OpenCL");
+}
+
+std::unique_ptr<Pointwise> make_pointwise(const Data& /*data*/, const Draws& /*draws*/,
+                                          const Target& /*target*/, Workers& /*workers*/) {
   throw DeviceError("bayesgpu was built without OpenCL");
 }
 

@@ -18,7 +18,8 @@ std::unique_ptr<Likelihood> make_likelihood(const Data& data, const Target& targ
     // Only a built kernel tells how large a group its registers allow.
     do {
       plan = make_plan(data, device, target.single);
-      program = program_for(device, read_source(target.kernel_folder, plan), plan, target.store);
+      program = program_for(device, read_source(target.kernel_folder, plan.source_files()),
+                            plan.build_options(), target.store);
       device.max_group = largest_group(program, device);
     } while (device.max_group < plan.group);
 

@@ -19,22 +19,9 @@ constexpr size_t kMaxPartialBytes = size_t{1} << 26;
 constexpr size_t kMaxStageBytes = size_t{1} << 28;
 constexpr size_t kMaxEntries = size_t{1} << 30;  // kernels count them in 32 bits
 
-// In multiply-adds. The dearest family is the beta, with six logarithms for each row.
-constexpr size_t kFamilyCost = 500;
-constexpr size_t kSparseEntryCost = 8;
-
 size_t sweep_cost(const Plan& plan, size_t rows, size_t entries) {
   const size_t entry_cost = plan.layout == Layout::kSparse ? 2 * kSparseEntryCost : 2;
   return kBatchPoints * plan.shape.predictors * (entries * entry_cost + rows * kFamilyCost);
-}
-
-// Windows resets a GPU whose kernel runs for 2 s. These rates, in multiply-adds for each compute
-// unit and cycle, are those of the slowest devices of each kind.
-size_t launch_budget(const DeviceInfo& device, bool single) {
-  double rate = 0.25;
-  if (device.type == DeviceType::kGpu) rate = single || has_fast_double(device) ? 4 : 1;
-  const double cycles = 0.2e6 * static_cast<double>(device.plausible_mhz());
-  return static_cast<size_t>(rate * cycles * static_cast<double>(device.compute_units));
 }
 
 std::string megabytes(size_t bytes) { return std::to_string(ceil_div(bytes, 1000000)) + " MB"; }
@@ -64,10 +51,36 @@ void shape_groups(Plan& plan, const DeviceInfo& device) {
 
 }  // namespace
 
-std::vector<std::string> Plan::source_files() const {
+// Windows resets a GPU whose kernel runs for 2 s. These rates, in multiply-adds for each compute
+// unit and cycle, are those of the slowest devices of each kind.
+size_t launch_budget(const DeviceInfo& device, bool single) {
+  double rate = 0.25;
+  if (device.type == DeviceType::kGpu) rate = single || has_fast_double(device) ? 4 : 1;
+  const double cycles = 0.2e6 * static_cast<double>(device.plausible_mhz());
+  return static_cast<size_t>(rate * cycles * static_cast<double>(device.compute_units));
+}
+
+std::vector<std::string> family_files(const Family& family) {
   std::vector<std::string> files{"precision", "row_terms", "special", "links"};
   if (family.ordinal) files.emplace_back("families/binomial");
-  files.insert(files.end(), {"families/" + family.name, "tally", "row_curvature", "total"});
+  files.push_back("families/" + family.name);
+  return files;
+}
+
+std::string define(const char* name, size_t value) {
+  return std::string(" -D") + name + "=" + std::to_string(value);
+}
+
+// -w, because some drivers print their compiler's warnings on the user's console.
+std::string family_options(const Family& family, bool single, size_t group) {
+  return "-cl-std=CL1.2 -w -DROW_TERMS=" + family.function() + define("SINGLE", single ? 1 : 0) +
+         define("GROUP", group) + define("PREDICTORS", family.predictors) +
+         define("AUXILIARIES", family.auxiliaries) + define("ORDINAL", family.ordinal ? 1 : 0);
+}
+
+std::vector<std::string> Plan::source_files() const {
+  std::vector<std::string> files = family_files(family);
+  files.insert(files.end(), {"tally", "row_curvature", "total"});
   files.emplace_back(layout == Layout::kFused ? "sweep" : "staged");
   files.emplace_back(layout == Layout::kSparse ? "sparse" : "dense");
   if (layout == Layout::kFused) files.emplace_back("values");
@@ -76,15 +89,9 @@ std::vector<std::string> Plan::source_files() const {
 }
 
 std::string Plan::build_options() const {
-  const auto define = [](const char* name, size_t value) {
-    return std::string(" -D") + name + "=" + std::to_string(value);
-  };
-  // -w, because some drivers print their compiler's warnings on the user's console.
-  return "-cl-std=CL1.2 -w -DROW_TERMS=" + family.function() + define("SINGLE", single ? 1 : 0) +
-         define("GROUP", group) + define("TILE_ROWS", tile_rows) + define("SLOTS", slots) +
-         define("BLOCK", kBlockSide) + define("WEIGHTED", weighted ? 1 : 0) +
-         define("OFFSET", has_offset ? 1 : 0) + define("PREDICTORS", shape.predictors) +
-         define("AUXILIARIES", shape.auxiliaries) + define("ORDINAL", family.ordinal ? 1 : 0);
+  return family_options(family, single, group) + define("TILE_ROWS", tile_rows) +
+         define("SLOTS", slots) + define("BLOCK", kBlockSide) +
+         define("WEIGHTED", weighted ? 1 : 0) + define("OFFSET", has_offset ? 1 : 0);
 }
 
 size_t Plan::rows_in_shard(const Data& data, size_t start) const {

@@ -15,6 +15,18 @@ constexpr size_t kBlockBatches = 32;  // that one work-group of values() evaluat
 constexpr size_t kBlockSide = 32;     // of a block of the curvature
 constexpr size_t kWideBytes = 8;      // of a sum; see inst/kernels/precision.cl
 
+// In multiply-adds. The dearest family is the beta, with six logarithms for each row.
+constexpr size_t kFamilyCost = 500;
+constexpr size_t kSparseEntryCost = 8;
+
+// Multiply-adds that surely take under 0.2 s.
+size_t launch_budget(const DeviceInfo& device, bool single);
+
+// What every program of a family starts with: files of inst/kernels, and build options.
+std::vector<std::string> family_files(const Family& family);
+std::string family_options(const Family& family, bool single, size_t group);
+std::string define(const char* name, size_t value);
+
 // A pass is one kernel if X is dense and a row has one linear predictor. Otherwise it has three
 // stages: X beta, the family, and X' slopes.
 enum class Layout : uint8_t { kFused, kDense, kSparse };
@@ -36,8 +48,8 @@ struct Plan {
   size_t group = 0;  // these three are described in inst/kernels/precision.cl
   size_t tile_rows = 0;
   size_t slots = 0;
-  size_t full_load = 0;      // work-groups that keep the whole device busy
-  size_t launch_budget = 0;  // multiply-adds that surely take under 0.2 s
+  size_t full_load = 0;  // work-groups that keep the whole device busy
+  size_t launch_budget = 0;
   size_t shard_rows = 0;     // the most that one buffer and one launch can take
   size_t shard_entries = 0;  // the same for the entries of sparse rows
 

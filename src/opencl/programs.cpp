@@ -63,9 +63,9 @@ std::optional<cl::Program> from_binary(const Session& session, const ProgramStor
 
 }  // namespace
 
-std::string read_source(const std::string& folder, const Plan& plan) {
+std::string read_source(const std::string& folder, const std::vector<std::string>& names) {
   std::ostringstream source;
-  for (const std::string& name : plan.source_files()) {
+  for (const std::string& name : names) {
     const std::string path = std::string(folder).append("/").append(name).append(".cl");
     const std::ifstream file(path);
     if (!file) throw DeviceError("the kernel file " + path + " cannot be read");
@@ -74,10 +74,9 @@ std::string read_source(const std::string& folder, const Plan& plan) {
   return source.str();
 }
 
-cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan,
-                        const std::optional<ProgramStore>& store) {
+cl::Program program_for(const DeviceInfo& device, const std::string& source,
+                        const std::string& options, const std::optional<ProgramStore>& store) {
   Session& session = session_for(device);
-  const std::string options = plan.build_options();
   const std::string key = session.identity + options + '\n' + source;
   if (session.programs.count(key) == 0) {
     std::optional<cl::Program> program;

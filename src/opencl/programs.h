@@ -2,19 +2,19 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "opencl/api.h"
 #include "opencl/opencl_likelihood.h"
-#include "opencl/plan.h"
 
 namespace bayesgpu::opencl {
 
-// The kernel files in `folder`, joined into the program of a plan.
-std::string read_source(const std::string& folder, const Plan& plan);
+// Kernel files in `folder`, named without their extension, joined into one program.
+std::string read_source(const std::string& folder, const std::vector<std::string>& names);
 
 // Throws DeviceError, with the compiler's log, if it does not build.
-cl::Program program_for(const DeviceInfo& device, const std::string& source, const Plan& plan,
-                        const std::optional<ProgramStore>& store = {});
+cl::Program program_for(const DeviceInfo& device, const std::string& source,
+                        const std::string& options, const std::optional<ProgramStore>& store = {});
 
 // The largest work-group that every kernel of the program can run with.
 size_t largest_group(cl::Program program, const DeviceInfo& device);

@@ -1,5 +1,7 @@
 #include "opencl/queue.h"
 
+#include <array>
+
 namespace bayesgpu::opencl {
 
 cl::CommandQueue open_queue(const cl::Context& context, const Timeline& timeline) {
@@ -30,8 +32,16 @@ void Queue::write(const cl::Buffer& buffer, size_t offset, size_t bytes, const v
   queue_.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes, source, nullptr, event_for("write"));
 }
 
-void Queue::read(const cl::Buffer& buffer, size_t bytes, void* target) {
-  queue_.enqueueReadBuffer(buffer, CL_FALSE, 0, bytes, target, nullptr, event_for("read"));
+void Queue::read(const cl::Buffer& buffer, size_t offset, size_t bytes, void* target) {
+  queue_.enqueueReadBuffer(buffer, CL_FALSE, offset, bytes, target, nullptr, event_for("read"));
+}
+
+void Queue::write_runs(const cl::Buffer& buffer, size_t offset, size_t pitch, size_t bytes,
+                       size_t runs, const void* source) {
+  using Place = std::array<size_t, 3>;
+  queue_.enqueueWriteBufferRect(buffer, CL_FALSE, Place{offset % pitch, offset / pitch, 0},
+                                Place{0, 0, 0}, Place{bytes, runs, 1}, pitch, 0, bytes, 0, source,
+                                nullptr, event_for("write"));
 }
 
 void Queue::finish() {

@@ -45,16 +45,25 @@ class Queue {
 
   // A copy on the device, complete when this returns.
   template <class T>
-  cl::Buffer upload(const std::vector<T>& values) {
-    cl::Buffer buffer = allocate(values.size() * sizeof(T));
-    if (!values.empty()) write(buffer, 0, values.size() * sizeof(T), values.data());
+  cl::Buffer upload(const T* values, size_t count) {
+    cl::Buffer buffer = allocate(count * sizeof(T));
+    if (count > 0) write(buffer, 0, count * sizeof(T), values);
     finish();
     return buffer;
   }
 
+  template <class T>
+  cl::Buffer upload(const std::vector<T>& values) {
+    return upload(values.data(), values.size());
+  }
+
   // These return at once. Host memory must be left alone until finish().
   void write(const cl::Buffer& buffer, size_t offset, size_t bytes, const void* source);
-  void read(const cl::Buffer& buffer, size_t bytes, void* target);
+  void read(const cl::Buffer& buffer, size_t offset, size_t bytes, void* target);
+
+  // Consecutive runs of `bytes` at the source go to places `pitch` apart, from `offset` on.
+  void write_runs(const cl::Buffer& buffer, size_t offset, size_t pitch, size_t bytes, size_t runs,
+                  const void* source);
 
   template <class... Arguments>
   void launch(Kernel& kernel, size_t groups, size_t group, const Arguments&... arguments) {

@@ -12,6 +12,7 @@ constexpr size_t kMaxLanesPerTotal = 32;
 
 Shard::Shard(const Data& data, const ShardContext& context)
     : plan_(context.plan),
+      first_(data.first),
       rows_(data.rows),
       tile_columns_(data.tile_columns()),
       parts_(plan_.sweep_parts(rows_)),
@@ -63,6 +64,29 @@ void Shard::upload_tiles(const Data& data, const ShardContext& context) {
     transfers.flush();
   }
   transfers.finish();
+}
+
+void Shard::reweight(const Data& data) {
+  if (!plan_.weighted || data.weights == nullptr) Likelihood::reweight(data);
+  const Data own = data.slice(first_ - data.first, rows_);
+  translating_errors(
+      [&] { plan_.single ? upload_outcomes<float>(own) : upload_outcomes<double>(own); });
+}
+
+// In each tile, the response and the weight lie side by side.
+template <class Real>
+void Shard::upload_outcomes(Data data) {
+  const size_t field_bytes = plan_.tile_rows * sizeof(Real);
+  const size_t tile_bytes = data.fields() * field_bytes;
+  data.intercept = false;
+  data.predictors.clear();
+  data.offset = nullptr;
+  const size_t tile_count = ceil_div(rows_, plan_.tile_rows);
+  std::vector<Real> packed(2 * tile_count * plan_.tile_rows);
+  pack_tiles(data, plan_.tile_rows, packed.data(), workers_);
+  queue_.write_runs(tiles_, tile_columns_ * field_bytes, tile_bytes, 2 * field_bytes, tile_count,
+                    packed.data());
+  queue_.finish();
 }
 
 void Shard::submit(const Evaluation& evaluation) {

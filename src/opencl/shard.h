@@ -25,6 +25,7 @@ class Shard : public Likelihood {
   }
   void submit(const Evaluation& evaluation) override;
   void await(Evaluation& evaluation) override;
+  void reweight(const Data& data) override;
 
  protected:
   Shard(const Data& data, const ShardContext& context);
@@ -74,10 +75,11 @@ class Shard : public Likelihood {
 
   // Adds partials_[part][output] over the parts, into `totals_` from `first` on.
   void start_total(size_t parts, size_t outputs, size_t first = 0);
-  void start_read(size_t outputs) { queue_.read(totals_, outputs * kWideBytes, host_totals_); }
+  void start_read(size_t outputs) { queue_.read(totals_, 0, outputs * kWideBytes, host_totals_); }
   double total(size_t output) const;
 
   Plan plan_;
+  size_t first_;  // as the view that it was made from counts rows
   size_t rows_;
   size_t tile_columns_;
   size_t parts_;
@@ -94,6 +96,9 @@ class Shard : public Likelihood {
  private:
   template <class Real>
   void upload_tiles(const Data& data, const ShardContext& context);
+
+  template <class Real>
+  void upload_outcomes(Data data);
 
   size_t point_values(size_t batches) const;
 

@@ -74,14 +74,16 @@ FitReport fit(const Data& data, const Model& model, const Guess& guess, const Fi
               DrawStore store, const FitContext& context) {
   Workers& workers = context.workers;
   FitReport report;
-  const std::unique_ptr<Likelihood> likelihood = load(data, settings, context);
+  const std::unique_ptr<Likelihood> own =
+      context.loaded != nullptr ? nullptr : load(data, settings, context);
+  Likelihood& likelihood = own ? *own : *context.loaded;
   context.timeline.end_phase("data");
 
   // A device reads all the rows sooner than the host reads a few.
   auto subsample = settings.device ? nullptr : Subsample::of(data, model, workers);
   if (settings.find_collinear)
-    report.collinear = find_collinear(*likelihood, data, subsample.get(), workers);
-  Posterior posterior(*likelihood, model, workers);
+    report.collinear = find_collinear(likelihood, data, subsample.get(), workers);
+  Posterior posterior(likelihood, model, workers);
   const Survey found = checked_survey(posterior, data, guess, settings, subsample.get(), workers);
   subsample.reset();
   const Approximation& gaussian = found.gaussian;

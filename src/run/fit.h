@@ -99,6 +99,7 @@ struct FitContext {
   Workers& workers;
   Timeline& timeline;
   std::function<void(const Progress&)> on_progress;
+  Likelihood* loaded = nullptr;  // of the data, if the device holds it already
 };
 
 FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings,

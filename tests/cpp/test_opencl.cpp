@@ -75,7 +75,8 @@ TEST_CASE("the kernels are right with groups of 64 and 256 in 32 KiB", "[opencl]
   const opencl::Plan plan = opencl::make_plan(problem.data(), target.device, single);
   CHECK(plan.group == group);
   cl::Program program =
-      opencl::program_for(target.device, opencl::read_source("inst/kernels", plan), plan);
+      opencl::program_for(target.device, opencl::read_source("inst/kernels", plan.source_files()),
+                          plan.build_options());
   std::vector<cl::Kernel> kernels;
   program.createKernels(&kernels);
   for (const cl::Kernel& kernel : kernels) {
@@ -191,9 +192,9 @@ TEST_CASE("programs are built once, and an interrupted fit frees the device", "[
   const Problem problem(300, 20);
   const opencl::Target target = test_target();
   const auto plan = opencl::make_plan(problem.data(), target.device, false);
-  const std::string source = opencl::read_source(target.kernel_folder, plan);
-  const cl::Program program = opencl::program_for(target.device, source, plan);
-  CHECK(program() == opencl::program_for(target.device, source, plan)());
+  const std::string source = opencl::read_source(target.kernel_folder, plan.source_files());
+  const cl::Program program = opencl::program_for(target.device, source, plan.build_options());
+  CHECK(program() == opencl::program_for(target.device, source, plan.build_options())());
 
   // Each buffer, queue and event holds a reference to the context.
   const cl::Context context = program.getInfo<CL_PROGRAM_CONTEXT>();

@@ -68,7 +68,7 @@ OBJECTS =$(objects)
 
 all: \$(SHLIB)
 
-\$(OBJECTS): ${makevars#src/} $(cd src && echo ./*.h ./*/*.h ../inst/kernels/*.cl ../inst/kernels/families/*)
+\$(OBJECTS): ${makevars#src/} $(cd src && echo ./*.h ./*/*.h ../inst/kernels/*.cl ../inst/kernels/*/*)
 END
   # An unchanged file keeps its date, so that a second install in this tree compiles only changes.
   cmp -s "$work/Makevars" "$makevars" || cp "$work/Makevars" "$makevars"

@@ -35,4 +35,14 @@
 #define BAYESGPU_SHARED_TERMS(ENTRY) \
   ENTRY(beta_shared) ENTRY(gamma_shared) ENTRY(gaussian_shared) ENTRY(inverse_gaussian_shared) \
   ENTRY(neg_binomial_2_shared) ENTRY(student_shared)
+
+// Each has a function `_mean` in links.cl.
+#define BAYESGPU_LINKS(ENTRY) \
+  ENTRY(identity) ENTRY(log) ENTRY(inverse) ENTRY(sqrt) ENTRY(inverse_square) ENTRY(logit) \
+  ENTRY(probit) ENTRY(cauchit) ENTRY(cloglog)
+
+// The families without levels. Each has a function `_outcome` in series/outcomes.cl.
+#define BAYESGPU_OUTCOMES(ENTRY) \
+  ENTRY(beta) ENTRY(binomial) ENTRY(gamma) ENTRY(gaussian) ENTRY(inverse_gaussian) \
+  ENTRY(neg_binomial_2) ENTRY(poisson) ENTRY(student)
 // clang-format on

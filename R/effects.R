@@ -1,0 +1,214 @@
+#' Average effects on the response scale
+#'
+#' How much the outcome's mean changes with one variable, averaged over the
+#' rows. For a number it is the slope, through every term and offset that the
+#' variable enters. For a factor, text, a logical, or a number that is only ever
+#' 0 or 1, it is the contrast of each value with the first, as if every row had
+#' that value. A number that enters through a factor, as in `factor(cyl)`, gets
+#' contrasts too.
+#'
+#' Rows count by their weights and trials. Slopes are central differences over a
+#' thousandth of the variable's sd, or of its value if that is less and all
+#' values are positive.
+#'
+#' @inheritSection posterior_predict.bayesgpu_fit Where the work runs
+#' @param fit A [bayesgpu_fit].
+#' @param variable The name of a column of the data that the model uses. For a
+#'   matrix fit, a column's number will also do.
+#' @param by The names of columns, or a value for each row, to average within
+#'   each of their groups.
+#' @param ... As for [posterior_predict()][posterior_predict.bayesgpu_fit].
+#' @param values Two or more values of `variable`, to contrast each with the
+#'   first.
+#' @inheritParams posterior_predict.bayesgpu_fit
+#' @return A [posterior::draws_matrix] with a variable for each effect, named as
+#'   in `"age"`, `"wool: B - A"` or `"age | sex = f"`. An ordinal or categorical
+#'   fit has an effect on each level's probability, as in `"age -> high"`.
+#' @examples
+#' fit <- fit_glm_gpu(breaks ~ wool * tension, warpbreaks, poisson(), device = "cpu")
+#' effect <- average_effect(fit, "wool", by = "tension")
+#' summary(effect)
+#' @export
+average_effect <- function(
+  fit,
+  variable,
+  by = NULL,
+  ...,
+  values = NULL,
+  newdata = NULL,
+  ndraws = NULL
+) {
+  job <- new_job(fit, ndraws, list(...), names(formals()))
+  source <- read_source(fit, newdata)
+  target <- effect_variable(fit, source, variable)
+  groups <- if (!is.null(by)) source_groups(source, by, "by")
+  needs <- c("weights", if (fit$model$family == "binomial") "spread")
+  cases <- read_cases(fit, source, job$given, needs)
+  check_complete(cases)
+  shares <- rep_len((cases$weights %||% 1) * (cases$trials %||% 1), cases$count)
+  places <- as.integer(groups %||% rep(1, cases$count))
+  shares <- shares / rowsum(shares, places)[places]
+  rm(cases)
+  average_at <- function(x, step = 1) {
+    changed <- read_cases(fit, target$set(x), job$given)
+    sums <- sum_mean_powers(job, changed, shares / step, groups)
+    matrix(sums[, 1, , ], job$count)
+  }
+
+  values <- check_values(values) %||% contrast_values(fit, target)
+  if (is.null(values)) {
+    ends <- slope_ends(target$x)
+    step <- as.double(ends$upper) - as.double(ends$lower)
+    effects <- average_at(ends$upper, step) - average_at(ends$lower, step)
+    names <- target$name
+  } else {
+    at <- \(i) average_at(rep(values[i], source$count))
+    first <- at(1)
+    effects <- do.call(cbind, lapply(seq_along(values)[-1], \(i) at(i) - first))
+    names <- sprintf(
+      "%s: %s - %s",
+      target$name,
+      as.character(values[-1]),
+      as.character(values[1])
+    )
+  }
+  warn_impossible_means(effects)
+  as_effect_draws(effects, names, levels(groups), job)
+}
+
+# Its `name`, its values `x`, and `set(x)`, which gives the source with others.
+effect_variable <- function(fit, source, variable) {
+  if (!is_formula_fit(fit)) {
+    return(effect_column(fit, source, variable))
+  }
+  recipe <- fit$recipe
+  entering <- c(
+    used_variables(recipe$terms),
+    attr(recipe$terms, "offset"),
+    which(names(recipe$expressions) == "(offset)")
+  )
+  known <- unlist(lapply(recipe$expressions[entering], all.vars))
+  known <- setdiff(intersect(known, names(recipe$prototypes)), recipe$fixed)
+  written <- as.list(attr(recipe$terms, "variables"))[-1]
+  for (j in intersect(
+    entering,
+    match(recipe$fixed, names(recipe$expressions)[seq_along(written)])
+  )) {
+    if (isTRUE(variable %in% all.vars(written[[j]]))) {
+      check_computable(recipe, names(recipe$expressions)[[j]], NULL, NULL)
+    }
+  }
+  check_choice(variable, "variable", known)
+  check_has_columns(names(source$columns), variable)
+  x <- conform(
+    source$columns[[variable]],
+    recipe$prototypes[[variable]],
+    newdata_label(variable)
+  )
+  x <- as_column(x, sprintf("`%s`", variable))
+  list(
+    name = variable,
+    x = if (inherits(x, "integer64")) as_numbers(x, "`variable`") else x,
+    set = function(x) {
+      prototype <- recipe$prototypes[[variable]]
+      source$columns[[variable]] <- conform(x, prototype, "`values`")
+      source
+    }
+  )
+}
+
+effect_column <- function(fit, source, variable) {
+  names <- fit$recipe$column_names
+  count <- fit$model$predictors
+  column <- if (is.character(variable) && !is.null(names)) {
+    match(check_choice(variable, "variable", names), names)
+  } else {
+    check_whole(variable, "variable", 1, count)
+  }
+  predictors <- as_predictors(source$X, source$count)
+  x <- predictors$sparse %||% matrix(unlist(predictors$blocks), source$count)
+  list(
+    name = names[column] %||% sprintf("X%d", column),
+    x = x[, column],
+    set = function(values) {
+      x[, column] <- as_numbers(values, "`values`")
+      replace(source, "X", list(x))
+    }
+  )
+}
+
+check_values <- function(values) {
+  if (
+    !is.null(values) &&
+      (!is.atomic(values) ||
+        length(values) < 2 ||
+        anyNA(values) ||
+        anyDuplicated(values))
+  ) {
+    abort_argument("values", "two or more different values", values)
+  }
+  values
+}
+
+# NULL for a slope. The values are the fitted rows', where the fit has them.
+contrast_values <- function(fit, target) {
+  recipe <- fit$recipe
+  name <- target$name
+  if (!is.null(recipe$codings[[name]]) && !is.logical(target$x)) {
+    return(recipe$codings[[name]]$levels)
+  }
+  seen <- if (is_formula_fit(fit)) {
+    take_rows(fit$data$columns[[name]], fit$data$rows)
+  }
+  seen <- sort(unique(seen %||% target$x))
+  if (is.logical(target$x) || is.numeric(seen) && all(seen %in% 0:1)) {
+    return(as.vector(0:1, if (is.logical(target$x)) "logical" else "double"))
+  }
+  coded <- unlist(lapply(recipe$expressions[names(recipe$codings)], all.vars))
+  if (!name %in% coded && !is.factor(seen) && !is.character(seen)) {
+    return(NULL)
+  }
+  if (!length(seen) %in% 2:max_contrasts) {
+    abort_input(
+      "`{name}` enters the model through a factor, so it has no slope.",
+      "Give the `values` to contrast.",
+      name = name
+    )
+  }
+  seen
+}
+
+# Of a number's own values, when none are asked for.
+max_contrasts <- 25
+
+# They stay within the rows' range, outside which a term may not be defined.
+slope_ends <- function(x) {
+  numbers <- as.double(x)
+  constant <- all(numbers == numbers[[1]])
+  reach <- if (constant) max(abs(numbers), 1) else stats::sd(numbers)
+  half <- 5e-4 * if (all(numbers > 0)) pmin(numbers, reach) else reach
+  bounds <- if (constant) c(-Inf, Inf) else range(numbers)
+  like_x <- \(values) `attributes<-`(values, attributes(x))
+  list(
+    lower = like_x(pmax(numbers - half, bounds[[1]])),
+    upper = like_x(pmin(numbers + half, bounds[[2]]))
+  )
+}
+
+# The columns run through the outcome's levels, then the groups, then `names`.
+as_effect_draws <- function(effects, names, groups, job) {
+  if (!is.null(groups)) {
+    names <- paste(rep(names, each = length(groups)), "|", groups)
+  }
+  levels <- job$fit$model$levels
+  if (!is.null(levels)) {
+    names <- paste(rep(names, each = length(levels)), "->", levels)
+  }
+  chains <- if (job$count == draw_count(job$fit)) job$fit$info$chains else 1
+  draws <- array(
+    effects,
+    c(job$count / chains, chains, length(names)),
+    list(NULL, NULL, names)
+  )
+  posterior::as_draws_matrix(posterior::as_draws_array(draws))
+}

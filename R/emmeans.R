@@ -1,0 +1,120 @@
+#' Fits in emmeans and marginaleffects
+#'
+#' Both packages take a fit that has a formula, and summarise its draws.
+#'
+#' @section emmeans:
+#' Results are on the scale of the link, until you ask for `type = "response"`.
+#' For an ordinal fit that is the linear predictor less the mean threshold. With
+#' `mode = "prob"`, the default for a categorical fit, they are each level's
+#' probability, and the outcome is a factor of the grid. A fit with
+#' `keep_data = FALSE` needs `data`.
+#'
+#' @section marginaleffects:
+#' `type` is as in [predict()][predict.bayesgpu_fit]. marginaleffects holds
+#' every draw of every row, so on large data use [average_effect()], or give it
+#' `ndraws`.
+#'
+#' @examplesIf requireNamespace("emmeans", quietly = TRUE)
+#' fit <- fit_glm_gpu(breaks ~ tension, warpbreaks, poisson(), device = "cpu")
+#' emmeans::emmeans(fit, "tension", type = "response")
+#' @name other_packages
+NULL
+
+# nolint start: object_name_linter.
+
+#' @rawNamespace S3method(emmeans::recover_data, bayesgpu_fit)
+recover_data.bayesgpu_fit <- function(object, data = NULL, ...) {
+  fit <- check_fit(object)
+  terms <- stats::delete.response(terms(fit))
+  if (is.null(data)) {
+    source <- read_source(fit)
+    data <- as_frame(source$columns)
+    data$`(weights)` <- row_inputs(fit, source, list(), "weights")$weights
+  }
+  # The grid holds variables, and not the formula's constants.
+  constants <- setdiff(all.vars(terms), names(data))
+  call <- as.call(c(
+    quote(fit_glm_gpu),
+    formula(fit),
+    fit$recipe$calls["offset"][!is.null(fit$recipe$calls$offset)]
+  ))
+  dots <- list(...)
+  dots$params <- union(dots$params, constants)
+  dots$pwts <- NULL
+  do.call(
+    emmeans::recover_data,
+    c(list(call, terms, NULL, data = data), dots),
+    quote = TRUE
+  )
+}
+
+#' @rawNamespace S3method(emmeans::emm_basis, bayesgpu_fit)
+emm_basis.bayesgpu_fit <- function(object, trms, xlev, grid, mode = NULL, ...) {
+  fit <- check_fit(object)
+  family <- fit$model$family
+  modes <- switch(
+    family,
+    categorical = "prob",
+    cumulative = c("latent", "prob"),
+    "link"
+  )
+  mode <- check_choice(mode %||% modes[[1]], "mode", modes)
+  basis <- if (mode == "prob") {
+    level_basis(fit, grid)
+  } else {
+    linear_basis(fit, grid)
+  }
+  c(
+    basis,
+    list(
+      bhat = colMeans(basis$post.beta),
+      V = stats::cov(basis$post.beta),
+      nbasis = matrix(NA),
+      dffun = \(k, dfargs) Inf,
+      dfargs = list()
+    )
+  )
+}
+
+# nolint end
+
+# emmeans adds the offset itself.
+linear_basis <- function(fit, grid) {
+  fit$recipe$expressions[["(offset)"]] <- NULL
+  attr(fit$recipe$terms, "offset") <- NULL
+  cases <- read_cases(fit, read_source(fit, grid))
+  check_complete(cases)
+  x <- as.matrix(case_matrix(fit, cases))
+  draws <- as.matrix(fit)
+  if (fit$model$family == "cumulative") {
+    count <- ncol(draws) - ncol(x)
+    x <- cbind(x, matrix(-1 / count, nrow(x), count))
+    return(list(X = x, post.beta = draws, misc = list()))
+  }
+  family <- family(fit)
+  family$family <- sub("neg_binomial_2", "poisson", family$family)
+  list(
+    X = x,
+    post.beta = draws[, seq_len(ncol(x)), drop = FALSE],
+    misc = emmeans::.std.link.labels(family, list())
+  )
+}
+
+level_basis <- function(fit, grid) {
+  if (
+    length(attr(fit$recipe$terms, "offset")) > 0 ||
+      !is.null(fit$recipe$expressions[["(offset)"]])
+  ) {
+    abort_input("`mode = \"prob\"` does not take an offset. Use `predict()`.")
+  }
+  draws <- matrix(posterior_epred(fit, grid), draw_count(fit))
+  levels <- stats::setNames(
+    list(fit$model$levels),
+    names(fit$recipe$expressions)[[1]]
+  )
+  list(
+    X = diag(ncol(draws)),
+    post.beta = draws,
+    misc = list(ylevs = levels, estName = "prob")
+  )
+}

@@ -1,0 +1,208 @@
+#' Compare models by their predictions
+#'
+#' Methods for the generics of the loo package, whose objects they return, so
+#' that [loo::loo_compare()] works. `loo()` and `waic()` give what loo gives on
+#' `log_lik(fit)`, but work on a block of rows at a time.
+#'
+#' What is left out is one of your rows, with its whole weight and all its
+#' trials. That holds also where the fit has collapsed repeated rows.
+#'
+#' `kfold()` fits the model once for each fold, with the fit's priors and
+#' sampler settings. On a device, X is uploaded once, and a fold changes only
+#' the rows' weights. Random folds come from R's generator: to compare models,
+#' give the later ones the first one's `folds`.
+#'
+#' @inheritSection posterior_predict.bayesgpu_fit Where the work runs
+#' @param x A [bayesgpu_fit].
+#' @param ... `device` and `threads`. `cores` is another name for `threads`.
+#' @param r_eff The draws' relative efficiency, as in [loo::loo()]: one value,
+#'   or one for each row. It sets the Monte Carlo errors and the tail's length.
+#' @param save_psis If `TRUE`, keep the smoothed weights. That takes the whole
+#'   matrix of draws and rows, several times over.
+#' @param K The number of folds.
+#' @param folds `"random"`; `"stratified"`, to spread each value of `group`
+#'   evenly over the folds; `"grouped"`, to keep each in one fold; or a fold for
+#'   each fitted row. `NULL` is `"grouped"` if there is a `group`.
+#' @param group The name of a column of the data, or a value for each fitted
+#'   row. Stratified folds take the outcome by default, or its deciles.
+#' @return A `psis_loo`, `waic` or `kfold` object. The last also has the `folds`.
+#' @examplesIf requireNamespace("loo", quietly = TRUE)
+#' small <- fit_glm_gpu(breaks ~ wool, warpbreaks, device = "cpu")
+#' large <- update(small, . ~ . + tension)
+#' loo::loo_compare(loo::loo(small), loo::loo(large))
+#' loo::kfold(large, K = 3, folds = "stratified", group = "tension")
+#' @rawNamespace S3method(loo::loo, bayesgpu_fit)
+loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
+  # nolint: object_name_linter.
+  job <- comparison_job(x, list(...), names(formals()))
+  r_eff <- check_r_eff(r_eff %||% 1, job$fit$info$rows)
+  name <- model_name(substitute(x))
+  if (check_flag(save_psis, "save_psis")) {
+    values <- as.double(job$count) * length(r_eff)
+    check_memory(48 * values, "`save_psis = TRUE`", "Leave it out.")
+    whole <- loo::loo(
+      draws_by_row(job, NULL, "log_lik"),
+      r_eff = r_eff,
+      save_psis = TRUE
+    )
+    return(structure(whole, model_name = name))
+  }
+  tails <- ceiling(pmin(0.2 * job$count, 3 * sqrt(job$count / r_eff)))
+  figures <- reduce_likelihoods(
+    job,
+    fitted_cases(job),
+    "leave_out",
+    settings = tails
+  )
+  warn_pareto_k(figures[3, ], job$count)
+  elpd <- figures[1, ]
+  # loo 2.7 changed its Monte Carlo error, and began to keep `r_eff`.
+  recent <- utils::packageVersion("loo") >= "2.7.0"
+  variance <- if (recent) {
+    log1p(figures[5, ] / r_eff)
+  } else {
+    scored_log_variance(figures[5, ]) / r_eff
+  }
+  pointwise <- cbind(
+    elpd_loo = elpd,
+    mcse_elpd_loo = sqrt(variance),
+    p_loo = figures[2, ] - elpd,
+    looic = -2 * elpd,
+    influence_pareto_k = figures[3, ]
+  )
+  diagnostics <- list(pareto_k = figures[3, ], n_eff = r_eff / figures[4, ])
+  diagnostics$r_eff <- if (recent) r_eff
+  new_loo(
+    pointwise,
+    list(diagnostics = diagnostics, psis_object = NULL),
+    c("psis_loo", "importance_sampling_loo"),
+    job,
+    name
+  )
+}
+
+#' @rdname loo.bayesgpu_fit
+#' @rawNamespace S3method(loo::waic, bayesgpu_fit)
+waic.bayesgpu_fit <- function(x, ...) {
+  # nolint: object_name_linter.
+  job <- comparison_job(x, list(...), names(formals()))
+  figures <- reduce_likelihoods(job, fitted_cases(job), "density")
+  high <- sum(figures[2, ] > 0.4, na.rm = TRUE)
+  if (high > 0) {
+    warn(
+      "waic",
+      "`p_waic` is above 0.4 in {count_text(high)} {cli::qty(high)}row{?s}, so
+       WAIC is unreliable.",
+      "Use `loo()`.",
+      high = high
+    )
+  }
+  elpd <- figures[1, ] - figures[2, ]
+  pointwise <- cbind(elpd_waic = elpd, p_waic = figures[2, ], waic = -2 * elpd)
+  new_loo(pointwise, list(), "waic", job, model_name(substitute(x)))
+}
+
+comparison_job <- function(fit, dots, known) {
+  job <- new_job(fit, NULL, dots, known, rows = character())
+  if (job$fit$model$prior_only) {
+    abort_input(
+      "This fit has `prior_only = TRUE`, so there is no row to leave out."
+    )
+  }
+  if (job$count < 2) {
+    abort_input("This fit has one draw, which is too few to compare it by.")
+  }
+  job
+}
+
+fitted_cases <- function(job) {
+  read_cases(job$fit, read_source(job$fit), needs = c("y", "weights", "spread"))
+}
+
+# A matrix of figures and rows.
+reduce_likelihoods <- function(job, cases, reduction, ...) {
+  terms <- likelihood_terms(cases, job$fit)
+  data <- case_data(job, cases, terms$weights)
+  figures <- reduce_rows(
+    job,
+    data,
+    "log_lik",
+    reduction,
+    addends = terms$addends,
+    ...
+  )
+  matrix(figures, nrow(figures))
+}
+
+check_r_eff <- function(r_eff, rows) {
+  if (
+    !is.numeric(r_eff) ||
+      !length(r_eff) %in% c(1, rows) ||
+      !all(is.finite(r_eff) & r_eff > 0)
+  ) {
+    abort_argument("r_eff", "one number above 0, or one for each row", r_eff)
+  }
+  rep_len(as.double(r_eff), rows)
+}
+
+model_name <- function(expression) {
+  if (is.name(expression)) as.character(expression)
+}
+
+# The variance of log(1 + z sqrt(variance)) over 1,000 normal scores z. Its ratio
+# to a small `variance` is linear in it, to eight digits.
+scored_log_variance <- function(variance) {
+  scores <- stats::qnorm(stats::ppoints(1000, a = 3 / 8))
+  exact <- function(v) {
+    steps <- sqrt(v) * scores
+    stats::var(log1p(steps[steps > -1]))
+  }
+  small <- 1e-4
+  slope <- (exact(small) / small - stats::var(scores)) / small
+  result <- variance * (stats::var(scores) + slope * variance)
+  large <- which(variance > small)
+  distinct <- unique(variance[large])
+  replace(
+    result,
+    large,
+    vapply(distinct, exact, 0)[match(variance[large], distinct)]
+  )
+}
+
+# The limit is that of Vehtari et al. (2024).
+warn_pareto_k <- function(k, draws) {
+  limit <- min(1 - 1 / log10(draws), 0.7)
+  high <- sum(k > limit, na.rm = TRUE)
+  if (high > 0) {
+    warn(
+      "pareto",
+      "Pareto k is above {round(limit, 2)} in {count_text(high)}
+       {cli::qty(high)}row{?s}, so the estimate is unreliable there.",
+      "`loo::pareto_k_ids()` names the rows. `kfold()` does not need a low k.",
+      limit = limit,
+      high = high
+    )
+  }
+}
+
+# loo's objects end with each estimate, and then each error, under its own name.
+new_loo <- function(pointwise, fields, class, job, name) {
+  summed <- pointwise[,
+    !grepl("^(mcse|influence)_", colnames(pointwise)),
+    drop = FALSE
+  ]
+  estimates <- cbind(
+    Estimate = colSums(summed),
+    SE = sqrt(nrow(summed) * apply(summed, 2, stats::var))
+  )
+  singly <- stats::setNames(
+    as.list(estimates),
+    c(rownames(estimates), paste0("se_", rownames(estimates)))
+  )
+  structure(
+    c(list(estimates = estimates, pointwise = pointwise), fields, singly),
+    dims = c(job$count, nrow(pointwise)),
+    model_name = name,
+    class = c(class, "loo")
+  )
+}

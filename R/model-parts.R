@@ -1,0 +1,97 @@
+#' The parts of a fitted model
+#'
+#' R's usual accessors, and `update()`, which fits the model again with changes.
+#' None needs the data or the functions that the first call named: a fit keeps
+#' them. `formula()` and `terms()` are only for a fit that has a formula.
+#'
+#' @param object,x,formula A [bayesgpu_fit].
+#' @param formula. Changes to the formula, such as `. ~ . + age`.
+#' @param ... For `update()`, named arguments of the fitting function, to replace
+#'   the fit's. `init` and `trace` are not taken over. The device is the fit's,
+#'   if this machine has it. The others do not use it.
+#' @return
+#' * `family()`: a list of class `family`, with `family`, `link`, `linkfun`,
+#'   `linkinv` and `mu.eta`.
+#' * `model.frame()`, `model.matrix()`: of the fitted rows. The matrix has the
+#'   intercept's column, if the model has one, and is sparse if the fit's was.
+#' * `update()`: a new fit.
+#' @examples
+#' fit <- fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu")
+#' formula(update(fit, . ~ . + qsec, chains = 2))
+#' head(model.matrix(fit))
+#' @name model_parts
+#' @importFrom stats family formula model.frame model.matrix terms update
+NULL
+
+#' @rdname model_parts
+#' @export
+terms.bayesgpu_fit <- function(x, ...) {
+  recipe <- check_fit(x)$recipe
+  if (is.null(recipe$terms)) {
+    abort_input("This needs a formula, and the fit was made from a matrix.")
+  }
+  terms <- recipe$terms
+  variables <- seq_along(attr(terms, "variables")[-1])
+  attr(terms, "predvars") <- as.call(c(
+    quote(list),
+    unname(recipe$expressions[variables])
+  ))
+  `environment<-`(terms, revive(recipe$definitions, globalenv()))
+}
+
+#' @rdname model_parts
+#' @export
+formula.bayesgpu_fit <- function(x, ...) formula(terms(x))
+
+#' @rdname model_parts
+#' @export
+family.bayesgpu_fit <- function(object, ...) {
+  model <- check_fit(object)$model
+  link <- stats::make.link(model$link)[c("linkfun", "linkinv", "mu.eta")]
+  structure(c(model[c("family", "link")], link), class = "family")
+}
+
+#' @rdname model_parts
+#' @export
+model.frame.bayesgpu_fit <- function(formula, ...) {
+  fit <- check_fit(formula)
+  source <- read_source(fit)
+  names <- stats::setNames(nm = names(fit$recipe$expressions))
+  columns <- lapply(names, source_value, fit = fit, source = source)
+  for (name in names(fit$recipe$codings)) {
+    if (is.factor(columns[[name]])) {
+      columns[[name]] <- columns[[name]][,
+        drop = !identical(
+          levels(columns[[name]]),
+          fit$recipe$codings[[name]]$levels
+        )
+      ]
+    }
+  }
+  columns$X <- columns[["X"]] %||% source$X
+  frame <- as_frame(columns, row_labels(source$row_names %||% source$numbers))
+  structure(frame, terms = if (is_formula_fit(fit)) terms(fit))
+}
+
+#' @rdname model_parts
+#' @export
+model.matrix.bayesgpu_fit <- function(object, ...) {
+  fit <- check_fit(object)
+  source <- read_source(fit)
+  x <- case_matrix(fit, read_cases(fit, source))
+  `rownames<-`(x, source$row_names %||% source$numbers)
+}
+
+# A column for each coefficient of one linear predictor.
+case_matrix <- function(fit, cases) {
+  predictors <- cases$predictors
+  intercept <- fit$recipe$intercept && fit$model$family != "cumulative"
+  if (predictors$skip == 1) {
+    x <- predictors$blocks[[1]]
+    return(if (intercept) x else x[, -1, drop = FALSE])
+  }
+  x <- predictors$sparse %||%
+    matrix(as.double(unlist(predictors$blocks)), cases$count)
+  colnames(x) <- predictors$given_names
+  if (intercept) cbind("(Intercept)" = 1, x) else x
+}

@@ -1,0 +1,245 @@
+# Questions to the core about each row under every draw: which draws, where the
+# work runs, and repeated rows done once.
+
+# The numbers are those of src/likelihood/pointwise.h.
+quantities <- c(link = 0, mean = 1, log_lik = 2, outcome = 3)
+reductions <- c(none = 0, summary = 1, density = 2, leave_out = 3, powers = 4)
+
+# The host is done with less work before a device is ready. A device gives each
+# row to one work-item, so it also needs many rows, and not too many draws.
+min_device_values <- 5e7
+min_device_rows <- 1000
+max_device_draws <- 40000
+
+# What every method's `...` takes. loo calls threads `cores`.
+place_arguments <- c("device", "threads", "cores")
+
+# `dots` is a method's `...`, which may also hold these `row_names`, and `known`
+# its other arguments. The job's `given` holds what was given for each row.
+new_job <- function(fit, ndraws, dots, known, rows = row_arguments) {
+  fit <- check_fit(fit)
+  names <- argument_names(dots)
+  unknown <- names[!names %in% c(place_arguments, rows)]
+  check_dots_empty(length(unknown), unknown, c(known, place_arguments, rows))
+  total <- draw_count(fit)
+  ndraws <- check_whole(ndraws, "ndraws", 1, total, null_ok = TRUE) %||% total
+  threads <- dots[["threads"]] %||%
+    dots[["cores"]] %||%
+    fit$recipe$arguments$threads
+  job <- list(
+    fit = fit,
+    given = Filter(Negate(is.null), dots[intersect(names, rows)]),
+    device = dots[["device"]],
+    threads = check_whole(threads, "threads", 1, 1024, TRUE) %||%
+      default_threads()
+  )
+  check_placement(job$device %||% "cpu", NULL, "double")
+  with_draws(job, if (ndraws < total) spaced_draws(total, ndraws))
+}
+
+draw_count <- function(fit) nrow(fit$draws) * ncol(fit$draws)
+
+# The same for every call, so that results can be compared draw by draw.
+spaced_draws <- function(total, count) {
+  ceiling((seq_len(count) - 0.5) * total / count)
+}
+
+with_draws <- function(job, ids = NULL) {
+  draws <- job$fit$draws
+  job$count <- length(ids %||% seq_len(draw_count(job$fit)))
+  starts <- (seq_along(job$fit$model$variables) - 1) * draw_count(job$fit)
+  job$draws <- if (is.null(ids)) draws else draws[c(outer(ids, starts, `+`))]
+  job
+}
+
+# The device that the fit ran on, or else this machine's best GPU, or the CPU.
+fit_device <- function(fit, needs_double = FALSE) {
+  if (fit$info$backend == "native") {
+    return("cpu")
+  }
+  devices <- opencl_state()$devices
+  same <- devices$name == fit$info$device
+  usable <- (same | devices$type == "gpu") &
+    (!needs_double | devices$double_precision != "none")
+  best <- order(!same, devices$rank)
+  c(as.list(devices$id[best][usable[best]]), "cpu")[[1]]
+}
+
+case_data <- function(job, cases, weights = NULL) {
+  family <- fitted_family(job$fit)
+  outcome <- list(
+    response = cases$response %||% numeric(cases$count),
+    weights = if (!is.null(weights)) rep_len(as.double(weights), cases$count),
+    offset = cases$offset,
+    levels = job$fit$model$levels
+  )
+  intercept <- job$fit$recipe$intercept && !is_ordinal(family)
+  data <- new_data(cases$predictors, outcome, family, intercept)
+  # A fit treats two categories as binomial, but each has its probability.
+  if (family$name == "categorical") {
+    data$family$name <- "categorical"
+  }
+  data
+}
+
+# The names of a row's series, or NULL if it has just one.
+series_names <- function(fit, quantity) {
+  levels <- fit$model$levels
+  switch(
+    quantity,
+    mean = levels,
+    link = if (fit$model$family == "categorical") levels[-1]
+  )
+}
+
+# `...` holds other fields of `Question` and `PointwiseJob` in the core.
+ask_core <- function(job, data, quantity, reduction, ...) {
+  question <- utils::modifyList(
+    list(
+      quantity = quantities[[quantity]],
+      reduction = reductions[[reduction]],
+      draws = job$count,
+      probabilities = numeric(),
+      seed = 0,
+      addends = NULL,
+      settings = NULL,
+      group_sizes = fitted_rows(data),
+      attributes = list(dim = NULL)
+    ),
+    list(...),
+    keep.null = TRUE
+  )
+  run <- function(device) {
+    run_somewhere(
+      check_placement(device, NULL, "double"),
+      job$threads,
+      function(place) {
+        cpp_pointwise(data, job$draws, question, place$target, job$threads)
+      }
+    )
+  }
+  if (!is.null(job$device)) {
+    return(run(job$device))
+  }
+  rows <- fitted_rows(data) / length(question$group_sizes)
+  pays <- rows >= min_device_rows &&
+    job$count <= max_device_draws &&
+    as.double(fitted_rows(data)) * job$count >= min_device_values
+  tryCatch(
+    run(if (pays) fit_device(job$fit, needs_double = TRUE) else "cpu"),
+    bayesgpu_device_error = function(e) {
+      warn("device", "Using the CPU. {why}", why = first_line(e))
+      run("cpu")
+    }
+  )
+}
+
+# Numbers the rows so that equal ones have equal numbers, from 1 in the order in
+# which they are met. `alike` holds further vectors, or NULLs, that must agree.
+row_kinds <- function(data, alike) {
+  rows <- length(data$response)
+  collapsed <- if (rows >= min_collapsed_rows) cpp_collapse_rows(data, TRUE)
+  if (is.null(collapsed)) {
+    return(seq_len(rows))
+  }
+  refine <- function(kinds, x) {
+    pairs <- kinds + max(kinds) * as.double(match(x, unique(x)))
+    match(pairs, unique(pairs))
+  }
+  Reduce(refine, Filter(Negate(is.null), alike), collapsed$kinds + 1)
+}
+
+# An array of figures, rows and series.
+reduce_rows <- function(job, data, quantity, reduction, ...) {
+  question <- list(...)
+  kinds <- if (quantity == "outcome") {
+    seq_along(data$response)
+  } else {
+    row_kinds(
+      data,
+      c(data[c("response", "weights")], question[c("addends", "settings")])
+    )
+  }
+  data$kept <- as.double(which(!duplicated(kinds)))
+  figures <- ask_core(job, data, quantity, reduction, ...)
+  width <- max(length(series_names(job$fit, quantity)), 1)
+  dim(figures) <- c(
+    length(figures) / width / length(data$kept),
+    length(data$kept),
+    width
+  )
+  figures[, kinds, , drop = FALSE]
+}
+
+# The sums over each group's rows of `shares` times the powers 1 to 3 of
+# `scale * mean - shift`. An array of draws, powers, series and groups.
+sum_mean_powers <- function(
+  job,
+  cases,
+  shares,
+  groups = NULL,
+  scale = NULL,
+  shift = 0
+) {
+  data <- case_data(job, cases, scale)
+  groups <- as.integer(groups %||% rep(1, cases$count))
+  kinds <- row_kinds(data, list(data$weights, groups))
+  first <- which(!duplicated(kinds))
+  settings <- numeric(cases$count)
+  settings[first] <- if (length(first) < cases$count) {
+    rowsum(shares, kinds, reorder = FALSE)
+  } else {
+    shares
+  }
+  data$kept <- as.double(first[order(groups[first])])
+  width <- max(length(job$fit$model$levels), 1)
+  extent <- c(job$count, 3, width, max(groups))
+  check_memory(
+    8 * prod(extent),
+    "The draws of every group",
+    "Use fewer groups, or lower `ndraws`."
+  )
+  ask_core(
+    job,
+    data,
+    "mean",
+    "powers",
+    addends = if (shift != 0) rep(-shift, cases$count),
+    settings = settings,
+    group_sizes = tabulate(groups[first]),
+    attributes = list(dim = extent)
+  )
+}
+
+# A row's whole weight, and the terms of its log likelihood that are in the
+# outcome alone.
+likelihood_terms <- function(cases, fit) {
+  constant <- fitted_family(fit)$constant %||% \(y) 0
+  trials <- cases$trials %||% 1
+  se <- cases$se %||% 1
+  addends <- constant(cases$response) - log(se)
+  if (!is.null(cases$trials)) {
+    addends <- addends + lchoose(trials, round(cases$response * trials))
+  }
+  weights <- cases$weights %||% 1
+  list(
+    weights = weights * trials / se^2,
+    addends = rep_len(weights * addends, cases$count)
+  )
+}
+
+# The `weight` of a `Prospect` in inst/kernels/series/outcomes.cl.
+outcome_weights <- function(cases) {
+  cases$trials %||% if (!is.null(cases$se)) 1 / cases$se^2
+}
+
+warn_impossible_means <- function(values) {
+  if (anyNA(values)) {
+    warn(
+      "prediction",
+      "Some draws give some rows a mean that the family cannot have, so results
+       there are NaN.",
+      "The link does not keep the mean in range so far from the fitted rows."
+    )
+  }
+}

@@ -1,0 +1,225 @@
+#' Draws for each row
+#'
+#' Methods for the rstantools generics. Each gives a matrix with a row for each
+#' draw and a column for each row of data, which takes 8 GB for 4,000 draws of
+#' 250,000 rows. [predict()][predict.bayesgpu_fit] and
+#' [loo()][loo.bayesgpu_fit] never hold that matrix.
+#'
+#' @section New data:
+#' For a formula's fit, `newdata` is a data frame. It is read with the fitted
+#' levels, contrasts, centres and knots, and summaries such as the mean in
+#' `I(x - mean(x))` keep their fitted values. Offsets, trials, weights and `se`
+#' are evaluated on it where they are needed. A missing column or an unseen
+#' level is an error, and a global variable never stands in for a column.
+#'
+#' For a matrix fit it is a matrix, a data frame or a sparse matrix. Its columns
+#' are matched by name if both have names, and otherwise by position.
+#'
+#' A row with `NA` gets `NA`. Without `newdata`, the rows are those that were
+#' fitted: not those without weight, or that `subset` or `NA` left out.
+#'
+#' What the data cannot supply goes in `...`, as one value or one for each row:
+#' `offset`, `weights`, `trials`, `se`, and the outcome `y`.
+#'
+#' @section Where the work runs:
+#' Large jobs run on the device that the fit ran on or, on another machine, on
+#' the best GPU there or else the CPU. Jobs under 50 million values run on the
+#' CPU, which is done before a device is ready. All use double precision. To
+#' choose, give `device` or `threads` in `...`, as for [fit_logit_gpu()].
+#'
+#' @param object A [bayesgpu_fit].
+#' @param transform If `TRUE`, the same as `posterior_epred()`.
+#' @param newdata The rows to predict, or `NULL` for the fit's own.
+#' @param ndraws How many draws to use, or `NULL` for all. They are evenly
+#'   spaced, and so the same in every call.
+#' @param seed For the random outcomes. `NULL` takes one from R's generator.
+#' @param nsim The number of simulated data sets.
+#' @param ... See the sections below.
+#' @return
+#' * `posterior_linpred()`: the linear predictor, with the offset. A categorical
+#'   fit has a third dimension, for the levels after the first.
+#' * `posterior_epred()`: the mean. A binomial one is a probability. An ordinal
+#'   or categorical fit has a third dimension, for each level's probability.
+#' * `posterior_predict()`: random outcomes. A binomial one counts successes. A
+#'   level is its number, and the attribute `levels` has the labels.
+#' * `log_lik()`: each row's log likelihood, with all its constants, times its
+#'   weight.
+#' * `simulate()`: a data frame with a column of random outcomes for each
+#'   simulation, in the form of the fitted outcome.
+#' @examples
+#' fit <- fit_glm_gpu(
+#'   Claims ~ Age + offset(log(Holders)),
+#'   MASS::Insurance,
+#'   poisson(),
+#'   device = "cpu"
+#' )
+#' new <- data.frame(Age = "<25", Holders = c(100, 1000))
+#' colMeans(posterior_epred(fit, newdata = new))
+#' posterior_predict(fit, newdata = new, ndraws = 3)
+#' @name posterior_predict.bayesgpu_fit
+NULL
+
+draws_by_row <- function(job, newdata, quantity, seed = 0) {
+  fit <- job$fit
+  source <- read_source(fit, newdata)
+  series <- series_names(fit, quantity)
+  extent <- c(job$count, source$count, if (!is.null(series)) length(series))
+  check_memory(
+    8 * prod(extent),
+    paste(count_text(job$count), "draws for", count_text(source$count), "rows"),
+    paste(
+      "Lower `ndraws`, or give some rows at a time as `newdata`. `predict()`",
+      "and `loo()` need no such matrix."
+    )
+  )
+  needs <- switch(
+    quantity,
+    log_lik = c("y", "weights", "spread"),
+    outcome = "spread"
+  )
+  cases <- read_cases(fit, source, job$given, needs)
+  rows <- result_rows(fit, source, cases)
+  attributes <- list(
+    dim = extent,
+    dimnames = c(
+      list(NULL, as.character(rows$names)),
+      if (!is.null(series)) list(series)
+    ),
+    levels = if (quantity == "outcome") fit$model$levels
+  )
+  if (is.null(rows$places)) {
+    return(case_draws(job, cases, quantity, seed, attributes))
+  }
+  draws <- array(NA_real_, c(extent, 1)[1:3])
+  if (cases$count > 0) {
+    draws[, cases$complete, ] <- case_draws(job, cases, quantity, seed)
+  }
+  `attributes<-`(draws, attributes)
+}
+
+case_draws <- function(
+  job,
+  cases,
+  quantity,
+  seed,
+  attributes = list(dim = NULL)
+) {
+  terms <- switch(
+    quantity,
+    log_lik = likelihood_terms(cases, job$fit),
+    outcome = list(weights = outcome_weights(cases))
+  )
+  draws <- ask_core(
+    job,
+    case_data(job, cases, terms$weights),
+    quantity,
+    "none",
+    seed = seed,
+    addends = terms$addends,
+    attributes = attributes
+  )
+  warn_impossible_means(draws)
+  draws
+}
+
+#' @rdname posterior_predict.bayesgpu_fit
+#' @export
+posterior_linpred.bayesgpu_fit <- function(
+  object,
+  transform = FALSE,
+  newdata = NULL,
+  ndraws = NULL,
+  ...
+) {
+  job <- new_job(object, ndraws, list(...), names(formals()))
+  # The generic's second argument is not the other generics'.
+  if (is.list(transform) || is.matrix(transform)) {
+    abort_input("Give the rows by name, as `newdata = `.")
+  }
+  draws_by_row(
+    job,
+    newdata,
+    if (check_flag(transform, "transform")) "mean" else "link"
+  )
+}
+
+#' @rdname posterior_predict.bayesgpu_fit
+#' @export
+posterior_epred.bayesgpu_fit <- function(
+  object,
+  newdata = NULL,
+  ndraws = NULL,
+  ...
+) {
+  job <- new_job(object, ndraws, list(...), names(formals()))
+  draws_by_row(job, newdata, "mean")
+}
+
+#' @rdname posterior_predict.bayesgpu_fit
+#' @export
+posterior_predict.bayesgpu_fit <- function(
+  object,
+  newdata = NULL,
+  ndraws = NULL,
+  seed = NULL,
+  ...
+) {
+  job <- new_job(object, ndraws, list(...), names(formals()))
+  draws_by_row(job, newdata, "outcome", check_seed(seed))
+}
+
+#' @rdname posterior_predict.bayesgpu_fit
+#' @export
+log_lik.bayesgpu_fit <- function(object, newdata = NULL, ndraws = NULL, ...) {
+  job <- new_job(object, ndraws, list(...), names(formals()))
+  draws_by_row(job, newdata, "log_lik")
+}
+
+#' @rdname posterior_predict.bayesgpu_fit
+#' @importFrom stats simulate
+#' @export
+simulate.bayesgpu_fit <- function(
+  object,
+  nsim = 1,
+  seed = NULL,
+  newdata = NULL,
+  ...
+) {
+  job <- new_job(object, NULL, list(...), names(formals()))
+  fit <- job$fit
+  nsim <- check_whole(nsim, "nsim", 1, 1e7)
+  seed <- check_seed(seed)
+  # Unlike `ndraws`, each call takes other draws.
+  ids <- (spaced_draws(job$count, nsim) + seed %% job$count) %% job$count + 1
+  draws <- draws_by_row(with_draws(job, ids), newdata, "outcome", seed)
+  trials <- if (fit$recipe$trials != "none" || !is.null(job$given$trials)) {
+    row_inputs(fit, read_source(fit, newdata), job$given, "spread")$trials
+  }
+  columns <- lapply(seq_len(nsim), \(s) {
+    as_given(unname(draws[s, ]), trials, fit)
+  })
+  names(columns) <- paste0("sim_", seq_len(nsim))
+  structure(as_frame(columns, row_labels(colnames(draws))), seed = seed)
+}
+
+as_given <- function(y, trials, fit) {
+  levels <- fit$recipe$outcome_levels
+  if (!is.null(trials)) {
+    return(
+      if (fit$recipe$trials == "weights") {
+        y / trials
+      } else {
+        cbind(successes = y, failures = trials - y)
+      }
+    )
+  }
+  if (is.null(levels)) {
+    return(y)
+  }
+  first <- if (fit$model$family == "binomial") 0 else 1
+  factor(
+    levels[y - first + 1],
+    levels,
+    ordered = fit$model$family == "cumulative"
+  )
+}

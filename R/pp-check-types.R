@@ -1,0 +1,262 @@
+# The kinds of predictive check. Each returns `measure(y)`, which makes some
+# numbers of an outcome for all the units, and `draw(observed, simulated)`. It
+# may also return the `units` in another order.
+
+checks <- function() {
+  list(
+    calibration = calibration_check,
+    rootogram = \(...) frequency_check(..., root = TRUE),
+    bars = \(...) frequency_check(..., root = FALSE),
+    density = density_check,
+    stat = stat_check
+  )
+}
+
+# ggplot2's pronoun for a plot's columns.
+utils::globalVariables(".data")
+
+observed_colour <- "#12304f"
+simulated_colour <- "#8db6d9"
+
+check_theme <- function() {
+  colours <- c(Observed = observed_colour, Simulated = simulated_colour)
+  list(
+    ggplot2::scale_colour_manual(
+      NULL,
+      values = colours,
+      aesthetics = c("colour", "fill")
+    ),
+    bayesplot::bayesplot_theme_get(),
+    ggplot2::theme(legend.position = "bottom")
+  )
+}
+
+unit_groups <- function(units) {
+  units$groups %||% factor(rep("all", length(units$rows)))
+}
+
+outcome_name <- function(job) names(job$fit$recipe$expressions)[[1]]
+
+# The observed figures as points, over the simulations' medians and intervals.
+draw_intervals <- function(table, observed, simulated, probs) {
+  ends <- apply(
+    simulated,
+    1,
+    stats::quantile,
+    c(probs, 0.5),
+    na.rm = TRUE,
+    names = FALSE
+  )
+  table[c("observed", "lower", "upper", "median")] <- cbind(observed, t(ends))
+  ggplot2::ggplot(table, ggplot2::aes(.data$x)) +
+    ggplot2::labs(
+      caption = sprintf(
+        "Bars: the median and central %g%% of the simulations",
+        100 * diff(probs)
+      )
+    )
+}
+
+interval_layers <- function() {
+  list(
+    ggplot2::geom_linerange(
+      ggplot2::aes(
+        ymin = .data$lower,
+        ymax = .data$upper,
+        colour = "Simulated"
+      ),
+      linewidth = 2.5
+    ),
+    ggplot2::geom_point(
+      ggplot2::aes(y = .data$median, colour = "Simulated"),
+      shape = 95,
+      size = 8
+    ),
+    ggplot2::geom_point(ggplot2::aes(y = .data$observed, colour = "Observed"))
+  )
+}
+
+calibration_check <- function(job, units, options) {
+  data <- replace(units$data, "weights", list(NULL))
+  fitted <- reduce_rows(with_draws(job, job$ids), data, "mean", "summary")[
+    1,
+    units$rows,
+    1
+  ]
+  groups <- unit_groups(units)
+  count <- min(10, max(length(fitted) %/% (10 * nlevels(groups)), 2))
+  bins <- stats::ave(fitted, groups, FUN = function(p) {
+    findInterval(
+      p,
+      stats::quantile(p, seq_len(count - 1) / count),
+      left.open = TRUE
+    )
+  })
+  # With each bin's units side by side, its sum is a difference of two.
+  order <- order(groups, bins)
+  by_unit <- c("rows", "y", "trials", "groups")
+  units[by_unit] <- lapply(units[by_unit], \(x) x[order])
+  ends <- cumsum(rle((as.integer(groups) * count + bins)[order])$lengths)
+  totals <- \(x) diff(c(0, cumsum(x)[ends]))
+  trials <- totals(units$trials)
+  table <- data.frame(
+    group = groups[order][ends],
+    x = totals(units$trials * fitted[order]) / trials
+  )
+  list(
+    units = units,
+    measure = \(y) totals(y) / trials,
+    draw = function(observed, simulated) {
+      draw_intervals(table, observed, simulated, options$probs) +
+        ggplot2::geom_abline(colour = "grey70", linetype = "dashed") +
+        interval_layers() +
+        ggplot2::labs(x = "Fitted probability", y = "Share of events")
+    }
+  )
+}
+
+max_count_bins <- 40
+
+frequency_check <- function(job, units, options, root) {
+  labels <- job$fit$model$levels
+  bins <- if (is.null(labels)) {
+    count_bins(units$y, max(units$trials), job$fit)
+  } else {
+    list(starts = seq_along(labels), labels = labels)
+  }
+  count <- length(bins$starts)
+  groups <- unit_groups(units)
+  shifts <- count * (as.integer(groups) - 1L)
+  table <- expand.grid(
+    x = factor(bins$labels, bins$labels),
+    group = levels(groups)
+  )
+  shown <- bins$labels[unique(round(seq(
+    1,
+    count,
+    by = ceiling(count / if (is.null(labels)) 8 else 20)
+  )))]
+  list(
+    measure = \(y) tabulate(findInterval(y, bins$starts) + shifts, nrow(table)),
+    draw = function(observed, simulated) {
+      draw_intervals(table, observed, simulated, options$probs) +
+        interval_layers() +
+        ggplot2::scale_x_discrete(breaks = shown) +
+        (if (root) ggplot2::scale_y_sqrt()) +
+        ggplot2::expand_limits(y = 0) +
+        ggplot2::labs(
+          x = outcome_name(job),
+          y = if (root) "Rows, on a square-root scale" else "Rows"
+        )
+    }
+  )
+}
+
+# The first and the last hold all that lies beyond the bulk of the observed counts.
+count_bins <- function(y, trials, fit) {
+  span <- stats::quantile(y, c(0.002, 0.998), type = 1, names = FALSE)
+  span[[2]] <- min(span[[2]] + 1, if (fit$model$family == "binomial") trials)
+  width <- ceiling((diff(span) + 1) / max_count_bins)
+  starts <- unique(c(
+    0,
+    seq(span[[1]] %/% width * width, span[[2]], by = width)
+  ))
+  ends <- c(starts[-1] - 1, if (fit$model$family == "binomial") trials else Inf)
+  labels <- ifelse(
+    starts == ends,
+    count_text(starts),
+    paste0(
+      count_text(starts),
+      ifelse(is.finite(ends), paste0("-", count_text(ends)), "+")
+    )
+  )
+  list(starts = starts, labels = labels)
+}
+
+density_check <- function(job, units, options) {
+  members <- split(seq_along(units$rows), unit_groups(units))
+  points <- 256
+  shapes <- lapply(members, function(rows) {
+    y <- units$y[rows]
+    width <- stats::bw.nrd0(
+      if (length(y) > 1) y else units$y[c(1, length(units$y))]
+    )
+    span <- stats::quantile(y, c(0.002, 0.998), names = FALSE)
+    list(bw = width, from = span[[1]] - 3 * width, to = span[[2]] + 3 * width)
+  })
+  curve <- function(rows, shape, y) {
+    y <- y[rows]
+    # What is not finite lies far outside the picture.
+    y[!is.finite(y)] <- 2 * shape$to - shape$from + 10 * shape$bw
+    stats::density(y, shape$bw, n = points, from = shape$from, to = shape$to)$y
+  }
+  table <- data.frame(
+    group = rep(factor(names(members), names(members)), each = points),
+    x = unlist(
+      lapply(shapes, \(s) seq(s$from, s$to, length.out = points)),
+      use.names = FALSE
+    )
+  )
+  list(
+    measure = \(y) {
+      unlist(Map(curve, members, shapes, list(y)), use.names = FALSE)
+    },
+    draw = function(observed, simulated) {
+      curves <- data.frame(
+        table,
+        draw = c(col(simulated)),
+        density = c(simulated),
+        row.names = NULL
+      )
+      ggplot2::ggplot(curves, ggplot2::aes(.data$x, .data$density)) +
+        ggplot2::geom_line(
+          ggplot2::aes(group = .data$draw, colour = "Simulated"),
+          linewidth = 0.3
+        ) +
+        ggplot2::geom_line(
+          ggplot2::aes(colour = "Observed"),
+          cbind(table, density = observed),
+          linewidth = 0.9
+        ) +
+        ggplot2::labs(x = outcome_name(job), y = "Density")
+    }
+  )
+}
+
+stat_check <- function(job, units, options) {
+  members <- split(seq_along(units$rows), unit_groups(units))
+  groups <- factor(names(members), names(members))
+  one <- function(rows, y) {
+    value <- options$stat(if (length(members) > 1) y[rows] else y)
+    if (length(value) != 1 || !is.numeric(value) && !is.logical(value)) {
+      abort_argument("stat", "a function that gives one number", value)
+    }
+    as.double(value)
+  }
+  list(
+    measure = \(y) vapply(members, one, 0, y = y, USE.NAMES = FALSE),
+    draw = function(observed, simulated) {
+      table <- data.frame(
+        group = groups,
+        observed = observed,
+        simulated = c(simulated)
+      )
+      ggplot2::ggplot(table) +
+        ggplot2::geom_histogram(
+          ggplot2::aes(.data$simulated, fill = "Simulated"),
+          bins = 25
+        ) +
+        ggplot2::geom_vline(
+          ggplot2::aes(xintercept = .data$observed, colour = "Observed"),
+          table[seq_along(groups), ],
+          linewidth = 1,
+          key_glyph = "rect"
+        ) +
+        ggplot2::scale_x_continuous(n.breaks = 4) +
+        ggplot2::labs(
+          x = paste(options$label, "of", outcome_name(job)),
+          y = "Simulations"
+        )
+    }
+  )
+}

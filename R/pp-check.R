@@ -1,0 +1,200 @@
+#' Check the model against its data
+#'
+#' A method for bayesplot's generic. It simulates the outcome many times over,
+#' and shows a statistic of the data beside that of the simulations. They are
+#' made a few at a time, and only their statistics are kept.
+#'
+#' A row is simulated as many times as its weight says. If the weights are not
+#' whole numbers, or add over 10 million rows, each row counts once.
+#'
+#' @param object A [bayesgpu_fit]. With `prior_only = TRUE`, this checks the
+#'   priors.
+#' @param type What to show, by default the first that suits the family:
+#'   * `"calibration"`, for a binomial fit: the share of events in up to ten
+#'     groups of rows, against their fitted probability.
+#'   * `"rootogram"`, for counts: how often each occurs, on a square-root scale.
+#'   * `"bars"`, for levels: how often each occurs.
+#'   * `"density"`: the outcome's density.
+#'   * `"stat"`: the distribution of `stat`. It is the default if `stat` is
+#'     given, and for a binomial fit's priors.
+#'
+#'   Any other name, such as `"ecdf_overlay"`, calls that `ppc_*()` function of
+#'   bayesplot, which takes all the simulations at once.
+#' @param ... `device` and `threads`, or arguments for bayesplot's function.
+#' @param group The names of columns of the data, or a value for each fitted
+#'   row. Each group gets a panel.
+#' @param stat A function that makes one number of the outcome, or its name.
+#' @param ndraws The number of simulations: by default 200, or 50 for densities
+#'   and for bayesplot's own plots.
+#' @param prob The share of the simulations that the intervals hold.
+#' @param seed For the simulations. `NULL` takes one from R's generator.
+#' @return A ggplot, whose `data` holds the figures.
+#' @examplesIf requireNamespace("bayesplot", quietly = TRUE)
+#' fit <- fit_glm_gpu(breaks ~ tension, warpbreaks, poisson(), device = "cpu")
+#' bayesplot::pp_check(fit)
+#' bayesplot::pp_check(fit, stat = sd, group = "wool")
+#' @rawNamespace S3method(bayesplot::pp_check, bayesgpu_fit)
+pp_check.bayesgpu_fit <- function(
+  # nolint: object_name_linter.
+  object,
+  type = NULL,
+  ...,
+  group = NULL,
+  stat = NULL,
+  ndraws = NULL,
+  prob = 0.9,
+  seed = NULL
+) {
+  fit <- check_fit(object)
+  type <- check_check_type(type %||% default_check(fit, stat), fit)
+  own <- type %in% names(checks())
+  dots <- list(...)
+  ours <- own | argument_names(dots) %in% place_arguments
+  job <- new_job(fit, ndraws, dots[ours], names(formals()), character())
+  usual <- if (own && type != "density") 200 else 50
+  job$ids <- spaced_draws(draw_count(fit), ndraws %||% min(usual, job$count))
+  job$seed <- check_seed(seed)
+  source <- read_source(fit)
+  groups <- if (!is.null(group)) source_groups(source, group, "group")
+  units <- check_units(job, source, groups)
+  if (!own) {
+    extra <- c(dots[!ours], list(group = units$groups, stat = stat))
+    return(bayesplot_check(job, units, type, Filter(Negate(is.null), extra)))
+  }
+  label <- if (is.function(stat)) {
+    model_name(substitute(stat)) %||% "statistic"
+  } else {
+    stat %||% "mean"
+  }
+  options <- list(
+    stat = check_stat(stat %||% mean, parent.frame()),
+    label = label,
+    probs = central_probs(prob, "prob")
+  )
+  check <- checks()[[type]](job, units, options)
+  simulated <- measure_simulations(job, check$units %||% units, check$measure)
+  check$draw(check$measure((check$units %||% units)$y), simulated) +
+    (if (!is.null(groups)) {
+      ggplot2::facet_wrap(
+        "group",
+        scales = if (type == "calibration") "fixed" else "free"
+      )
+    }) +
+    check_theme()
+}
+
+default_check <- function(fit, stat) {
+  family <- fit$model$family
+  if (!is.null(stat) || family == "binomial" && fit$model$prior_only) {
+    return("stat")
+  }
+  switch(
+    family,
+    binomial = "calibration",
+    poisson = ,
+    neg_binomial_2 = "rootogram",
+    cumulative = ,
+    categorical = "bars",
+    "density"
+  )
+}
+
+check_check_type <- function(type, fit) {
+  family <- fit$model$family
+  discrete <- default_check(fit, NULL) != "density"
+  unsuited <- c(
+    if (family != "binomial") "calibration",
+    if (!discrete) c("rootogram", "bars")
+  )
+  suited <- setdiff(names(checks()), unsuited)
+  if (is_string(type)) {
+    type <- sub("^ppc_", "", type)
+    # A group makes panels of any of ours.
+    if (sub("_grouped$", "", type) %in% names(checks())) {
+      type <- sub("_grouped$", "", type)
+    } else if (paste0("ppc_", type) %in% bayesplot::available_ppc()) {
+      return(type)
+    }
+  }
+  check_choice(type, "type", suited)
+}
+
+check_stat <- function(stat, frame) {
+  found <- if (is_string(stat)) get0(stat, frame, mode = "function") else stat
+  if (!is.function(found)) {
+    abort_argument("stat", "a function, or its name", stat)
+  }
+  found
+}
+
+# Rows that the weights may add.
+max_added_units <- 1e7
+
+# What is simulated: the `rows` of the `data`, each as often as its weight says,
+# with their observed `y`, their `trials` and their `groups`.
+check_units <- function(job, source, groups) {
+  cases <- read_cases(job$fit, source, needs = c("y", "weights", "spread"))
+  weights <- cases$weights %||% 1
+  if (any(weights != round(weights)) || sum(weights - 1) > max_added_units) {
+    inform(
+      "weights",
+      "The weights are not a modest number of repeats, so each row counts once."
+    )
+    weights <- 1
+  }
+  rows <- rep(seq_len(cases$count), weights)
+  list(
+    data = case_data(job, cases, outcome_weights(cases)),
+    rows = rows,
+    y = observed_outcomes(cases, job$fit)[rows],
+    trials = cases$trials[rows] %||% rep(1, length(rows)),
+    groups = groups[rows]
+  )
+}
+
+# A matrix of draws and units.
+simulate_units <- function(job, units, ids, seed) {
+  data <- replace(units$data, "kept", list(as.double(units$rows)))
+  extent <- c(length(ids), length(units$rows))
+  ask_core(
+    with_draws(job, ids),
+    data,
+    "outcome",
+    "none",
+    seed = seed,
+    attributes = list(dim = extent)
+  )
+}
+
+simulated_at_once <- 2^22
+
+# A column for each simulation.
+measure_simulations <- function(job, units, measure) {
+  step <- max(simulated_at_once %/% length(units$rows), 1)
+  batches <- split(job$ids, (seq_along(job$ids) - 1) %/% step)
+  # Seeds that are next to each other share no batch.
+  seeds <- (job$seed + 1000003 * seq_along(batches)) %% 2^32
+  parts <- Map(
+    function(ids, seed) {
+      outcomes <- simulate_units(job, units, ids, seed)
+      lapply(seq_along(ids), \(s) measure(outcomes[s, ]))
+    },
+    batches,
+    seeds
+  )
+  do.call(cbind, unname(unlist(parts, recursive = FALSE)))
+}
+
+bayesplot_check <- function(job, units, type, arguments) {
+  values <- as.double(length(job$ids)) * length(units$rows)
+  check_memory(100 * values, "bayesplot's own plot", "Lower `ndraws`.")
+  if (
+    !is.null(arguments$group) &&
+      paste0("ppc_", type, "_grouped") %in% bayesplot::available_ppc()
+  ) {
+    type <- paste0(type, "_grouped")
+  }
+  draw <- getExportedValue("bayesplot", paste0("ppc_", type))
+  simulated <- simulate_units(job, units, job$ids, job$seed)
+  do.call(function(...) draw(units$y, simulated, ...), arguments)
+}

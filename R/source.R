@@ -1,0 +1,259 @@
+# The rows that a method is asked about, as variables: the fit's own, or
+# `newdata`. R/cases.R makes numbers of them.
+
+is_formula_fit <- function(fit) !is.null(fit$recipe$terms)
+
+# Returns:
+#   columns    by name; of the fit's own rows, only those that were fitted
+#   X          for a matrix fit
+#   count      the number of rows
+#   numbers    the user's number for each row
+#   row_names  or NULL
+#   new        TRUE for `newdata`
+read_source <- function(fit, newdata = NULL) {
+  if (!is.null(newdata)) {
+    return(new_source(fit, newdata))
+  }
+  data <- kept_data(fit)
+  list(
+    columns = lapply(data$columns, take_rows, data$rows),
+    X = take_rows(data$X, data$rows),
+    count = fit$info$rows,
+    numbers = data$rows %||% seq_len(data$count),
+    row_names = take_rows(data$row_names %||% own_row_names(data$X), data$rows),
+    new = FALSE
+  )
+}
+
+kept_data <- function(fit) {
+  if (length(fit$data) > 0) {
+    return(fit$data)
+  }
+  abort_input(
+    "This needs the fit's data, which `keep_data = FALSE` left out.",
+    "Give `newdata` where the function takes it, or fit the model again."
+  )
+}
+
+new_source <- function(fit, newdata) {
+  source <- if (is_formula_fit(fit)) {
+    if (is.matrix(newdata)) {
+      newdata <- as.data.frame(newdata)
+    }
+    if (!is.list(newdata)) {
+      abort_argument("newdata", "a data frame", newdata)
+    }
+    columns <- lapply(newdata, own_copy)
+    count <- if (is.data.frame(newdata)) {
+      nrow(newdata)
+    } else {
+      max(0, vapply(columns, NROW, 0))
+    }
+    list(columns = columns, count = count)
+  } else {
+    newdata <- matching_columns(newdata, fit)
+    list(X = newdata, columns = list(), count = NROW(newdata))
+  }
+  if (source$count == 0) {
+    abort_input("`newdata` has no rows.")
+  }
+  numbers <- seq_len(source$count)
+  c(
+    source,
+    list(numbers = numbers, row_names = own_row_names(newdata), new = TRUE)
+  )
+}
+
+# By name where both have names, and otherwise by position.
+matching_columns <- function(x, fit) {
+  count <- fit$model$predictors
+  if (is.atomic(x) && is.null(dim(x)) && count > 1) {
+    x <- t(x)
+  }
+  wanted <- fit$recipe$column_names
+  given <- column_names(x)
+  if (length(wanted) > 0 && any(nzchar(given)) && !identical(given, wanted)) {
+    check_has_columns(given, wanted)
+    x <- if (is.data.frame(x)) {
+      as.data.frame(x)[wanted]
+    } else {
+      x[, wanted, drop = FALSE]
+    }
+  }
+  if (length(column_names(x)) != count) {
+    abort_input(
+      "`newdata` has {has} column{?s}, and the fit's `X` had {count}.",
+      "Give the same columns in the same order, without an intercept.",
+      has = length(column_names(x)),
+      count = count
+    )
+  }
+  x
+}
+
+check_has_columns <- function(given, wanted, remedy = NULL) {
+  twice <- intersect(wanted, given[duplicated(given)])
+  if (length(twice) > 0) {
+    abort_input(
+      "`newdata` has several columns named {value_text(x)}.",
+      x = twice
+    )
+  }
+  missing <- setdiff(wanted, given)
+  if (length(missing) > 0) {
+    abort_input(
+      "`newdata` has no {cli::qty(length(missing))}column{?s}
+       {value_text(missing)}.",
+      if (!is.null(remedy)) "{remedy}",
+      missing = missing,
+      remedy = remedy
+    )
+  }
+}
+
+# One of the recipe's expressions, for each row. `argument` names what a user
+# can give in its place.
+source_value <- function(fit, source, name, argument = NULL) {
+  recipe <- fit$recipe
+  expression <- recipe$expressions[[name]]
+  columns <- source$columns
+  if (source$new) {
+    check_computable(recipe, name, names(columns), argument)
+    used <- intersect(all.vars(expression), names(recipe$prototypes))
+    remedy <- if (!is.null(argument)) sprintf("Add it, or give `%s`.", argument)
+    check_has_columns(names(columns), used, remedy)
+    columns <- Map(
+      conform,
+      columns[used],
+      recipe$prototypes[used],
+      newdata_label(used)
+    )
+  }
+  value <- tryCatch(
+    evaluate_on(expression, columns, revive(recipe$definitions)),
+    error = function(e) {
+      why <- conditionMessage(e)
+      abort_input(
+        "`{name}` cannot be evaluated: {why}.",
+        name = name,
+        why = why
+      )
+    }
+  )
+  check_length(value, sprintf("`%s`", name), source$count, "`newdata`")
+  value
+}
+
+check_computable <- function(recipe, name, given, argument) {
+  if (!is.null(recipe$terms) && (!name %in% recipe$fixed || name %in% given)) {
+    return(invisible())
+  }
+  if (!is.null(argument)) {
+    abort_input(
+      "With `newdata`, this fit needs `{x}` for its rows.",
+      x = argument
+    )
+  }
+  abort_input(
+    "`{name}` cannot be computed for `newdata`: its value in a row depends on
+     other rows, or on something that is not in the data.",
+    "Make it a column of the data, and fit the model again.",
+    name = name
+  )
+}
+
+newdata_label <- function(name) sprintf("`%s` in `newdata`", name)
+
+# A column of `newdata`, with the type and the units that the fit's had.
+conform <- function(x, prototype, label) {
+  if (is.factor(prototype)) {
+    x <- with_levels(x, levels(prototype), label)
+    return(`class<-`(x, class(prototype)))
+  }
+  if (is.character(prototype)) {
+    return(as.character(x))
+  }
+  if (all(is.na(x))) {
+    return(take_rows(prototype, rep(NA_integer_, NROW(x))))
+  }
+  if (is.character(x) || is.factor(x)) {
+    as_numbers(x, label)
+  }
+  conform_units(x, prototype, label)
+}
+
+conform_units <- function(x, prototype, label) {
+  times <- c("Date", "POSIXct", "difftime")
+  kind <- \(x) c(intersect(class(x), times), "number")[[1]]
+  if (kind(x) != kind(prototype) || NCOL(x) != NCOL(prototype)) {
+    abort_input(
+      "{label} is a {given}, and the fit's was a {wanted}.",
+      label = label,
+      given = if (NCOL(x) > 1) paste0(NCOL(x), "-column matrix") else kind(x),
+      wanted = if (NCOL(prototype) > 1) {
+        paste0(NCOL(prototype), "-column matrix")
+      } else {
+        kind(prototype)
+      }
+    )
+  }
+  if (kind(x) == "difftime") {
+    units(x) <- units(prototype)
+  }
+  if (is.logical(prototype) && all(x %in% c(0, 1, NA))) x == 1 else x
+}
+
+with_levels <- function(x, levels, label) {
+  codes <- if (is.factor(x)) {
+    match(levels(x), levels)[x]
+  } else {
+    match(as.character(x), levels)
+  }
+  unseen <- which(is.na(codes) & !is.na(x))
+  if (length(unseen) > 0) {
+    abort_input(
+      "{label} is {value_text(value)} in row {count_text(row)}, which the fit has
+       not seen.",
+      "Its levels are {value_text(levels)}.",
+      label = label,
+      value = x[unseen[[1]]],
+      row = unseen[[1]],
+      levels = levels
+    )
+  }
+  structure(codes, levels = levels, class = "factor")
+}
+
+# A column by its name, or else a value for each row, as a factor.
+source_groups <- function(source, by, argument) {
+  label <- sprintf("`%s`", argument)
+  if (is.character(by) && length(by) != source$count || is_string(by)) {
+    known <- c(source$columns, if (is.data.frame(source$X)) source$X)
+    for (name in intersect(setdiff(by, names(known)), colnames(source$X))) {
+      known[[name]] <- source$X[, name]
+    }
+    if (!all(by %in% names(known))) {
+      abort_argument(
+        argument,
+        "a column of the data, or a value for each row",
+        by
+      )
+    }
+    by <- known[by]
+  }
+  columns <- if (is.list(by)) {
+    as.list(by)
+  } else {
+    stats::setNames(list(by), argument)
+  }
+  parts <- Map(
+    function(x, name) {
+      check_length(as_column(x, label), label, source$count, "the data")
+      x <- factor(x, exclude = NULL)
+      `levels<-`(x, paste(name, "=", levels(x)))
+    },
+    columns,
+    names(columns) %||% argument
+  )
+  interaction(parts, sep = ", ", drop = TRUE, lex.order = TRUE)
+}

@@ -1,0 +1,82 @@
+#' @rdname model_parts
+#' @export
+update.bayesgpu_fit <- function(object, formula., ...) {
+  # nolint: object_name_linter.
+  fit <- check_fit(object)
+  changed <- ...names()
+  check_dots_empty(...length() - sum(nzchar(changed)), NULL, character())
+  arguments <- if (is_formula_fit(fit) || !missing(formula.)) {
+    formula <- formula(fit)
+    if (!missing(formula.)) {
+      formula <- stats::update.formula(formula, formula.)
+    }
+    environment(formula) <- revive(fit$recipe$definitions, parent.frame())
+    formula_arguments(fit, formula, changed)
+  } else {
+    matrix_arguments(fit, changed)
+  }
+  arguments <- c(arguments, shared_arguments(fit, changed))
+  arguments <- arguments[setdiff(names(arguments), changed)]
+  # Data goes by name, which keeps it out of tracebacks.
+  call <- as.call(c(fitting_function(fit), arguments, quote(...)))
+  for (name in intersect(names(arguments), c("data", "X", "y"))) {
+    call[[name]] <- call("$", quote(arguments), as.name(name))
+  }
+  eval(call)
+}
+
+fitting_function <- function(fit) {
+  if (is_formula_fit(fit)) {
+    return(quote(fit_glm_gpu))
+  }
+  if (fit$recipe$stan_names) quote(fit_logit_gpu) else quote(fit_glm_gpu_xy)
+}
+
+shared_arguments <- function(fit, changed) {
+  arguments <- c(fit$recipe$arguments, keep_data = !is.null(fit$data))
+  if (!fit$recipe$stan_names && !"family" %in% changed) {
+    arguments[c("family", "link")] <- fit$model[c("family", "link")]
+  }
+  if (!any(c("device", "opencl_ids") %in% changed)) {
+    arguments$device <- fit_device(fit)
+  }
+  arguments
+}
+
+formula_arguments <- function(fit, formula, changed) {
+  recipe <- fit$recipe
+  contrasts <- lapply(recipe$codings, `[[`, "contrasts")
+  variables <- vapply(attr(terms(formula), "variables"), deparse1, "")
+  arguments <- c(
+    list(
+      formula = formula,
+      sparse = recipe$sparse,
+      contrasts = contrasts[intersect(names(contrasts), variables[-2])]
+    ),
+    recipe$calls
+  )
+  if (!"data" %in% changed) {
+    data <- kept_data(fit)
+    arguments$data <- as_frame(
+      data$columns,
+      data$row_names %||% .set_row_names(data$count)
+    )
+    arguments$subset <- arguments$subset %||% data$subset
+  }
+  if (!is.null(fit$data$excluded)) {
+    arguments$na.action <- "na.exclude"
+  }
+  arguments
+}
+
+matrix_arguments <- function(fit, changed) {
+  extras <- gsub("[()]", "", names(fit$recipe$expressions))
+  arguments <- if (!fit$recipe$stan_names) {
+    list(intercept = fit$recipe$intercept)
+  }
+  if (all(c("X", extras) %in% changed)) {
+    return(arguments)
+  }
+  data <- kept_data(fit)
+  c(arguments, list(X = data$X), stats::setNames(data$columns, extras))
+}

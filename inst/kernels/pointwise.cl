@@ -1,0 +1,161 @@
+// A block of rows under every draw, in double precision. Beside the macros of precision.cl:
+//   MEAN     the inverse link
+//   OUTCOME  the family's random outcome
+//   LEVELS   of an ordinal or categorical outcome, or else 0
+//
+// draws:  [variable][draw]
+// fields: [field][row], the fields being those below
+// block:  value d of a row's series s is at (s * rows + row) * series_step + d * draw_step
+
+#define RESPONSE 0
+#define WEIGHT 1
+#define ROW_OFFSET 2
+#define ADDEND 3
+#define SETTING 4
+
+// These are Quantity's numbers in src/likelihood/pointwise.h.
+#define LOG_LIKELIHOOD 2
+#define RANDOM_OUTCOME 3
+
+#define DRAWS_PER_ITEM 8
+#define IS_CATEGORICAL (LEVELS > 0 && !ORDINAL)
+
+// The linear predictors, with the offset.
+KERNEL predict(global const uint* restrict starts, global const uint* restrict indices,
+               global const real* restrict entries, global const real* restrict fields, int rows,
+               global const real* restrict draws, int count, long columns,
+               global real* restrict block, long series_step, long draw_step) {
+  const int row_groups = (rows + GROUP - 1) / GROUP;
+  const int row = get_group_id(0) % row_groups * GROUP + get_local_id(0);
+  const int first = get_group_id(0) / row_groups * DRAWS_PER_ITEM;
+  if (row >= rows) return;
+  for (long a = 0; a < PREDICTORS; ++a) {
+    real eta[DRAWS_PER_ITEM];
+#pragma unroll
+    for (int d = 0; d < DRAWS_PER_ITEM; ++d) eta[d] = fields[ROW_OFFSET * rows + row];
+    for (uint entry = starts[row]; entry < starts[row + 1]; ++entry) {
+      global const real* coefficients = draws + (a * columns + indices[entry]) * count;
+      const real x = entries[entry];
+#pragma unroll
+      for (int d = 0; d < DRAWS_PER_ITEM; ++d)
+        eta[d] += x * coefficients[min(first + d, count - 1)];
+    }
+#pragma unroll
+    for (int d = 0; d < DRAWS_PER_ITEM; ++d) {
+      if (first + d < count)
+        block[(a * rows + row) * series_step + (first + d) * draw_step] = eta[d];
+    }
+  }
+}
+
+#if !IS_CATEGORICAL
+static inline real log_likelihood_of(real y, real eta, Series auxiliaries) {
+  Row row = {y, eta, 1, 1};
+#if ORDINAL
+  row.first = y > 0 ? AT(auxiliaries, (int)y - 1) : -FAR_THRESHOLD;
+  row.second = y < AUXILIARIES ? AT(auxiliaries, (int)y) : FAR_THRESHOLD;
+#else
+  if (AUXILIARIES > 0) row.first = AT(auxiliaries, 0);
+  if (AUXILIARIES > 1) row.second = AT(auxiliaries, 1);
+#endif
+  const RowTerms terms = ROW_TERMS(row);
+  return terms.value - log1p(terms.excess);
+}
+#endif
+
+// `cell` is one row's series at one draw. It holds the linear predictors, and is overwritten.
+static inline void to_log_likelihood(Series cell, real y, Series auxiliaries) {
+#if IS_CATEGORICAL
+  real eta[PREDICTORS];
+  for (int a = 0; a < PREDICTORS; ++a) eta[a] = AT(cell, a);
+  const real value = categorical_logit(y, eta, PREDICTORS);
+#else
+  const real value = log_likelihood_of(y, AT(cell, 0), auxiliaries);
+#endif
+  AT(cell, 0) = isnan(value) ? -INFINITY : value;
+}
+
+static inline void to_means(Series cell, Series auxiliaries) {
+#if IS_CATEGORICAL
+  real eta[PREDICTORS];
+  for (int a = 0; a < PREDICTORS; ++a) eta[a] = AT(cell, a);
+  AT(cell, 0) = exp(categorical_logit(0, eta, PREDICTORS));
+  for (int a = 0; a < PREDICTORS; ++a) AT(cell, a + 1) = -eta[a];
+#elif ORDINAL
+  const real eta = AT(cell, 0);
+  for (int y = 0; y < LEVELS; ++y) AT(cell, y) = exp(log_likelihood_of(y, eta, auxiliaries));
+#else
+  AT(cell, 0) = MEAN(AT(cell, 0));
+#endif
+}
+
+// Linear predictors become the quantity, in `width` series. For random outcomes, those are means.
+KERNEL transform(int quantity, int width, global const real* restrict fields, int rows,
+                 global real* restrict auxiliary_draws, global const real* restrict shared_terms,
+                 int count, global real* restrict block, long series_step, long draw_step) {
+  const int row = get_global_id(0) % rows;
+  const int draw = get_global_id(0) / rows;
+  if (draw >= count) return;
+  const Series cell = {block + row * series_step + draw * draw_step, width, rows * series_step};
+  const Series auxiliaries = {auxiliary_draws + draw, AUXILIARIES, count};
+  if (quantity == LOG_LIKELIHOOD) {
+    to_log_likelihood(cell, fields[RESPONSE * rows + row], auxiliaries);
+    AT(cell, 0) += shared_terms[draw];
+  } else if (quantity > 0) {
+    to_means(cell, auxiliaries);
+  }
+  for (int s = 0; quantity != RANDOM_OUTCOME && s < width; ++s) {
+    AT(cell, s) = fields[WEIGHT * rows + row] * AT(cell, s) + fields[ADDEND * rows + row];
+  }
+}
+
+KERNEL draw_outcomes(uint seed, long first_row, global const real* restrict fields, int rows,
+                     global const real* restrict auxiliary_draws, int count,
+                     global real* restrict block, long series_step, long draw_step) {
+  const int row = get_global_id(0);
+  if (row >= rows) return;
+  Stream stream = stream_of(seed, first_row + row);
+  for (int draw = 0; draw < count; ++draw) {
+    const Series cell = {block + row * series_step + draw * draw_step, LEVELS, rows * series_step};
+#if LEVELS > 0
+    AT(cell, 0) = random_level(&stream, cell);
+#else
+    const Prospect prospect = {AT(cell, 0), fields[WEIGHT * rows + row],
+                               AUXILIARIES > 0 ? auxiliary_draws[draw] : 1,
+                               AUXILIARIES > 1 ? auxiliary_draws[count + draw] : 1};
+    AT(cell, 0) = OUTCOME(&stream, prospect);
+#endif
+  }
+}
+
+// These two take a `series_step` of 1. results: [series][row][figure]
+KERNEL reduce_series(int reduction, global real* restrict probabilities, int probability_count,
+                     global const real* restrict fields, int rows, int width, int count,
+                     global real* restrict block, long draw_step, int figures,
+                     global real* restrict results) {
+  const long series = get_global_id(0);
+  if (series >= rows * width) return;
+  const Series x = {block + series, count, draw_step};
+  const Series wanted = {probabilities, probability_count, 1};
+  const Series out = {results + series * figures, figures, 1};
+  reduce(reduction, x, wanted, (int)fields[SETTING * rows + series % rows], out);
+}
+
+// results: [series][power][draw]
+KERNEL sum_powers(global const real* restrict fields, int rows, int width, int count,
+                  global const real* restrict block, long draw_step,
+                  global real* restrict results) {
+  const int draw = get_global_id(0) % count;
+  const long series = get_global_id(0) / count;
+  if (series >= width) return;
+  real sums[3] = {0, 0, 0};
+  for (int row = 0; row < rows; ++row) {
+    const real value = block[series * rows + row + draw * draw_step];
+    const real term = fields[SETTING * rows + row] * value;
+    sums[0] += term;
+    sums[1] += term * value;
+    sums[2] += term * value * value;
+  }
+  for (int power = 0; power < 3; ++power)
+    results[(3 * series + power) * count + draw] = sums[power];
+}

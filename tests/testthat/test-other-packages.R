@@ -1,0 +1,251 @@
+rows <- mixed_rows()
+
+test_that("emmeans gives the draws at its grid", {
+  skip_if_not_installed("emmeans")
+  degree <- 2
+  fit <- quick_glm(
+    count ~ g + poly(x, degree) + offset(log(exposure)),
+    rows,
+    "poisson"
+  )
+  grid <- data.frame(g = c("a", "b", "c"), x = 1, exposure = 3)
+  at <- list(x = 1, exposure = 3)
+  means <- emmeans::emmeans(
+    fit,
+    "g",
+    at = at,
+    type = "response",
+    offset = log(3)
+  )
+  expect_values(
+    summary(means)$rate,
+    exp(apply(posterior_linpred(fit, grid), 2, median))
+  )
+  draws <- as.matrix(fit)
+  expect_values(
+    summary(pairs(means), type = "link")$estimate[[1]],
+    -median(draws[, "gb"])
+  )
+
+  beside <- quick_glm(
+    count ~ g,
+    rows,
+    "poisson",
+    offset = log(exposure),
+    weights = w
+  )
+  reference <- glm(
+    count ~ g,
+    poisson,
+    rows,
+    offset = log(exposure),
+    weights = w
+  )
+  reference$coefficients[] <- coef(beside)
+  ours <- summary(
+    emmeans::emmeans(beside, ~1, weights = "proportional"),
+    frequentist = TRUE
+  )
+  expect_values(
+    ours$emmean,
+    summary(emmeans::emmeans(reference, ~1, weights = "proportional"))$emmean
+  )
+
+  fit <- quick_glm(y ~ x * g, rows, keep_data = FALSE)
+  slopes <- summary(emmeans::emtrends(fit, "g", "x", data = rows))
+  expect_values(slopes$x.trend[[1]], median(as.matrix(fit)[, "x"]))
+})
+
+test_that("emmeans gives each level's probability", {
+  skip_if_not_installed("emmeans")
+  grid <- data.frame(text = c("u", "v"))
+  for (family in c("categorical", "cumulative")) {
+    fit <- quick_glm(grade ~ text, rows, family)
+    ours <- summary(emmeans::emmeans(fit, ~ text * grade, mode = "prob"))
+    expect_values(ours$prob, apply(posterior_epred(fit, grid), 2:3, median))
+  }
+  latent <- posterior_linpred(fit, newdata = grid) -
+    rowMeans(as.matrix(fit)[, 2:3])
+  expect_values(
+    summary(emmeans::emmeans(fit, "text"))$emmean,
+    apply(latent, 2, median)
+  )
+})
+
+test_that("marginaleffects agrees with average_effect()", {
+  skip_if_not_installed("marginaleffects")
+  medians <- \(draws) apply(draws, 2, median)
+  fit <- quick_glm(event ~ x * g + log(z), rows, "binomial")
+  expect_values(
+    marginaleffects::predictions(fit)$estimate,
+    medians(posterior_epred(fit))
+  )
+  expect_values(
+    marginaleffects::avg_comparisons(fit, variables = "g")$estimate,
+    medians(average_effect(fit, "g"))
+  )
+  expect_values(
+    marginaleffects::avg_slopes(
+      fit,
+      variables = "z",
+      by = "g",
+      ndraws = 20
+    )$estimate,
+    medians(average_effect(fit, "z", "g", ndraws = 20)),
+    1e-3
+  )
+  grid <- marginaleffects::datagrid(model = fit, x = 0:1)
+  expect_values(
+    marginaleffects::predictions(fit, grid, type = "link")$conf.low,
+    predict(fit, grid, "link")$q2.5
+  )
+  ordinal <- quick_glm(grade ~ flag + x, rows, "cumulative")
+  expect_values(
+    marginaleffects::avg_comparisons(ordinal, variables = "flag")$estimate,
+    medians(average_effect(ordinal, "flag"))
+  )
+})
+
+# The fit's data, its formula's functions and the GPU are all absent there.
+use_saved_fit <- function(path, packages, ours_first) {
+  attach_all <- \(names) {
+    for (name in names) {
+      library(name, character.only = TRUE)
+    }
+  }
+  attach_all(
+    if (ours_first) c("bayesgpu", packages) else c(packages, "bayesgpu")
+  )
+  fit <- readRDS(path)
+  grDevices::pdf(NULL)
+  # As typed at the prompt, so that a masked function would be the one called.
+  calls <- alist(
+    predict(fit),
+    residuals(fit),
+    posterior_epred(fit),
+    posterior_linpred(fit),
+    log_lik(fit),
+    posterior_predict(fit, seed = 1),
+    simulate(fit, seed = 1),
+    predictive_interval(fit, seed = 1),
+    posterior_interval(fit),
+    bayes_R2(fit),
+    average_effect(fit, "z", "text"),
+    loo(fit)$estimates,
+    waic(fit)$estimates,
+    kfold(fit, folds = rep(1:2, 60))$estimates,
+    pp_check(fit, seed = 1)$data,
+    plot(fit)$data,
+    nuts_params(fit),
+    log_posterior(fit),
+    tidy(fit),
+    glance(fit),
+    augment(fit),
+    summary(emmeans(fit, "g"))$emmean,
+    model.matrix(fit),
+    coef(update(fit, . ~ . + flag)),
+    prior_summary(fit)
+  )
+  if ("marginaleffects" %in% packages) {
+    calls <- c(calls, quote(avg_slopes(fit, variables = "z")$estimate))
+  }
+  results <- lapply(calls, \(call) {
+    suppressWarnings(eval(call, list(fit = fit), globalenv()))
+  })
+  list(results = results, devices = nrow(gpu_devices()))
+}
+
+test_that("a saved fit works in a new process, whichever package came first", {
+  skip_without_opencl()
+  packages <- c(
+    "loo",
+    "bayesplot",
+    "emmeans",
+    "broom",
+    "rstantools",
+    "posterior"
+  )
+  for (package in packages) {
+    skip_if_not_installed(package)
+  }
+  packages <- c(
+    packages,
+    Filter(
+      \(x) nzchar(system.file(package = x)),
+      c("marginaleffects", "rstanarm")
+    )
+  )
+  fit <- local({
+    ns <- splines::ns
+    power <- 2
+    bend <- function(x) raise(x) / 2
+    raise <- function(x) x^power
+    own <- rows
+    quick_glm(
+      event ~ ns(x, 2) + bend(z) + g,
+      own,
+      "binomial",
+      device = "opencl"
+    )
+  })
+  path <- withr::local_tempfile()
+  saveRDS(fit, path)
+  no_driver <- c(OCL_ICD_VENDORS = paste0(withr::local_tempdir(), "/"))
+  first <- in_new_process(use_saved_fit, list(path, packages, TRUE), no_driver)
+  last <- in_new_process(use_saved_fit, list(path, packages, FALSE), no_driver)
+  expect_identical(first$devices, 0L)
+  expect_identical(first, last)
+  expect_equal(first$results[[1]], predict(fit))
+  expect_equal(first$results[[11]], average_effect(fit, "z", "text"))
+})
+
+test_that("a fit drags no environment along, and can leave its data out", {
+  holds_code <- function(x) {
+    parts <- c(
+      if (is.recursive(x) && !is.environment(x) && !is.function(x)) {
+        as.list(unclass(x))
+      },
+      attributes(x)
+    )
+    is.environment(x) ||
+      is.function(x) ||
+      typeof(x) == "externalptr" ||
+      any(vapply(Filter(\(part) !is.name(part), parts), holds_code, NA))
+  }
+  many <- rows[rep(1:120, 200), ]
+  shift <- function(x) x + 1
+  fit <- quick_glm(
+    count ~ shift(x) + g,
+    many,
+    "poisson",
+    weights = w,
+    offset = log(exposure)
+  )
+  expect_false(holds_code(fit))
+  expect_true(holds_code(list(y ~ x)))
+
+  small <- do.call(
+    quick_glm,
+    list(
+      count ~ shift(x) + g,
+      many,
+      "poisson",
+      weights = many$w,
+      offset = quote(log(exposure)),
+      keep_data = FALSE
+    )
+  )
+  expect_lt(length(serialize(small, NULL)), 30000)
+  expect_identical(predict(small, rows), predict(fit, rows))
+  expect_identical(
+    average_effect(small, "g", newdata = rows, weights = 1),
+    average_effect(fit, "g", newdata = rows, weights = 1)
+  )
+  for (f in list(predict, log_lik, bayes_R2, augment, model.frame, update)) {
+    expect_input_error(f(small), "`keep_data = FALSE`")
+  }
+  expect_lt(
+    length(serialize(quick_fit(many$x, many$event, keep_data = FALSE), NULL)),
+    30000
+  )
+})
