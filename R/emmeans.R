@@ -115,6 +115,8 @@ level_basis <- function(fit, grid) {
   list(
     X = diag(ncol(draws)),
     post.beta = draws,
-    misc = list(ylevs = levels, estName = "prob")
+    misc = list(ylevs = levels, postGridHook = \(grid, ...) {
+      update(grid, estName = "prob")
+    })
   )
 }

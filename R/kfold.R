@@ -18,14 +18,14 @@ kfold.bayesgpu_fit <- function(
   for_each_fold(job, cases, folds, function(fold, draws) {
     held_out <- replace(data, "kept", list(as.double(which(folds == fold))))
     refit <- replace(job, "draws", list(draws))
-    figures <- ask_core(
+    figures <- reduce_rows(
       refit,
       held_out,
       "log_lik",
       "density",
       addends = terms$addends
     )
-    elpd[held_out$kept] <<- figures[c(TRUE, FALSE)]
+    elpd[held_out$kept] <<- figures[1, , 1]
   })
   within <- reduce_likelihoods(job, cases, "density")[1, ]
   pointwise <- cbind(

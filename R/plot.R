@@ -36,8 +36,13 @@ plot.bayesgpu_fit <- function(x, type = "intervals", pars = NULL, ...) {
   )]
   draw <- switch(
     type,
-    intervals = function(..., prob_outer = 0.95) {
-      bayesplot::mcmc_intervals(..., prob_outer = prob_outer)
+    # With many rows, a larger point would hide its interval.
+    intervals = function(..., prob_outer = 0.95, point_size = 1.5) {
+      bayesplot::mcmc_intervals(
+        ...,
+        prob_outer = prob_outer,
+        point_size = point_size
+      )
     },
     trace = bayesplot::mcmc_trace,
     rank = if (fit$info$chains > 1) {

@@ -134,38 +134,40 @@ ask_core <- function(job, data, quantity, reduction, ...) {
   )
 }
 
-# Numbers the rows so that equal ones have equal numbers, from 1 in the order in
-# which they are met. `alike` holds further vectors, or NULLs, that must agree.
+# Numbers the kept rows so that equal ones have equal numbers, from 1 in the order
+# in which they are met. `alike` holds further vectors, or NULLs, that must agree.
 row_kinds <- function(data, alike) {
-  rows <- length(data$response)
+  rows <- fitted_rows(data)
   collapsed <- if (rows >= min_collapsed_rows) cpp_collapse_rows(data, TRUE)
   if (is.null(collapsed)) {
     return(seq_len(rows))
   }
   refine <- function(kinds, x) {
+    x <- take_rows(x, data$kept)
     pairs <- kinds + max(kinds) * as.double(match(x, unique(x)))
     match(pairs, unique(pairs))
   }
   Reduce(refine, Filter(Negate(is.null), alike), collapsed$kinds + 1)
 }
 
-# An array of figures, rows and series.
+# An array of figures, kept rows and series.
 reduce_rows <- function(job, data, quantity, reduction, ...) {
   question <- list(...)
   kinds <- if (quantity == "outcome") {
-    seq_along(data$response)
+    seq_len(fitted_rows(data))
   } else {
     row_kinds(
       data,
       c(data[c("response", "weights")], question[c("addends", "settings")])
     )
   }
-  data$kept <- as.double(which(!duplicated(kinds)))
+  first <- which(!duplicated(kinds))
+  data$kept <- as.double(data$kept[first] %||% first)
   figures <- ask_core(job, data, quantity, reduction, ...)
   width <- max(length(series_names(job$fit, quantity)), 1)
   dim(figures) <- c(
-    length(figures) / width / length(data$kept),
-    length(data$kept),
+    length(figures) / width / length(first),
+    length(first),
     width
   )
   figures[, kinds, , drop = FALSE]

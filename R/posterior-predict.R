@@ -132,9 +132,9 @@ posterior_linpred.bayesgpu_fit <- function(
   ...
 ) {
   job <- new_job(object, ndraws, list(...), names(formals()))
-  # The generic's second argument is not the other generics'.
-  if (is.list(transform) || is.matrix(transform)) {
-    abort_input("Give the rows by name, as `newdata = `.")
+  # The other generics take `newdata` second.
+  if (is.null(newdata) && length(dim(transform)) == 2) {
+    return(draws_by_row(job, transform, "link"))
   }
   draws_by_row(
     job,

@@ -70,7 +70,7 @@ interval_layers <- function() {
     ggplot2::geom_point(
       ggplot2::aes(y = .data$median, colour = "Simulated"),
       shape = 95,
-      size = 8
+      size = 6
     ),
     ggplot2::geom_point(ggplot2::aes(y = .data$observed, colour = "Observed"))
   )
@@ -115,7 +115,7 @@ calibration_check <- function(job, units, options) {
   )
 }
 
-max_count_bins <- 40
+max_count_bins <- 60
 
 frequency_check <- function(job, units, options, root) {
   labels <- job$fit$model$levels
@@ -142,7 +142,9 @@ frequency_check <- function(job, units, options, root) {
       draw_intervals(table, observed, simulated, options$probs) +
         interval_layers() +
         ggplot2::scale_x_discrete(breaks = shown) +
-        (if (root) ggplot2::scale_y_sqrt()) +
+        (if (root) {
+          ggplot2::scale_y_sqrt(breaks = root_breaks, labels = count_text)
+        }) +
         ggplot2::expand_limits(y = 0) +
         ggplot2::labs(
           x = outcome_name(job),
@@ -152,7 +154,9 @@ frequency_check <- function(job, units, options, root) {
   )
 }
 
-# The first and the last hold all that lies beyond the bulk of the observed counts.
+root_breaks <- function(limits) unique(round(signif(pretty(sqrt(limits))^2, 1)))
+
+# Zeros have their own. The ends hold all that lies beyond the bulk of the counts.
 count_bins <- function(y, trials, fit) {
   span <- stats::quantile(y, c(0.002, 0.998), type = 1, names = FALSE)
   span[[2]] <- min(span[[2]] + 1, if (fit$model$family == "binomial") trials)
@@ -252,7 +256,10 @@ stat_check <- function(job, units, options) {
           linewidth = 1,
           key_glyph = "rect"
         ) +
-        ggplot2::scale_x_continuous(n.breaks = 4) +
+        ggplot2::scale_x_continuous(
+          n.breaks = 4,
+          guide = ggplot2::guide_axis(check.overlap = TRUE)
+        ) +
         ggplot2::labs(
           x = paste(options$label, "of", outcome_name(job)),
           y = "Simulations"

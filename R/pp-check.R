@@ -24,8 +24,8 @@
 #' @param group The names of columns of the data, or a value for each fitted
 #'   row. Each group gets a panel.
 #' @param stat A function that makes one number of the outcome, or its name.
-#' @param ndraws The number of simulations: by default 200, or 50 for densities
-#'   and for bayesplot's own plots.
+#' @param ndraws The number of simulations: by default 200, or 100 above 100,000
+#'   rows, or 50 for densities and for bayesplot's own plots.
 #' @param prob The share of the simulations that the intervals hold.
 #' @param seed For the simulations. `NULL` takes one from R's generator.
 #' @return A ggplot, whose `data` holds the figures.
@@ -51,7 +51,13 @@ pp_check.bayesgpu_fit <- function(
   dots <- list(...)
   ours <- own | argument_names(dots) %in% place_arguments
   job <- new_job(fit, ndraws, dots[ours], names(formals()), character())
-  usual <- if (own && type != "density") 200 else 50
+  usual <- if (!own || type == "density") {
+    50
+  } else if (fit$info$rows > 1e5) {
+    100
+  } else {
+    200
+  }
   job$ids <- spaced_draws(draw_count(fit), ndraws %||% min(usual, job$count))
   job$seed <- check_seed(seed)
   source <- read_source(fit)

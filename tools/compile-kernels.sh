@@ -23,12 +23,14 @@ compile() {
     dense) files=(staged.cl dense.cl dense_gradient.cl) ;;
     sparse) files=(staged.cl sparse.cl) ;;
   esac
+  files=(tally.cl row_curvature.cl total.cl "${files[@]}")
+  [ "$3" = pointwise ] && files=(series/{device,order,pareto,reduce,outcomes}.cl pointwise.cl)
   case $2 in
-    categorical*) shape=(-DPREDICTORS=3 -DAUXILIARIES=0 -DORDINAL=0) ;;
-    cumulative*) shape=(-DPREDICTORS=1 -DAUXILIARIES=4 -DORDINAL=1) ;;
-    *) shape=(-DPREDICTORS=1 "-DAUXILIARIES=$((2 * $8))" -DORDINAL=0) ;;
+    categorical*) shape=(-DPREDICTORS=3 -DAUXILIARIES=0 -DORDINAL=0 -DLEVELS=4) ;;
+    cumulative*) shape=(-DPREDICTORS=1 -DAUXILIARIES=4 -DORDINAL=1 -DLEVELS=5) ;;
+    *) shape=(-DPREDICTORS=1 "-DAUXILIARIES=$((2 * $8))" -DORDINAL=0 -DLEVELS=0 "-DMEAN=${2##*_}_mean" "-DOUTCOME=${2%_*}_outcome") ;;
   esac
-  files=(precision.cl row_terms.cl special.cl links.cl families/*.cl tally.cl row_curvature.cl total.cl "${files[@]}")
+  files=(precision.cl row_terms.cl special.cl links.cl families/*.cl "${files[@]}")
   cat "${files[@]}" |
     "$clang" -x cl -cl-std=CL1.2 -O2 -Wall -Wextra -Wdouble-promotion -Werror -Wno-unused-function \
       -Wno-unused-parameter "${flags[@]}" "${shape[@]}" -S -DROW_TERMS="$2" -DSINGLE="$4" -DGROUP="$5" \
@@ -45,6 +47,7 @@ programs=(
   "binomial_logit fused 0 256 64 6 0" "binomial_logit fused 1 256 4 8 1"
   "binomial_logit fused 0 64 1 33 1" "binomial_logit sparse 1 64 16 8 0"
   "categorical_logit dense 0 256 64 8 1" "categorical_logit sparse 1 256 64 8 0"
+  "neg_binomial_2_log pointwise 0 32 1 1 1" "categorical_logit pointwise 0 32 1 1 0"
 )
 targets=(gfx906 gfx1030 sm_35 sm_37)
 for target in "${targets[@]}"; do

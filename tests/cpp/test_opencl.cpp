@@ -24,7 +24,8 @@ void check_device(const Problem& problem, const opencl::Target& target, size_t p
 class AlteredKernels {
  public:
   AlteredKernels(const std::string& file, const std::string& extra) {
-    std::filesystem::create_directories(folder_ / "families");
+    for (const char* part : {"families", "series"})
+      std::filesystem::create_directories(folder_ / part);
     for (const auto& entry : std::filesystem::recursive_directory_iterator("inst/kernels")) {
       if (entry.is_directory()) continue;
       std::ofstream(folder_ / entry.path().lexically_relative("inst/kernels"))

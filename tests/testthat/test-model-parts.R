@@ -84,7 +84,7 @@ test_that("update() is the call with the changes made", {
   )
   doubled <- transform(rows, x = 2 * x)
   expect_same_draws(
-    quick_update(fit, data = doubled),
+    suppressWarnings(update(fit, data = doubled)),
     fit_with(count ~ g + x, doubled)
   )
   expect_identical(

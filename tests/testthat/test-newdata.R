@@ -127,7 +127,7 @@ test_that("bad new rows get an error that says which", {
     posterior_predict(fit, draws = 3),
     "Did you mean `ndraws`?"
   )
-  expect_input_error(posterior_linpred(fit, rows), "`newdata = `")
+  expect_identical(ncol(posterior_linpred(fit, rows[1:2, ])), 2L)
   expect_input_error(log_lik(fit, rows[c("x", "g", "text")]), 'no column "y"')
   beside <- quick_glm(y ~ x, rows["y"])
   expect_input_error(predict(beside, rows["y"]), 'has no column "x"')

@@ -61,7 +61,11 @@ test_that("emmeans gives each level's probability", {
   grid <- data.frame(text = c("u", "v"))
   for (family in c("categorical", "cumulative")) {
     fit <- quick_glm(grade ~ text, rows, family)
-    ours <- summary(emmeans::emmeans(fit, ~ text * grade, mode = "prob"))
+    ours <- summary(suppressMessages(emmeans::emmeans(
+      fit,
+      ~ text * grade,
+      mode = "prob"
+    )))
     expect_values(ours$prob, apply(posterior_epred(fit, grid), 2:3, median))
   }
   latent <- posterior_linpred(fit, newdata = grid) -
@@ -74,6 +78,11 @@ test_that("emmeans gives each level's probability", {
 
 test_that("marginaleffects agrees with average_effect()", {
   skip_if_not_installed("marginaleffects")
+  # It expects this of base R, which has it from 4.4 on.
+  withr::local_environment(
+    list2env(list("%||%" = `%||%`)),
+    warn.conflicts = FALSE
+  )
   medians <- \(draws) apply(draws, 2, median)
   fit <- quick_glm(event ~ x * g + log(z), rows, "binomial")
   expect_values(
@@ -147,6 +156,7 @@ use_saved_fit <- function(path, packages, ours_first) {
     prior_summary(fit)
   )
   if ("marginaleffects" %in% packages) {
+    assign("%||%", \(x, y) if (is.null(x)) y else x, globalenv())
     calls <- c(calls, quote(avg_slopes(fit, variables = "z")$estimate))
   }
   results <- lapply(calls, \(call) {

@@ -13,8 +13,9 @@ test_that("plot() shows intervals, traces, ranks and densities", {
   for (chains in c(1, 4)) {
     fit <- quick_xy(x, rows$y, chains = chains)
     for (type in c("trace", "rank", "density")) {
+      table <- expect_drawn(plot(fit, type))
       expect_setequal(
-        as.character(expect_drawn(plot(fit, type))$parameter),
+        as.character(table[["parameter"]] %||% table[["Parameter"]]),
         names(coef(fit))
       )
     }
@@ -84,7 +85,7 @@ test_that("a rootogram shows zeros that the model misses", {
     rows,
     "neg_binomial_2"
   ))
-  expect_lte(nrow(large), 42)
+  expect_lte(nrow(large), 63)
   expect_identical(sum(large$observed), 120)
 })
 
@@ -124,7 +125,10 @@ test_that("statistics are by group, and count each row by its weight", {
     sqrt(2 * 0.28 * 0.72 / 1000),
     tolerance = 0.25
   )
-  expect_message(check_of(quick_glm(y ~ 1, rows, weights = z)), "counts once")
+  expect_message(
+    bayesplot::pp_check(quick_glm(y ~ 1, rows, weights = z)),
+    "counts once"
+  )
   expect_input_error(check_of(fit, stat = range), "one number")
 })
 
