@@ -7,7 +7,7 @@ row_arguments <- c("offset", "weights", "trials", "se", "y")
 # `se`. Returns, for the rows that have no NA:
 #   predictors   as from `as_predictors()`, or NULL if there are no such rows
 #   count        their number
-#   offset, weights, trials, se   each NULL if it is not needed, or there is none
+#   offset, weights, trials, se   each NULL if not needed, or if there is none
 #   y, response  the outcome as it was given, and as the kernels take it
 #   complete     their places in the source, or NULL if they are all of it
 read_cases <- function(fit, source, given = list(), needs = character()) {
@@ -98,7 +98,7 @@ check_row_arguments <- function(fit, given) {
     trials = fit$model$family == "binomial"
   )
   reasons <- c(
-    offset = "had no such argument. An `offset()` in its formula is evaluated on `newdata`",
+    offset = "had no such argument. A formula's is evaluated on `newdata`",
     se = "had no such argument",
     trials = "is not binomial"
   )
@@ -234,7 +234,7 @@ observed_outcomes <- function(cases, fit) {
   }
 }
 
-# For each row of a result, the place of its case or NA; NULL if that is its own.
+# For each row of a result, its case's place or NA; NULL if that is its own.
 # With `padded`, rows that `na.exclude` dropped are in the result too.
 result_rows <- function(fit, source, cases, padded = FALSE) {
   excluded <- if (padded && !source$new) fit$data$excluded

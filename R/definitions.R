@@ -8,7 +8,7 @@ definitions_of <- function(code, columns, scope) {
   define(setdiff(all.names(code), all.vars(code)), variables, scope)
 }
 
-# `within` holds the functions that are being defined, which may call each other.
+# `within` holds the functions being defined, which may call each other.
 define <- function(functions, variables, scope, within = character()) {
   found <- c(
     lapply(stats::setNames(nm = functions), get0, scope, mode = "function"),

@@ -25,7 +25,8 @@
 #'   in `"age"`, `"wool: B - A"` or `"age | sex = f"`. An ordinal or categorical
 #'   fit has an effect on each level's probability, as in `"age -> high"`.
 #' @examples
-#' fit <- fit_glm_gpu(breaks ~ wool * tension, warpbreaks, poisson(), device = "cpu")
+#' model <- breaks ~ wool * tension
+#' fit <- fit_glm_gpu(model, warpbreaks, poisson(), device = "cpu")
 #' effect <- average_effect(fit, "wool", by = "tension")
 #' summary(effect)
 #' @export

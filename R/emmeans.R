@@ -1,6 +1,7 @@
 #' Fits in emmeans and marginaleffects
 #'
-#' Both packages take a fit that has a formula, and summarise its draws.
+#' Both packages take a fit that has a formula, and summarise its draws. For
+#' that, emmeans needs the coda package, and marginaleffects needs collapse.
 #'
 #' @section emmeans:
 #' Results are on the scale of the link, until you ask for `type = "response"`.
@@ -12,7 +13,8 @@
 #' @section marginaleffects:
 #' `type` is as in [predict()][predict.bayesgpu_fit]. marginaleffects holds
 #' every draw of every row, so on large data use [average_effect()], or give it
-#' `ndraws`.
+#' `ndraws`, which it passes on with a warning. Its version 1.0.0 expects R 4.4
+#' or later.
 #'
 #' @examplesIf requireNamespace("emmeans", quietly = TRUE)
 #' fit <- fit_glm_gpu(breaks ~ tension, warpbreaks, poisson(), device = "cpu")
@@ -25,27 +27,32 @@ NULL
 #' @rawNamespace S3method(emmeans::recover_data, bayesgpu_fit)
 recover_data.bayesgpu_fit <- function(object, data = NULL, ...) {
   fit <- check_fit(object)
-  terms <- stats::delete.response(terms(fit))
-  if (is.null(data)) {
-    source <- read_source(fit)
-    data <- as_frame(source$columns)
-    data$`(weights)` <- row_inputs(fit, source, list(), "weights")$weights
+  source <- read_source(fit, data)
+  needs <- if (!source$new) c("weights", "spread")
+  inputs <- row_inputs(fit, source, list(), needs)
+  data <- as_frame(source$columns)
+  terms <- terms(fit)
+  # An offset that was an argument is held at its mean, as a covariate is.
+  if (!is.null(inputs$offset)) {
+    data$.given.offset. <- inputs$offset
+    term <- quote(offset(.given.offset.))
+    formula <- formula(fit)
+    formula[[3]] <- call("+", formula[[3]], term)
+    predvars <- as.call(c(as.list(attr(terms, "predvars")), term))
+    terms <- `attr<-`(terms(formula), "predvars", predvars)
   }
-  # The grid holds variables, and not the formula's constants.
-  constants <- setdiff(all.vars(terms), names(data))
-  call <- as.call(c(
-    quote(fit_glm_gpu),
-    formula(fit),
-    fit$recipe$calls["offset"][!is.null(fit$recipe$calls$offset)]
-  ))
+  call <- call("fit_glm_gpu", formula(terms))
+  terms <- stats::delete.response(terms)
   dots <- list(...)
-  dots$params <- union(dots$params, constants)
-  dots$pwts <- NULL
-  do.call(
+  # The grid holds variables, and not the formula's constants.
+  dots$params <- union(dots$params, setdiff(all.vars(terms), names(data)))
+  recovered <- do.call(
     emmeans::recover_data,
     c(list(call, terms, NULL, data = data), dots),
     quote = TRUE
   )
+  recovered[["(weights)"]] <- (inputs$weights %||% 1) * (inputs$trials %||% 1)
+  recovered
 }
 
 #' @rawNamespace S3method(emmeans::emm_basis, bayesgpu_fit)
@@ -101,10 +108,8 @@ linear_basis <- function(fit, grid) {
 }
 
 level_basis <- function(fit, grid) {
-  if (
-    length(attr(fit$recipe$terms, "offset")) > 0 ||
-      !is.null(fit$recipe$expressions[["(offset)"]])
-  ) {
+  recipe <- fit$recipe
+  if (length(c(attr(recipe$terms, "offset"), recipe$expressions$`(offset)`))) {
     abort_input("`mode = \"prob\"` does not take an offset. Use `predict()`.")
   }
   draws <- matrix(posterior_epred(fit, grid), draw_count(fit))

@@ -7,7 +7,7 @@
 # and `where`, with the outcome's `name`, its `label` and the rows' `numbers`.
 # It returns `response`, and whichever of these apply:
 #   weights      in place of those given, to count trials too
-#   trials       "weights" if those given are trials, or "counts" for two columns
+#   trials       "weights" if those are trials, or "counts" for two columns
 #   binary_levels  of a factor that is a binomial outcome
 #   levels       of an ordinal or categorical outcome
 #   event        the label of the outcome that is modelled

@@ -1,7 +1,6 @@
 #' @rdname loo.bayesgpu_fit
 #' @rawNamespace S3method(loo::kfold, bayesgpu_fit)
 kfold.bayesgpu_fit <- function(
-  # nolint: object_name_linter.
   x,
   K = 10, # nolint: object_name_linter.
   ...,
@@ -52,7 +51,7 @@ make_folds <- function(fit, cases, count, folds, group) {
   check_choice(folds, "folds", c("random", "stratified", "grouped"))
   if (is.null(group) == (folds == "grouped") && folds != "stratified") {
     abort_input(
-      "`group` goes with grouped or stratified folds, and grouped folds need it."
+      "Grouped folds need `group`, and random ones take none."
     )
   }
   groups <- if (!is.null(group)) {
@@ -176,7 +175,7 @@ fitted_design <- function(fit, cases) {
 }
 
 # The `data` that has only the rows for which `training` is TRUE. Where a device
-# can keep its rows from fold to fold, `all` has them, with the others' weights 0.
+# can keep its rows from fold to fold, `all` has them, the others with weight 0.
 training_rows <- function(model, reduced, training, threads) {
   data <- model$data
   if (reduced$method == "sufficient") {

@@ -25,7 +25,7 @@
 #'   each fitted row. `NULL` is `"grouped"` if there is a `group`.
 #' @param group The name of a column of the data, or a value for each fitted
 #'   row. Stratified folds take the outcome by default, or its deciles.
-#' @return A `psis_loo`, `waic` or `kfold` object. The last also has the `folds`.
+#' @return A `psis_loo`, `waic` or `kfold` object. The last has the `folds`.
 #' @examplesIf requireNamespace("loo", quietly = TRUE)
 #' small <- fit_glm_gpu(breaks ~ wool, warpbreaks, device = "cpu")
 #' large <- update(small, . ~ . + tension)
@@ -33,7 +33,6 @@
 #' loo::kfold(large, K = 3, folds = "stratified", group = "tension")
 #' @rawNamespace S3method(loo::loo, bayesgpu_fit)
 loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
-  # nolint: object_name_linter.
   job <- comparison_job(x, list(...), names(formals()))
   r_eff <- check_r_eff(r_eff %||% 1, job$fit$info$rows)
   name <- model_name(substitute(x))
@@ -84,7 +83,6 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
 #' @rdname loo.bayesgpu_fit
 #' @rawNamespace S3method(loo::waic, bayesgpu_fit)
 waic.bayesgpu_fit <- function(x, ...) {
-  # nolint: object_name_linter.
   job <- comparison_job(x, list(...), names(formals()))
   figures <- reduce_likelihoods(job, fitted_cases(job), "density")
   high <- sum(figures[2, ] > 0.4, na.rm = TRUE)
@@ -149,8 +147,8 @@ model_name <- function(expression) {
   if (is.name(expression)) as.character(expression)
 }
 
-# The variance of log(1 + z sqrt(variance)) over 1,000 normal scores z. Its ratio
-# to a small `variance` is linear in it, to eight digits.
+# The variance of log(1 + z sqrt(variance)) over 1,000 normal scores z. Its
+# ratio to a small `variance` is linear in it, to eight digits.
 scored_log_variance <- function(variance) {
   scores <- stats::qnorm(stats::ppoints(1000, a = 3 / 8))
   exact <- function(v) {

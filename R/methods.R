@@ -2,7 +2,8 @@
 #'
 #' [fit_logit_gpu()], [fit_glm_gpu()] and [fit_glm_gpu_xy()] return a list of
 #' class `bayesgpu_fit`. It holds no pointer or environment, so it survives
-#' [saveRDS()] and opens where there is no GPU.
+#' [saveRDS()] and opens where there is no GPU. It does hold your data, with
+#' every column of `data`: before you share one, consider `keep_data = FALSE`.
 #'
 #' Read it with the methods here, [fit_info()],
 #' [prior_summary()][prior_summary.bayesgpu_fit], and posterior's
@@ -47,7 +48,7 @@ NULL
 
 # The draws of the variables at these positions, a column for each.
 draws_of <- function(fit, positions) {
-  draws <- fit$draws[, , positions, drop = FALSE]
+  draws <- fit$draws[,, positions, drop = FALSE]
   dim(draws) <- c(prod(dim(draws)[1:2]), length(positions))
   colnames(draws) <- fit$model$variables[positions]
   draws
@@ -102,7 +103,7 @@ as.data.frame.bayesgpu_fit <- function(x, ...) as.data.frame(as.matrix(x))
 #' @export
 as.array.bayesgpu_fit <- function(x, ...) {
   fit <- check_fit(x)
-  fit$draws[, , seq_along(fit$model$variables), drop = FALSE]
+  fit$draws[,, seq_along(fit$model$variables), drop = FALSE]
 }
 
 variable_places <- function(fit, wanted, argument) {
@@ -177,19 +178,19 @@ nobs.bayesgpu_fit <- function(object, ...) fit_info(object)$rows
 # Registered when posterior is loaded, which a fit does not wait for. Its other
 # as_draws_*() functions start from this one.
 #' @rawNamespace S3method(posterior::as_draws, bayesgpu_fit)
-as_draws.bayesgpu_fit <- function(x, ...) { # nolint: object_name_linter.
+as_draws.bayesgpu_fit <- function(x, ...) {
   posterior::as_draws_array(check_fit(x)$draws)
 }
 
 # posterior would read a column's name as an index, or split it at its commas.
 #' @rawNamespace S3method(posterior::as_draws_rvars, bayesgpu_fit)
-as_draws_rvars.bayesgpu_fit <- function(x, ...) { # nolint: object_name_linter.
+as_draws_rvars.bayesgpu_fit <- function(x, ...) {
   fit <- check_fit(x)
   arrays <- c(fit$model$arrays, "lp__")
   indices <- c(fit$model$indices, NA)
   groups <- split(seq_along(arrays), factor(arrays, unique(arrays)))
   posterior::as_draws_rvars(lapply(groups, function(positions) {
-    draws <- unname(fit$draws[, , positions, drop = FALSE])
+    draws <- unname(fit$draws[,, positions, drop = FALSE])
     values <- posterior::rvar(draws, with_chains = TRUE)
     index <- indices[positions]
     if (!anyNA(index) && !identical(index, as.character(seq_along(index)))) {

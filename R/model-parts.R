@@ -6,9 +6,9 @@
 #'
 #' @param object,x,formula A [bayesgpu_fit].
 #' @param formula. Changes to the formula, such as `. ~ . + age`.
-#' @param ... For `update()`, named arguments of the fitting function, to replace
-#'   the fit's. `init` and `trace` are not taken over. The device is the fit's,
-#'   if this machine has it. The others do not use it.
+#' @param ... For `update()`, named arguments of the fitting function, to
+#'   replace the fit's. `init` and `trace` are not taken over. The device is the
+#'   fit's, if this machine has it. The others do not use it.
 #' @return
 #' * `family()`: a list of class `family`, with `family`, `link`, `linkfun`,
 #'   `linkinv` and `mu.eta`.

@@ -73,17 +73,15 @@ long_draws <- function(draws) {
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::nuts_params, bayesgpu_fit)
 nuts_params.bayesgpu_fit <- function(object, pars = NULL, ...) {
-  # nolint: object_name_linter.
   values <- check_fit(object)$sampler_diagnostics
   for (name in pars) {
     check_choice(name, "pars", dimnames(values)[[3]])
   }
-  long_draws(values[, , pars %||% TRUE, drop = FALSE])
+  long_draws(values[,, pars %||% TRUE, drop = FALSE])
 }
 
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::log_posterior, bayesgpu_fit)
 log_posterior.bayesgpu_fit <- function(object, ...) {
-  # nolint: object_name_linter.
-  long_draws(check_fit(object)$draws[, , "lp__", drop = FALSE])[-3]
+  long_draws(check_fit(object)$draws[,, "lp__", drop = FALSE])[-3]
 }

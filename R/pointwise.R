@@ -134,8 +134,8 @@ ask_core <- function(job, data, quantity, reduction, ...) {
   )
 }
 
-# Numbers the kept rows so that equal ones have equal numbers, from 1 in the order
-# in which they are met. `alike` holds further vectors, or NULLs, that must agree.
+# Gives equal kept rows equal numbers, from 1 in the order in which they are
+# met. `alike` holds further vectors, or NULLs, that must agree.
 row_kinds <- function(data, alike) {
   rows <- fitted_rows(data)
   collapsed <- if (rows >= min_collapsed_rows) cpp_collapse_rows(data, TRUE)

@@ -156,13 +156,14 @@ frequency_check <- function(job, units, options, root) {
 
 root_breaks <- function(limits) unique(round(signif(pretty(sqrt(limits))^2, 1)))
 
-# Zeros have their own. The ends hold all that lies beyond the bulk of the counts.
+# Zeros have their own. The ends hold all that lies beyond most counts.
 count_bins <- function(y, trials, fit) {
   span <- stats::quantile(y, c(0.002, 0.998), type = 1, names = FALSE)
   span[[2]] <- min(span[[2]] + 1, if (fit$model$family == "binomial") trials)
   width <- ceiling((diff(span) + 1) / max_count_bins)
   starts <- unique(c(
     0,
+    if (span[[1]] == 0) 1,
     seq(span[[1]] %/% width * width, span[[2]], by = width)
   ))
   ends <- c(starts[-1] - 1, if (fit$model$family == "binomial") trials else Inf)
@@ -257,7 +258,7 @@ stat_check <- function(job, units, options) {
           key_glyph = "rect"
         ) +
         ggplot2::scale_x_continuous(
-          n.breaks = 4,
+          breaks = \(limits) pretty(limits, 4),
           guide = ggplot2::guide_axis(check.overlap = TRUE)
         ) +
         ggplot2::labs(

@@ -35,7 +35,6 @@
 #' bayesplot::pp_check(fit, stat = sd, group = "wool")
 #' @rawNamespace S3method(bayesplot::pp_check, bayesgpu_fit)
 pp_check.bayesgpu_fit <- function(
-  # nolint: object_name_linter.
   object,
   type = NULL,
   ...,

@@ -4,7 +4,7 @@
 min_collapsed_rows <- 256
 
 # Returns the data to sample on, and as `method` how it was made. Collapsed data
-# has `kinds`: for each row that counted, the place of the one that stands for it.
+# has `kinds`: for each row that counted, the place of its stand-in.
 reduce_data <- function(data, family, threads) {
   if (is_linear_model(family) && triangle_pays(data)) {
     triangle <- cpp_triangular_rows(data, threads)

@@ -212,8 +212,8 @@ with_levels <- function(x, levels, label) {
   unseen <- which(is.na(codes) & !is.na(x))
   if (length(unseen) > 0) {
     abort_input(
-      "{label} is {value_text(value)} in row {count_text(row)}, which the fit has
-       not seen.",
+      "{label} is {value_text(value)} in row {count_text(row)}, which the fit
+       has not seen.",
       "Its levels are {value_text(levels)}.",
       label = label,
       value = x[unseen[[1]]],

@@ -1,7 +1,6 @@
 #' @rdname model_parts
 #' @export
 update.bayesgpu_fit <- function(object, formula., ...) {
-  # nolint: object_name_linter.
   fit <- check_fit(object)
   changed <- ...names()
   check_dots_empty(...length() - sum(nzchar(changed)), NULL, character())

@@ -60,7 +60,8 @@ choose, give \code{device} or \code{threads} in \code{...}, as for \code{\link[=
 }
 
 \examples{
-fit <- fit_glm_gpu(breaks ~ wool * tension, warpbreaks, poisson(), device = "cpu")
+model <- breaks ~ wool * tension
+fit <- fit_glm_gpu(model, warpbreaks, poisson(), device = "cpu")
 effect <- average_effect(fit, "wool", by = "tension")
 summary(effect)
 }

@@ -33,7 +33,7 @@ or one for each row. It sets the Monte Carlo errors and the tail's length.}
 matrix of draws and rows, several times over.}
 }
 \value{
-A \code{psis_loo}, \code{waic} or \code{kfold} object. The last also has the \code{folds}.
+A \code{psis_loo}, \code{waic} or \code{kfold} object. The last has the \code{folds}.
 }
 \description{
 Methods for the generics of the loo package, whose objects they return, so

@@ -23,9 +23,9 @@
 \method{update}{bayesgpu_fit}(object, formula., ...)
 }
 \arguments{
-\item{...}{For \code{update()}, named arguments of the fitting function, to replace
-the fit's. \code{init} and \code{trace} are not taken over. The device is the fit's,
-if this machine has it. The others do not use it.}
+\item{...}{For \code{update()}, named arguments of the fitting function, to
+replace the fit's. \code{init} and \code{trace} are not taken over. The device is the
+fit's, if this machine has it. The others do not use it.}
 
 \item{object, x, formula}{A \link{bayesgpu_fit}.}
 

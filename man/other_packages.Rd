@@ -4,7 +4,8 @@
 \alias{other_packages}
 \title{Fits in emmeans and marginaleffects}
 \description{
-Both packages take a fit that has a formula, and summarise its draws.
+Both packages take a fit that has a formula, and summarise its draws. For
+that, emmeans needs the coda package, and marginaleffects needs collapse.
 }
 \section{emmeans}{
 
@@ -19,7 +20,8 @@ probability, and the outcome is a factor of the grid. A fit with
 
 \code{type} is as in \link[=predict.bayesgpu_fit]{predict()}. marginaleffects holds
 every draw of every row, so on large data use \code{\link[=average_effect]{average_effect()}}, or give it
-\code{ndraws}.
+\code{ndraws}, which it passes on with a warning. Its version 1.0.0 expects R 4.4
+or later.
 }
 
 \examples{

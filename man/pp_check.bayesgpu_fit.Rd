@@ -40,8 +40,8 @@ row. Each group gets a panel.}
 
 \item{stat}{A function that makes one number of the outcome, or its name.}
 
-\item{ndraws}{The number of simulations: by default 200, or 50 for densities
-and for bayesplot's own plots.}
+\item{ndraws}{The number of simulations: by default 200, or 100 above 100,000
+rows, or 50 for densities and for bayesplot's own plots.}
 
 \item{prob}{The share of the simulations that the intervals hold.}
 

@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 build_packages=(
-  r-base-dev r-cran-cli r-cran-posterior r-cran-rcpp r-cran-rcppeigen r-cran-rstantools
+  r-base-dev r-cran-{cli,codetools,generics,posterior,rcpp,rcppeigen,rstantools,tibble}
   ocl-icd-opencl-dev opencl-clhpp-headers
 )
 

@@ -9,7 +9,8 @@ cd "$(dirname "$0")/.." || exit
 install_packages "${build_packages[@]}" ccache git pocl-opencl-icd oclgrind catch2 pandoc qpdf \
   clang-15 clang-format clang-tidy libclc-15 rocm-device-libs shellcheck devscripts \
   r-cran-{bit64,callr,data.table,jsonlite,knitr,lintr,mass,matrix,remotes,rmarkdown} \
-  r-cran-{testthat,tibble,withr} || exit
+  r-cran-{aer,bayesplot,broom,emmeans,ggplot2,loo,testthat,withr} \
+  r-cran-{backports,checkmate,coda,formula} || exit
 
 build=$PWD/.build
 rm -rf "$build"/{logs,check,package,library}
@@ -66,7 +67,20 @@ races() {
   return 1
 }
 
+# Debian has no build of it, and too old a one of what it needs. Optimising those takes minutes.
+marginaleffects() {
+  mkdir -p "$build/cran"
+  printf '%s = -O0\n' C{,XX,XX11,XX14,XX17}FLAGS >"$build/cran/Makevars"
+  R_LIBS=$build/cran R_MAKEVARS_USER=$build/cran/Makevars timeout 300 Rscript -e '
+    missing <- setdiff(c("collapse", "marginaleffects"), dir(.libPaths()[[1]]))
+    install.packages(missing, INSTALL_opts = c("--no-byte-compile", "--no-docs"))' \
+    >"$build/logs/marginaleffects.txt" 2>&1
+  [ -d "$build/cran/marginaleffects" ] || echo "SKIPPED: marginaleffects did not install"
+}
+
 r_check() (
+  marginaleffects
+  export R_LIBS=$build/cran
   copy_sources "$build/check/bayesgpu"
   cd "$build/check" || exit
   mkdir -p repository/src/contrib && touch repository/src/contrib/PACKAGES

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "fixtures.h"
+#include "opencl/plan.h"
 #include "opencl/programs.h"
 #include "run/fit.h"
 #include "run/verify.h"

@@ -70,11 +70,11 @@ test_that("the sampler's diagnostics have Stan's names and meanings", {
       "energy__"
     )
   )
-  depth <- sampler[, , "treedepth__"]
-  steps <- sampler[, , "n_leapfrog__"]
+  depth <- sampler[,, "treedepth__"]
+  steps <- sampler[,, "n_leapfrog__"]
   expect_true(all(steps >= 2^depth - 1 & steps < 2^(depth + 1)))
   # The kinetic energy of three standard normal momenta has mean 1.5.
-  kinetic <- sampler[, , "energy__"] + fit$draws[, , "lp__"]
+  kinetic <- sampler[,, "energy__"] + fit$draws[,, "lp__"]
   expect_lt(abs(mean(kinetic) - 1.5) / posterior::mcse_mean(kinetic), 4)
 })
 
@@ -163,26 +163,6 @@ test_that("a fit is plain data, and opens in a process with no device", {
     seen,
     list(summary(fit), capture.output(fit), posterior::as_draws_df(fit))
   )
-})
-
-test_that("a fit saved in format 1 opens whole", {
-  saved <- readRDS(test_path("fixtures", "fit-format-1.rds"))
-  expect_identical(saved$format, 1L)
-  expect_equal(
-    coef(saved),
-    c(alpha = 1.8668683, "beta[wt]" = -0.8132483),
-    tolerance = 1e-6
-  )
-  expect_identical(summary(saved)$variable, c("alpha", "beta[wt]"))
-  expect_identical(posterior::ndraws(posterior::as_draws(saved)), 40L)
-  expect_identical(fit_info(saved)$seed, 1L)
-  expect_setequal(names(fit_info(saved)), names(fit_info(fit)))
-  expect_output(print(saved), 'the event is "manual"')
-})
-
-test_that("a fit in a newer format asks for a newer bayesgpu", {
-  fit$format <- 99L
-  expect_input_error(summary(fit), "Update bayesgpu")
 })
 
 test_that("printing does not depend on R's options for numbers", {

@@ -50,7 +50,7 @@ test_that("summaries inside a term keep their fitted values", {
   expect_equal(predict(fit, rows[1:2, ]), predict(fit)[1:2, ])
 })
 
-test_that("a term that depends on other rows is kept, and refused for new ones", {
+test_that("a term that reads other rows is kept, and refused for new ones", {
   for (formula in c(y ~ rank(x), y ~ cut(x, 3), rows$y ~ rows$x)) {
     fit <- quick_glm(formula, rows)
     expect_values(

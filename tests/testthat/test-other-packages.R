@@ -2,6 +2,7 @@ rows <- mixed_rows()
 
 test_that("emmeans gives the draws at its grid", {
   skip_if_not_installed("emmeans")
+  skip_if_not_installed("coda")
   degree <- 2
   fit <- quick_glm(
     count ~ g + poly(x, degree) + offset(log(exposure)),
@@ -14,12 +15,11 @@ test_that("emmeans gives the draws at its grid", {
     fit,
     "g",
     at = at,
-    type = "response",
-    offset = log(3)
+    type = "response"
   )
   expect_values(
     summary(means)$rate,
-    exp(apply(posterior_linpred(fit, grid), 2, median))
+    apply(posterior_epred(fit, grid), 2, median)
   )
   draws <- as.matrix(fit)
   expect_values(
@@ -34,30 +34,27 @@ test_that("emmeans gives the draws at its grid", {
     offset = log(exposure),
     weights = w
   )
-  reference <- glm(
-    count ~ g,
-    poisson,
-    rows,
-    offset = log(exposure),
-    weights = w
-  )
-  reference$coefficients[] <- coef(beside)
-  ours <- summary(
-    emmeans::emmeans(beside, ~1, weights = "proportional"),
-    frequentist = TRUE
-  )
+  shares <- prop.table(rowsum(rows$w, rows$g))
+  at_mean <- mean(log(rows$exposure))
   expect_values(
-    ours$emmean,
-    summary(emmeans::emmeans(reference, ~1, weights = "proportional"))$emmean
+    summary(emmeans::emmeans(beside, ~1, weights = "proportional"))$emmean,
+    median(posterior_linpred(beside, grid, offset = at_mean) %*% shares)
   )
 
-  fit <- quick_glm(y ~ x * g, rows, keep_data = FALSE)
-  slopes <- summary(emmeans::emtrends(fit, "g", "x", data = rows))
+  fit <- quick_glm(y ~ x * g, rows)
+  slopes <- summary(suppressMessages(emmeans::emtrends(fit, "g", "x")))
   expect_values(slopes$x.trend[[1]], median(as.matrix(fit)[, "x"]))
+
+  small <- quick_glm(y ~ g, rows, keep_data = FALSE)
+  expect_values(
+    summary(emmeans::emmeans(small, "g", data = rows))$emmean,
+    apply(posterior_epred(small, grid), 2, median)
+  )
 })
 
 test_that("emmeans gives each level's probability", {
   skip_if_not_installed("emmeans")
+  skip_if_not_installed("coda")
   grid <- data.frame(text = c("u", "v"))
   for (family in c("categorical", "cumulative")) {
     fit <- quick_glm(grade ~ text, rows, family)
@@ -97,11 +94,15 @@ test_that("marginaleffects agrees with average_effect()", {
     marginaleffects::avg_slopes(
       fit,
       variables = "z",
-      by = "g",
-      ndraws = 20
+      by = "g"
     )$estimate,
-    medians(average_effect(fit, "z", "g", ndraws = 20)),
+    medians(average_effect(fit, "z", "g")),
     1e-3
+  )
+  # It warns of an argument that it does not know, and passes it on.
+  expect_values(
+    suppressWarnings(marginaleffects::predictions(fit, ndraws = 20))$estimate,
+    medians(posterior_epred(fit, ndraws = 20))
   )
   grid <- marginaleffects::datagrid(model = fit, x = 0:1)
   expect_values(
@@ -171,6 +172,7 @@ test_that("a saved fit works in a new process, whichever package came first", {
     "loo",
     "bayesplot",
     "emmeans",
+    "coda",
     "broom",
     "rstantools",
     "posterior"

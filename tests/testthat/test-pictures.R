@@ -44,7 +44,7 @@ test_that("bayesplot's own functions take a fit", {
     fit$sampler_diagnostics[5, 2, "energy__"],
     ignore_attr = TRUE
   )
-  expect_identical(density$Value, c(fit$draws[, , "lp__"]))
+  expect_identical(density$Value, c(fit$draws[,, "lp__"]))
   expect_identical(
     bayesplot::mcmc_intervals_data(fit)$m,
     unname(apply(as.matrix(fit), 2, median))
