@@ -332,5 +332,8 @@ test_that("large jobs take the fit's device, or the CPU if that fails", {
     class = "bayesgpu_device_warning"
   )
   expect_identical(ours, expected)
-  expect_error(predict(fit, device = "opencl"), class = "bayesgpu_device_error")
+  expect_error(
+    predict(fit, device = best_device()$id),
+    class = "bayesgpu_device_error"
+  )
 })
