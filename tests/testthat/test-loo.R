@@ -149,7 +149,7 @@ test_that("folds are random, stratified, grouped or given", {
   expect_identical(attr(loo::kfold(fit, folds = rows$text), "K"), 2L)
 
   expect_input_error(loo::kfold(fit, 4, group = "g"), "from 2 to 3")
-  expect_input_error(loo::kfold(fit, folds = "grouped"), "need it")
+  expect_input_error(loo::kfold(fit, folds = "grouped"), "need `group`")
   expect_input_error(loo::kfold(fit, folds = 1:3), "has 3 values")
   expect_input_error(loo::kfold(fit, group = "G"), "a column of the data")
   expect_warning(
