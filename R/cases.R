@@ -12,6 +12,9 @@ row_arguments <- c("offset", "weights", "trials", "se", "y")
 #   complete     their places in the source, or NULL if they are all of it
 read_cases <- function(fit, source, given = list(), needs = character()) {
   values <- row_inputs(fit, source, given, needs)
+  if (!is.null(given$trials) && NCOL(values$y) == 2) {
+    abort_input("`trials` was given, and the outcome's two columns hold them.")
+  }
   frame <- if (is_formula_fit(fit)) predictor_frame(fit, source)
   offsets <- Filter(Negate(is.null), c(values["offset"], frame$offsets))
   values$offset <- Reduce(`+`, offsets)

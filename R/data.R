@@ -23,7 +23,9 @@ new_data <- function(predictors, outcome, family, intercept = TRUE) {
 
 fitted_rows <- function(data) length(data$kept %||% data$response)
 
-stored_weight <- function(data) sum(data$weights %||% fitted_rows(data))
+stored_weight <- function(data) {
+  sum(take_rows(data$weights, data$kept) %||% fitted_rows(data))
+}
 
 stored_columns <- function(data) length(data$centre) + data$intercept
 

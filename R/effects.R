@@ -4,8 +4,9 @@
 #' rows. For a number it is the slope, through every term and offset that the
 #' variable enters. For a factor, text, a logical, or a number that is only ever
 #' 0 or 1, it is the contrast of each value with the first, as if every row had
-#' that value. A number that enters through a factor, as in `factor(cyl)`, gets
-#' contrasts too.
+#' that value. A number that enters through a factor or a step, as in
+#' `factor(cyl)` or `floor(x)`, gets contrasts too. With `keep_data = FALSE`,
+#' `newdata` decides which values there are.
 #'
 #' Rows count by their weights and trials. Slopes are central differences over a
 #' thousandth of the variable's sd, or of its value if that is less and all
@@ -56,7 +57,7 @@ average_effect <- function(
     matrix(sums[, 1, , ], job$count)
   }
 
-  values <- check_values(values) %||% contrast_values(fit, target)
+  values <- check_values(values) %||% contrast_values(fit, source, target)
   if (is.null(values)) {
     ends <- slope_ends(target$x)
     step <- as.double(ends$upper) - as.double(ends$lower)
@@ -77,17 +78,23 @@ average_effect <- function(
   as_effect_draws(effects, names, levels(groups), job)
 }
 
-# Its `name`, its values `x`, and `set(x)`, which gives the source with others.
+# The places of the expressions that the linear predictor depends on.
+entering_variables <- function(recipe) {
+  c(
+    used_variables(recipe$terms),
+    attr(recipe$terms, "offset"),
+    which(names(recipe$expressions) == "(offset)")
+  )
+}
+
+# Its `name`, as it was `given`, its values `x`, and `set(x)`, which gives the
+# source with others.
 effect_variable <- function(fit, source, variable) {
   if (!is_formula_fit(fit)) {
     return(effect_column(fit, source, variable))
   }
   recipe <- fit$recipe
-  entering <- c(
-    used_variables(recipe$terms),
-    attr(recipe$terms, "offset"),
-    which(names(recipe$expressions) == "(offset)")
-  )
+  entering <- entering_variables(recipe)
   known <- unlist(lapply(recipe$expressions[entering], all.vars))
   known <- setdiff(intersect(known, names(recipe$prototypes)), recipe$fixed)
   written <- as.list(attr(recipe$terms, "variables"))[-1]
@@ -109,6 +116,7 @@ effect_variable <- function(fit, source, variable) {
   x <- as_column(x, sprintf("`%s`", variable))
   list(
     name = variable,
+    given = variable,
     x = if (inherits(x, "integer64")) as_numbers(x, "`variable`") else x,
     set = function(x) {
       prototype <- recipe$prototypes[[variable]]
@@ -130,6 +138,7 @@ effect_column <- function(fit, source, variable) {
   x <- predictors$sparse %||% matrix(unlist(predictors$blocks), source$count)
   list(
     name = names[column] %||% sprintf("X%d", column),
+    given = column,
     x = x[, column],
     set = function(values) {
       x[, column] <- as_numbers(values, "`values`")
@@ -152,26 +161,29 @@ check_values <- function(values) {
 }
 
 # NULL for a slope. The values are the fitted rows', where the fit has them.
-contrast_values <- function(fit, target) {
-  recipe <- fit$recipe
+contrast_values <- function(fit, source, target) {
   name <- target$name
-  if (!is.null(recipe$codings[[name]]) && !is.logical(target$x)) {
-    return(recipe$codings[[name]]$levels)
+  if (is.logical(target$x)) {
+    return(c(FALSE, TRUE))
   }
-  seen <- if (is_formula_fit(fit)) {
-    take_rows(fit$data$columns[[name]], fit$data$rows)
+  if (!is.null(fit$recipe$codings[[name]])) {
+    return(fit$recipe$codings[[name]]$levels)
   }
-  seen <- sort(unique(seen %||% target$x))
-  if (is.logical(target$x) || is.numeric(seen) && all(seen %in% 0:1)) {
-    return(as.vector(0:1, if (is.logical(target$x)) "logical" else "double"))
+  if (source$new && length(fit$data) > 0) {
+    source <- read_source(fit)
+    target <- effect_variable(fit, source, target$given)
   }
-  coded <- unlist(lapply(recipe$expressions[names(recipe$codings)], all.vars))
-  if (!name %in% coded && !is.factor(seen) && !is.character(seen)) {
+  seen <- sort(unique(target$x))
+  if (is.numeric(seen) && setequal(seen, 0:1)) {
+    return(c(0, 1))
+  }
+  if (has_slope(fit, source, target)) {
     return(NULL)
   }
   if (!length(seen) %in% 2:max_contrasts) {
     abort_input(
-      "`{name}` enters the model through a factor, so it has no slope.",
+      "`{name}` enters the model through a factor or a step, so it has no
+       slope.",
       "Give the `values` to contrast.",
       name = name
     )
@@ -179,15 +191,46 @@ contrast_values <- function(fit, target) {
   seen
 }
 
+has_slope <- function(fit, source, target) {
+  if (!is_formula_fit(fit)) {
+    return(TRUE)
+  }
+  terms <- fit$recipe$expressions[entering_variables(fit$recipe)]
+  terms <- Filter(\(code) target$name %in% all.vars(code), terms)
+  if (
+    !is.numeric(unclass(target$x)) ||
+      is.factor(target$x) ||
+      any(names(terms) %in% names(fit$recipe$codings))
+  ) {
+    return(FALSE)
+  }
+  steps <- \(name) {
+    is_step(\(x) c(unclass(source_value(fit, target$set(x), name))), target$x)
+  }
+  !any(vapply(names(Filter(is.call, terms)), steps, NA))
+}
+
+# Whether a term jumps at some row's value, or changes only between them.
+is_step <- function(term, x) {
+  change <- function(share) {
+    ends <- slope_ends(x, share)
+    abs(term(ends$upper) - term(ends$lower))
+  }
+  wide <- change(1)
+  span <- diff(range(term(x)))
+  sudden <- change(1 / 8) > 0.9 * wide & wide > 1e-3 * span
+  isTRUE(any(sudden) || span > 0 && (all(wide == 0) || any(wide > 0.05 * span)))
+}
+
 # Of a number's own values, when none are asked for.
 max_contrasts <- 25
 
 # They stay within the rows' range, outside which a term may not be defined.
-slope_ends <- function(x) {
+slope_ends <- function(x, share = 1) {
   numbers <- as.double(x)
   constant <- all(numbers == numbers[[1]])
   reach <- if (constant) max(abs(numbers), 1) else stats::sd(numbers)
-  half <- 5e-4 * if (all(numbers > 0)) pmin(numbers, reach) else reach
+  half <- share * 5e-4 * if (all(numbers > 0)) pmin(numbers, reach) else reach
   bounds <- if (constant) c(-Inf, Inf) else range(numbers)
   like_x <- \(values) `attributes<-`(values, attributes(x))
   list(

@@ -26,33 +26,11 @@ NULL
 
 #' @rawNamespace S3method(emmeans::recover_data, bayesgpu_fit)
 recover_data.bayesgpu_fit <- function(object, data = NULL, ...) {
-  fit <- check_fit(object)
-  source <- read_source(fit, data)
-  needs <- if (!source$new) c("weights", "spread")
-  inputs <- row_inputs(fit, source, list(), needs)
-  data <- as_frame(source$columns)
-  terms <- terms(fit)
-  # An offset that was an argument is held at its mean, as a covariate is.
-  if (!is.null(inputs$offset)) {
-    data$.given.offset. <- inputs$offset
-    term <- quote(offset(.given.offset.))
-    formula <- formula(fit)
-    formula[[3]] <- call("+", formula[[3]], term)
-    predvars <- as.call(c(as.list(attr(terms, "predvars")), term))
-    terms <- `attr<-`(terms(formula), "predvars", predvars)
-  }
-  call <- call("fit_glm_gpu", formula(terms))
-  terms <- stats::delete.response(terms)
-  dots <- list(...)
-  # The grid holds variables, and not the formula's constants.
-  dots$params <- union(dots$params, setdiff(all.vars(terms), names(data)))
-  recovered <- do.call(
-    emmeans::recover_data,
-    c(list(call, terms, NULL, data = data), dots),
-    quote = TRUE
+  # emmeans shows text as an error, and puts its own guess in place of an error.
+  tryCatch(
+    grid_data(check_fit(object), data, list(...)),
+    bayesgpu_input_error = conditionMessage
   )
-  recovered[["(weights)"]] <- (inputs$weights %||% 1) * (inputs$trials %||% 1)
-  recovered
 }
 
 #' @rawNamespace S3method(emmeans::emm_basis, bayesgpu_fit)
@@ -85,11 +63,51 @@ emm_basis.bayesgpu_fit <- function(object, trms, xlev, grid, mode = NULL, ...) {
 
 # nolint end
 
+grid_data <- function(fit, data, dots) {
+  source <- read_source(fit, data)
+  needs <- if (!source$new) c("weights", "spread")
+  inputs <- row_inputs(fit, source, list(), needs)
+  data <- as_frame(source$columns)
+  terms <- terms(fit)
+  for (name in names(fit$recipe$expressions)[used_variables(terms)]) {
+    check_computable(fit$recipe, name, NULL, NULL)
+  }
+  # An offset that was an argument is held at its mean, as a covariate is.
+  if (!is.null(inputs$offset)) {
+    data$.given.offset. <- inputs$offset
+    term <- quote(offset(.given.offset.))
+    formula <- formula(fit)
+    formula[[3]] <- call("+", formula[[3]], term)
+    predvars <- as.call(c(as.list(attr(terms, "predvars")), term))
+    terms <- `attr<-`(terms(formula), "predvars", predvars)
+  }
+  call <- call("fit_glm_gpu", formula(terms))
+  terms <- stats::delete.response(terms)
+  # The grid holds variables, and not the formula's constants.
+  dots$params <- union(dots$params, setdiff(all.vars(terms), names(data)))
+  recovered <- do.call(
+    emmeans::recover_data,
+    c(list(call, terms, NULL, data = data), dots),
+    quote = TRUE
+  )
+  recovered[["(weights)"]] <- (inputs$weights %||% 1) * (inputs$trials %||% 1)
+  recovered
+}
+
+# emmeans makes plain numbers of them.
+with_times <- function(grid, fit) {
+  times <- Filter(\(x) inherits(x, time_classes), fit$recipe$prototypes)
+  for (name in intersect(names(times), names(grid))) {
+    attributes(grid[[name]]) <- attributes(times[[name]])
+  }
+  grid
+}
+
 # emmeans adds the offset itself.
 linear_basis <- function(fit, grid) {
   fit$recipe$expressions[["(offset)"]] <- NULL
   attr(fit$recipe$terms, "offset") <- NULL
-  cases <- read_cases(fit, read_source(fit, grid))
+  cases <- read_cases(fit, read_source(fit, with_times(grid, fit)))
   check_complete(cases)
   x <- as.matrix(case_matrix(fit, cases))
   draws <- as.matrix(fit)
@@ -112,7 +130,7 @@ level_basis <- function(fit, grid) {
   if (length(c(attr(recipe$terms, "offset"), recipe$expressions$`(offset)`))) {
     abort_input("`mode = \"prob\"` does not take an offset. Use `predict()`.")
   }
-  draws <- matrix(posterior_epred(fit, grid), draw_count(fit))
+  draws <- matrix(posterior_epred(fit, with_times(grid, fit)), draw_count(fit))
   levels <- stats::setNames(
     list(fit$model$levels),
     names(fit$recipe$expressions)[[1]]

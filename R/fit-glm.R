@@ -131,7 +131,12 @@ fit_glm_gpu <- function(
     frame <- model_frame(formula, data, extras, na.action)
     design <- formula_design(frame, family, contrasts, sparse)
     design$formula <- gsub(" +", " ", deparse1(formula))
-    design$record <- \() formula_record(frame, data, calls, extras, design)
+    design$record <- function() {
+      record <- formula_record(frame, data, calls, extras, design)
+      record$recipe$given_contrasts <- names(contrasts)
+      record$recipe$na_action <- na_action_name(na.action)
+      record
+    }
     design
   })
 }

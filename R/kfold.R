@@ -1,8 +1,10 @@
+# nolint start: object_name_linter.
+
 #' @rdname loo.bayesgpu_fit
 #' @rawNamespace S3method(loo::kfold, bayesgpu_fit)
 kfold.bayesgpu_fit <- function(
   x,
-  K = 10, # nolint: object_name_linter.
+  K = 10,
   ...,
   folds = NULL,
   group = NULL
@@ -41,6 +43,8 @@ kfold.bayesgpu_fit <- function(
   )
   structure(result, K = count)
 }
+
+# nolint end
 
 # Each row's fold, from 1. `count` is NULL unless the user gave it.
 make_folds <- function(fit, cases, count, folds, group) {

@@ -1,3 +1,5 @@
+# nolint start: object_name_linter.
+
 #' Compare models by their predictions
 #'
 #' Methods for the generics of the loo package, whose objects they return, so
@@ -99,6 +101,8 @@ waic.bayesgpu_fit <- function(x, ...) {
   pointwise <- cbind(elpd_waic = elpd, p_waic = figures[2, ], waic = -2 * elpd)
   new_loo(pointwise, list(), "waic", job, model_name(substitute(x)))
 }
+
+# nolint end
 
 comparison_job <- function(fit, dots, known) {
   job <- new_job(fit, NULL, dots, known, rows = character())

@@ -48,7 +48,7 @@ NULL
 
 # The draws of the variables at these positions, a column for each.
 draws_of <- function(fit, positions) {
-  draws <- fit$draws[,, positions, drop = FALSE]
+  draws <- fit$draws[, , positions, drop = FALSE]
   dim(draws) <- c(prod(dim(draws)[1:2]), length(positions))
   colnames(draws) <- fit$model$variables[positions]
   draws
@@ -103,7 +103,7 @@ as.data.frame.bayesgpu_fit <- function(x, ...) as.data.frame(as.matrix(x))
 #' @export
 as.array.bayesgpu_fit <- function(x, ...) {
   fit <- check_fit(x)
-  fit$draws[,, seq_along(fit$model$variables), drop = FALSE]
+  fit$draws[, , seq_along(fit$model$variables), drop = FALSE]
 }
 
 variable_places <- function(fit, wanted, argument) {
@@ -175,6 +175,8 @@ vcov.bayesgpu_fit <- function(object, ...) stats::cov(as.matrix(object))
 #' @export
 nobs.bayesgpu_fit <- function(object, ...) fit_info(object)$rows
 
+# nolint start: object_name_linter.
+
 # Registered when posterior is loaded, which a fit does not wait for. Its other
 # as_draws_*() functions start from this one.
 #' @rawNamespace S3method(posterior::as_draws, bayesgpu_fit)
@@ -190,7 +192,7 @@ as_draws_rvars.bayesgpu_fit <- function(x, ...) {
   indices <- c(fit$model$indices, NA)
   groups <- split(seq_along(arrays), factor(arrays, unique(arrays)))
   posterior::as_draws_rvars(lapply(groups, function(positions) {
-    draws <- unname(fit$draws[,, positions, drop = FALSE])
+    draws <- unname(fit$draws[, , positions, drop = FALSE])
     values <- posterior::rvar(draws, with_chains = TRUE)
     index <- indices[positions]
     if (!anyNA(index) && !identical(index, as.character(seq_along(index)))) {
@@ -199,3 +201,5 @@ as_draws_rvars.bayesgpu_fit <- function(x, ...) {
     values
   }))
 }
+
+# nolint end

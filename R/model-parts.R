@@ -14,6 +14,7 @@
 #'   `linkinv` and `mu.eta`.
 #' * `model.frame()`, `model.matrix()`: of the fitted rows. The matrix has the
 #'   intercept's column, if the model has one, and is sparse if the fit's was.
+#' * `sigma()`: the posterior mean of `sigma`.
 #' * `update()`: a new fit.
 #' @examples
 #' fit <- fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu")
@@ -80,6 +81,16 @@ model.matrix.bayesgpu_fit <- function(object, ...) {
   source <- read_source(fit)
   x <- case_matrix(fit, read_cases(fit, source))
   `rownames<-`(x, source$row_names %||% source$numbers)
+}
+
+#' @rdname model_parts
+#' @importFrom stats sigma
+#' @export
+sigma.bayesgpu_fit <- function(object, ...) {
+  if (!"sigma" %in% fitted_family(check_fit(object))$auxiliary_names) {
+    abort_input("This model has no `sigma`.")
+  }
+  coef(object)[["sigma"]]
 }
 
 # A column for each coefficient of one linear predictor.

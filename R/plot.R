@@ -1,7 +1,8 @@
 #' Plot the draws
 #'
 #' `plot()` draws with the bayesplot package, whose `mcmc_*()` functions,
-#' `nuts_params()` and `log_posterior()` also take a fit.
+#' `nuts_params()`, `log_posterior()`, `rhat()` and `neff_ratio()` also take a
+#' fit. Its `mcmc_nuts_*()` plots are for a fit by NUTS.
 #'
 #' @param x,object A [bayesgpu_fit].
 #' @param type `"intervals"` for medians with 50% and 95% intervals, or
@@ -70,6 +71,8 @@ long_draws <- function(draws) {
   )
 }
 
+# nolint start: object_name_linter.
+
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::nuts_params, bayesgpu_fit)
 nuts_params.bayesgpu_fit <- function(object, pars = NULL, ...) {
@@ -77,11 +80,30 @@ nuts_params.bayesgpu_fit <- function(object, pars = NULL, ...) {
   for (name in pars) {
     check_choice(name, "pars", dimnames(values)[[3]])
   }
-  long_draws(values[,, pars %||% TRUE, drop = FALSE])
+  long_draws(values[, , pars %||% TRUE, drop = FALSE])
 }
 
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::log_posterior, bayesgpu_fit)
 log_posterior.bayesgpu_fit <- function(object, ...) {
-  long_draws(check_fit(object)$draws[,, "lp__", drop = FALSE])[-3]
+  long_draws(check_fit(object)$draws[, , "lp__", drop = FALSE])[-3]
+}
+
+#' @rdname plot.bayesgpu_fit
+#' @rawNamespace S3method(bayesplot::rhat, bayesgpu_fit)
+rhat.bayesgpu_fit <- function(object, pars = NULL, ...) {
+  convergence_of(check_fit(object), "rhat", pars)
+}
+
+#' @rdname plot.bayesgpu_fit
+#' @rawNamespace S3method(bayesplot::neff_ratio, bayesgpu_fit)
+neff_ratio.bayesgpu_fit <- function(object, pars = NULL, ...) {
+  convergence_of(check_fit(object), "ess_bulk", pars) / draw_count(object)
+}
+
+# nolint end
+
+convergence_of <- function(fit, figure, pars) {
+  values <- stats::setNames(fit$convergence[[figure]], fit$model$variables)
+  values[variable_places(fit, pars, "pars")]
 }

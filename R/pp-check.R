@@ -1,3 +1,5 @@
+# nolint start: object_name_linter.
+
 #' Check the model against its data
 #'
 #' A method for bayesplot's generic. It simulates the outcome many times over,
@@ -19,7 +21,8 @@
 #'     given, and for a binomial fit's priors.
 #'
 #'   Any other name, such as `"ecdf_overlay"`, calls that `ppc_*()` function of
-#'   bayesplot, which takes all the simulations at once.
+#'   bayesplot, which takes all the simulations at once. Its `x` may name a
+#'   column. The `loo_*` plots are not offered.
 #' @param ... `device` and `threads`, or arguments for bayesplot's function.
 #' @param group The names of columns of the data, or a value for each fitted
 #'   row. Each group gets a panel.
@@ -64,6 +67,9 @@ pp_check.bayesgpu_fit <- function(
   units <- check_units(job, source, groups)
   if (!own) {
     extra <- c(dots[!ours], list(group = units$groups, stat = stat))
+    if (!is.null(extra[["x"]])) {
+      extra$x <- row_variable(source, extra[["x"]])[units$rows]
+    }
     return(bayesplot_check(job, units, type, Filter(Negate(is.null), extra)))
   }
   label <- if (is.function(stat)) {
@@ -87,6 +93,8 @@ pp_check.bayesgpu_fit <- function(
     }) +
     check_theme()
 }
+
+# nolint end
 
 default_check <- function(fit, stat) {
   family <- fit$model$family
@@ -117,11 +125,21 @@ check_check_type <- function(type, fit) {
     # A group makes panels of any of ours.
     if (sub("_grouped$", "", type) %in% names(checks())) {
       type <- sub("_grouped$", "", type)
-    } else if (paste0("ppc_", type) %in% bayesplot::available_ppc()) {
+    } else if (
+      paste0("ppc_", type) %in%
+        bayesplot::available_ppc(pattern = "^ppc_loo", invert = TRUE)
+    ) {
       return(type)
     }
   }
   check_choice(type, "type", suited)
+}
+
+row_variable <- function(source, x) {
+  if (is_string(x)) {
+    x <- source$columns[[check_choice(x, "x", names(source$columns))]]
+  }
+  row_values(x, "`x`", source$count, "the fit")
 }
 
 check_stat <- function(stat, frame) {

@@ -44,7 +44,8 @@ matrix_record <- function(x, given, design) {
   list(
     recipe = list(
       expressions = sapply(names(columns), as.name),
-      column_names = design$predictors$names
+      column_names = design$predictors$names,
+      prototypes = time_prototypes(x)
     ),
     data = list(
       X = own_copy(x),
@@ -53,6 +54,15 @@ matrix_record <- function(x, given, design) {
       rows = design$outcome$kept
     )
   )
+}
+
+# For each column of X, one of its class and units if it holds times, or NULL.
+time_prototypes <- function(x) {
+  columns <- if (is.data.frame(x)) unname(as.list(x)) else list(x)
+  prototypes <- lapply(columns, function(column) {
+    if (inherits(column, c(time_classes, "POSIXlt"))) own_copy(column[0])
+  })
+  if (!is.null(unlist(lapply(prototypes, attributes)))) prototypes
 }
 
 # A data.table's columns can be changed in place, and it holds a pointer.
@@ -115,6 +125,18 @@ formula_record <- function(frame, data, calls, extras, design) {
     subset = if (is.null(recipe$calls$subset)) extras$subset
   )
   list(recipe = recipe, data = data)
+}
+
+# NULL for a function of the user's own.
+na_action_name <- function(action) {
+  known <- c("na.omit", "na.exclude", "na.fail", "na.pass")
+  Find(
+    \(name) {
+      identical(action, name) ||
+        identical(action, get(name, asNamespace("stats")))
+    },
+    known
+  )
 }
 
 # NULL where they only number the rows.
@@ -194,6 +216,16 @@ is_repeatable <- function(expression, name, frame, columns, recipe) {
     value <- on_rows(places)
   }
   plain <- \(x) if (is.factor(x)) as.character(x) else as.vector(unclass(x))
-  !is.null(value) &&
+  agrees <- function(value, places) {
     isTRUE(all.equal(plain(value), plain(take_rows(frame[[name]], places))))
+  }
+  # So many rows may hold every level and both extremes, and one cannot.
+  alone <- function(place) {
+    value <- on_rows(place)
+    is.null(value) || agrees(value, place)
+  }
+  singles <- unique(round(seq(1, count, length.out = 12)))
+  !is.null(value) &&
+    agrees(value, places) &&
+    (is.name(expression) || all(vapply(singles, alone, NA)))
 }

@@ -51,7 +51,10 @@ new_source <- function(fit, newdata) {
     }
     list(columns = columns, count = count)
   } else {
-    newdata <- matching_columns(newdata, fit)
+    newdata <- matching_times(
+      matching_columns(newdata, fit),
+      fit$recipe$prototypes
+    )
     list(X = newdata, columns = list(), count = NROW(newdata))
   }
   if (source$count == 0) {
@@ -89,6 +92,24 @@ matching_columns <- function(x, fit) {
     )
   }
   x
+}
+
+# Plain numbers are taken to be in the fit's units.
+matching_times <- function(x, prototypes) {
+  convert <- function(column, j) {
+    if (!inherits(column, c(time_classes, "POSIXlt"))) {
+      return(column)
+    }
+    label <- sprintf("Column %d of `newdata`", j)
+    conform_units(own_copy(column), prototypes[j][[1]] %||% numeric(), label)
+  }
+  if (is.null(prototypes)) {
+    return(x)
+  }
+  if (!is.data.frame(x)) {
+    return(convert(x, 1))
+  }
+  replace(as.data.frame(x), TRUE, Map(convert, x, seq_along(x)))
 }
 
 check_has_columns <- function(given, wanted, remedy = NULL) {
@@ -182,9 +203,10 @@ conform <- function(x, prototype, label) {
   conform_units(x, prototype, label)
 }
 
+time_classes <- c("Date", "POSIXct", "difftime")
+
 conform_units <- function(x, prototype, label) {
-  times <- c("Date", "POSIXct", "difftime")
-  kind <- \(x) c(intersect(class(x), times), "number")[[1]]
+  kind <- \(x) c(intersect(class(x), time_classes), "number")[[1]]
   if (kind(x) != kind(prototype) || NCOL(x) != NCOL(prototype)) {
     abort_input(
       "{label} is a {given}, and the fit's was a {wanted}.",

@@ -121,6 +121,7 @@ source_columns <- function(fit, source) {
   columns <- source$columns
   if (!is.null(source$X) && !isS4(source$X)) {
     columns <- c(columns, as.data.frame(source$X))
+    names(columns) <- make.unique(names(columns))
   }
   columns <- columns[setdiff(names(columns), fit$recipe$fixed)]
   c(list(.rownames = source$row_names)[!is.null(source$row_names)], columns)

@@ -1,3 +1,5 @@
+# nolint start: object_name_linter.
+
 #' @rdname model_parts
 #' @export
 update.bayesgpu_fit <- function(object, formula., ...) {
@@ -6,10 +8,18 @@ update.bayesgpu_fit <- function(object, formula., ...) {
   check_dots_empty(...length() - sum(nzchar(changed)), NULL, character())
   arguments <- if (is_formula_fit(fit) || !missing(formula.)) {
     formula <- formula(fit)
+    typed <- all.names(substitute(list(...)))
     if (!missing(formula.)) {
       formula <- stats::update.formula(formula, formula.)
+      typed <- c(typed, all.names(stats::as.formula(formula.)))
     }
-    environment(formula) <- revive(fit$recipe$definitions, parent.frame())
+    # What is typed now means what it means here.
+    typed <- typed[vapply(typed, exists, NA, envir = parent.frame())]
+    kept <- fit$recipe$definitions
+    environment(formula) <- revive(
+      kept[setdiff(names(kept), typed)],
+      parent.frame()
+    )
     formula_arguments(fit, formula, changed)
   } else {
     matrix_arguments(fit, changed)
@@ -23,6 +33,8 @@ update.bayesgpu_fit <- function(object, formula., ...) {
   }
   eval(call)
 }
+
+# nolint end
 
 fitting_function <- function(fit) {
   if (is_formula_fit(fit)) {
@@ -45,27 +57,41 @@ shared_arguments <- function(fit, changed) {
 formula_arguments <- function(fit, formula, changed) {
   recipe <- fit$recipe
   contrasts <- lapply(recipe$codings, `[[`, "contrasts")
-  variables <- vapply(attr(terms(formula), "variables"), deparse1, "")
+  variables <- vapply(attr(terms(formula), "variables"), deparse1, "")[-2]
+  if ("data" %in% changed) {
+    check_repeatable_calls(recipe, changed)
+    variables <- intersect(variables, recipe$given_contrasts)
+  }
   arguments <- c(
     list(
       formula = formula,
       sparse = recipe$sparse,
-      contrasts = contrasts[intersect(names(contrasts), variables[-2])]
+      contrasts = contrasts[intersect(names(contrasts), variables)]
     ),
     recipe$calls
   )
+  arguments$subset <- arguments$subset %||% fit$data$subset
+  arguments$na.action <- recipe$na_action
   if (!"data" %in% changed) {
     data <- kept_data(fit)
     arguments$data <- as_frame(
       data$columns,
       data$row_names %||% .set_row_names(data$count)
     )
-    arguments$subset <- arguments$subset %||% data$subset
-  }
-  if (!is.null(fit$data$excluded)) {
-    arguments$na.action <- "na.exclude"
   }
   arguments
+}
+
+check_repeatable_calls <- function(recipe, changed) {
+  for (name in setdiff(names(recipe$calls), changed)) {
+    if (sprintf("(%s)", name) %in% recipe$fixed) {
+      abort_input(
+        "The fit's `{name}` did not come from its data. With new `data`, give
+         `{name}` too.",
+        name = name
+      )
+    }
+  }
 }
 
 matrix_arguments <- function(fit, changed) {

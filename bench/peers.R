@@ -39,7 +39,7 @@ beside_rstanarm <- function(label, formula, data, family) {
     )[-1])
   }
   stopifnot(apply(as.array(peer), 3, posterior::rhat) < 1.01)
-  a <- figures(fit$draws[,, seq_along(coef(fit))])
+  a <- figures(fit$draws[, , seq_along(coef(fit))])
   b <- figures(as.array(peer))
   z <- max(abs(a[, 1:2] - b[, 1:2]) / sqrt(a[, 3:4]^2 + b[, 3:4]^2))
   cat(sprintf(

@@ -43,8 +43,9 @@ How much the outcome's mean changes with one variable, averaged over the
 rows. For a number it is the slope, through every term and offset that the
 variable enters. For a factor, text, a logical, or a number that is only ever
 0 or 1, it is the contrast of each value with the first, as if every row had
-that value. A number that enters through a factor, as in \code{factor(cyl)}, gets
-contrasts too.
+that value. A number that enters through a factor or a step, as in
+\code{factor(cyl)} or \code{floor(x)}, gets contrasts too. With \code{keep_data = FALSE},
+\code{newdata} decides which values there are.
 }
 \details{
 Rows count by their weights and trials. Slopes are central differences over a

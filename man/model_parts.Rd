@@ -7,6 +7,7 @@
 \alias{family.bayesgpu_fit}
 \alias{model.frame.bayesgpu_fit}
 \alias{model.matrix.bayesgpu_fit}
+\alias{sigma.bayesgpu_fit}
 \alias{update.bayesgpu_fit}
 \title{The parts of a fitted model}
 \usage{
@@ -19,6 +20,8 @@
 \method{model.frame}{bayesgpu_fit}(formula, ...)
 
 \method{model.matrix}{bayesgpu_fit}(object, ...)
+
+\method{sigma}{bayesgpu_fit}(object, ...)
 
 \method{update}{bayesgpu_fit}(object, formula., ...)
 }
@@ -37,6 +40,7 @@ fit's, if this machine has it. The others do not use it.}
 \code{linkinv} and \code{mu.eta}.
 \item \code{model.frame()}, \code{model.matrix()}: of the fitted rows. The matrix has the
 intercept's column, if the model has one, and is sparse if the fit's was.
+\item \code{sigma()}: the posterior mean of \code{sigma}.
 \item \code{update()}: a new fit.
 }
 }

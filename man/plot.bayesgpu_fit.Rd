@@ -4,6 +4,8 @@
 \alias{plot.bayesgpu_fit}
 \alias{nuts_params.bayesgpu_fit}
 \alias{log_posterior.bayesgpu_fit}
+\alias{rhat.bayesgpu_fit}
+\alias{neff_ratio.bayesgpu_fit}
 \title{Plot the draws}
 \usage{
 \method{plot}{bayesgpu_fit}(x, type = "intervals", pars = NULL, ...)
@@ -11,6 +13,10 @@
 nuts_params.bayesgpu_fit(object, pars = NULL, ...)
 
 log_posterior.bayesgpu_fit(object, ...)
+
+\method{rhat}{bayesgpu_fit}(object, pars = NULL, ...)
+
+neff_ratio.bayesgpu_fit(object, pars = NULL, ...)
 }
 \arguments{
 \item{x, object}{A \link{bayesgpu_fit}.}
@@ -28,7 +34,8 @@ A ggplot. The other two give bayesplot's data frames.
 }
 \description{
 \code{plot()} draws with the bayesplot package, whose \verb{mcmc_*()} functions,
-\code{nuts_params()} and \code{log_posterior()} also take a fit.
+\code{nuts_params()}, \code{log_posterior()}, \code{rhat()} and \code{neff_ratio()} also take a
+fit. Its \verb{mcmc_nuts_*()} plots are for a fit by NUTS.
 }
 \examples{
 \dontshow{if (requireNamespace("bayesplot", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

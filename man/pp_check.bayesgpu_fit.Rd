@@ -31,7 +31,8 @@ given, and for a binomial fit's priors.
 }
 
 Any other name, such as \code{"ecdf_overlay"}, calls that \verb{ppc_*()} function of
-bayesplot, which takes all the simulations at once.}
+bayesplot, which takes all the simulations at once. Its \code{x} may name a
+column. The \verb{loo_*} plots are not offered.}
 
 \item{...}{\code{device} and \code{threads}, or arguments for bayesplot's function.}
 

@@ -58,7 +58,7 @@ for target in "${targets[@]}"; do
 done
 
 # Each other family and link goes to one of AMD's in double, and one of NVIDIA's in single.
-for function in $(grep -o 'ENTRY([a-z_0-9]*)' families/index.h | grep -v _shared | tr '()' '  ' | cut -d ' ' -f 2); do
+for function in $(sed -n '/define BAYESGPU_ROW_TERMS/,/^$/p' families/index.h | grep -o 'ENTRY([a-z_0-9]*)' | tr '()' '  ' | cut -d ' ' -f 2); do
   check "gfx906 $function" compile gfx906 "$function" fused 0 256 64 2 1
   check "sm_35 $function" compile sm_35 "$function" fused 1 256 64 2 1
 done

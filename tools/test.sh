@@ -10,7 +10,7 @@ install_packages "${build_packages[@]}" ccache git pocl-opencl-icd oclgrind catc
   clang-15 clang-format clang-tidy libclc-15 rocm-device-libs shellcheck devscripts \
   r-cran-{bit64,callr,data.table,jsonlite,knitr,lintr,mass,matrix,remotes,rmarkdown} \
   r-cran-{aer,bayesplot,broom,emmeans,ggplot2,loo,testthat,withr} \
-  r-cran-{backports,checkmate,coda,formula} || exit
+  r-cran-{backports,checkmate,coda,formula,gridextra} || exit
 
 build=$PWD/.build
 rm -rf "$build"/{logs,check,package,library}

@@ -72,7 +72,7 @@ static inline void to_log_likelihood(Series cell, real y, Series auxiliaries) {
 #else
   const real value = log_likelihood_of(y, AT(cell, 0), auxiliaries);
 #endif
-  AT(cell, 0) = isnan(value) ? -INFINITY : value;
+  AT(cell, 0) = isnan(value) ? -(double)INFINITY : value;
 }
 
 static inline void to_means(Series cell, Series auxiliaries) {

@@ -22,13 +22,13 @@ case_means <- function(case, fit, eta) {
   levels <- case_levels(case)
   if (!is.null(levels)) {
     at <- \(y) exp(case_densities(case, fit, eta, rep(y, ncol(eta))))
-    return(vapply(seq_len(levels), at, eta[,, 1]))
+    return(vapply(seq_len(levels), at, eta[, , 1]))
   }
   means <- switch(
     case$family,
-    binomial = exp(binomial_log_probability(1, eta[,, 1], case$link)),
-    beta = plogis(eta[,, 1]),
-    inverse_links[[case$link]](eta[,, 1])
+    binomial = exp(binomial_log_probability(1, eta[, , 1], case$link)),
+    beta = plogis(eta[, , 1]),
+    inverse_links[[case$link]](eta[, , 1])
   )
   matrix(means, nrow(eta))
 }

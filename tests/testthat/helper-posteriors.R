@@ -5,7 +5,7 @@ z_scores <- function(draws, mean, sd, reference_ess = Inf) {
   scores <- vapply(
     seq_along(mean),
     function(j) {
-      x <- (draws[,, j] - mean[[j]]) / sd[[j]]
+      x <- (draws[, , j] - mean[[j]]) / sd[[j]]
       deviation <- x - base::mean(x)
       kurtosis <- base::mean(deviation^4) / base::mean(deviation^2)^2
       own <- suppressWarnings(c(posterior::mcse_mean(x), posterior::mcse_sd(x)))
@@ -41,7 +41,7 @@ tail_z_scores <- function(draws, exact) {
     vapply(
       findInterval(c(0.01, 0.99), below),
       function(cell) {
-        under <- draws[,, j] < mean(middles[cell + 0:1])
+        under <- draws[, , j] < mean(middles[cell + 0:1])
         size <- min(posterior::ess_basic(under), length(under), na.rm = TRUE)
         mass <- below[[cell]]
         (mean(under) - mass) / sqrt(mass * (1 - mass) / size)

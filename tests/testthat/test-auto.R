@@ -70,7 +70,7 @@ test_that("\"auto\" is right for a rare indicator in large data", {
       adapt_delta = 0.9,
       iter_sampling = 1500
     )
-    draws <- fit$draws[,, 8, drop = FALSE]
+    draws <- fit$draws[, , 8, drop = FALSE]
     expect_lt(max(abs(z_scores(draws, exact$mean, exact$sd))), 4)
     expect_lt(max(abs(tail_z_scores(draws, exact))), 4)
   }

@@ -58,7 +58,7 @@ test_that("a healthy fit warns of nothing, and reports posterior's figures", {
   expect_silent(fit <- fit_logit_gpu(data$x, data$y, device = "cpu", seed = 1))
   expect_equal(
     as.list(summary(fit)[c("rhat", "ess_bulk", "ess_tail")]),
-    posterior_diagnostics(unname(fit$draws[,, 1:3]))
+    posterior_diagnostics(unname(fit$draws[, , 1:3]))
   )
 })
 

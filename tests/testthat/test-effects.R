@@ -143,3 +143,24 @@ test_that("R-squared is the model's own share of variance", {
     1e-6
   )
 })
+
+test_that("a step gets contrasts, and a kink or a curve a slope", {
+  names_of <- \(formula, variable) {
+    posterior::variables(average_effect(quick_glm(formula, mtcars), variable))
+  }
+  for (formula in c(mpg ~ ifelse(cyl >= 6, 1, 0), mpg ~ floor(cyl / 5))) {
+    expect_identical(names_of(formula, "cyl"), c("cyl: 6 - 4", "cyl: 8 - 4"))
+  }
+  expect_input_error(names_of(mpg ~ round(qsec), "qsec"), "no slope")
+  expect_identical(names_of(mpg ~ abs(cyl - 6) + pmax(cyl, 6), "cyl"), "cyl")
+  expect_identical(names_of(mpg ~ sqrt(carb - 1) + exp(carb), "carb"), "carb")
+})
+
+test_that("new rows at 0 do not make a slope a contrast", {
+  at <- data.frame(wt = 0, am = 0)
+  fit <- quick_xy(mtcars[names(at)], mtcars$mpg)
+  small <- quick_glm(mpg ~ wt + am, mtcars, keep_data = FALSE)
+  name <- \(...) posterior::variables(average_effect(..., newdata = at))
+  expect_identical(c(name(fit, "wt"), name(small, "wt")), c("wt", "wt"))
+  expect_identical(name(fit, "am"), "am: 1 - 0")
+})

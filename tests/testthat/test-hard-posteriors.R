@@ -30,7 +30,7 @@ test_back_ends(
       }
     )
     draws <- fit$draws
-    draws[,, 1] <- draws[,, 1] + 4 * draws[,, 2]
+    draws[, , 1] <- draws[, , 1] + 4 * draws[, , 2]
     expect_lt(max(abs(z_scores(draws, exact$mean, exact$sd))), 4)
     expect_identical(fit_info(fit)$divergences, 0)
     expect_gt(min(summary(fit)$ess_bulk), 2000)
@@ -166,7 +166,7 @@ test_that("thresholds around a level that no row has are exact", {
     }
   )
   draws <- fit$draws
-  draws[,, 2] <- draws[,, 2] - draws[,, 1]
+  draws[, , 2] <- draws[, , 2] - draws[, , 1]
   expect_lt(max(abs(z_scores(draws, exact$mean, exact$sd))), 4)
 })
 
@@ -188,7 +188,7 @@ test_that("separation under a Student t prior has the exact tails", {
     }
   )
   for (cut in c(1, 3, 10)) {
-    below <- fit$draws[,, 2] < cut
+    below <- fit$draws[, , 2] < cut
     error <- mean(below) - sum(exact$weights[exact$grid$beta < cut])
     expect_lt(abs(error) / posterior::mcse_mean(below), 4)
   }
@@ -230,7 +230,7 @@ test_that("chains start at each of two equal modes", {
     "student",
     prior_intercept = flat
   ))
-  expect_identical(sum(colMeans(fit$draws[,, 1]) > 0), 2L)
+  expect_identical(sum(colMeans(fit$draws[, , 1]) > 0), 2L)
 })
 
 test_that("a few outliers, or a heavy-tailed prior, make no second mode", {
@@ -318,7 +318,7 @@ test_that("a linear model's posterior follows the outcome's units and origin", {
       change[[1]] + change[[2]] * x + change[[3]] * noise,
       iter_sampling = 500
     )
-    draws <- sweep(fit$draws[,, 1:2], 3, change[1:2]) / change[[3]]
+    draws <- sweep(fit$draws[, , 1:2], 3, change[1:2]) / change[[3]]
     expect_lt(max(abs(z_scores(draws, peer[, 1], peer[, 2]))), 4)
   }
 })

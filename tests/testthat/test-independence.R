@@ -113,7 +113,7 @@ test_that("many rows give a default fit that reads few of them", {
   expect_gt(min(summary(fit)$ess_bulk), 3000)
   expect_equal(sd(lp_errors(fit, large)), info$lp_error, tolerance = 0.5)
   expect_equal(
-    mean(fit$sampler_diagnostics[,, "accept_stat__"]),
+    mean(fit$sampler_diagnostics[, , "accept_stat__"]),
     info$acceptance,
     tolerance = 0.01
   )

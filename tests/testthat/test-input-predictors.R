@@ -100,7 +100,7 @@ test_that("a column too small to speak is fitted, named, and keeps its prior", {
       'Column "a" of `X` varies so little',
       class = "bayesgpu_scale_warning"
     )
-    expect_lt(max(abs(z_scores(fit$draws[,, 2, drop = FALSE], 0, 1))), 4)
+    expect_lt(max(abs(z_scores(fit$draws[, , 2, drop = FALSE], 0, 1))), 4)
   }
 })
 

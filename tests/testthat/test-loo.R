@@ -39,7 +39,11 @@ test_that("loo() equals loo's own with short tails, tied ones and wide ones", {
 repeated_rows <- function(n = 600) {
   withr::local_seed(2)
   rows <- data.frame(x = sample(0:2, n, TRUE), w = sample(1:2, n, TRUE))
-  transform(rows, y = rbinom(n, 1, plogis(x - 1)), count = rpois(n, 1 + x))
+  cbind(
+    rows,
+    y = rbinom(n, 1, plogis(rows$x - 1)),
+    count = rpois(n, 1 + rows$x)
+  )
 }
 
 test_that("loo() leaves out one of the user's rows when rows were collapsed", {
@@ -115,7 +119,15 @@ test_back_ends(
       weights = quote(w)
     )
     check(y ~ x, repeated_rows(), family = "binomial")
-    check(y ~ x, rows, prior_aux = prior_exponential(), uploads = 0)
+    for (weights in list(NULL, quote(w))) {
+      check(
+        y ~ x,
+        rows,
+        weights = weights,
+        prior_aux = prior_exponential(),
+        uploads = 0
+      )
+    }
     if (back_end$precision == "double") {
       check(
         count ~ g,

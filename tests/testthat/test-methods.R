@@ -70,11 +70,11 @@ test_that("the sampler's diagnostics have Stan's names and meanings", {
       "energy__"
     )
   )
-  depth <- sampler[,, "treedepth__"]
-  steps <- sampler[,, "n_leapfrog__"]
+  depth <- sampler[, , "treedepth__"]
+  steps <- sampler[, , "n_leapfrog__"]
   expect_true(all(steps >= 2^depth - 1 & steps < 2^(depth + 1)))
   # The kinetic energy of three standard normal momenta has mean 1.5.
-  kinetic <- sampler[,, "energy__"] + fit$draws[,, "lp__"]
+  kinetic <- sampler[, , "energy__"] + fit$draws[, , "lp__"]
   expect_lt(abs(mean(kinetic) - 1.5) / posterior::mcse_mean(kinetic), 4)
 })
 

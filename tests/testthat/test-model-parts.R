@@ -162,3 +162,29 @@ test_that("tidy(), glance() and augment() make tables", {
   )
   expect_identical(augment(quick_xy(cbind(a = rows$z), rows$y))$a, rows$z)
 })
+
+test_that("update() reads what is typed anew, and keeps the rest", {
+  least <- 1.2
+  degree <- 2
+  fit <- quick_glm(y ~ poly(x, degree), rows, subset = z > least)
+  least <- 1.5
+  degree <- 3
+  expect_identical(nobs(quick_update(fit)), sum(rows$z > 1.2))
+  expect_identical(
+    nobs(suppressWarnings(update(fit, subset = z > least))),
+    sum(rows$z > 1.5)
+  )
+  expect_length(coef(suppressWarnings(update(fit, . ~ poly(x, degree)))), 5)
+
+  holes <- transform(rows, z = replace(z, 3, NA))
+  contrasts(holes$g) <- "contr.sum"
+  fit <- quick_glm(y ~ g, rows, subset = 1:50, na.action = na.exclude)
+  again <- quick_update(fit, . ~ . + z, data = holes)
+  expect_identical(nobs(again), 49L)
+  expect_identical(which(is.na(fitted(again)$mean)), 3L)
+  expect_named(coef(again), c("(Intercept)", "g1", "g2", "z", "sigma"))
+  expect_identical(sigma(again), coef(again)[["sigma"]])
+
+  fit <- do.call(quick_glm, list(y ~ x, rows, weights = rows$w))
+  expect_input_error(update(fit, data = rows[1:9, ]), "give `weights` too")
+})

@@ -195,3 +195,21 @@ test_that("changing a data.table in place leaves the fit alone", {
   data.table::set(table, 1L, "x", 100)
   expect_identical(predict(fit), expected)
 })
+
+test_that("a term that reads other rows is found though most rows hide it", {
+  rescale <- function(x) (x - min(x)) / diff(range(x))
+  for (formula in c(mpg ~ as.numeric(factor(cyl)), mpg ~ rescale(gear))) {
+    fit <- quick_glm(formula, mtcars)
+    expect_input_error(predict(fit, mtcars[5, ]), "depends on other rows")
+  }
+})
+
+test_that("a matrix fit's times keep their units", {
+  days <- data.frame(t = as.difftime(mtcars$wt, units = "days"), hp = mtcars$hp)
+  hours <- days
+  units(hours$t) <- "hours"
+  fit <- quick_xy(days, mtcars$mpg)
+  expect_equal(predict(fit, hours), predict(fit, days))
+  expect_equal(predict(fit, data.matrix(days)), predict(fit, days))
+  expect_input_error(predict(fit, transform(days, t = Sys.Date())), "is a Date")
+})

@@ -45,6 +45,15 @@ test_that("emmeans gives the draws at its grid", {
   slopes <- summary(suppressMessages(emmeans::emtrends(fit, "g", "x")))
   expect_values(slopes$x.trend[[1]], median(as.matrix(fit)[, "x"]))
 
+  dated <- transform(rows, day = as.Date("2020-01-01") + round(10 * x))
+  fit <- quick_glm(y ~ g + day, dated)
+  expect_values(
+    summary(emmeans::emmeans(fit, "g"))$emmean,
+    apply(posterior_epred(fit, cbind(grid, day = mean(dated$day))), 2, median)
+  )
+  fit <- quick_glm(y ~ g + rank(x), rows)
+  expect_error(emmeans::emmeans(fit, "g"), "depends on other rows")
+
   small <- quick_glm(y ~ g, rows, keep_data = FALSE)
   expect_values(
     summary(emmeans::emmeans(small, "g", data = rows))$emmean,
@@ -129,7 +138,7 @@ use_saved_fit <- function(path, packages, ours_first) {
   fit <- readRDS(path)
   grDevices::pdf(NULL)
   # As typed at the prompt, so that a masked function would be the one called.
-  calls <- alist(
+  calls <- expression(
     predict(fit),
     residuals(fit),
     posterior_epred(fit),

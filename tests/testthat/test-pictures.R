@@ -44,7 +44,7 @@ test_that("bayesplot's own functions take a fit", {
     fit$sampler_diagnostics[5, 2, "energy__"],
     ignore_attr = TRUE
   )
-  expect_identical(density$Value, c(fit$draws[,, "lp__"]))
+  expect_identical(density$Value, c(fit$draws[, , "lp__"]))
   expect_identical(
     bayesplot::mcmc_intervals_data(fit)$m,
     unname(apply(as.matrix(fit), 2, median))
@@ -52,6 +52,7 @@ test_that("bayesplot's own functions take a fit", {
   withr::local_pdf(NULL)
   expect_s3_class(bayesplot::mcmc_trace(fit, np = sampler), "ggplot")
   expect_s3_class(bayesplot::mcmc_nuts_energy(sampler), "ggplot")
+  skip_if_not_installed("gridExtra")
   expect_s3_class(
     bayesplot::mcmc_nuts_acceptance(sampler, density),
     "bayesplot_grid"
@@ -144,4 +145,19 @@ test_that("a prior check and bayesplot's own checks work", {
     nlevels(bayesplot::pp_check(fit, "dens_overlay", group = "g")$data$group),
     3L
   )
+})
+
+test_that("bayesplot reads a fit's convergence, and a check's `x`", {
+  skip_if_not_installed("bayesplot")
+  fit <- quick_glm(mpg ~ wt, mtcars)
+  expect_values(bayesplot::rhat(fit), summary(fit)$rhat)
+  expect_values(
+    bayesplot::neff_ratio(fit, "wt"),
+    summary(fit)$ess_bulk[[2]] / 120
+  )
+  expect_values(
+    bayesplot::pp_check(fit, "intervals", x = "wt")$data$x,
+    mtcars$wt
+  )
+  expect_input_error(bayesplot::pp_check(fit, "loo_pit_overlay"), "`type`")
 })

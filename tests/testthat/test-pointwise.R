@@ -255,7 +255,7 @@ test_that("two categories each have their probability", {
   fit <- quick_glm(event ~ x, mixed_rows(), "categorical")
   means <- posterior_epred(fit)
   expect_identical(dimnames(means)[[3]], c("no", "yes"))
-  expect_values(means[,, "yes"], plogis(posterior_linpred(fit)))
+  expect_values(means[, , "yes"], plogis(posterior_linpred(fit)))
   expect_identical(attr(posterior_predict(fit), "levels"), c("no", "yes"))
 })
 

@@ -79,7 +79,7 @@ test_back_ends(
     )
     expect_posterior(fit, exact$mean, exact$sd)
     for (cut in c(-9, -1)) {
-      below <- fit$draws[,, "alpha"] < cut
+      below <- fit$draws[, , "alpha"] < cut
       error <- mean(below) - sum(exact$weights[exact$grid$alpha < cut])
       expect_lt(abs(error) / posterior::mcse_mean(below), 4)
     }
@@ -141,7 +141,7 @@ test_that("duplicate columns of huge scale split their effect by the prior", {
     fit <- long_fit(x, data$y, back_ends$native),
     class = "bayesgpu_collinear_warning"
   )
-  difference <- fit$draws[,, 2, drop = FALSE] - fit$draws[,, 3, drop = FALSE]
+  difference <- fit$draws[, , 2, drop = FALSE] - fit$draws[, , 3, drop = FALSE]
   expect_lt(max(abs(z_scores(difference, 0, sqrt(2)))), 4)
 })
 

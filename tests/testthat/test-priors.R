@@ -71,10 +71,10 @@ test_that("each distribution is sampled, alone and cut off at zero", {
       prior_only = TRUE,
       iter_sampling = 2000
     ))
-    draws <- fit$draws[,, 1:3]
-    draws[,, 1] <- draws[,, 1] + mean(mtcars$wt) * draws[,, 2]
+    draws <- fit$draws[, , 1:3]
+    draws[, , 1] <- draws[, , 1] + mean(mtcars$wt) * draws[, , 2]
     uniform <- cdf(draws)
-    uniform[,, 3] <- (uniform[,, 3] - cdf(0)) / (1 - cdf(0))
+    uniform[, , 3] <- (uniform[, , 3] - cdf(0)) / (1 - cdf(0))
     z <- z_scores(uniform, rep(0.5, 3), rep(sqrt(1 / 12), 3))
     expect_lt(max(abs(z)), 4, label = format(prior))
   }
@@ -89,7 +89,7 @@ test_that("thresholds have their prior at the predictors' means", {
     prior_only = TRUE,
     iter_sampling = 2000
   )
-  centred <- fit$draws[,, 2:3] - mean(mtcars$hp) * c(fit$draws[,, 1])
+  centred <- fit$draws[, , 2:3] - mean(mtcars$hp) * c(fit$draws[, , 1])
   # The smaller and the larger of two normals.
   z <- z_scores(centred, 1 + c(-2, 2) / sqrt(pi), rep(2 * sqrt(1 - 1 / pi), 2))
   expect_lt(max(abs(z)), 4)

@@ -3,7 +3,7 @@ lp_errors <- function(fit, case, data) {
   draws <- as.matrix(fit)
   jacobian <- if (length(case$aux) > 0) log(draws[, ncol(draws)]) else 0
   own <- apply(draws, 1, \(draw) case_log_likelihood(case, data, draw))
-  own + jacobian - c(fit$draws[,, "lp__"])
+  own + jacobian - c(fit$draws[, , "lp__"])
 }
 
 flat_fit <- function(case, data, ...) {

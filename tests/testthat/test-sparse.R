@@ -65,13 +65,13 @@ test_that("a factor of many levels is exact without a dense metric", {
   precision <- 1 + 200 + (k - 1) * shrink
   intercept <- (200 * means[[1]] + shrink * sum(means[-1])) / precision
   z <- z_scores(
-    fit$draws[,, 1:20],
+    fit$draws[, , 1:20],
     c(intercept, shrink * (means[2:20] - intercept)),
     sqrt(c(1 / precision, rep(1 / 201 + shrink^2 / precision, 19)))
   )
   expect_lt(max(abs(z)), 4)
   # Trees would be ten times longer had the intercept's direction been missed.
-  expect_lt(mean(fit$sampler_diagnostics[,, "n_leapfrog__"]), 40)
+  expect_lt(mean(fit$sampler_diagnostics[, , "n_leapfrog__"]), 40)
 })
 
 test_that("wide models with thresholds, levels or a dispersion find the mode", {
@@ -92,7 +92,7 @@ test_that("wide models with thresholds, levels or a dispersion find the mode", {
       gap <- (wide$modes$points[[1]] - dense$modes$points[[1]]) /
         summary(dense)$sd
       expect_lt(max(abs(gap)), 0.05)
-      expect_lt(mean(wide$sampler_diagnostics[,, "n_leapfrog__"]), 16)
+      expect_lt(mean(wide$sampler_diagnostics[, , "n_leapfrog__"]), 16)
     })
   }
 })

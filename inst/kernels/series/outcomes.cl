@@ -89,7 +89,7 @@ static inline double random_beta(Stream* stream, double a, double b) {
 
 // The uniform of some rank among n is a beta variable, and settles all those on one side of it.
 static inline double random_binomial(Stream* stream, double n, double p) {
-  if (!(p >= 0 && p <= 1)) return NAN;
+  if (!(p >= 0 && p <= 1)) return (double)NAN;
   if (n == 1) return random_uniform(stream) < p ? 1 : 0;
   if (n * p * (1 - p) > NORMAL_COUNT) {
     return rint(n * p + sqrt(n * p * (1 - p)) * random_normal(stream));
@@ -121,7 +121,7 @@ static inline double random_binomial(Stream* stream, double n, double p) {
 
 // Likewise, the time of some event of a Poisson process is a gamma variable.
 static inline double random_poisson(Stream* stream, double mean) {
-  if (!(mean >= 0)) return NAN;
+  if (!(mean >= 0)) return (double)NAN;
   if (mean > NORMAL_COUNT) return rint(mean * (1 + random_normal(stream) / sqrt(mean)));
   double count = 0;
   while (mean > SMALL_COUNT) {
@@ -152,7 +152,7 @@ static inline double binomial_outcome(Stream* stream, Prospect p) {
 }
 
 static inline double gamma_outcome(Stream* stream, Prospect p) {
-  return p.mean >= 0 ? p.mean * (random_gamma(stream, p.first) / p.first) : NAN;
+  return p.mean >= 0 ? p.mean * (random_gamma(stream, p.first) / p.first) : (double)NAN;
 }
 
 static inline double gaussian_outcome(Stream* stream, Prospect p) {
@@ -161,7 +161,7 @@ static inline double gaussian_outcome(Stream* stream, Prospect p) {
 
 // Michael, Schucany and Haas (1976).
 static inline double inverse_gaussian_outcome(Stream* stream, Prospect p) {
-  if (!(p.mean >= 0)) return NAN;
+  if (!(p.mean >= 0)) return (double)NAN;
   const double z = random_normal(stream);
   const double w = p.mean * z * z / (2 * p.first);
   const double root = 1 + w + sqrt(w) * sqrt(2 + w);

@@ -29,7 +29,7 @@ static inline Pareto fit_pareto(Series falling, int length) {
   const double largest = AT(falling, 0) - AT(falling, length);
   const double quartile = AT(falling, length - (length + 2) / 4) - AT(falling, length);
   const int points = 30 + (int)sqrt((double)length);
-  double best = -INFINITY;
+  double best = -(double)INFINITY;
   double total = 0;
   double theta_sum = 0;
   for (int j = 0; j < points; ++j) {

@@ -19,7 +19,7 @@ typedef struct {  // NOLINT(modernize-use-using): this is C too
 
 static inline Moments moments_of(Series x) {
   const double origin = isfinite(AT(x, 0)) ? AT(x, 0) : 0;
-  Moments result = {0, 0, INFINITY, -INFINITY, false};
+  Moments result = {0, 0, (double)INFINITY, -(double)INFINITY, false};
   double sum = 0;
   double squares = 0;
   for (int i = 0; i < x.count; ++i) {
@@ -71,9 +71,9 @@ static inline void leave_out(Series x, Moments moments, int tail, Series out) {
   const bool can_fit = tail >= SHORTEST_TAIL && AT(x, tail - 1) - AT(x, 0) >= 2.22e-18;
   const bool can_smooth = AT(x, tail) - AT(x, 0) < WIDEST_GAP;
   AT(out, 1) = log_mean_likelihood(x, moments);
-  Pareto fit = {INFINITY, 0};
+  Pareto fit = {(double)INFINITY, 0};
   if (can_fit) fit = fit_pareto(x, tail);
-  AT(out, 2) = isnan(fit.shape) ? INFINITY : fit.shape;
+  AT(out, 2) = isnan(fit.shape) ? (double)INFINITY : fit.shape;
   if (!can_smooth || !isfinite(fit.shape)) tail = 0;
 
   // A draw has a weight w, and a `gain` of w over its ratio. Sums are taken about the cutoff and 1.
@@ -111,7 +111,7 @@ static inline void leave_out(Series x, Moments moments, int tail, Series out) {
 static inline void reduce(int reduction, Series x, Series probabilities, int tail, Series out) {
   const Moments moments = moments_of(x);
   if (moments.has_nan) {
-    for (int i = 0; i < out.count; ++i) AT(out, i) = NAN;
+    for (int i = 0; i < out.count; ++i) AT(out, i) = (double)NAN;
   } else if (reduction == REDUCE_TO_SUMMARY) {
     summarise(x, moments, probabilities, out);
   } else if (reduction == REDUCE_TO_DENSITY) {
