@@ -29,6 +29,14 @@ cpp_self_test <- function(data, target) {
     invisible(.Call(`_bayesgpu_cpp_self_test`, data, target))
 }
 
+cpp_hash_numbers <- function(values) {
+    .Call(`_bayesgpu_cpp_hash_numbers`, values)
+}
+
+cpp_hash_predictors <- function(data, threads) {
+    .Call(`_bayesgpu_cpp_hash_predictors`, data, threads)
+}
+
 cpp_open_residence <- function(threads) {
     .Call(`_bayesgpu_cpp_open_residence`, threads)
 }
@@ -37,8 +45,8 @@ cpp_close_residence <- function(pointer) {
     .Call(`_bayesgpu_cpp_close_residence`, pointer)
 }
 
-cpp_fit <- function(data, model, settings, target, on_progress) {
-    .Call(`_bayesgpu_cpp_fit`, data, model, settings, target, on_progress)
+cpp_fit <- function(run, data, model, settings, target, on_progress, pace) {
+    .Call(`_bayesgpu_cpp_fit`, run, data, model, settings, target, on_progress, pace)
 }
 
 cpp_diagnose <- function(draws, threads) {
@@ -53,6 +61,18 @@ cpp_devices <- function() {
     .Call(`_bayesgpu_cpp_devices`)
 }
 
+cpp_forget_context <- function(platform, index) {
+    invisible(.Call(`_bayesgpu_cpp_forget_context`, platform, index))
+}
+
+cpp_nvml_temperature <- function(address) {
+    .Call(`_bayesgpu_cpp_nvml_temperature`, address)
+}
+
+cpp_nvml_slowdown <- function(address) {
+    .Call(`_bayesgpu_cpp_nvml_slowdown`, address)
+}
+
 cpp_library_load_error <- function(name) {
     .Call(`_bayesgpu_cpp_library_load_error`, name)
 }
@@ -65,7 +85,43 @@ cpp_die_on_interrupt <- function() {
     .Call(`_bayesgpu_cpp_die_on_interrupt`)
 }
 
-cpp_pointwise <- function(data, draws, question, target, threads) {
-    .Call(`_bayesgpu_cpp_pointwise`, data, draws, question, target, threads)
+cpp_pointwise <- function(data, draws, question, target, threads, pace) {
+    .Call(`_bayesgpu_cpp_pointwise`, data, draws, question, target, threads, pace)
+}
+
+cpp_open_run <- function(settings, variables) {
+    .Call(`_bayesgpu_cpp_open_run`, settings, variables)
+}
+
+cpp_close_run <- function(run) {
+    invisible(.Call(`_bayesgpu_cpp_close_run`, run))
+}
+
+cpp_dump_run <- function(run, kept) {
+    .Call(`_bayesgpu_cpp_dump_run`, run, kept)
+}
+
+cpp_load_run <- function(run, state, draws, sampler) {
+    invisible(.Call(`_bayesgpu_cpp_load_run`, run, state, draws, sampler))
+}
+
+cpp_open_checkpoint <- function(run, path) {
+    .Call(`_bayesgpu_cpp_open_checkpoint`, run, path)
+}
+
+cpp_attach_checkpoint <- function(run, identity) {
+    .Call(`_bayesgpu_cpp_attach_checkpoint`, run, identity)
+}
+
+cpp_run_standing <- function(run) {
+    .Call(`_bayesgpu_cpp_run_standing`, run)
+}
+
+cpp_run_trouble <- function(run) {
+    .Call(`_bayesgpu_cpp_run_trouble`, run)
+}
+
+cpp_run_result <- function(run, data, model) {
+    .Call(`_bayesgpu_cpp_run_result`, run, data, model)
 }
 

@@ -51,6 +51,30 @@ check_seed <- function(seed) {
     sample.int(.Machine$integer.max, 1)
 }
 
+# Of a file that will be written.
+check_file_path <- function(path, name) {
+  if (is.null(path)) {
+    return(NULL)
+  }
+  if (!is_string(path)) {
+    abort_argument(name, "NULL or a file's path", path)
+  }
+  target <- if (file.exists(path)) path else dirname(path)
+  if (
+    dir.exists(path) ||
+      !dir.exists(dirname(path)) ||
+      file.access(target, 2) != 0
+  ) {
+    abort_input(
+      "`{name}` is {value_text(path)}, which cannot be written.",
+      "Give a file in a folder that exists and that you may write to.",
+      name = name,
+      path = path
+    )
+  }
+  path
+}
+
 check_probs <- function(probs) {
   if (!is.numeric(probs) || anyNA(probs) || any(probs < 0 | probs > 1)) {
     abort_argument("probs", "numbers from 0 to 1", probs)

@@ -24,7 +24,7 @@
 #' @export
 gpu_devices <- function() {
   devices <- opencl_state()$devices
-  devices[setdiff(names(devices), "rank")]
+  devices[setdiff(names(devices), c("rank", "pci"))]
 }
 
 # The `devices` and the loader's `problems`. A loader reads its settings and
@@ -32,10 +32,10 @@ gpu_devices <- function() {
 opencl_state <- function() {
   if (is.null(the$opencl)) {
     variables <- if (cpp_machine()$opencl) loader_environment()
-    found <- tryCatch(
-      with_environment(variables, cpp_devices()),
-      "bayesgpu::DeviceError" = function(e) list(problems = conditionMessage(e))
-    )
+    found <- catch_failure(with_environment(variables, cpp_devices()))
+    if (inherits(found, "error")) {
+      found <- list(problems = conditionMessage(found))
+    }
     the$opencl <- list(
       devices = device_table(found$devices),
       problems = found$problems
@@ -53,6 +53,7 @@ device_table <- function(devices) {
     vendor = field("vendor", ""),
     type = field("type", ""),
     driver = field("driver", ""),
+    pci = field("pci", ""),
     memory_gb = round(field("memory", 0) / 1e9, 2),
     max_allocation_gb = round(field("max_allocation", 0) / 1e9, 2),
     double_precision = c("none", "slow", "fast")[

@@ -37,6 +37,7 @@
 #' | `nu` | `gamma(2, 0.1)` |
 #'
 #' @inheritSection fit_logit_gpu Algorithms
+#' @inheritSection fit_logit_gpu Limits
 #' @inheritSection fit_logit_gpu Conditions
 #' @inheritParams fit_logit_gpu
 #' @param formula,data,subset,na.action,contrasts As in [glm()]. Text is read as
@@ -108,6 +109,10 @@ fit_glm_gpu <- function(
   threads = NULL,
   parallel_chains = NULL,
   refresh = NULL,
+  checkpoint = NULL,
+  checkpoint_every = 10,
+  max_temperature = NULL,
+  max_load = 1,
   trace = NULL
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
@@ -174,6 +179,10 @@ fit_glm_gpu_xy <- function(
   threads = NULL,
   parallel_chains = NULL,
   refresh = NULL,
+  checkpoint = NULL,
+  checkpoint_every = 10,
+  max_temperature = NULL,
+  max_load = 1,
   trace = NULL
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))

@@ -61,6 +61,19 @@
 #' @param parallel_chains Accepted as in cmdstanr. Chains always advance
 #'   together, so it changes nothing.
 #' @param refresh `0` turns off messages and the progress bar, but not warnings.
+#' @param checkpoint A file to save the run in as it goes, and on Ctrl-C or an
+#'   error. The same call then resumes from it, also with `seed = NULL`, and on
+#'   the same device gives exactly the draws of an uninterrupted run. A file of
+#'   another run, or of anything else, is refused and left as it is. The file
+#'   stays when the run ends. See `vignette("long-runs")`.
+#' @param checkpoint_every The seconds between saves.
+#' @param max_temperature Work pauses while a GPU is hotter than this, in
+#'   degrees Celsius. `NULL` means 5 below the point at which the card slows
+#'   itself, or 85 if it reports none. `Inf` reads no sensor. A card that stays
+#'   above it, and does not cool in two minutes of rest, counts as failed.
+#' @param max_load The share of the time that the device or the CPU works. It
+#'   rests for the remainder, which cools a card that has no sensor. Like
+#'   `max_temperature`, it does not change the draws.
 #' @param trace A file to write a timeline of the phases, kernels and transfers
 #'   to, in Chrome's trace format, which Perfetto opens. It holds the first
 #'   500,000 device commands.
@@ -85,6 +98,12 @@
 #' log-concave in the coefficients, and a pilot shows it to be safe and cheaper.
 #' Otherwise it takes NUTS.
 #'
+#' @section Limits:
+#' A fit may have 2,147,483,647 rows; 10,000 dense or a million sparse columns;
+#' 1,024 chains; a billion iterations of warm-up, and as many after it; and a
+#' billion kept draws in all. A request past these, or past the machine's
+#' memory, is refused before sampling starts.
+#'
 #' @section The cache of kernels:
 #' A device's compiled kernels are kept in `tools::R_user_dir("bayesgpu",
 #' "cache")`, so that a new R process starts sooner. It holds at most 64 files,
@@ -93,12 +112,13 @@
 #'
 #' @section Conditions:
 #' Errors inherit from `bayesgpu_error`, and are of class
-#' `bayesgpu_input_error`, `bayesgpu_memory_error`, `bayesgpu_device_error` or
-#' `bayesgpu_model_error`. Warnings inherit from `bayesgpu_warning`, and are of
-#' class `bayesgpu_<topic>_warning`. The topics `modes`, `divergence`,
+#' `bayesgpu_input_error`, `bayesgpu_memory_error`, `bayesgpu_device_error`,
+#' `bayesgpu_checkpoint_error` or `bayesgpu_model_error`. Warnings inherit from
+#' `bayesgpu_warning`, and are of class
+#' `bayesgpu_<topic>_warning`. The topics `modes`, `divergence`,
 #' `treedepth`, `ebfmi`, `rhat` and `ess` concern the draws; `collinear`,
 #' `scale`, `outlier`, `levels`, `weights`, `formula` and `prior` the input; and
-#' `algorithm`, `device`, `precision` and `trace` the run.
+#' `algorithm`, `checkpoint`, `device`, `heat`, `precision` and `trace` the run.
 #'
 #' @seealso [fit_glm_gpu()] for formulas and other families.
 #' @examples
@@ -134,6 +154,10 @@ fit_logit_gpu <- function(
   threads = NULL,
   parallel_chains = NULL,
   refresh = NULL,
+  checkpoint = NULL,
+  checkpoint_every = 10,
+  max_temperature = NULL,
+  max_load = 1,
   trace = NULL
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))

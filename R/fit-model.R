@@ -10,54 +10,89 @@ fit_model <- function(arguments, read) {
     arguments$opencl_ids,
     arguments$precision
   )
-  suppressMessages(
-    fit_design(read(), arguments, settings, request, called),
-    classes = if (settings$quiet) "bayesgpu_message" else character()
+  quietly(
+    settings$quiet,
+    fit_design(read(), arguments, settings, request, called)
   )
 }
 
 fit_design <- function(design, arguments, settings, request, called) {
   model <- build_model(design, arguments, settings)
   settings$init <- check_init(arguments$init, settings$chains, model)
-  core <- core_model(model, settings)
   for (note in c(design$notes, design$outcome$notes)) {
     inform("input", "{note}", note = note)
   }
+  if (!settings$prior_only) {
+    warn_about_data(model)
+  }
+  record <- complete_record(design, arguments)
+  about <- list(
+    model = describe_model(model, design, settings),
+    recipe = record$recipe,
+    data = if (settings$keep_data) record$data
+  )
+  core <- core_model(model, settings)
+  twins <- if (!core$find_collinear && !settings$prior_only) {
+    twin_columns(model$data)
+  }
+  sampled <- sample_model(model, core, about, settings, request, called)
+  fit <- sampled$fit
+  warn_collinear(c(sampled$collinear, twins), model)
+  warn_default_auxiliaries(model, fit)
+  if (warn_problems(fit)) {
+    warn_far_values(model$predictors, model$columns)
+  }
+  fit
+}
+
+# Returns the `fit`, and the sets of `collinear` columns. `about` is as
+# new_fit() takes it, and `earlier` a fit whose chains to go on with.
+sample_model <- function(
+  model,
+  core,
+  about,
+  settings,
+  request,
+  called,
+  earlier = NULL
+) {
   if (settings$prior_only) {
     reduced <- list(data = replace(model$data, "kept", list(numeric())))
     request <- check_placement("cpu", NULL, "auto")
   } else {
-    warn_about_data(model)
     reduced <- reduce_data(model$data, model$family, settings$threads)
     # Heavy weights magnify rounding, and few rows leave no time to save.
-    request$prefer_double <- reduced$method == "sufficient" ||
+    request$prefer_double <- isTRUE(request$prefer_double) ||
+      reduced$method == "sufficient" ||
       reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
   }
-  twins <- if (!core$find_collinear && !settings$prior_only) {
-    twin_columns(model$data)
+  about$rows <- fitted_rows(model$data)
+  run <- open_run(reduced$data, core, settings)
+  on.exit(close_run(run))
+  if (!is.null(earlier)) {
+    load_state(run, earlier)
+  }
+  if (!is.null(settings$checkpoint)) {
+    attach_checkpoint(run, run_identity(model, settings, earlier))
   }
 
-  placed <- clock()
-  result <- run_sampler(reduced$data, core, settings, request)
-  result$rows <- fitted_rows(model$data)
-  result$stored_rows <- fitted_rows(reduced$data)
-  fit <- new_fit(result, describe_model(model, design, settings), settings)
-  record <- complete_record(design, arguments)
-  fit$recipe <- record$recipe
-  fit["data"] <- list(if (settings$keep_data) record$data)
-  fit$info$seconds <- phase_seconds(result, called, placed)
+  times <- list(
+    called = called,
+    placed = clock(),
+    before = earlier$info$seconds
+  )
+  result <- NULL
+  on.exit(if (is.null(result)) keep_interrupted(run, about, times), TRUE, FALSE)
+  result <- run_sampler(run, request)
+  the$interrupted <- NULL
+
+  fit <- new_fit(result, about, run$settings)
+  fit["state"] <- list(if (settings$keep_data) dump_state(run))
+  fit$info$seconds <- phase_seconds(result, times)
   if (!is.null(settings$trace)) {
     write_trace(settings$trace, result, called)
   }
+  warn_about_checkpoint(run, result$dropped_draws)
   report_algorithm(fit$info, settings$algorithm)
-  warn_collinear(c(result$collinear, twins), model)
-  warn_default_auxiliaries(model, fit)
-  problems <- fit_problems(fit)
-  for (problem in problems) {
-    warn_lines(problem$topic, c(problem$finding, problem$remedy))
-  }
-  if (length(problems) > 0) {
-    warn_far_values(model$predictors, model$columns)
-  }
-  fit
+  list(fit = fit, collinear = result$collinear)
 }

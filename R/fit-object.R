@@ -22,8 +22,9 @@ describe_model <- function(model, design, settings) {
   )
 }
 
-new_fit <- function(result, model, settings) {
-  parameters <- seq_along(model$variables)
+# `about` holds the fields `model`, `recipe` and `data`, and a count of `rows`.
+new_fit <- function(result, about, settings, complete = TRUE) {
+  parameters <- seq_along(about$model$variables)
   info <- c(
     result$place[c("device", "device_type", "backend", "precision")],
     list(
@@ -40,26 +41,31 @@ new_fit <- function(result, model, settings) {
       "adapt_delta",
       "max_treedepth"
     )],
+    about["rows"],
     result[c(
-      "rows",
       "stored_rows",
       "iter_warmup",
       "passes",
       "divergences",
       "saturated_trees",
-      "rounding_noise"
+      "rounding_noise",
+      "resumed_at",
+      "peak_temperature",
+      "seconds_paused"
     )],
-    list(version = unname(getNamespaceVersion("bayesgpu")))
+    list(complete = complete, version = unname(getNamespaceVersion("bayesgpu")))
   )
   structure(
     list(
       format = fit_format,
-      model = model,
+      model = about$model,
       info = info,
       draws = result$draws,
       sampler_diagnostics = result$sampler,
       modes = result$modes,
-      convergence = as.data.frame(lapply(result$convergence, `[`, parameters))
+      convergence = as.data.frame(lapply(result$convergence, `[`, parameters)),
+      recipe = about$recipe,
+      data = about$data
     ),
     class = "bayesgpu_fit"
   )
@@ -102,7 +108,8 @@ check_fit <- function(fit) {
 #'     \item{`lp_error`}{If steps read only some rows, `lp__` comes from a
 #'       quadratic expansion, and this is the sd of its error. Otherwise `NA`.}
 #'     \item{`chains`, `iter_sampling`, `thin`, `adapt_delta`,
-#'       `max_treedepth`}{As they were given.}
+#'       `max_treedepth`}{As they were given. `iter_sampling` is the number that
+#'       the fit holds, also if it was stopped or extended.}
 #'     \item{`rows`}{The rows that were fitted: those whose weight is not zero.}
 #'     \item{`stored_rows`}{The rows that the sampler read. They are fewer if
 #'       repeated rows were collapsed, or a gaussian model was reduced to its
@@ -114,10 +121,18 @@ check_fit <- function(fit) {
 #'       diverged, and that reached `max_treedepth`.}
 #'     \item{`rounding_noise`}{In single precision, the sd of the log density's
 #'       error at 32 draws. Otherwise `NA`.}
+#'     \item{`resumed_at`}{The iterations, warm-up included, that a checkpoint
+#'       already held. Otherwise `NA`.}
+#'     \item{`peak_temperature`}{The GPU's highest reading in degrees Celsius,
+#'       or `NA` if there was none.}
+#'     \item{`seconds_paused`}{The time spent waiting, for `max_temperature`
+#'       and `max_load`. It is part of `seconds`.}
+#'     \item{`complete`}{`FALSE` for a fit from [interrupted_fit()].}
 #'     \item{`seconds`}{The time of each phase: `checks` and reduction of the
 #'       input, starting and testing the `device`, packing and sending the
 #'       `data`, finding the `mode`, `warmup` or the pilot, `sampling` and
-#'       `diagnostics`; and the `total`.}
+#'       `diagnostics`; and the `total`. A resumed run counts only its last
+#'       call, and an extended one all of them.}
 #'     \item{`version`}{That of bayesgpu.}
 #'   }
 #' @examples

@@ -2,12 +2,14 @@
 
 # `model` holds `parameters`, `predictors` and which are `positive`.
 # Returns `values`, a column for each chain with NA where none was given, and
-# `radius`. See `FitSettings` in src/run/fit.h.
+# `radius`, as `FitSettings` in src/run/settings.h has them; and whether they
+# were `drawn` by a function.
 check_init <- function(init, chains, model) {
   if (is.null(init) || (is_number(init) && init >= 0)) {
-    return(list(values = matrix(0, 0, 0), radius = init))
+    return(list(values = matrix(0, 0, 0), radius = init, drawn = FALSE))
   }
-  if (is.function(init)) {
+  drawn <- is.function(init)
+  if (drawn) {
     takes_id <- "chain_id" %in% names(formals(init))
     init <- lapply(seq_len(chains), function(id) {
       if (takes_id) init(chain_id = id) else init()
@@ -19,7 +21,7 @@ check_init <- function(init, chains, model) {
   }
   size <- length(model$parameters$variable)
   values <- vapply(init, chain_init, numeric(size), model = model)
-  list(values = matrix(values, size), radius = NULL)
+  list(values = matrix(values, size), radius = NULL, drawn = drawn)
 }
 
 chain_init <- function(init, model) {

@@ -19,9 +19,7 @@ as_predictors <- function(x, rows_if_null, skip = 0) {
   } else if (!is.data.frame(x) && !is.atomic(x) && !inherits(x, "POSIXlt")) {
     abort_argument("X", "a matrix, a data frame or a vector", x)
   }
-  if (NROW(x) == 0) {
-    abort_input("`X` has no rows.")
-  }
+  check_row_count(NROW(x))
 
   names <- column_names(x)
   names <- names[seq_along(names) > skip]

@@ -10,7 +10,7 @@ kfold.bayesgpu_fit <- function(
   group = NULL
 ) {
   job <- comparison_job(x, list(...), names(formals()))
-  cases <- fitted_cases(job)
+  cases <- fitted_cases(job$fit)
   folds <- make_folds(job$fit, cases, if (!missing(K)) K, folds, group)
   count <- max(folds)
   terms <- likelihood_terms(cases, job$fit)
@@ -108,23 +108,15 @@ given_folds <- function(folds, rows, count, group) {
 # the fits share the whole data's priors and standardised columns.
 for_each_fold <- function(job, cases, folds, use) {
   fit <- job$fit
-  arguments <- c(fit$recipe$arguments, keep_data = FALSE)
-  arguments[c("seed", "threads")] <- list(fit$info$seed, job$threads)
-  settings <- check_settings(arguments)
-  design <- fitted_design(fit, cases)
-  model <- suppressWarnings(build_model(design, arguments, settings))
-  settings$init <- check_init(NULL, settings$chains, model)
+  changes <- list(threads = job$threads, keep_data = FALSE)
+  refit <- prepare_refit(fit, cases, job$device, changes)
+  model <- refit$model
+  settings <- refit$settings
   core <- replace(core_model(model, settings), "find_collinear", FALSE)
-  request <- check_placement(job$device %||% fit_device(fit), NULL, "auto")
-  request$precision <- if (request$device == "cpu") {
-    "auto"
-  } else {
-    arguments$precision
-  }
-  request$prefer_double <- fit$info$precision == "double"
   reduced <- reduce_data(model$data, model$family, job$threads)
   residence <- cpp_open_residence(job$threads)
   on.exit(the$uploads <- cpp_close_residence(residence))
+  heat <- new_heat_log()
 
   labels <- lapply(seq_len(max(folds)), function(fold) {
     rows <- training_rows(model, reduced, folds != fold, job$threads)
@@ -132,15 +124,13 @@ for_each_fold <- function(job, cases, folds, use) {
     settings$resident <- if (!is.null(rows$all)) {
       list(residence = residence, data = rows$all)
     }
-    result <- run_sampler(rows$data, core, settings, request)
+    run <- open_run(rows$data, core, settings)
+    on.exit(close_run(run))
+    run$heat <- heat
+    result <- run_sampler(run, refit$request)
     use(fold, result$draws)
-    result$rows <- result$stored_rows <- fitted_rows(rows$data)
-    vapply(
-      fit_problems(new_fit(result, fit$model, settings)),
-      `[[`,
-      "",
-      "label"
-    )
+    about <- list(model = fit$model, rows = result$stored_rows)
+    vapply(fit_problems(new_fit(result, about, settings)), `[[`, "", "label")
   })
   troubled <- which(lengths(labels) > 0)
   if (length(troubled) > 0) {
@@ -153,29 +143,6 @@ for_each_fold <- function(job, cases, folds, use) {
       labels = unique(unlist(labels))
     )
   }
-}
-
-fitted_design <- function(fit, cases) {
-  recipe <- fit$recipe
-  weights <- if (recipe$trials == "weights") cases$trials else cases$weights
-  given <- list(
-    y = cases$y,
-    name = "y",
-    weights = weights,
-    offset = cases$offset,
-    se = cases$se
-  )
-  predictors <- cases$predictors
-  if (is_formula_fit(fit)) {
-    predictors$names <- suppressWarnings(distinct_names(predictors$given_names))
-  }
-  new_design(
-    predictors,
-    given,
-    fitted_family(fit),
-    recipe$intercept,
-    recipe$stan_names
-  )
 }
 
 # The `data` that has only the rows for which `training` is TRUE. Where a device

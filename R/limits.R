@@ -2,6 +2,12 @@
 
 max_chains <- 1024
 
+# As `kMaxIterations` in src/run/settings.h.
+max_iterations <- 1e9
+
+# Of all chains together, after thinning.
+max_draws <- 1e9
+
 # A work-group of the fused kernel holds a whole row of a dense X.
 max_predictors <- 10000
 max_sparse_predictors <- 1e6
@@ -52,6 +58,19 @@ check_memory <- function(bytes, what, remedy) {
   }
 }
 
+check_row_count <- function(count) {
+  if (count == 0) {
+    abort_input("`X` has no rows.")
+  }
+  if (count > .Machine$integer.max) {
+    abort_input(
+      "`X` has {count_text(count)} rows, and the limit is {count_text(limit)}.",
+      count = count,
+      limit = .Machine$integer.max
+    )
+  }
+}
+
 check_predictor_count <- function(count, sparse) {
   limit <- if (sparse) max_sparse_predictors else max_predictors
   if (count > limit) {
@@ -87,12 +106,17 @@ check_model_matrix_size <- function(rows, widths, sparse) {
 }
 
 # Beside the draws, each thread holds about ten copies of one variable's while
-# it computes R-hat and ESS.
+# it computes R-hat and ESS. A chain of NUTS holds some vectors for each level
+# of its tree, and its saved states.
 check_draws_memory <- function(settings, parameters) {
-  draws <- ceiling(settings$iter_sampling / settings$thin) * settings$chains
+  draws <- kept_draws(settings) * settings$chains
   variables <- parameters + 1
+  working <- settings$chains * variables * (50 + 6 * settings$max_treedepth)
   check_memory(
-    8 * draws * (variables + 6 + 10 * min(settings$threads, variables)),
+    8 *
+      (draws *
+        (variables + 6 + 10 * min(settings$threads, variables)) +
+        working),
     paste(count_text(draws), "draws of", count_text(variables), "variables"),
     "Lower `iter_sampling` or `chains`, or keep fewer draws with `thin`."
   )

@@ -51,7 +51,7 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
   tails <- ceiling(pmin(0.2 * job$count, 3 * sqrt(job$count / r_eff)))
   figures <- reduce_likelihoods(
     job,
-    fitted_cases(job),
+    fitted_cases(job$fit),
     "leave_out",
     settings = tails
   )
@@ -86,7 +86,7 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
 #' @rawNamespace S3method(loo::waic, bayesgpu_fit)
 waic.bayesgpu_fit <- function(x, ...) {
   job <- comparison_job(x, list(...), names(formals()))
-  figures <- reduce_likelihoods(job, fitted_cases(job), "density")
+  figures <- reduce_likelihoods(job, fitted_cases(job$fit), "density")
   high <- sum(figures[2, ] > 0.4, na.rm = TRUE)
   if (high > 0) {
     warn(
@@ -115,10 +115,6 @@ comparison_job <- function(fit, dots, known) {
     abort_input("This fit has one draw, which is too few to compare it by.")
   }
   job
-}
-
-fitted_cases <- function(job) {
-  read_cases(job$fit, read_source(job$fit), needs = c("y", "weights", "spread"))
 }
 
 # A matrix of figures and rows.

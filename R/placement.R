@@ -78,6 +78,7 @@ opencl_place <- function(device, precision) {
     device_type = if (device$type == "cpu") "cpu" else "gpu",
     backend = "opencl",
     precision = precision,
+    pci = device$pci,
     target = opencl_target(device, precision)
   )
 }
@@ -110,11 +111,7 @@ run_somewhere <- function(request, threads, attempt) {
   }
   for (i in seq_len(nrow(devices))) {
     device <- devices[i, ]
-    result <- tryCatch(
-      run_on_device(device, request, attempt),
-      "bayesgpu::DeviceError" = identity,
-      "bayesgpu::PrecisionError" = identity
-    )
+    result <- catch_failure(run_on_device(device, request, attempt))
     if (!inherits(result, "error")) {
       return(result)
     }
@@ -123,16 +120,56 @@ run_somewhere <- function(request, threads, attempt) {
   attempt(native_place(threads))
 }
 
+# The value of `code`, or the error that blames the device.
+catch_failure <- function(code) {
+  tryCatch(
+    code,
+    "bayesgpu::DeviceError" = identity,
+    "bayesgpu::DriverError" = identity,
+    "bayesgpu::PrecisionError" = identity
+  )
+}
+
 run_on_device <- function(device, request, attempt) {
   precision <- first_precision(device, request$precision, request$prefer_double)
-  place <- opencl_place(device, precision)
-  if (device$double_precision == "none") {
-    return(attempt(place))
+  in_precision <- function(precision) {
+    with_new_contexts(device, \() attempt(opencl_place(device, precision)))
   }
-  tryCatch(attempt(place), "bayesgpu::PrecisionError" = function(e) {
+  if (device$double_precision == "none") {
+    return(in_precision(precision))
+  }
+  tryCatch(in_precision(precision), "bayesgpu::PrecisionError" = function(e) {
     warn("precision", "Using double precision: {why}.", why = first_line(e))
-    attempt(opencl_place(device, "double"))
+    in_precision("double")
   })
+}
+
+max_contexts <- 3
+
+# Only a driver's own error earns another try. A device that gave wrong numbers
+# may give more, and not all of them would be caught.
+with_new_contexts <- function(device, attempt) {
+  faults <- list()
+  repeat {
+    result <- tryCatch(attempt(), "bayesgpu::DriverError" = identity)
+    if (!inherits(result, "error")) {
+      break
+    }
+    ids <- device$opencl_ids[[1]]
+    cpp_forget_context(ids[[1]], ids[[2]])
+    faults <- c(faults, list(result))
+    # The first error names the cause, and later ones only its effects.
+    if (length(faults) == max_contexts) stop(faults[[1]])
+  }
+  if (length(faults) > 0) {
+    warn(
+      "device",
+      "{name} failed, and the work went on in a new context: {why}.",
+      name = device$name,
+      why = first_line(faults[[1]])
+    )
+  }
+  result
 }
 
 # Returns only if the fit may go on elsewhere. Too little precision sends it to

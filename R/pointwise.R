@@ -109,12 +109,22 @@ ask_core <- function(job, data, quantity, reduction, ...) {
     list(...),
     keep.null = TRUE
   )
+  limits <- check_heat_limits(job$fit$recipe$arguments)
   run <- function(device) {
     run_somewhere(
       check_placement(device, NULL, "double"),
       job$threads,
       function(place) {
-        cpp_pointwise(data, job$draws, question, place$target, job$threads)
+        with_pauses(place, limits, new_heat_log(), function(pace) {
+          cpp_pointwise(
+            data,
+            job$draws,
+            question,
+            place$target,
+            job$threads,
+            pace
+          )
+        })
       }
     )
   }

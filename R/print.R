@@ -74,6 +74,16 @@ steps_text <- function(info) {
   )
 }
 
+pauses_text <- function(info) {
+  paste0(
+    format(signif(info$seconds_paused, 3)),
+    " s of that",
+    if (!is.na(info$peak_temperature)) {
+      sprintf("; the GPU reached %.0f degrees C", info$peak_temperature)
+    }
+  )
+}
+
 header_lines <- function(fit) {
   info <- fit$info
   model <- fit$model
@@ -96,10 +106,12 @@ header_lines <- function(fit) {
     ),
     Steps = if (info$algorithm == "independence") steps_text(info),
     Time = paste(format(signif(info$seconds[["total"]], 3)), "s"),
+    Pauses = if (info$seconds_paused > 0) pauses_text(info),
     Priors = priors_text(model)
   )
   c(
     title_text(model),
+    if (!info$complete) "Incomplete: the run was stopped. See extend_fit().",
     paste(format(paste0(names(lines), ":")), lines)
   )
 }

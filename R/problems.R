@@ -18,6 +18,15 @@ fit_problems <- function(fit) {
   Filter(Negate(is.null), lapply(checks, function(check) check(fit)))
 }
 
+# Returns whether there were any.
+warn_problems <- function(fit) {
+  problems <- fit_problems(fit)
+  for (problem in problems) {
+    warn_lines(problem$topic, c(problem$finding, problem$remedy))
+  }
+  length(problems) > 0
+}
+
 iterations_text <- function(count, info) {
   total <- as.double(info$chains) * info$iter_sampling
   paste(count_text(count), "of", count_text(total), "iterations")

@@ -18,7 +18,9 @@ kept_arguments <- c(
   "algorithm",
   "precision",
   "threads",
-  "refresh"
+  "refresh",
+  "max_temperature",
+  "max_load"
 )
 
 complete_record <- function(design, arguments) {

@@ -2,17 +2,64 @@
 
 clock <- function() as.double(Sys.time())
 
-# Returns cpp_fit()'s result, the `place` that gave it, and when it `started`.
-run_sampler <- function(data, model, settings, request) {
-  tryCatch(
-    run_somewhere(request, settings$threads, function(place) {
-      if (place$backend == "native") {
-        check_native_memory(data)
-      }
-      progress <- progress_bar(settings$quiet, environment())
-      started <- clock()
-      result <- cpp_fit(data, model, settings, place$target, progress)
-      c(result, list(place = place, started = started))
+# A run outlasts its attempts, each of which goes on from where the last one
+# stood. `data` is what the sampler reads. End it with close_run().
+open_run <- function(data, core, settings) {
+  list2env(list(
+    pointer = cpp_open_run(settings, core$variables),
+    data = data,
+    core = core,
+    settings = settings,
+    heat = new_heat_log(),
+    resumed_at = NA_integer_
+  ))
+}
+
+close_run <- function(run) cpp_close_run(run$pointer)
+
+# What the run has so far, which must have started.
+run_result <- function(run) {
+  c(
+    cpp_run_result(run$pointer, run$data, run$core),
+    mget(c("place", "started", "resumed_at"), run),
+    list(
+      stored_rows = fitted_rows(run$data),
+      peak_temperature = run$heat$peak,
+      seconds_paused = run$heat$paused
+    )
+  )
+}
+
+attempt_run <- function(run, place) {
+  if (place$backend == "native") {
+    check_native_memory(run$data)
+  }
+  settings <- run$settings
+  show <- progress_bar(settings$quiet, environment())
+  progress <- function(...) {
+    note_failed_save(run)
+    show(...)
+  }
+  run$place <- place
+  run$started <- clock()
+  with_pauses(place, settings, run$heat, function(pace) {
+    cpp_fit(
+      run$pointer,
+      run$data,
+      run$core,
+      settings,
+      place$target,
+      progress,
+      pace
+    )
+  })
+}
+
+# Takes the run to its end. Returns run_result(), and what cpp_fit() adds.
+run_sampler <- function(run, request) {
+  report <- tryCatch(
+    run_somewhere(request, run$settings$threads, \(place) {
+      attempt_run(run, place)
     }),
     "bayesgpu::ModelError" = function(e) {
       abort(
@@ -40,6 +87,7 @@ run_sampler <- function(data, model, settings, request) {
       )
     }
   )
+  c(report, run_result(run))
 }
 
 # Returns the function that the core calls. cli shows the bar once a run has
@@ -71,17 +119,20 @@ progress_bar <- function(quiet, frame) {
 
 # Every phase is named, whether or not it ran. Whatever came before the core's
 # own clock started is counted as `checks` or, from `placed` on, as `device`.
-phase_seconds <- function(result, called, placed) {
+# `times$before` holds those of a fit that this one extends.
+phase_seconds <- function(result, times) {
   seconds <- c(
-    checks = placed - called,
-    device = result$started - placed,
+    checks = times$placed - times$called,
+    device = result$started - times$placed,
     data = 0,
     mode = 0,
     warmup = 0,
     sampling = 0,
     diagnostics = 0
   )
-  timed <- tapply(result$phases$duration, result$phases$name, sum)
-  seconds[names(timed)] <- seconds[names(timed)] + as.vector(timed)
-  c(seconds, total = clock() - called)
+  for (i in seq_along(result$phases$name)) {
+    name <- result$phases$name[[i]]
+    seconds[[name]] <- seconds[[name]] + result$phases$duration[[i]]
+  }
+  c(seconds, total = clock() - times$called) + (times$before %||% 0)
 }

@@ -1,7 +1,7 @@
-# The sampler's arguments, checked. The names are those of src/bind_fit.cpp.
+# The sampler's arguments, checked. The names are those of src/from_r.cpp.
 
 check_settings <- function(arguments) {
-  whole <- function(name, min, max = 1e9, null_ok = FALSE) {
+  whole <- function(name, min, max = max_iterations, null_ok = FALSE) {
     check_whole(arguments[[name]], name, min, max, null_ok)
   }
   # cmdstanr's defaults are NULL, so a pasted call may pass that.
@@ -11,7 +11,7 @@ check_settings <- function(arguments) {
   }
   whole("parallel_chains", 1, null_ok = TRUE)
   check_choice(arguments$algorithm, "algorithm", algorithms)
-  list(
+  settings <- list(
     algorithm = arguments$algorithm,
     always_thin = isTRUE(the$always_thin),
     chains = whole("chains", 1, max_chains),
@@ -25,7 +25,21 @@ check_settings <- function(arguments) {
     center = check_flag(arguments$center, "center"),
     prior_only = check_flag(arguments$prior_only, "prior_only"),
     keep_data = check_flag(arguments$keep_data, "keep_data"),
-    trace = check_trace_path(arguments$trace),
-    seed = check_seed(arguments$seed)
+    trace = check_file_path(arguments$trace, "trace"),
+    seed = check_seed(arguments$seed),
+    seed_given = !is.null(arguments$seed)
   )
+  draws <- kept_draws(settings) * settings$chains
+  if (draws > max_draws) {
+    abort_input(
+      "The chains would keep {count_text(draws)} draws, and the limit is
+       {count_text(max_draws)}.",
+      "Lower `iter_sampling` or `chains`, or keep fewer draws with `thin`.",
+      draws = draws
+    )
+  }
+  c(settings, check_checkpoint(arguments), check_heat_limits(arguments))
 }
+
+# Of each chain.
+kept_draws <- function(settings) ceiling(settings$iter_sampling / settings$thin)

@@ -191,16 +191,14 @@ check_driver <- function(devices) {
   finding("GPU driver", "ok", paste0(toString(drivers), beside))
 }
 
-hot_celsius <- 85
-
 check_temperature <- function(cards) {
   nvidia <- nvidia_smi(c("name", "temperature.gpu"))
-  sensors <- Sys.glob(file.path(cards$folder, "hwmon/hwmon*/temp1_input"))
+  sensors <- as.character(unlist(lapply(cards$folder, hwmon_input)))
   names <- c(nvidia[[1]], basename(dirname(dirname(dirname(sensors)))))
-  celsius <- suppressWarnings(c(
-    as.numeric(nvidia[[2]]),
-    as.numeric(vapply(sensors, read_first_line, "")) / 1000
-  ))
+  celsius <- c(
+    suppressWarnings(as.numeric(nvidia[[2]])),
+    vapply(sensors, read_millidegrees, 0, USE.NAMES = FALSE)
+  )
   read <- !is.na(celsius)
   if (!any(read)) {
     return(finding("Temperature", "note", "no GPU sensor could be read"))

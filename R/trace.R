@@ -1,27 +1,5 @@
 # A fit's timeline in Chrome's trace format, which Perfetto opens.
 
-check_trace_path <- function(path) {
-  if (is.null(path)) {
-    return(NULL)
-  }
-  if (!is_string(path)) {
-    abort_argument("trace", "NULL or a file's path", path)
-  }
-  target <- if (file.exists(path)) path else dirname(path)
-  if (
-    dir.exists(path) ||
-      !dir.exists(dirname(path)) ||
-      file.access(target, 2) != 0
-  ) {
-    abort_input(
-      "`trace` is {value_text(path)}, which cannot be written.",
-      "Give a file in a folder that exists and that you may write to.",
-      path = path
-    )
-  }
-  path
-}
-
 # Every name is one of the package's own words, so none needs escaping.
 write_trace <- function(path, result, called) {
   before <- result$started - called

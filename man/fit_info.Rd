@@ -29,7 +29,8 @@ and the mean number of rows that a step read.}
 \item{\code{lp_error}}{If steps read only some rows, \code{lp__} comes from a
 quadratic expansion, and this is the sd of its error. Otherwise \code{NA}.}
 \item{\code{chains}, \code{iter_sampling}, \code{thin}, \code{adapt_delta},
-\code{max_treedepth}}{As they were given.}
+\code{max_treedepth}}{As they were given. \code{iter_sampling} is the number that
+the fit holds, also if it was stopped or extended.}
 \item{\code{rows}}{The rows that were fitted: those whose weight is not zero.}
 \item{\code{stored_rows}}{The rows that the sampler read. They are fewer if
 repeated rows were collapsed, or a gaussian model was reduced to its
@@ -41,10 +42,18 @@ of points.}
 diverged, and that reached \code{max_treedepth}.}
 \item{\code{rounding_noise}}{In single precision, the sd of the log density's
 error at 32 draws. Otherwise \code{NA}.}
+\item{\code{resumed_at}}{The iterations, warm-up included, that a checkpoint
+already held. Otherwise \code{NA}.}
+\item{\code{peak_temperature}}{The GPU's highest reading in degrees Celsius,
+or \code{NA} if there was none.}
+\item{\code{seconds_paused}}{The time spent waiting, for \code{max_temperature}
+and \code{max_load}. It is part of \code{seconds}.}
+\item{\code{complete}}{\code{FALSE} for a fit from \code{\link[=interrupted_fit]{interrupted_fit()}}.}
 \item{\code{seconds}}{The time of each phase: \code{checks} and reduction of the
 input, starting and testing the \code{device}, packing and sending the
 \code{data}, finding the \code{mode}, \code{warmup} or the pilot, \code{sampling} and
-\code{diagnostics}; and the \code{total}.}
+\code{diagnostics}; and the \code{total}. A resumed run counts only its last
+call, and an extended one all of them.}
 \item{\code{version}}{That of bayesgpu.}
 }
 }

@@ -29,6 +29,10 @@ fit_logit_gpu(
   threads = NULL,
   parallel_chains = NULL,
   refresh = NULL,
+  checkpoint = NULL,
+  checkpoint_every = 10,
+  max_temperature = NULL,
+  max_load = 1,
   trace = NULL
 )
 }
@@ -113,6 +117,23 @@ together, so it changes nothing.}
 
 \item{refresh}{\code{0} turns off messages and the progress bar, but not warnings.}
 
+\item{checkpoint}{A file to save the run in as it goes, and on Ctrl-C or an
+error. The same call then resumes from it, also with \code{seed = NULL}, and on
+the same device gives exactly the draws of an uninterrupted run. A file of
+another run, or of anything else, is refused and left as it is. The file
+stays when the run ends. See \code{vignette("long-runs")}.}
+
+\item{checkpoint_every}{The seconds between saves.}
+
+\item{max_temperature}{Work pauses while a GPU is hotter than this, in
+degrees Celsius. \code{NULL} means 5 below the point at which the card slows
+itself, or 85 if it reports none. \code{Inf} reads no sensor. A card that stays
+above it, and does not cool in two minutes of rest, counts as failed.}
+
+\item{max_load}{The share of the time that the device or the CPU works. It
+rests for the remainder, which cools a card that has no sensor. Like
+\code{max_temperature}, it does not change the draws.}
+
 \item{trace}{A file to write a timeline of the phases, kernels and transfers
 to, in Chrome's trace format, which Perfetto opens. It holds the first
 500,000 device commands.}
@@ -145,6 +166,14 @@ log-concave in the coefficients, and a pilot shows it to be safe and cheaper.
 Otherwise it takes NUTS.
 }
 
+\section{Limits}{
+
+A fit may have 2,147,483,647 rows; 10,000 dense or a million sparse columns;
+1,024 chains; a billion iterations of warm-up, and as many after it; and a
+billion kept draws in all. A request past these, or past the machine's
+memory, is refused before sampling starts.
+}
+
 \section{The cache of kernels}{
 
 A device's compiled kernels are kept in \code{tools::R_user_dir("bayesgpu", "cache")}, so that a new R process starts sooner. It holds at most 64 files,
@@ -155,12 +184,13 @@ off.
 \section{Conditions}{
 
 Errors inherit from \code{bayesgpu_error}, and are of class
-\code{bayesgpu_input_error}, \code{bayesgpu_memory_error}, \code{bayesgpu_device_error} or
-\code{bayesgpu_model_error}. Warnings inherit from \code{bayesgpu_warning}, and are of
-class \verb{bayesgpu_<topic>_warning}. The topics \code{modes}, \code{divergence},
+\code{bayesgpu_input_error}, \code{bayesgpu_memory_error}, \code{bayesgpu_device_error},
+\code{bayesgpu_checkpoint_error} or \code{bayesgpu_model_error}. Warnings inherit from
+\code{bayesgpu_warning}, and are of class
+\verb{bayesgpu_<topic>_warning}. The topics \code{modes}, \code{divergence},
 \code{treedepth}, \code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear},
 \code{scale}, \code{outlier}, \code{levels}, \code{weights}, \code{formula} and \code{prior} the input; and
-\code{algorithm}, \code{device}, \code{precision} and \code{trace} the run.
+\code{algorithm}, \code{checkpoint}, \code{device}, \code{heat}, \code{precision} and \code{trace} the run.
 }
 
 \examples{

@@ -85,6 +85,27 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_hash_numbers
+std::string cpp_hash_numbers(const Rcpp::NumericVector& values);
+RcppExport SEXP _bayesgpu_cpp_hash_numbers(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_hash_numbers(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_hash_predictors
+std::string cpp_hash_predictors(const Rcpp::List& data, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_hash_predictors(SEXP dataSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_hash_predictors(data, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_open_residence
 SEXP cpp_open_residence(size_t threads);
 RcppExport SEXP _bayesgpu_cpp_open_residence(SEXP threadsSEXP) {
@@ -106,16 +127,18 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_fit
-Rcpp::List cpp_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& settings, SEXP target, const Rcpp::Function& on_progress);
-RcppExport SEXP _bayesgpu_cpp_fit(SEXP dataSEXP, SEXP modelSEXP, SEXP settingsSEXP, SEXP targetSEXP, SEXP on_progressSEXP) {
+Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& settings, SEXP target, const Rcpp::Function& on_progress, SEXP pace);
+RcppExport SEXP _bayesgpu_cpp_fit(SEXP runSEXP, SEXP dataSEXP, SEXP modelSEXP, SEXP settingsSEXP, SEXP targetSEXP, SEXP on_progressSEXP, SEXP paceSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_fit(data, model, settings, target, on_progress));
+    Rcpp::traits::input_parameter< SEXP >::type pace(paceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fit(run, data, model, settings, target, on_progress, pace));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -148,6 +171,36 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_forget_context
+void cpp_forget_context(size_t platform, size_t index);
+RcppExport SEXP _bayesgpu_cpp_forget_context(SEXP platformSEXP, SEXP indexSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< size_t >::type platform(platformSEXP);
+    Rcpp::traits::input_parameter< size_t >::type index(indexSEXP);
+    cpp_forget_context(platform, index);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_nvml_temperature
+double cpp_nvml_temperature(const std::string& address);
+RcppExport SEXP _bayesgpu_cpp_nvml_temperature(SEXP addressSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type address(addressSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_nvml_temperature(address));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_nvml_slowdown
+double cpp_nvml_slowdown(const std::string& address);
+RcppExport SEXP _bayesgpu_cpp_nvml_slowdown(SEXP addressSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type address(addressSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_nvml_slowdown(address));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_library_load_error
 std::string cpp_library_load_error(const std::string& name);
 RcppExport SEXP _bayesgpu_cpp_library_load_error(SEXP nameSEXP) {
@@ -177,8 +230,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_pointwise
-Rcpp::NumericVector cpp_pointwise(const Rcpp::List& data, const Rcpp::NumericVector& draws, const Rcpp::List& question, SEXP target, size_t threads);
-RcppExport SEXP _bayesgpu_cpp_pointwise(SEXP dataSEXP, SEXP drawsSEXP, SEXP questionSEXP, SEXP targetSEXP, SEXP threadsSEXP) {
+Rcpp::NumericVector cpp_pointwise(const Rcpp::List& data, const Rcpp::NumericVector& draws, const Rcpp::List& question, SEXP target, size_t threads, SEXP pace);
+RcppExport SEXP _bayesgpu_cpp_pointwise(SEXP dataSEXP, SEXP drawsSEXP, SEXP questionSEXP, SEXP targetSEXP, SEXP threadsSEXP, SEXP paceSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
@@ -186,7 +239,105 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type question(questionSEXP);
     Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
     Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_pointwise(data, draws, question, target, threads));
+    Rcpp::traits::input_parameter< SEXP >::type pace(paceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_pointwise(data, draws, question, target, threads, pace));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_open_run
+SEXP cpp_open_run(const Rcpp::List& settings, const Rcpp::CharacterVector& variables);
+RcppExport SEXP _bayesgpu_cpp_open_run(SEXP settingsSEXP, SEXP variablesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::CharacterVector& >::type variables(variablesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_open_run(settings, variables));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_close_run
+void cpp_close_run(SEXP run);
+RcppExport SEXP _bayesgpu_cpp_close_run(SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    cpp_close_run(run);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_dump_run
+Rcpp::RawVector cpp_dump_run(SEXP run, size_t kept);
+RcppExport SEXP _bayesgpu_cpp_dump_run(SEXP runSEXP, SEXP keptSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    Rcpp::traits::input_parameter< size_t >::type kept(keptSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dump_run(run, kept));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_load_run
+void cpp_load_run(SEXP run, const Rcpp::RawVector& state, const Rcpp::NumericVector& draws, const Rcpp::NumericVector& sampler);
+RcppExport SEXP _bayesgpu_cpp_load_run(SEXP runSEXP, SEXP stateSEXP, SEXP drawsSEXP, SEXP samplerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type sampler(samplerSEXP);
+    cpp_load_run(run, state, draws, sampler);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_open_checkpoint
+Rcpp::List cpp_open_checkpoint(SEXP run, const std::string& path);
+RcppExport SEXP _bayesgpu_cpp_open_checkpoint(SEXP runSEXP, SEXP pathSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_open_checkpoint(run, path));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_attach_checkpoint
+bool cpp_attach_checkpoint(SEXP run, SEXP identity);
+RcppExport SEXP _bayesgpu_cpp_attach_checkpoint(SEXP runSEXP, SEXP identitySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type identity(identitySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_attach_checkpoint(run, identity));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_run_standing
+SEXP cpp_run_standing(SEXP run);
+RcppExport SEXP _bayesgpu_cpp_run_standing(SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_run_standing(run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_run_trouble
+std::string cpp_run_trouble(SEXP run);
+RcppExport SEXP _bayesgpu_cpp_run_trouble(SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_run_trouble(run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_run_result
+Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& model);
+RcppExport SEXP _bayesgpu_cpp_run_result(SEXP runSEXP, SEXP dataSEXP, SEXP modelSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_run_result(run, data, model));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -199,16 +350,30 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_proportional_sets", (DL_FUNC) &_bayesgpu_cpp_proportional_sets, 1},
     {"_bayesgpu_cpp_log_likelihood", (DL_FUNC) &_bayesgpu_cpp_log_likelihood, 3},
     {"_bayesgpu_cpp_self_test", (DL_FUNC) &_bayesgpu_cpp_self_test, 2},
+    {"_bayesgpu_cpp_hash_numbers", (DL_FUNC) &_bayesgpu_cpp_hash_numbers, 1},
+    {"_bayesgpu_cpp_hash_predictors", (DL_FUNC) &_bayesgpu_cpp_hash_predictors, 2},
     {"_bayesgpu_cpp_open_residence", (DL_FUNC) &_bayesgpu_cpp_open_residence, 1},
     {"_bayesgpu_cpp_close_residence", (DL_FUNC) &_bayesgpu_cpp_close_residence, 1},
-    {"_bayesgpu_cpp_fit", (DL_FUNC) &_bayesgpu_cpp_fit, 5},
+    {"_bayesgpu_cpp_fit", (DL_FUNC) &_bayesgpu_cpp_fit, 7},
     {"_bayesgpu_cpp_diagnose", (DL_FUNC) &_bayesgpu_cpp_diagnose, 2},
     {"_bayesgpu_cpp_machine", (DL_FUNC) &_bayesgpu_cpp_machine, 0},
     {"_bayesgpu_cpp_devices", (DL_FUNC) &_bayesgpu_cpp_devices, 0},
+    {"_bayesgpu_cpp_forget_context", (DL_FUNC) &_bayesgpu_cpp_forget_context, 2},
+    {"_bayesgpu_cpp_nvml_temperature", (DL_FUNC) &_bayesgpu_cpp_nvml_temperature, 1},
+    {"_bayesgpu_cpp_nvml_slowdown", (DL_FUNC) &_bayesgpu_cpp_nvml_slowdown, 1},
     {"_bayesgpu_cpp_library_load_error", (DL_FUNC) &_bayesgpu_cpp_library_load_error, 1},
     {"_bayesgpu_cpp_loader_path", (DL_FUNC) &_bayesgpu_cpp_loader_path, 0},
     {"_bayesgpu_cpp_die_on_interrupt", (DL_FUNC) &_bayesgpu_cpp_die_on_interrupt, 0},
-    {"_bayesgpu_cpp_pointwise", (DL_FUNC) &_bayesgpu_cpp_pointwise, 5},
+    {"_bayesgpu_cpp_pointwise", (DL_FUNC) &_bayesgpu_cpp_pointwise, 6},
+    {"_bayesgpu_cpp_open_run", (DL_FUNC) &_bayesgpu_cpp_open_run, 2},
+    {"_bayesgpu_cpp_close_run", (DL_FUNC) &_bayesgpu_cpp_close_run, 1},
+    {"_bayesgpu_cpp_dump_run", (DL_FUNC) &_bayesgpu_cpp_dump_run, 2},
+    {"_bayesgpu_cpp_load_run", (DL_FUNC) &_bayesgpu_cpp_load_run, 4},
+    {"_bayesgpu_cpp_open_checkpoint", (DL_FUNC) &_bayesgpu_cpp_open_checkpoint, 2},
+    {"_bayesgpu_cpp_attach_checkpoint", (DL_FUNC) &_bayesgpu_cpp_attach_checkpoint, 2},
+    {"_bayesgpu_cpp_run_standing", (DL_FUNC) &_bayesgpu_cpp_run_standing, 1},
+    {"_bayesgpu_cpp_run_trouble", (DL_FUNC) &_bayesgpu_cpp_run_trouble, 1},
+    {"_bayesgpu_cpp_run_result", (DL_FUNC) &_bayesgpu_cpp_run_result, 3},
     {NULL, NULL, 0}
 };
 

@@ -1,6 +1,8 @@
 // What R asks of the data before a fit, and of a likelihood by itself.
 #include <Rcpp/Light>
 #include <algorithm>
+#include <iomanip>
+#include <sstream>
 
 #include "from_r.h"
 #include "likelihood/collapse.h"
@@ -9,7 +11,18 @@
 #include "likelihood/sufficient.h"
 #include "native/native_likelihood.h"
 #include "run/verify.h"
+#include "support/hash.h"
 #include "to_r.h"
+
+namespace {
+
+std::string hexadecimal(uint64_t hash) {
+  std::ostringstream text;
+  text << std::hex << std::setfill('0') << std::setw(16) << hash;
+  return text.str();
+}
+
+}  // namespace
 
 using bayesgpu::gather;
 using bayesgpu::matrix_to_r;
@@ -90,4 +103,32 @@ void cpp_self_test(const Rcpp::List& data, const Rcpp::List& target) {
   bayesgpu::Workers workers(1, bayesgpu::interrupt_poll());
   bayesgpu::self_test(bayesgpu::RData(data).view(), bayesgpu::target_from_r(target).value(),
                       workers);
+}
+
+// What a checkpoint knows its data by. Each is 16 hexadecimal digits.
+
+// [[Rcpp::export(rng = false)]]
+std::string cpp_hash_numbers(const Rcpp::NumericVector& values) {
+  return hexadecimal(bayesgpu::hash_bytes(0, REAL_RO(values),
+                                          static_cast<size_t>(values.size()) * sizeof(double)));
+}
+
+// Of the user's rows, with or without weight.
+// [[Rcpp::export(rng = false)]]
+std::string cpp_hash_predictors(const Rcpp::List& data, size_t threads) {
+  const bayesgpu::RData rows(data);
+  const bayesgpu::Data& view = rows.view();
+  const auto count = static_cast<size_t>(Rf_xlength(data["response"]));
+  std::vector<uint64_t> parts(view.sparse ? 0 : view.predictors.size());
+  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
+  workers.for_each(parts.size(), [&](size_t j, size_t /*worker*/) {
+    parts[j] = bayesgpu::hash_bytes(0, view.predictors[j].values, count * sizeof(double));
+  });
+  if (const auto& sparse = view.sparse) {
+    const auto entries = static_cast<size_t>(sparse->starts[count]);
+    parts = {bayesgpu::hash_bytes(0, sparse->starts, count * sizeof(int)),
+             bayesgpu::hash_bytes(0, sparse->predictors, entries * sizeof(int)),
+             bayesgpu::hash_bytes(0, sparse->values, entries * sizeof(double))};
+  }
+  return hexadecimal(bayesgpu::hash_bytes(0, parts.data(), parts.size() * sizeof(uint64_t)));
 }

@@ -6,6 +6,7 @@
 #include "native/kernels.h"
 #include "opencl/devices.h"
 #include "support/machine.h"
+#include "support/nvml.h"
 
 using Rcpp::Named;
 
@@ -26,12 +27,28 @@ Rcpp::List cpp_devices() {
     devices.push_back(Rcpp::List::create(
         Named("opencl_ids") = Rcpp::IntegerVector::create(device.platform, device.index),
         Named("name") = device.name, Named("vendor") = device.vendor,
-        Named("driver") = device.driver, Named("type") = kTypes[static_cast<size_t>(device.type)],
+        Named("driver") = device.driver, Named("pci") = device.pci_address,
+        Named("type") = kTypes[static_cast<size_t>(device.type)],
         Named("integrated") = device.shares_host_memory, Named("memory") = device.memory,
         Named("max_allocation") = device.max_allocation, Named("has_double") = device.has_double,
         Named("fast_double") = bayesgpu::opencl::has_fast_double(device)));
   }
   return Rcpp::List::create(Named("devices") = devices, Named("problems") = list.problems);
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_forget_context(size_t platform, size_t index) {
+  bayesgpu::opencl::forget_context(platform, index);
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_nvml_temperature(const std::string& address) {
+  return bayesgpu::nvml::temperature(address).value_or(NA_REAL);
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_nvml_slowdown(const std::string& address) {
+  return bayesgpu::nvml::slowdown_temperature(address).value_or(NA_REAL);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -8,7 +8,8 @@
 // `question` is from ask_core() in R. The answer gets its attributes here, as R would copy it.
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector cpp_pointwise(const Rcpp::List& data, const Rcpp::NumericVector& draws,
-                                  const Rcpp::List& question, SEXP target, size_t threads) {
+                                  const Rcpp::List& question, SEXP target, size_t threads,
+                                  SEXP pace) {
   const bayesgpu::RData rows(data);
   const bayesgpu::PointwiseJob job{
       {static_cast<bayesgpu::Quantity>(Rcpp::as<int>(question["quantity"])),
@@ -20,7 +21,7 @@ Rcpp::NumericVector cpp_pointwise(const Rcpp::List& data, const Rcpp::NumericVec
       Rcpp::as<std::vector<size_t>>(question["group_sizes"]),
       bayesgpu::target_from_r(target)};
   Rcpp::NumericVector answer = bayesgpu::uninitialised(job.answer_size(rows.view()));
-  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
+  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll(pace));
   bayesgpu::evaluate(job, rows.view(), workers, answer.begin());
   const Rcpp::List attributes = question["attributes"];
   for (const auto& name : Rcpp::as<std::vector<std::string>>(attributes.names())) {

@@ -24,6 +24,12 @@ std::optional<opencl::ProgramStore> store_from_r(SEXP store) {
                               }};
 }
 
+template <class T>
+std::optional<T> optional_from_r(SEXP value) {
+  if (Rf_isNull(value) != 0) return std::nullopt;
+  return Rcpp::as<T>(value);
+}
+
 }  // namespace
 
 // Read-only access, since asking for a writable pointer can make R copy X.
@@ -76,6 +82,44 @@ Matrix matrix_from_r(const Rcpp::NumericMatrix& matrix) {
   return result;
 }
 
+FitSettings settings_from_r(const Rcpp::List& list) {
+  FitSettings settings;
+  const auto algorithm = Rcpp::as<std::string>(list["algorithm"]);
+  if (algorithm != "auto") {
+    settings.algorithm = algorithm == "nuts" ? Algorithm::kNuts : Algorithm::kIndependence;
+  }
+  settings.always_thin = Rcpp::as<bool>(list["always_thin"]);
+  settings.chains = Rcpp::as<uint32_t>(list["chains"]);
+  settings.iter_sampling = Rcpp::as<uint32_t>(list["iter_sampling"]);
+  settings.iter_warmup = optional_from_r<uint32_t>(list["iter_warmup"]);
+  settings.thin = Rcpp::as<uint32_t>(list["thin"]);
+  settings.seed = Rcpp::as<uint32_t>(list["seed"]);
+  settings.adapt_delta = Rcpp::as<double>(list["adapt_delta"]);
+  settings.max_depth = Rcpp::as<int>(list["max_treedepth"]);
+  settings.save_every = Rcpp::as<double>(list["checkpoint_every"]);
+  const Rcpp::List init = list["init"];
+  settings.init = matrix_from_r(init["values"]);
+  settings.init_radius = optional_from_r<double>(init["radius"]);
+  return settings;
+}
+
+Model model_from_r(const Rcpp::List& list, const Data& data) {
+  Model model;
+  model.shape = data.shape();
+  model.intercept = Rcpp::as<bool>(list["intercept"]);
+  model.ordinal = data.family.ordinal;
+  model.centre = Rcpp::as<Vector>(list["centre"]);
+  model.scale = Rcpp::as<Vector>(list["scale"]);
+  model.prior_at = Rcpp::as<Vector>(list["prior_at"]);
+  model.dense_curvature = Rcpp::as<bool>(list["dense_curvature"]);
+  const Matrix priors = matrix_from_r(list["priors"]);
+  for (size_t j = 0; j < priors.rows(); ++j) {
+    model.priors.push_back({static_cast<Distribution>(static_cast<int>(priors(j, 0))), priors(j, 1),
+                            priors(j, 2), priors(j, 3)});
+  }
+  return model;
+}
+
 std::optional<opencl::Target> target_from_r(SEXP target) {
   if (Rf_isNull(target) != 0) return std::nullopt;
   const Rcpp::List list(target);
@@ -96,9 +140,13 @@ bool Throttle::due() {
   return true;
 }
 
-std::function<void()> interrupt_poll() {
-  return [throttle = Throttle()]() mutable {
-    if (throttle.due()) Rcpp::checkUserInterrupt();
+std::function<void()> interrupt_poll(SEXP pace) {
+  return [pace, throttle = Throttle()]() mutable {
+    if (!throttle.due()) return;
+    Rcpp::checkUserInterrupt();
+    if (Rf_isNull(pace) != 0) return;
+    const Rcpp::Function call(pace);
+    call();
   };
 }
 

@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "likelihood/data.h"
-#include "opencl/opencl_likelihood.h"
+#include "model/model.h"
+#include "run/settings.h"
 
 namespace bayesgpu {
 
@@ -30,6 +31,10 @@ class RData {
 
 Matrix matrix_from_r(const Rcpp::NumericMatrix& matrix);
 
+// From the lists that check_settings() and core_model() make in R.
+FitSettings settings_from_r(const Rcpp::List& list);
+Model model_from_r(const Rcpp::List& list, const Data& data);
+
 // From the list that opencl_target() makes in R; empty for NULL.
 std::optional<opencl::Target> target_from_r(SEXP target);
 
@@ -42,7 +47,8 @@ class Throttle {
   std::chrono::steady_clock::time_point next_;
 };
 
-// For Workers: throws if the user has pressed Ctrl-C.
-std::function<void()> interrupt_poll();
+// For Workers: throws if the user has pressed Ctrl-C, and calls `pace`, which may keep the work
+// waiting. That is NULL, or an R function that the caller keeps alive.
+std::function<void()> interrupt_poll(SEXP pace = R_NilValue);
 
 }  // namespace bayesgpu

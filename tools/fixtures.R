@@ -25,3 +25,37 @@ if (!file.exists(path)) {
   results <- \(fit) list(coef(fit), predict(fit), log_lik(fit, ndraws = 2))
   saveRDS(list(fits = fits, results = lapply(fits, results)), path)
 }
+
+# The calls are kept as code, and the checkpoints as bytes that stop short.
+path <- "tests/testthat/fixtures/checkpoint-format-1.rds"
+if (!file.exists(path)) {
+  calls <- expression(
+    fit_logit_gpu(mtcars["wt"], mtcars$am, algorithm = "nuts"),
+    fit_glm_gpu(mpg ~ wt, mtcars, algorithm = "nuts"),
+    fit_glm_gpu(carb ~ hp, mtcars, "poisson", algorithm = "independence")
+  )
+  runs <- lapply(calls, function(call) {
+    options <- list(
+      chains = 2,
+      iter_warmup = 20,
+      iter_sampling = 20,
+      max_treedepth = 2,
+      device = "cpu",
+      refresh = 0
+    )
+    call <- as.call(c(as.list(call), options, checkpoint = quote(file)))
+    file <- tempfile()
+    fit <- suppressWarnings(eval(as.call(c(
+      as.list(call),
+      seed = 1,
+      checkpoint_every = 0
+    ))))
+    share <- if (fit$info$algorithm == "nuts") 0.8 else 1
+    list(
+      call = call,
+      bytes = readBin(file, "raw", share * file.size(file)),
+      draws = fit$draws
+    )
+  })
+  saveRDS(runs, path, compress = "xz")
+}

@@ -15,6 +15,12 @@ struct Wall {
   double slack(const double* point) const {
     return std::inner_product(normal.begin(), normal.end(), point, offset);
   }
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive.point(self.normal);
+    archive(self.offset);
+  }
 };
 
 // The walls of the rows that are nearest to theirs at `point`, the nearest first. `side` is the

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "model/cholesky.h"
+#include "model/stored_factor.h"
 #include "support/eigen.h"
 
 namespace bayesgpu {
@@ -37,6 +38,23 @@ class Bordered : public Factor {
       per_root_[j] = roots_[j] > 0 ? 1 / roots_[j] : 0;
       log_roots_ += std::log(roots_[j]);
     }
+  }
+
+  explicit Bordered(Reader& reader) {
+    reader(hubs_, corner_, log_roots_);
+    const size_t size = reader.dimension();
+    reader.require(corner_.size() == hubs_.size() && hubs_.size() * size <= reader.words_left() &&
+                   std::all_of(hubs_.begin(), hubs_.end(), [&](size_t j) { return j < size; }));
+    border_.reset(size, hubs_.size());
+    reader.numbers(border_.column(0), border_.values().size());
+    reader.point(roots_);
+    for (const double root : roots_) per_root_.push_back(root > 0 ? 1 / root : 0);
+  }
+
+  void write(Writer& writer) const override {
+    writer(FactorKind::kBordered, hubs_, corner_, log_roots_);
+    writer.numbers(border_.column(0), border_.values().size());
+    writer.point(roots_);
   }
 
   // Whether the columns and the diagonal can belong to one positive definite matrix.
@@ -120,6 +138,8 @@ Vector posterior_diagonal(const CurvatureInputs& inputs) {
 }
 
 }  // namespace
+
+SharedFactor read_bordered(Reader& reader) { return std::make_shared<Bordered>(reader); }
 
 SharedFactor bordered_factor(const CurvatureInputs& inputs) {
   Posterior& posterior = inputs.posterior;

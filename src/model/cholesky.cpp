@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "model/stored_factor.h"
 #include "support/eigen.h"
 
 namespace bayesgpu {
@@ -103,6 +104,8 @@ Vector Cholesky::multiply_transposed(const Vector& x) const {
   }
   return result;
 }
+
+void Cholesky::write(Writer& writer) const { writer(FactorKind::kCholesky, *this); }
 
 double Cholesky::log_determinant() const {
   double sum = 0;

@@ -13,6 +13,7 @@ class Cholesky : public Factor {
   // Reads the lower triangle. A column whose pivot is at most `tolerance` times its diagonal entry
   // is a combination of earlier ones: it is left zero and listed in dependent().
   Cholesky(Matrix curvature, double tolerance, const Workers& workers);
+  Cholesky() = default;
 
   // L L' += v v', by rotations. Nothing is squared, so a v that would swamp the matrix, or vanish
   // beside it, does neither.
@@ -30,6 +31,12 @@ class Cholesky : public Factor {
   Vector multiply_transposed(const Vector& x) const override;
   double log_determinant() const override;
   bool is_dense() const override { return true; }
+  void write(Writer& writer) const override;
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive.triangle(self.lower_);
+  }
 
  private:
   Matrix lower_;

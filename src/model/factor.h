@@ -7,6 +7,8 @@
 
 namespace bayesgpu {
 
+class Writer;
+
 class Factor {
  public:
   Factor() = default;
@@ -25,6 +27,9 @@ class Factor {
 
   // False if most entries of the curvature were left out.
   virtual bool is_dense() const = 0;
+
+  // See model/stored_factor.h.
+  virtual void write(Writer& writer) const = 0;
 };
 
 using SharedFactor = std::shared_ptr<const Factor>;

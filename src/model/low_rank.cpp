@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/stored_factor.h"
 #include "support/eigen.h"
 #include "support/eigen_system.h"
 #include "support/random.h"
@@ -21,6 +22,12 @@ constexpr double kSettled = 0.3;  // the most that its error bound may be, as a 
 struct Direction {
   Vector unit;
   double root;  // of the eigenvalue
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive.point(self.unit);
+    archive(self.root);
+  }
 };
 
 // L = base S, where S stretches each direction by its root.
@@ -52,6 +59,11 @@ class LowRank : public Factor {
   }
 
   bool is_dense() const override { return false; }
+
+  void write(Writer& writer) const override {
+    writer(FactorKind::kLowRank, directions_);
+    base_->write(writer);
+  }
 
  private:
   // The directions are orthogonal, so their order does not matter.
@@ -101,6 +113,14 @@ Krylov lanczos(Whitened& whitened) {
 }
 
 }  // namespace
+
+SharedFactor read_low_rank(Reader& reader) {
+  std::vector<Direction> directions;
+  FactorKind base{};
+  reader(directions, base);
+  reader.require(base == FactorKind::kBordered);
+  return std::make_shared<LowRank>(read_bordered(reader), std::move(directions));
+}
 
 SharedFactor with_extreme_directions(Density& density, const Mode& mode) {
   Whitened whitened(density, mode);

@@ -33,11 +33,25 @@ class NoiseScaling {
 
   double log_jacobian(const double* w) const;
 
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive(self.sigma_, self.directions_);
+    archive.require(self.sigma_ < archive.dimension());
+    for (const Direction& direction : self.directions_) {
+      archive.require(direction.unit.size() == self.sigma_);
+    }
+  }
+
  private:
   struct Direction {
     Vector unit;  // over the coefficients
     double share;
     double slope;
+
+    template <class Archive, class Self>
+    static void fields(Archive& archive, Self& self) {
+      archive(self.unit, self.share, self.slope);
+    }
   };
 
   double ratio(const double* point) const;

@@ -11,6 +11,8 @@ std::string loader_path() { return ""; }
 
 DeviceList list_devices() { return {}; }
 
+void forget_context(size_t /*platform*/, size_t /*index*/) {}
+
 std::unique_ptr<Likelihood> make_likelihood(const Data& /*data*/, const Target& /*target*/,
                                             Workers& /*workers*/, Timeline& /*timeline*/) {
   throw DeviceError("bayesgpu was built without OpenCL");

@@ -12,6 +12,7 @@ struct Status {
 };
 
 constexpr const char* kFault = "the driver reset the device, or it ran out of memory";
+constexpr const char* kMisuse = "the driver or bayesgpu has a bug";
 constexpr const char* kBusy = "the device is in use by another program, or was removed";
 
 #define STATUS(code, cause) \
@@ -26,19 +27,32 @@ constexpr Status kStatuses[] = {
     STATUS(CL_BUILD_PROGRAM_FAILURE, "the driver could not compile the kernels"),
     STATUS(CL_MAP_FAILURE, "the driver could not lock main memory"),
     STATUS(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, kFault),
-    STATUS(CL_INVALID_VALUE, nullptr),
-    STATUS(CL_INVALID_PLATFORM, nullptr),
+    STATUS(CL_INVALID_VALUE, kMisuse),
+    STATUS(CL_INVALID_PLATFORM, kMisuse),
     STATUS(CL_INVALID_DEVICE, kBusy),
     STATUS(CL_INVALID_CONTEXT, kFault),
     STATUS(CL_INVALID_COMMAND_QUEUE, kFault),
-    STATUS(CL_INVALID_MEM_OBJECT, nullptr),
-    STATUS(CL_INVALID_BUILD_OPTIONS, nullptr),
-    STATUS(CL_INVALID_PROGRAM_EXECUTABLE, nullptr),
+    STATUS(CL_INVALID_MEM_OBJECT, kMisuse),
+    STATUS(CL_INVALID_BUILD_OPTIONS, kMisuse),
+    STATUS(CL_INVALID_PROGRAM_EXECUTABLE, kMisuse),
     STATUS(CL_INVALID_KERNEL_NAME, "the package's kernel files are damaged"),
-    STATUS(CL_INVALID_KERNEL_ARGS, nullptr),
+    STATUS(CL_INVALID_KERNEL_ARGS, kMisuse),
     STATUS(CL_INVALID_WORK_GROUP_SIZE, "the device cannot run a work-group that it offered"),
-    STATUS(CL_INVALID_OPERATION, nullptr),
+    STATUS(CL_INVALID_OPERATION, kMisuse),
     STATUS(CL_INVALID_BUFFER_SIZE, "a buffer is larger than the device allows"),
+    STATUS(CL_PROFILING_INFO_NOT_AVAILABLE, "the driver cannot time commands for `trace`"),
+    STATUS(CL_INVALID_QUEUE_PROPERTIES, "the driver cannot time commands for `trace`"),
+    STATUS(CL_INVALID_BINARY, kMisuse),
+    STATUS(CL_INVALID_PROGRAM, kMisuse),
+    STATUS(CL_INVALID_KERNEL_DEFINITION, kMisuse),
+    STATUS(CL_INVALID_KERNEL, kMisuse),
+    STATUS(CL_INVALID_ARG_INDEX, kMisuse),
+    STATUS(CL_INVALID_ARG_VALUE, kMisuse),
+    STATUS(CL_INVALID_ARG_SIZE, kMisuse),
+    STATUS(CL_INVALID_WORK_ITEM_SIZE, "the device cannot run a work-group that it offered"),
+    STATUS(CL_INVALID_GLOBAL_WORK_SIZE, kMisuse),
+    STATUS(CL_INVALID_EVENT, kMisuse),
+    {-9999, "NVIDIA's own error", "a kernel read or wrote outside its memory, or the card failed"},
 };
 #undef STATUS
 
@@ -49,15 +63,18 @@ std::string describe(const cl::Error& error) {
   const std::string code = std::to_string(error.err());
   for (const Status& status : kStatuses) {
     if (status.code != error.err()) continue;
-    const std::string cause = status.cause != nullptr ? std::string(": ") + status.cause : "";
-    return (start + status.name).append(" (").append(code).append(")").append(cause);
+    return (start + status.name).append(" (").append(code).append("): ").append(status.cause);
   }
   return start + "OpenCL error " + code;
 }
 
-void refuse_if_forked() {
+bool is_forked() {
   static const auto first_user = getpid();
-  if (getpid() != first_user) {
+  return getpid() != first_user;
+}
+
+void refuse_if_forked() {
+  if (is_forked()) {
     throw DeviceError(
         "this process was forked from one that had used OpenCL, which drivers do not allow; "
         "use parallel::makeCluster() in place of parallel::mclapply()");

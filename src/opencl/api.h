@@ -1,4 +1,4 @@
-// OpenCL 1.2 through Khronos's C++ bindings, and its failures as DeviceError.
+// OpenCL 1.2 through Khronos's C++ bindings, and its failures as DriverError.
 #pragma once
 
 #define CL_HPP_ENABLE_EXCEPTIONS
@@ -22,11 +22,12 @@ auto translating_errors(Action action) {
   try {
     return action();
   } catch (const cl::Error& error) {
-    throw DeviceError(describe(error));
+    throw DriverError(describe(error));
   }
 }
 
-// Drivers do not survive fork(): their threads are gone, and calls hang. This throws instead.
+// Drivers do not survive fork(): their threads are gone, and calls hang. The second throws instead.
+bool is_forked();
 void refuse_if_forked();
 
 cl::Device find_device(const DeviceInfo& device);

@@ -1,6 +1,7 @@
 #include "opencl/devices.h"
 
 #include "opencl/api.h"
+#include "opencl/pci.h"
 #include "support/machine.h"
 
 namespace bayesgpu::opencl {
@@ -49,6 +50,7 @@ DeviceInfo query(const cl::Device& device) {
   info.clock_mhz = device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>();
 
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
+  info.pci_address = pci_address(device, extensions);
   info.has_double = extensions.find("cl_khr_fp64") != std::string::npos;
   if (extensions.find("cl_nv_device_attribute_query") != std::string::npos) {
     cl_uint major = 0;

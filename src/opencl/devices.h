@@ -18,6 +18,7 @@ struct DeviceInfo {
   std::string name;
   std::string vendor;
   std::string driver;
+  std::string pci_address;  // "0000:3b:00.0"; "*:3b:00.0" if the domain is unknown; or ""
   DeviceType type = DeviceType::kOther;
   bool shares_host_memory = false;
   bool has_double = false;
@@ -45,6 +46,9 @@ bool is_built();
 std::string loader_path();
 
 DeviceList list_devices();
+
+// After a fault: the device's next use opens a new context, and builds its programs again.
+void forget_context(size_t platform, size_t index);
 
 // Whether doubles run at a quarter of the speed of floats or better.
 bool has_fast_double(const DeviceInfo& device);

@@ -27,10 +27,15 @@ struct Session {
   std::map<std::string, cl::Program> programs;
 };
 
+// Never destroyed: at exit, a driver may be unloaded before our destructors would run.
+auto& all_sessions() {
+  static auto& sessions = *new std::map<std::pair<size_t, size_t>, Session>;
+  return sessions;
+}
+
 Session& session_for(const DeviceInfo& info) {
   refuse_if_forked();
-  // Never destroyed: at exit, a driver may be unloaded before our destructors would run.
-  static auto& sessions = *new std::map<std::pair<size_t, size_t>, Session>;
+  auto& sessions = all_sessions();
   const std::pair<size_t, size_t> key(info.platform, info.index);
   if (sessions.count(key) == 0) sessions.try_emplace(key, find_device(info));
   return sessions.at(key);
@@ -62,6 +67,10 @@ std::optional<cl::Program> from_binary(const Session& session, const ProgramStor
 }
 
 }  // namespace
+
+void forget_context(size_t platform, size_t index) {
+  if (!is_forked()) all_sessions().erase({platform, index});
+}
 
 std::string read_source(const std::string& folder, const std::vector<std::string>& names) {
   std::ostringstream source;

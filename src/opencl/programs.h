@@ -1,4 +1,4 @@
-// Each device's context and built programs, kept for the life of the process.
+// Each device's context and built programs, kept until a fault or the end of the process.
 #pragma once
 
 #include <string>

@@ -7,6 +7,7 @@
 #include "model/collinearity.h"
 #include "model/whitened.h"
 #include "native/native_likelihood.h"
+#include "run/audit.h"
 #include "run/recorder.h"
 #include "run/sampling.h"
 #include "run/verify.h"
@@ -68,45 +69,101 @@ Survey checked_survey(Posterior& posterior, const Data& data, const Guess& guess
   }
 }
 
+// Also sets the groundwork's first part.
+Survey lay_groundwork(Posterior& posterior, const Data& data, const Guess& guess,
+                      const FitSettings& settings, Workers& workers, Groundwork& ground) {
+  // A device reads all the rows sooner than the host reads a few.
+  const auto subsample =
+      settings.device ? nullptr : Subsample::of(data, posterior.model(), workers);
+  if (settings.find_collinear)
+    ground.collinear = find_collinear(posterior.likelihood(), data, subsample.get(), workers);
+  Survey found = checked_survey(posterior, data, guess, settings, subsample.get(), workers);
+  ground.mode = found.gaussian.mode;
+  ground.misfit = found.gaussian.misfit;
+  ground.peaks = found.peaks;
+  ground.walls = found.walls;
+  return found;
+}
+
+// Before a run that began in double precision goes on in single.
+void check_noise_near_mode(const Sampling& sampling) {
+  Matrix points = pilot_points(sampling.posterior.dimension(), sampling.settings.seed);
+  sampling.whitened.unwhiten(points);
+  checked_noise(sampling.posterior, sampling.data, {Want::kGradient, std::move(points)},
+                sampling.context.workers);
+}
+
+double noise_at_draws(const Sampling& sampling) {
+  const Want want = sampling.ground.independence ? Want::kValue : Want::kGradient;
+  try {
+    return checked_noise(sampling.posterior, sampling.data,
+                         {want, sampling.recorder.spaced_draws(kPilotPoints)},
+                         sampling.context.workers);
+  } catch (const PrecisionError&) {
+    sampling.journal.require_double();
+    throw;
+  }
+}
+
+// A machine that crashed may have been miscounting just before.
+bool drops_wrong_draws(Journal& journal, const Data& data, const Model& model, Workers& workers) {
+  if (!journal.started() || journal.standing().trusted || journal.furthest() == 0) return false;
+  try {
+    audit(journal, data, model, workers);
+    return false;
+  } catch (const DeviceError&) {
+    return true;
+  }
+}
+
+FitReport attempt(const Data& data, const Model& model, const Guess& guess,
+                  const FitSettings& settings, Journal& journal, const FitContext& context) {
+  Workers& workers = context.workers;
+  FitReport report;
+  report.dropped_draws = drops_wrong_draws(journal, data, model, workers);
+  const std::unique_ptr<Likelihood> own =
+      context.loaded != nullptr ? nullptr : load(data, settings, context);
+  context.timeline.end_phase("data");
+
+  Posterior posterior(own ? *own : *context.loaded, model, workers);
+  Groundwork ground = journal.started() ? journal.groundwork() : Groundwork();
+  std::optional<Survey> found;
+  if (!journal.started()) found = lay_groundwork(posterior, data, guess, settings, workers, ground);
+  Whitened whitened(posterior, ground.mode, &workers);
+  const Recorder recorder(settings, journal.store(), posterior, whitened);
+  const Sampling sampling{data, settings, ground, posterior, whitened, recorder, journal, context};
+  if (!found && settings.is_single() && !journal.standing().single) check_noise_near_mode(sampling);
+  context.timeline.end_phase("mode");
+
+  if (found ? settings.algorithm != Algorithm::kNuts : ground.independence.has_value()) {
+    ground.refusal = run_independence(sampling, found ? &*found : nullptr);
+  }
+  if (!ground.independence) run_nuts(sampling);
+
+  if (settings.is_single()) report.rounding_noise = noise_at_draws(sampling);
+  report.convergence = diagnose(
+      {journal.store().draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1},
+      workers);
+  context.timeline.end_phase("diagnostics");
+  return report;
+}
+
 }  // namespace
 
 FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings,
-              DrawStore store, const FitContext& context) {
-  Workers& workers = context.workers;
-  FitReport report;
-  const std::unique_ptr<Likelihood> own =
-      context.loaded != nullptr ? nullptr : load(data, settings, context);
-  Likelihood& likelihood = own ? *own : *context.loaded;
-  context.timeline.end_phase("data");
-
-  // A device reads all the rows sooner than the host reads a few.
-  auto subsample = settings.device ? nullptr : Subsample::of(data, model, workers);
-  if (settings.find_collinear)
-    report.collinear = find_collinear(likelihood, data, subsample.get(), workers);
-  Posterior posterior(likelihood, model, workers);
-  const Survey found = checked_survey(posterior, data, guess, settings, subsample.get(), workers);
-  subsample.reset();
-  const Approximation& gaussian = found.gaussian;
-  for (const Peak& peak : found.peaks) {
-    report.peaks.push_back({posterior.parameters().to_user(peak.point.data()), peak.share});
+              Journal& journal, const FitContext& context) {
+  if (settings.is_single() && journal.needs_double()) {
+    throw PrecisionError("single precision has proved too coarse for this run");
   }
-  Whitened whitened(posterior, gaussian.mode, &workers);
-  const Recorder recorder(settings, store, posterior, whitened);
-  context.timeline.end_phase("mode");
-
-  const Sampling sampling{data, settings, found, posterior, whitened, recorder, context};
-  if (settings.algorithm != Algorithm::kNuts) report.refusal = run_independence(sampling, report);
-  if (report.algorithm == Algorithm::kNuts) run_nuts(sampling, report);
-
-  if (settings.is_single()) {
-    const Want want = report.algorithm == Algorithm::kNuts ? Want::kGradient : Want::kValue;
-    report.rounding_noise = checked_noise(
-        posterior, data, {want, recorder.spaced_draws(gaussian.pilot.columns())}, workers);
+  try {
+    return attempt(data, model, guess, settings, journal, context);
+  } catch (const PrecisionError&) {
+    if (!journal.started()) journal.require_double();
+    throw;
+  } catch (...) {
+    journal.save();
+    throw;
   }
-  report.convergence = diagnose(
-      {store.draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1}, workers);
-  context.timeline.end_phase("diagnostics");
-  return report;
 }
 
 }  // namespace bayesgpu

@@ -3,9 +3,12 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "run/shortcut.h"
 #include "run/starts.h"
+#include "run/summary.h"
+#include "run/supervisor.h"
 
 namespace bayesgpu {
 namespace {
@@ -24,8 +27,7 @@ constexpr size_t kMaxBatchValues = size_t{1} << 19;
 constexpr double kLongRepeat = 10;
 constexpr double kLongShare = 0.005;
 
-Refusal refusal_before_pilot(const Sampling& sampling) {
-  const Survey& found = sampling.found;
+Refusal refusal_before_pilot(const Sampling& sampling, const Survey& found) {
   if (found.peaks.size() > 1) return Refusal::kSeveralModes;
   if (sampling.settings.algorithm == Algorithm::kIndependence) return Refusal::kNone;
   if (!found.log_concave) return Refusal::kNotLogConcave;
@@ -34,35 +36,79 @@ Refusal refusal_before_pilot(const Sampling& sampling) {
   return usable ? Refusal::kNone : Refusal::kNotGaussian;
 }
 
+double cost_per_draw(const IndependencePlan& plan, const Costs& costs) {
+  return plan.shortcut ? plan.shortcut->cost_per_draw : plan.steps_per_draw * costs.full_step();
+}
+
 Matrix independence_starts(const Sampling& sampling) {
   const FitSettings& settings = sampling.settings;
   if (!settings.has_init()) return {sampling.posterior.dimension(), settings.chains};
-  return chain_starts(settings, sampling.posterior, sampling.whitened, sampling.found.peaks);
+  return chain_starts(settings, sampling.posterior, sampling.whitened, sampling.ground.peaks);
 }
 
-void summarise(const IndependenceSampler& sampler, size_t rows, IndependenceReport& report) {
-  double steps = 0;
-  double moves = 0;
-  double read = 0;
-  uint64_t longest = 0;
-  for (const IndependenceChain& chain : sampler.chains()) {
-    steps += static_cast<double>(chain.steps);
-    moves += static_cast<double>(chain.moves);
-    read += chain.rows_read + static_cast<double>(chain.ordinary_steps) * static_cast<double>(rows);
-    longest = std::max(longest, chain.longest_rejections);
-  }
-  report.acceptance = moves / steps;
-  report.rows_per_step = read / steps;
-  report.longest_rejection_run = static_cast<double>(longest);
-}
-
-Refusal draw_all(const Sampling& sampling, const Pilot& pilot, IndependenceSettings plan,
-                 FitReport& report, IndependenceReport& figures) {
+// Unless it refuses, it begins the journal, and may leave a shortcut that is ready.
+Refusal begin_independence(const Sampling& sampling, const Survey& found,
+                           std::unique_ptr<Shortcut>& shortcut) {
   const FitSettings& settings = sampling.settings;
-  const uint32_t warmup = settings.iter_warmup.value_or(kIndependenceWarmup);
-  plan.iterations = warmup + settings.iter_sampling;
-  IndependenceSampler sampler(sampling.whitened, pilot.proposal, plan,
-                              independence_starts(sampling), sampling.context.workers);
+  const bool automatic = settings.algorithm == Algorithm::kAuto;
+  if (const Refusal refusal = refusal_before_pilot(sampling, found); refusal != Refusal::kNone) {
+    return refusal;
+  }
+
+  const Costs costs(sampling.data, settings);
+  const Pilot pilot =
+      run_pilot(sampling.whitened, found.gaussian, settings.seed,
+                kLongPilot * costs.full_step() > kNegligibleCost, sampling.context.workers);
+  Groundwork& ground = sampling.ground;
+  ground.refused = {pilot.acceptance(), pilot.tail.pareto_k()};
+  IndependencePlan plan{pilot.proposal, pilot.steps_per_draw(), pilot.tail};
+  if (plan.steps_per_draw > (automatic ? kMaxSafeSteps : kMaxStepsPerDraw))
+    return Refusal::kNotGaussian;
+  if (automatic && has_heavy_tail(pilot.tail)) return Refusal::kHeavyTail;
+
+  shortcut = Shortcut::try_for(sampling, pilot, costs);
+  if (shortcut) {
+    plan.shortcut = shortcut->plan();
+    plan.steps_per_draw = shortcut->steps_per_draw();
+  }
+  ground.refused->steps_per_draw = static_cast<int>(plan.steps_per_draw);
+  ground.warmup = {settings.iter_warmup.value_or(kIndependenceWarmup), {}};
+  const double length = 1 + static_cast<double>(ground.warmup.iterations) / settings.iter_sampling;
+  if (automatic && cost_per_draw(plan, costs) * length > costs.nuts(ground.misfit)) {
+    return Refusal::kDearer;
+  }
+
+  Standing standing;
+  standing.single = settings.is_single();
+  standing.independence =
+      first_state(sampling.whitened, plan.proposal, independence_starts(sampling));
+  ground.refused.reset();
+  ground.independence = std::move(plan);
+  sampling.journal.begin(ground, std::move(standing));
+  return Refusal::kNone;
+}
+
+bool is_stuck(const Sampling& sampling, const IndependenceState& state) {
+  const double too_long = sampling.ground.independence->steps_per_draw *
+                          std::max(kLongRepeat, kLongShare * sampling.settings.iter_sampling);
+  return std::any_of(state.chains.begin(), state.chains.end(), [&](const IndependenceChain& chain) {
+    return static_cast<double>(chain.longest_rejections) > too_long;
+  });
+}
+
+void draw_all(const Sampling& sampling, const ThinnedStep* thinned) {
+  const IndependencePlan& plan = *sampling.ground.independence;
+  const uint32_t warmup = sampling.ground.warmup.iterations;
+  IndependenceSettings settings{sampling.settings.seed, plan.steps_per_draw,
+                                warmup + sampling.settings.iter_sampling};
+  settings.thinned = thinned;
+  const double cost = cost_per_draw(plan, Costs(sampling.data, sampling.settings));
+  settings.points_at_once =
+      std::min({settings.points_at_once, kMaxBatchValues / plan.proposal.dimension() + 1,
+                32 + static_cast<size_t>(kBatchCost * plan.steps_per_draw / cost)});
+  const uint64_t passes = sampling.journal.standing().passes;
+  IndependenceSampler sampler(sampling.whitened, plan.proposal, settings,
+                              sampling.journal.standing().independence, sampling.context.workers);
   const auto record = [&](size_t id, uint32_t iteration, const IndependenceChain& chain,
                           double accept_stat) {
     constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
@@ -70,70 +116,37 @@ Refusal draw_all(const Sampling& sampling, const Pilot& pilot, IndependenceSetti
     sampling.recorder.add(id, iteration - warmup, chain.position, chain.log_density,
                           {accept_stat, kNone, 0, 0, 0, kNone});
   };
-  const double too_long =
-      plan.steps_per_draw * std::max(kLongRepeat, kLongShare * settings.iter_sampling);
-  bool stuck = false;
-  while (!stuck && sampler.advance(record)) {
-    summarise(sampler, sampling.data.rows, figures);
-    stuck = figures.longest_rejection_run > too_long;
-    sampling.show({sampler.iterations(), warmup, plan.iterations});
-  }
-  sampling.context.timeline.end_phase("sampling");
-  // A run shorter than the pilot knows less of the weights than that did.
-  const bool weighed = plan.thinned == nullptr && sampler.weights().count() >= kLongPilot;
-  const WeightTail& weights = weighed ? sampler.weights() : pilot.tail;
-  figures.pareto_k = weights.pareto_k();
-  if (stuck) return Refusal::kStuck;
-  if (has_heavy_tail(weights, weighed ? plan.steps_per_draw : 1)) return Refusal::kHeavyTail;
-  report.algorithm = Algorithm::kIndependence;
-  report.iter_warmup = warmup;
-  report.passes = sampler.passes();
-  return Refusal::kNone;
+  supervise(sampling,
+            {[&] { return !is_stuck(sampling, sampler.state()) && sampler.advance(record); },
+             [&] {
+               return Standing{{}, sampler.state(), passes + sampler.passes()};
+             },
+             [&] { return sampler.iterations(); }});
 }
 
 }  // namespace
 
-Refusal run_independence(const Sampling& sampling, FitReport& report) {
-  const FitSettings& settings = sampling.settings;
-  const bool automatic = settings.algorithm == Algorithm::kAuto;
-  const Approximation& gaussian = sampling.found.gaussian;
-  if (const Refusal refusal = refusal_before_pilot(sampling); refusal != Refusal::kNone) {
-    return refusal;
-  }
-
-  const Costs costs(sampling.data, settings);
-  const Pilot pilot =
-      run_pilot(sampling.whitened, gaussian, settings.seed,
-                kLongPilot * costs.full_step() > kNegligibleCost, sampling.context.workers);
-  IndependenceReport& figures = report.independence.emplace();
-  figures.acceptance = pilot.acceptance();
-  figures.pareto_k = pilot.tail.pareto_k();
-  IndependenceSettings plan{settings.seed, pilot.steps_per_draw()};
-  if (plan.steps_per_draw > (automatic ? kMaxSafeSteps : kMaxStepsPerDraw))
-    return Refusal::kNotGaussian;
-  if (automatic && has_heavy_tail(pilot.tail)) return Refusal::kHeavyTail;
-
-  double cost = plan.steps_per_draw * costs.full_step();
-  const std::unique_ptr<Shortcut> shortcut = Shortcut::plan(sampling, pilot, costs);
-  std::optional<ThinnedStep> thinned;
-  if (shortcut) {
-    plan.thinned = &thinned.emplace(shortcut->step());
-    plan.steps_per_draw = shortcut->steps_per_draw();
-    cost = shortcut->cost_per_draw();
-  }
-  figures.steps_per_draw = static_cast<int>(plan.steps_per_draw);
-  const double warmup = settings.iter_warmup.value_or(kIndependenceWarmup);
-  if (automatic && cost * (1 + warmup / settings.iter_sampling) > costs.nuts(gaussian.misfit)) {
-    return Refusal::kDearer;
+Refusal run_independence(const Sampling& sampling, const Survey* found) {
+  std::unique_ptr<Shortcut> shortcut;
+  Groundwork& ground = sampling.ground;
+  if (found != nullptr) {
+    const Refusal refusal = begin_independence(sampling, *found, shortcut);
+    if (refusal != Refusal::kNone) return refusal;
+  } else if (ground.independence->shortcut) {
+    shortcut = Shortcut::restore(sampling, *ground.independence->shortcut);
   }
   sampling.context.timeline.end_phase("warmup");
+  std::optional<ThinnedStep> thinned;
+  draw_all(sampling, shortcut ? &thinned.emplace(shortcut->step()) : nullptr);
 
-  plan.points_at_once =
-      std::min({plan.points_at_once, kMaxBatchValues / pilot.points.rows() + 1,
-                32 + static_cast<size_t>(kBatchCost * plan.steps_per_draw / cost)});
-  const Refusal refusal = draw_all(sampling, pilot, plan, report, figures);
-  if (shortcut && refusal == Refusal::kNone) figures.lp_error = shortcut->error();
-  return refusal;
+  const IndependenceState& state = sampling.journal.standing().independence;
+  const auto [weights, steps] = telling_weights(*ground.independence, state);
+  const bool stuck = is_stuck(sampling, state);
+  if (!stuck && !has_heavy_tail(weights, steps)) return Refusal::kNone;
+  ground.refused = independence_report(*ground.independence, state, sampling.data.rows);
+  ground.independence.reset();
+  sampling.journal.clear();
+  return stuck ? Refusal::kStuck : Refusal::kHeavyTail;
 }
 
 }  // namespace bayesgpu

@@ -3,43 +3,52 @@
 #include <limits>
 #include <utility>
 
-#include "run/sampling.h"
 #include "run/starts.h"
+#include "run/supervisor.h"
 #include "sampler/ensemble.h"
 
 namespace bayesgpu {
 namespace {
 
-std::vector<Chain> make_chains(const Sampling& sampling, FitReport& report) {
+void begin_nuts(const Sampling& sampling) {
   const FitSettings& settings = sampling.settings;
-  const Survey& found = sampling.found;
+  Groundwork& ground = sampling.ground;
   // A chain that starts away from the mode takes a full warm-up to find its way.
-  const double misfit = settings.has_init() || found.peaks.size() > 1
+  const double misfit = settings.has_init() || ground.peaks.size() > 1
                             ? std::numeric_limits<double>::infinity()
-                            : found.gaussian.misfit;
-  ChainSettings chain_settings{settings.seed, plan_warmup(misfit, settings.iter_warmup),
-                               settings.iter_sampling, settings.adapt_delta, settings.max_depth};
-  if (!found.walls.empty()) chain_settings.walls = std::make_shared<std::vector<Wall>>(found.walls);
-  report.iter_warmup = chain_settings.warmup.iterations;
+                            : ground.misfit;
+  ground.warmup = plan_warmup(misfit, settings.iter_warmup);
+  const Matrix starts = chain_starts(settings, sampling.posterior, sampling.whitened, ground.peaks);
+  Standing standing;
+  standing.single = settings.is_single();
+  for (uint32_t id = 0; id < settings.chains; ++id) {
+    standing.nuts.push_back(first_state(starts.copy_of_column(id), settings.adapt_delta));
+  }
+  sampling.journal.begin(ground, std::move(standing));
+}
 
-  const Matrix starts = chain_starts(settings, sampling.posterior, sampling.whitened, found.peaks);
+std::vector<Chain> make_chains(const Sampling& sampling) {
+  const FitSettings& settings = sampling.settings;
+  const Groundwork& ground = sampling.ground;
+  ChainSettings shared{settings.seed, ground.warmup, settings.iter_sampling, settings.adapt_delta,
+                       settings.max_depth};
+  if (!ground.walls.empty()) shared.walls = std::make_shared<std::vector<Wall>>(ground.walls);
   std::vector<Chain> chains;
   for (uint32_t id = 0; id < settings.chains; ++id) {
-    chains.emplace_back(chain_settings, id, starts.copy_of_column(id));
+    chains.emplace_back(shared, id, sampling.journal.standing().nuts[id]);
   }
   return chains;
 }
 
 }  // namespace
 
-void run_nuts(const Sampling& sampling, FitReport& report) {
-  Ensemble ensemble(make_chains(sampling, report), sampling.context.workers);
-  const uint32_t warmup = report.iter_warmup;
+void run_nuts(const Sampling& sampling) {
+  if (!sampling.journal.started()) begin_nuts(sampling);
+  Ensemble ensemble(make_chains(sampling), sampling.context.workers);
+  const uint32_t warmup = sampling.ground.warmup.iterations;
   const auto record = [&](size_t id, const Chain& chain) {
     if (chain.iterations() <= warmup) return;
     const TransitionStatistics& statistics = chain.statistics();
-    if (statistics.divergent) ++report.divergences;
-    if (statistics.tree_depth == sampling.settings.max_depth) ++report.saturated_trees;
     const Sample& sample = chain.sample();
     sampling.recorder.add(
         id, chain.iterations() - warmup - 1, sample.position, sample.log_density,
@@ -47,18 +56,24 @@ void run_nuts(const Sampling& sampling, FitReport& report) {
          static_cast<double>(statistics.leapfrogs), statistics.divergent ? 1.0 : 0.0,
          sample.energy});
   };
-  bool warming = true;
-  while (ensemble.advance(sampling.whitened, record)) {
-    ++report.passes;
+  uint64_t passes = sampling.journal.standing().passes;
+  const auto advance = [&] {
+    const bool moved = ensemble.advance(sampling.whitened, record);
+    if (moved) ++passes;
+    return moved;
+  };
+  const auto standing = [&] {
+    Standing current;
+    for (const Chain& chain : ensemble.chains()) current.nuts.push_back(chain.state());
+    current.passes = passes;
+    return current;
+  };
+  const auto iterations = [&] {
     uint32_t slowest = std::numeric_limits<uint32_t>::max();
     for (const Chain& chain : ensemble.chains()) slowest = std::min(slowest, chain.iterations());
-    if (warming && slowest >= warmup) {
-      sampling.context.timeline.end_phase("warmup");
-      warming = false;
-    }
-    sampling.show({slowest, warmup, warmup + sampling.settings.iter_sampling});
-  }
-  sampling.context.timeline.end_phase("sampling");
+    return slowest;
+  };
+  supervise(sampling, {advance, standing, iterations});
 }
 
 }  // namespace bayesgpu

@@ -13,6 +13,12 @@ namespace bayesgpu {
 struct Peak {
   Vector point;
   double share;  // of the posterior's mass, by the Gaussian approximation at each peak
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive.point(self.point);
+    archive(self.share);
+  }
 };
 
 struct PeakSearch {

@@ -15,6 +15,9 @@ class ResidentRows {
   // uploaded when the device or the precision is new.
   Likelihood& on(const opencl::Target& target, const Data& data);
 
+  // After a fault, so that the rows go to a new context.
+  void drop() { likelihood_.reset(); }
+
   size_t uploads() const { return uploads_; }
 
  private:

@@ -9,20 +9,19 @@ namespace bayesgpu {
 struct Sampling {
   const Data& data;
   const FitSettings& settings;
-  const Survey& found;
+  Groundwork& ground;  // each sampler adds its own part before it begins the journal
   Posterior& posterior;
   Whitened& whitened;
   const Recorder& recorder;
+  Journal& journal;
   const FitContext& context;
-
-  void show(const Progress& progress) const {
-    if (context.on_progress) context.on_progress(progress);
-  }
 };
 
-void run_nuts(const Sampling& sampling, FitReport& report);
+// Each goes on from the journal if that has started.
+void run_nuts(const Sampling& sampling);
 
-// Unless it gives a reason not to, it has recorded every draw and named itself in the report.
-Refusal run_independence(const Sampling& sampling, FitReport& report);
+// `found` is null if the journal has started. Unless it gives a reason not to, it has recorded
+// every draw. If it does, the journal is clear.
+Refusal run_independence(const Sampling& sampling, const Survey* found);
 
 }  // namespace bayesgpu

@@ -26,48 +26,67 @@ Matrix directions_of(const Factor& factor, size_t dimension) {
   return directions;
 }
 
+// The bounds need coefficients that are linear in the whitened point.
+bool can_be_bounded(const Sampling& sampling) {
+  const Data& data = sampling.data;
+  return third_derivative_bound(data.family) != nullptr && !data.sparse && data.rows > 0 &&
+         sampling.ground.mode.factor->is_dense() &&
+         sampling.posterior.parameters().logarithms().empty();
+}
+
 }  // namespace
 
 Shortcut::Shortcut(const Sampling& sampling, Likelihood& exact)
-    : expansion_(exact, sampling.found.gaussian.mode.point, sampling.context.workers),
+    : expansion_(exact, sampling.ground.mode.point, sampling.context.workers),
       posterior_(expansion_, sampling.posterior.model(), sampling.context.workers),
-      whitened_(posterior_, sampling.found.gaussian.mode, &sampling.context.workers) {}
+      whitened_(posterior_, sampling.ground.mode, &sampling.context.workers),
+      directions_(directions_of(*sampling.ground.mode.factor, posterior_.dimension())) {}
 
-std::unique_ptr<Shortcut> Shortcut::plan(const Sampling& sampling, const Pilot& pilot,
-                                         const Costs& costs) {
-  const Data& data = sampling.data;
+std::unique_ptr<Shortcut> Shortcut::expand(const Sampling& sampling) {
+  HostLikelihood host(sampling.data, sampling.context.workers);
+  return std::make_unique<Shortcut>(
+      sampling, sampling.settings.is_single() ? host : sampling.posterior.likelihood());
+}
+
+void Shortcut::bound_rows(const Sampling& sampling) {
+  remainders_.reset();
+  remainders_ = native::make_remainders(sampling.data, third_derivative_bound(sampling.data.family),
+                                        {sampling.ground.mode.point, directions_, plan_.radius},
+                                        sampling.context.workers);
+}
+
+std::unique_ptr<Shortcut> Shortcut::restore(const Sampling& sampling, const ShortcutPlan& plan) {
+  if (!can_be_bounded(sampling)) throw FormatError("it is of another model");
+  auto shortcut = expand(sampling);
+  shortcut->plan_ = plan;
+  shortcut->bound_rows(sampling);
+  return shortcut;
+}
+
+std::unique_ptr<Shortcut> Shortcut::try_for(const Sampling& sampling, const Pilot& pilot,
+                                            const Costs& costs) {
   const FitSettings& settings = sampling.settings;
-  const Mode& mode = sampling.found.gaussian.mode;
-  Workers& workers = sampling.context.workers;
-  const ThirdDerivativeBound bound = third_derivative_bound(data.family);
-  // The bounds need coefficients that are linear in the whitened point.
-  if (bound == nullptr || data.sparse || data.rows == 0 || !mode.factor->is_dense() ||
-      !sampling.posterior.parameters().logarithms().empty()) {
-    return nullptr;
-  }
+  if (!can_be_bounded(sampling)) return nullptr;
   const double draws = static_cast<double>(settings.chains) * settings.iter_sampling;
   const double full = draws * pilot.steps_per_draw() * costs.full_step();
   if (!settings.always_thin && full < std::max(kNoticeable, kLeastSaving * costs.bounding_rows())) {
     return nullptr;
   }
 
-  HostLikelihood host(data, workers);
-  auto shortcut = std::make_unique<Shortcut>(
-      sampling, settings.is_single() ? host : sampling.posterior.likelihood());
-  const Matrix directions = directions_of(*mode.factor, mode.point.size());
-  if (!(shortcut->expansion_.rounding(directions) < kMaxRounding)) return nullptr;
-  shortcut->max_rows_ = settings.always_thin ? kRowsInTests : costs.rows_worth_reading();
+  auto shortcut = expand(sampling);
+  if (!(shortcut->expansion_.rounding(shortcut->directions_) < kMaxRounding)) return nullptr;
+  ShortcutPlan& plan = shortcut->plan_;
+  plan.max_rows = settings.always_thin ? kRowsInTests : costs.rows_worth_reading();
 
   // The wide region holds nearly all of the t's proposals, and the narrow one the Gaussian's. A row
   // of high leverage can make the wide one's bounds useless.
-  const double typical = std::sqrt(static_cast<double>(mode.point.size()));
+  const double typical = std::sqrt(static_cast<double>(sampling.posterior.dimension()));
   for (const double radius : {4 * (typical + 2), typical + 4}) {
-    shortcut->remainders_.reset();
-    shortcut->remainders_ =
-        native::make_remainders(data, bound, {mode.point, directions, radius}, workers);
+    plan.radius = radius;
+    shortcut->bound_rows(sampling);
     shortcut->try_out(pilot, costs, settings.seed);
-    const double cost = draws * shortcut->cost_per_draw_;
-    if (settings.always_thin ? shortcut->cost_per_draw_ < costs.thinned_step(kRowsInTests)
+    const double cost = draws * plan.cost_per_draw;
+    if (settings.always_thin ? plan.cost_per_draw < costs.thinned_step(kRowsInTests)
                              : kLeastSaving * cost < full) {
       return shortcut;
     }
@@ -101,7 +120,7 @@ void Shortcut::try_out(const Pilot& pilot, const Costs& costs, uint32_t seed) {
     posterior_.workers().check_interrupt();
   }
   steps_per_draw_ = pilot.steps_per_draw(std::min(1.0, thinned_moves / ordinary_moves));
-  cost_per_draw_ = steps_per_draw_ * cost / kTrialSteps;
+  plan_.cost_per_draw = steps_per_draw_ * cost / kTrialSteps;
 
   double mean = 0;
   double squares = 0;
@@ -111,7 +130,7 @@ void Shortcut::try_out(const Pilot& pilot, const Costs& costs, uint32_t seed) {
     mean += share * error_at(p);
     squares += share * error_at(p) * error_at(p);
   }
-  error_ = std::sqrt(std::max(squares - mean * mean, 0.0));
+  plan_.error = std::sqrt(std::max(squares - mean * mean, 0.0));
 }
 
 }  // namespace bayesgpu

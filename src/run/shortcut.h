@@ -13,29 +13,30 @@ namespace bayesgpu {
 class Shortcut {
  public:
   // Null if steps that read every row would be about as cheap.
-  static std::unique_ptr<Shortcut> plan(const Sampling& sampling, const Pilot& pilot,
-                                        const Costs& costs);
+  static std::unique_ptr<Shortcut> try_for(const Sampling& sampling, const Pilot& pilot,
+                                           const Costs& costs);
+
+  // The same steps again, on any back end.
+  static std::unique_ptr<Shortcut> restore(const Sampling& sampling, const ShortcutPlan& plan);
 
   Shortcut(const Sampling& sampling, Likelihood& exact);
 
-  ThinnedStep step() { return {whitened_, *remainders_, max_rows_}; }
+  ThinnedStep step() { return {whitened_, *remainders_, plan_.max_rows}; }
   uint32_t steps_per_draw() const { return steps_per_draw_; }
-  double cost_per_draw() const { return cost_per_draw_; }
-
-  // The sd of the expansion's error in the log density.
-  double error() const { return error_; }
+  const ShortcutPlan& plan() const { return plan_; }
 
  private:
+  static std::unique_ptr<Shortcut> expand(const Sampling& sampling);
+  void bound_rows(const Sampling& sampling);
   void try_out(const Pilot& pilot, const Costs& costs, uint32_t seed);
 
   Expansion expansion_;
   Posterior posterior_;
   Whitened whitened_;
+  Matrix directions_;
   std::unique_ptr<RowRemainders> remainders_;
-  double max_rows_ = 0;
+  ShortcutPlan plan_;
   uint32_t steps_per_draw_ = 0;
-  double cost_per_draw_ = 0;
-  double error_ = 0;
 };
 
 }  // namespace bayesgpu

@@ -11,6 +11,7 @@ namespace bayesgpu {
 // ten times its first guess; after whitening the guess is good, so this shrinks towards the guess.
 class StepSizeEstimator {
  public:
+  StepSizeEstimator() = default;
   StepSizeEstimator(double guess, double target)
       : target_(target), log_guess_(std::log(guess)), log_average_(log_guess_) {}
 
@@ -28,10 +29,15 @@ class StepSizeEstimator {
 
   double estimate() const { return std::exp(log_average_); }
 
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive(self.target_, self.log_guess_, self.log_average_, self.shortfall_, self.count_);
+  }
+
  private:
-  double target_;
-  double log_guess_;
-  double log_average_;
+  double target_ = 0;
+  double log_guess_ = 0;
+  double log_average_ = 0;
   double shortfall_ = 0;
   double count_ = 0;
 };
@@ -40,9 +46,9 @@ class StepSizeEstimator {
 // Gaussians it is exact after two draws, so it needs no ridge.
 class MetricEstimator {
  public:
-  explicit MetricEstimator(size_t dimension) : positions_(dimension), gradients_(dimension) {}
-
   void add(const Vector& position, const Vector& gradient) {
+    positions_.resize(position.size());
+    gradients_.resize(position.size());
     count_ += 1;
     for (size_t j = 0; j < position.size(); ++j) {
       positions_[j].add(position[j], count_);
@@ -50,7 +56,7 @@ class MetricEstimator {
     }
   }
 
-  // An entry is left alone if the chain did not move.
+  // These two need a draw to have been added. An entry is left alone if the chain did not move.
   void update(Vector& inverse_metric) const {
     for (size_t j = 0; j < inverse_metric.size(); ++j) {
       const double estimate = std::sqrt(positions_[j].squares / gradients_[j].squares);
@@ -66,6 +72,13 @@ class MetricEstimator {
     }
   }
 
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive(self.count_, self.positions_, self.gradients_);
+    const size_t size = self.count_ == 0 ? 0 : archive.dimension();
+    archive.require(self.positions_.size() == size && self.gradients_.size() == size);
+  }
+
  private:
   // Welford's running mean and sum of squared deviations.
   struct Moments {
@@ -76,6 +89,11 @@ class MetricEstimator {
       const double deviation = x - mean;
       mean += deviation / count;
       squares += deviation * (x - mean);
+    }
+
+    template <class Archive, class Self>
+    static void fields(Archive& archive, Self& self) {
+      archive(self.mean, self.squares);
     }
   };
 

@@ -12,20 +12,10 @@
 namespace bayesgpu {
 namespace {
 
-constexpr uint32_t kPilotPoints = 32;
 constexpr size_t kManyCoordinates = 100;
 constexpr int kMaxRestarts = 10;
 constexpr double kWorthwhileGain = 0.01;  // in log density; a converged search leaves far less
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-Matrix pilot_points(size_t dimension, uint32_t seed) {
-  Matrix points(dimension, kPilotPoints);
-  for (uint32_t p = 0; p < kPilotPoints; ++p) {
-    const Random random{seed, 0, p};
-    for (size_t j = 0; j < dimension; ++j) points(j, p) = random.normal(Purpose::kPilot, j);
-  }
-  return points;
-}
 
 // The root mean square of `value(p)` over the pilot, about its mean if `centred`.
 template <class Value>
@@ -72,6 +62,15 @@ size_t highest(const Vector& values) {
 }
 
 }  // namespace
+
+Matrix pilot_points(size_t dimension, uint32_t seed) {
+  Matrix points(dimension, kPilotPoints);
+  for (uint32_t p = 0; p < kPilotPoints; ++p) {
+    const Random random{seed, 0, p};
+    for (size_t j = 0; j < dimension; ++j) points(j, p) = random.normal(Purpose::kPilot, j);
+  }
+  return points;
+}
 
 // A row with a wild value can hold nearly all the curvature while its pull fades exponentially, and
 // there Newton stalls as if at the mode. The pilot shows it, and its best point is clear of that

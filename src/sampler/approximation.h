@@ -22,6 +22,11 @@ struct Approximation {
 constexpr double kNearlyGaussian = 0.1;
 constexpr double kRoughlyGaussian = 0.5;
 
+constexpr uint32_t kPilotPoints = 32;
+
+// Standard normal ones.
+Matrix pilot_points(size_t dimension, uint32_t seed);
+
 // Takes a result of find_mode(), and may move on from it to a higher one.
 Approximation approximate(CurvedDensity& density, Mode mode, uint32_t seed);
 

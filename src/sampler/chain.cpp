@@ -16,14 +16,18 @@ double first_step_size(size_t dimension) {
 
 }  // namespace
 
-Chain::Chain(ChainSettings settings, uint32_t id, Vector start)
-    : settings_(std::move(settings)),
-      id_(id),
-      integrator_{first_step_size(start.size()), Vector(start.size(), 1.0), settings_.max_depth,
-                  settings_.walls},
-      step_size_(integrator_.step_size, settings_.adapt_delta),
-      metric_(start.size()) {
-  sample_.position = std::move(start);
+ChainState first_state(Vector start, double adapt_delta) {
+  ChainState state;
+  state.step_size = first_step_size(start.size());
+  state.inverse_metric.assign(start.size(), 1.0);
+  state.step_sizes = {state.step_size, adapt_delta};
+  state.position = std::move(start);
+  return state;
+}
+
+Chain::Chain(ChainSettings settings, uint32_t id, ChainState state)
+    : settings_(std::move(settings)), id_(id), state_(std::move(state)) {
+  sample_.position = state_.position;
 }
 
 bool Chain::tell(double log_density, const double* gradient) {
@@ -43,33 +47,43 @@ bool Chain::tell(double log_density, const double* gradient) {
 
   sample_ = trajectory_->sample();
   statistics_ = trajectory_->statistics();
-  ++iterations_;
-  if (iterations_ <= settings_.warmup.iterations) adapt();
+  state_.position = sample_.position;
+  if (++state_.iterations <= settings_.warmup.iterations) {
+    adapt();
+  } else {
+    if (statistics_.divergent) ++state_.divergences;
+    if (statistics_.tree_depth == settings_.max_depth) ++state_.saturated_trees;
+  }
   begin_iteration();
   return true;
 }
 
 void Chain::adapt() {
-  integrator_.step_size = step_size_.update(statistics_.accept_stat);
+  const uint32_t done = state_.iterations;
+  state_.step_size = state_.step_sizes.update(statistics_.accept_stat);
   const std::vector<uint32_t>& bounds = settings_.warmup.window_bounds;
-  if (!bounds.empty() && iterations_ > bounds.front() && iterations_ <= bounds.back()) {
-    metric_.add(sample_.position, sample_.gradient);
-    if (std::binary_search(bounds.begin(), bounds.end(), iterations_)) {
+  if (!bounds.empty() && done > bounds.front() && done <= bounds.back()) {
+    state_.metric.add(sample_.position, sample_.gradient);
+    if (std::binary_search(bounds.begin(), bounds.end(), done)) {
       if (settings_.walls) {
-        metric_.update_from_draws(integrator_.inverse_metric);
+        state_.metric.update_from_draws(state_.inverse_metric);
       } else {
-        metric_.update(integrator_.inverse_metric);
+        state_.metric.update(state_.inverse_metric);
       }
-      metric_ = MetricEstimator(sample_.position.size());
-      integrator_.step_size = step_size_.estimate();
-      step_size_ = StepSizeEstimator(integrator_.step_size, settings_.adapt_delta);
+      state_.metric = {};
+      state_.step_size = state_.step_sizes.estimate();
+      state_.step_sizes = {state_.step_size, settings_.adapt_delta};
     }
   }
-  if (iterations_ == settings_.warmup.iterations) integrator_.step_size = step_size_.estimate();
+  if (done == settings_.warmup.iterations) state_.step_size = state_.step_sizes.estimate();
 }
 
 void Chain::begin_iteration() {
-  trajectory_.emplace(sample_, integrator_, Random{settings_.seed, id_, iterations_});
+  state_.log_density = sample_.log_density;
+  trajectory_.emplace(
+      sample_,
+      Integrator{state_.step_size, state_.inverse_metric, settings_.max_depth, settings_.walls},
+      Random{settings_.seed, id_, state_.iterations});
 }
 
 Vector dispersed_start(size_t dimension, uint32_t seed, uint32_t id) {

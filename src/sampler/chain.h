@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
+#include <utility>
 
 #include "sampler/adaptation.h"
 #include "sampler/trajectory.h"
@@ -19,17 +21,42 @@ struct ChainSettings {
   std::shared_ptr<const std::vector<Wall>> walls = nullptr;
 };
 
-// It calls nothing and points only to walls, which never change, so a copy is a complete
-// checkpoint.
+// A chain between two iterations. Its random numbers follow from its place, so this is all of it.
+struct ChainState {
+  uint32_t iterations = 0;  // completed, warm-up included
+  Vector position;
+  double log_density = std::numeric_limits<double>::quiet_NaN();  // until it has been evaluated
+  double step_size = 0;
+  Vector inverse_metric;
+  StepSizeEstimator step_sizes;
+  MetricEstimator metric;
+  uint64_t divergences = 0;  // these two count all iterations after warm-up, kept or not
+  uint64_t saturated_trees = 0;
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive.point(self.position);
+    archive.point(self.inverse_metric);
+    archive(self.iterations, self.log_density, self.step_size, self.step_sizes, self.metric,
+            self.divergences, self.saturated_trees);
+  }
+};
+
+// Expects a density of about unit scale, as a whitened one is.
+ChainState first_state(Vector start, double adapt_delta);
+
 class Chain {
  public:
-  // Expects a density of about unit scale, as a whitened one is.
-  Chain(ChainSettings settings, uint32_t id, Vector start);
+  // It asks first for the density where it stands, so it can go on with another back end.
+  Chain(ChainSettings settings, uint32_t id, ChainState state);
+  Chain(const ChainSettings& settings, uint32_t id, Vector start)
+      : Chain(settings, id, first_state(std::move(start), settings.adapt_delta)) {}
 
-  // Completed iterations, warm-up included.
-  uint32_t iterations() const { return iterations_; }
+  // As of the last completed iteration.
+  const ChainState& state() const { return state_; }
+  uint32_t iterations() const { return state_.iterations; }
   bool finished() const {
-    return iterations_ == settings_.warmup.iterations + settings_.iter_sampling;
+    return iterations() >= settings_.warmup.iterations + settings_.iter_sampling;
   }
 
   const Vector& next_point() const {
@@ -49,12 +76,9 @@ class Chain {
 
   ChainSettings settings_;
   uint32_t id_;
-  uint32_t iterations_ = 0;
+  ChainState state_;
   Sample sample_;
   TransitionStatistics statistics_;
-  Integrator integrator_;
-  StepSizeEstimator step_size_;
-  MetricEstimator metric_;
   std::optional<Trajectory> trajectory_;  // empty until the start has been evaluated
 };
 

@@ -14,12 +14,13 @@ namespace bayesgpu {
 class Ensemble {
  public:
   Ensemble(std::vector<Chain> chains, Workers& workers)
-      : chains_(std::move(chains)), workers_(workers), completed_(chains_.size()) {}
+      : chains_(std::move(chains)), workers_(workers) {}
 
   const std::vector<Chain>& chains() const { return chains_; }
 
   // One evaluation for every unfinished chain, then `on_iteration(id, chain)` for each that has
-  // completed an iteration. Returns false, having done nothing, once all are finished.
+  // completed an iteration, on any thread. An interrupt never comes between a chain's step and
+  // that call. Returns false, having done nothing, once all are finished.
   template <class OnIteration>
   bool advance(Density& density, OnIteration on_iteration) {
     active_.clear();
@@ -38,15 +39,14 @@ class Ensemble {
     density.evaluate(evaluation_);
     const auto tell = [&](size_t p, size_t /*worker*/) {
       Chain& chain = chains_[active_[p]];
-      completed_[p] = chain.tell(evaluation_.values[p], evaluation_.gradients.column(p)) ? 1 : 0;
+      if (chain.tell(evaluation_.values[p], evaluation_.gradients.column(p))) {
+        on_iteration(active_[p], std::as_const(chain));
+      }
     };
     if (density.dimension() >= kWorthThreads) {
       workers_.for_each(active_.size(), tell);
     } else {
       for (size_t p = 0; p < active_.size(); ++p) tell(p, 0);
-    }
-    for (size_t p = 0; p < active_.size(); ++p) {
-      if (completed_[p] != 0) on_iteration(active_[p], std::as_const(chains_[active_[p]]));
     }
     return true;
   }
@@ -56,7 +56,6 @@ class Ensemble {
 
   std::vector<Chain> chains_;
   Workers& workers_;
-  std::vector<char> completed_;
   std::vector<size_t> active_;
   Evaluation evaluation_;
 };

@@ -13,34 +13,52 @@ bool ThinnedStep::suits(const Vector& from, const Vector& to) const {
          remainders.rows_to_read(from, to) <= max_rows;
 }
 
-IndependenceSampler::IndependenceSampler(Density& density, Proposal proposal,
-                                         const IndependenceSettings& settings, const Matrix& starts,
-                                         Workers& workers)
-    : density_(density), proposal_(std::move(proposal)), settings_(settings), workers_(workers) {
+IndependenceState first_state(Density& density, const Proposal& proposal, const Matrix& starts) {
   Evaluation first(Want::kValue, starts);
-  density_.evaluate(first);
+  density.evaluate(first);
+  IndependenceState state;
   for (size_t id = 0; id < starts.columns(); ++id) {
     if (!std::isfinite(first.values[id])) throw impossible_start(id);
-  }
-  if (settings_.thinned != nullptr) batch_density().evaluate(first);
-  for (size_t id = 0; id < starts.columns(); ++id) {
     const Vector start = starts.copy_of_column(id);
-    chains_.push_back({start, first.values[id], proposal_.log_density(start)});
+    state.chains.push_back({start, first.values[id], proposal.log_density(start)});
   }
-  batch_.want = Want::kValue;
+  return state;
+}
+
+IndependenceSampler::IndependenceSampler(Density& density, Proposal proposal,
+                                         const IndependenceSettings& settings,
+                                         IndependenceState state, Workers& workers)
+    : density_(density),
+      proposal_(std::move(proposal)),
+      settings_(settings),
+      workers_(workers),
+      settled_(std::move(state)),
+      batch_(Want::kValue, proposal_.dimension(), settled_.chains.size()) {
+  for (size_t id = 0; id < batch_.count(); ++id) {
+    const Vector& position = settled_.chains[id].position;
+    std::copy(position.begin(), position.end(), batch_.points.column(id));
+  }
+  batch_density().evaluate(batch_);
+  for (size_t id = 0; id < batch_.count(); ++id)
+    settled_.chains[id].log_density = batch_.values[id];
 }
 
 uint32_t IndependenceSampler::iterations() const {
-  return static_cast<uint32_t>(end_step_ / settings_.steps_per_draw);
+  return static_cast<uint32_t>(settled_.chains[0].steps / settings_.steps_per_draw);
 }
 
 bool IndependenceSampler::advance(const OnIteration& on_iteration) {
-  const uint64_t left = uint64_t{settings_.iterations} * settings_.steps_per_draw - end_step_;
+  first_step_ = settled_.chains[0].steps;
+  const uint64_t left = uint64_t{settings_.iterations} * settings_.steps_per_draw - first_step_;
   if (left == 0) return false;
+  chains_ = settled_.chains;
+  weights_ = settled_.weights;
   propose(std::clamp<uint64_t>(settings_.points_at_once / chains_.size(), 1, left));
   do {
     workers_.for_each(chains_.size(), [&](size_t id, size_t) { walk(id, on_iteration); });
   } while (take_ordinary_steps(on_iteration));
+  std::swap(settled_.chains, chains_);
+  std::swap(settled_.weights, weights_);
   return true;
 }
 
@@ -53,7 +71,7 @@ IndependenceSampler::Step IndependenceSampler::step_of(size_t id, uint64_t steps
 
 void IndependenceSampler::propose(size_t steps) {
   constexpr size_t kPointsPerTask = 128;
-  first_step_ = std::exchange(end_step_, end_step_ + steps);
+  end_step_ = first_step_ + steps;
   batch_.points.reset(proposal_.dimension(), steps * chains_.size());
   log_proposals_.resize(batch_.count());
   workers_.for_ranges(batch_.count(), kPointsPerTask, [&](size_t first, size_t end) {

@@ -32,7 +32,6 @@ struct IndependenceSettings {
   const ThinnedStep* thinned = nullptr;
 };
 
-// A copy is a complete checkpoint.
 struct IndependenceChain {
   Vector position;
   double log_density = 0;  // the expanded one, if steps are thinned
@@ -45,7 +44,28 @@ struct IndependenceChain {
   uint64_t longest_rejections = 0;
   uint64_t ordinary_steps = 0;
   double rows_read = 0;  // by thinned steps, on average
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive.point(self.position);
+    archive(self.log_density, self.log_proposal, self.steps, self.chance_sum, self.moves,
+            self.rejections, self.longest_rejections, self.ordinary_steps, self.rows_read);
+  }
 };
+
+// Between batches, when all chains have taken as many steps.
+struct IndependenceState {
+  std::vector<IndependenceChain> chains;
+  WeightTail weights;  // of all proposals so far; thinned steps do not learn theirs
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive(self.chains, self.weights);
+  }
+};
+
+// `starts` has a column for each chain. Throws ModelError if the density is not finite at one.
+IndependenceState first_state(Density& density, const Proposal& proposal, const Matrix& starts);
 
 class IndependenceSampler {
  public:
@@ -53,19 +73,16 @@ class IndependenceSampler {
   using OnIteration = std::function<void(size_t id, uint32_t iteration, const IndependenceChain&,
                                          double accept_stat)>;
 
-  // `starts` has a column for each chain. Throws ModelError if the density is not finite at one.
+  // It evaluates the density where the chains stand, so they can go on with another back end.
   IndependenceSampler(Density& density, Proposal proposal, const IndependenceSettings& settings,
-                      const Matrix& starts, Workers& workers);
+                      IndependenceState state, Workers& workers);
 
-  // Takes one batch of steps. Returns false, having done nothing, once all are taken.
+  // Takes one batch of steps, or none if it throws. Returns false once all are taken.
   bool advance(const OnIteration& on_iteration);
 
-  const std::vector<IndependenceChain>& chains() const { return chains_; }
+  const IndependenceState& state() const { return settled_; }
   uint32_t iterations() const;
   size_t passes() const { return passes_; }
-
-  // Of all proposals so far. Thinned steps do not learn their weights.
-  const WeightTail& weights() const { return weights_; }
 
  private:
   // Where a chain's next step finds its random numbers and its proposal.
@@ -86,7 +103,8 @@ class IndependenceSampler {
   Proposal proposal_;
   IndependenceSettings settings_;
   Workers& workers_;
-  std::vector<IndependenceChain> chains_;
+  IndependenceState settled_;
+  std::vector<IndependenceChain> chains_;  // these two are within a batch
   WeightTail weights_;
   size_t passes_ = 0;
 

@@ -13,6 +13,7 @@ class Proposal {
  public:
   // `spread` is the factor of the covariance, or null for the identity.
   Proposal(Vector centre, double heavy_share, std::shared_ptr<const Cholesky> spread = nullptr);
+  Proposal() = default;
 
   size_t dimension() const { return centre_.size(); }
 
@@ -23,14 +24,21 @@ class Proposal {
 
   double log_density(const Vector& point) const;
 
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive.point(self.centre_);
+    archive(self.heavy_share_, self.log_heavy_height_, self.spread_);
+    archive.require(!self.spread_ || self.spread_->size() == self.dimension());
+  }
+
  private:
   double place(double* standard) const;
   double log_density_at(double squared_radius) const;
 
   Vector centre_;
-  double heavy_share_;
+  double heavy_share_ = 0;
   std::shared_ptr<const Cholesky> spread_;
-  double log_heavy_height_;  // over the Gaussian's, at the centre, counting their shares
+  double log_heavy_height_ = 0;  // over the Gaussian's, at the centre, counting their shares
 };
 
 }  // namespace bayesgpu

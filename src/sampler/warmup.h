@@ -11,6 +11,11 @@ struct Warmup {
   uint32_t iterations = 0;
   // Iterations from one bound up to the next form a window, at whose end the metric is replaced.
   std::vector<uint32_t> window_bounds;
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive(self.iterations, self.window_bounds);
+  }
 };
 
 // A misfit (see sampler/approximation.h) near zero needs only a step size. `iterations` overrides

@@ -12,6 +12,12 @@ class DeviceError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A call into the driver failed. A new context may do the job.
+class DriverError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 // Single precision is too coarse for this posterior. Double precision will do the job.
 class PrecisionError : public std::runtime_error {
  public:
@@ -29,6 +35,12 @@ inline ModelError impossible_start(std::size_t chain) {
   return ModelError{"The log density is not finite at the initial values of chain " +
                     std::to_string(chain + 1) + "."};
 }
+
+// Stored bytes are not what this version can read.
+class FormatError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 // Flat priors leave the posterior without a finite integral.
 class ImproperError : public std::runtime_error {

@@ -21,6 +21,11 @@ class WeightTail {
   // is finite below 0.5, and their mean below 1. NaN if they are too few, or too many are tied.
   double pareto_k() const;
 
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive(self.count_, self.top_, self.sum_, self.largest_);
+  }
+
  private:
   size_t count_ = 0;
   double top_ = -std::numeric_limits<double>::infinity();

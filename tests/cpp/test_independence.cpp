@@ -150,7 +150,8 @@ Outcome compare_with_quadrature(Expanded& setting, Density& sampled, const Thinn
   constexpr uint32_t kDraws = 2000;
   constexpr uint32_t kWarmup = 30;
   IndependenceSampler sampler(sampled, wide_proposal(), {1, 2, kWarmup + kDraws, 4096, thinned},
-                              Matrix(2, kChains), setting.workers);
+                              first_state(sampled, wide_proposal(), Matrix(2, kChains)),
+                              setting.workers);
   Matrix means(kChains, kFeatures);
   const auto add = [&](size_t id, uint32_t iteration, const IndependenceChain& chain, double) {
     for (size_t f = 0; iteration >= kWarmup && f < kFeatures; ++f) {
@@ -168,7 +169,7 @@ Outcome compare_with_quadrature(Expanded& setting, Density& sampled, const Thinn
     const double variance = (dot(values, values) / kChains - mean * mean) / (kChains - 1);
     outcome.worst_z = std::max(outcome.worst_z, std::abs(mean - wanted[f]) / std::sqrt(variance));
   }
-  for (const IndependenceChain& chain : sampler.chains()) {
+  for (const IndependenceChain& chain : sampler.state().chains) {
     outcome.ordinary_share +=
         static_cast<double>(chain.ordinary_steps) / static_cast<double>(chain.steps) / kChains;
   }
@@ -308,7 +309,7 @@ TEST_CASE("independence draws do not depend on the batches or the threads") {
   const auto draws = [&](size_t points_at_once, size_t threads) {
     Workers workers(threads);
     IndependenceSampler sampler(setting.exact, wide_proposal(), {1, 3, 40, points_at_once, thinned},
-                                Matrix(2, 5), workers);
+                                first_state(setting.exact, wide_proposal(), Matrix(2, 5)), workers);
     Matrix result(40, 5);
     while (sampler.advance([&](size_t id, uint32_t iteration, const IndependenceChain& chain,
                                double) { result(iteration, id) = chain.position[1]; })) {

@@ -54,8 +54,9 @@ void fit_once(const Problem& problem, const opencl::Target& target, Workers& wor
   Vector draws(80 * (columns + 1));
   Vector sampler(80 * kSamplerVariables.size());
   Timeline timeline;
-  fit(problem.data(), normal_model(problem.data()), {Vector(columns)}, settings,
-      {draws.data(), sampler.data()}, {workers, timeline, nullptr});
+  Journal journal(settings, columns, {draws.data(), sampler.data()});
+  fit(problem.data(), normal_model(problem.data()), {Vector(columns)}, settings, journal,
+      {workers, timeline, nullptr});
 }
 
 }  // namespace

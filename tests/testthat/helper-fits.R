@@ -105,6 +105,22 @@ in_new_process <- function(code, args = list(), env = character()) {
   callr::r(code, args, env = c(callr::rcmd_safe_env(), env), timeout = 240)
 }
 
+# The same, with these helpers and the package's own functions at hand.
+with_helpers <- function(code, ..., env = character()) {
+  environment(code) <- globalenv()
+  in_new_process(
+    function(code, arguments, helpers) {
+      scope <- new.env(parent = asNamespace("bayesgpu"))
+      for (helper in helpers) {
+        sys.source(helper, scope)
+      }
+      do.call(`environment<-`(code, scope), arguments)
+    },
+    list(code, list(...), Sys.glob(testthat::test_path("helper-*.R"))),
+    env
+  )
+}
+
 # Replaces one of the package's own objects until the test ends.
 local_replacement <- function(name, value, frame = parent.frame()) {
   original <- utils::getFromNamespace(name, "bayesgpu")

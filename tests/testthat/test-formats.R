@@ -15,6 +15,11 @@ test_that("fits saved in format 1 open whole", {
     expect_setequal(names(fit_info(fit)), names(fit_info(today)))
     refit <- suppressWarnings(update(fit, refresh = 0))
     expect_identical(names(coef(refit)), names(coef(fit)))
+    longer <- suppressWarnings(extend_fit(fit))
+    expect_identical(longer$draws[1:20, , ], fit$draws)
+    # Chains that were read into other coordinates would leave the posterior.
+    lp <- longer$draws[, , "lp__"]
+    expect_lt(abs(mean(lp[21:40, ]) - mean(lp[1:20, ])), 2)
   }
   expect_identical(summary(saved$fits$matrix)$variable, c("alpha", "beta[wt]"))
   expect_output(print(saved$fits$matrix), 'the event is "manual"')
@@ -28,4 +33,15 @@ test_that("a fit in a newer format asks for a newer bayesgpu", {
   fit <- saved$fits$matrix
   fit$format <- 99L
   expect_input_error(summary(fit), "Update bayesgpu")
+})
+
+test_that("checkpoints in format 1 resume", {
+  for (run in readRDS(test_path("fixtures", "checkpoint-format-1.rds"))) {
+    file <- withr::local_tempfile()
+    writeBin(run$bytes, file)
+    fit <- suppressWarnings(eval(run$call))
+    expect_gt(fit_info(fit)$resumed_at, 25)
+    expect_identical(fit$draws[1:5, , ], run$draws[1:5, , ])
+    expect_equal(fit$draws, run$draws, tolerance = 1e-6)
+  }
 })

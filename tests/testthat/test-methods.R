@@ -147,7 +147,8 @@ test_that("estimates get the digits that their sd supports", {
 
 test_that("a fit is plain data, and opens in a process with no device", {
   types <- rapply(unclass(fit), typeof, how = "unlist")
-  expect_setequal(types, c("integer", "double", "character", "logical"))
+  plain <- c("integer", "double", "character", "logical", "raw", "symbol")
+  expect_setequal(types, plain)
   path <- withr::local_tempfile()
   saveRDS(fit, path)
   seen <- in_new_process(

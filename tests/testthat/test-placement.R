@@ -12,6 +12,7 @@ card <- function(
     name = name,
     vendor = "V",
     driver = "1",
+    pci = "",
     type = type,
     integrated = integrated,
     memory = memory,

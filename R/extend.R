@@ -1,0 +1,123 @@
+#' More draws from the same chains
+#'
+#' Continues a fit's chains from where they stopped, with no new warm-up. On the
+#' same device, the result has the draws that one longer run with the same
+#' sampler would have had. It works on a fit from [readRDS()], and needs the
+#' data that `keep_data = TRUE` keeps.
+#'
+#' @param fit A [bayesgpu_fit], which may be from [interrupted_fit()].
+#' @param iter_sampling The iterations to add to each chain. `NULL` finishes an
+#'   interrupted fit, and doubles any other.
+#' @param device As in [fit_logit_gpu()]. `NULL` takes the fit's device if this
+#'   machine has it, or else its best GPU, or the CPU.
+#' @param threads,refresh,max_temperature,max_load As in [fit_logit_gpu()].
+#'   `NULL` takes what the fit was given.
+#' @inheritParams fit_logit_gpu
+#' @return A [bayesgpu_fit] with the old draws and the new. If the longer run
+#'   shows that the independence sampler does not suit the posterior, NUTS
+#'   replaces them all, and a message says so.
+#' @examples
+#' fit <- fit_logit_gpu(mtcars$wt, mtcars$am, device = "cpu")
+#' longer <- extend_fit(fit, iter_sampling = 500)
+#' dim(as.array(longer))
+#' @export
+extend_fit <- function(
+  fit,
+  iter_sampling = NULL,
+  ...,
+  device = NULL,
+  threads = NULL,
+  refresh = NULL,
+  checkpoint = NULL,
+  checkpoint_every = 10,
+  max_temperature = NULL,
+  max_load = NULL
+) {
+  called <- clock()
+  check_dots_empty(...length(), ...names(), names(formals()))
+  fit <- check_fit(fit)
+  if (is.null(fit$state)) {
+    abort_input(
+      "This fit has `keep_data = FALSE`, so its chains cannot go on.",
+      "Fit the model again, with more `iter_sampling`."
+    )
+  }
+  total <- extended_length(fit, iter_sampling)
+  changes <- mget(c(
+    "threads",
+    "refresh",
+    "checkpoint",
+    "checkpoint_every",
+    "max_temperature",
+    "max_load"
+  ))
+  changes <- c(changes, iter_sampling = total, keep_data = TRUE)
+  refit <- prepare_refit(fit, fitted_cases(fit), device, changes)
+  # The stored chains stand in these coordinates.
+  refit$model$data[c("centre", "scale")] <- fit$state[c("centre", "scale")]
+  about <- unclass(fit)[c("model", "recipe", "data")]
+  about$recipe$arguments$iter_sampling <- total
+  core <- replace(
+    core_model(refit$model, refit$settings),
+    "find_collinear",
+    FALSE
+  )
+  longer <- quietly(
+    refit$settings$quiet,
+    sample_model(
+      refit$model,
+      core,
+      about,
+      refit$settings,
+      refit$request,
+      called,
+      fit
+    )$fit
+  )
+  warn_problems(longer)
+  longer
+}
+
+# Some chains of an interrupted fit are ahead of its draws.
+extended_length <- function(fit, more) {
+  done <- fit$info$iter_sampling
+  if (is.null(more) && !fit$info$complete) {
+    return(fit$state$planned)
+  }
+  least <- max(fit$state$furthest - done, 1)
+  done +
+    check_whole(more %||% done, "iter_sampling", least, max_iterations - done)
+}
+
+# What a fit keeps so that its chains can go on; see docs/formats.md.
+dump_state <- function(run) {
+  standing <- cpp_run_standing(run$pointer)
+  list(
+    bytes = cpp_dump_run(
+      run$pointer,
+      ceiling(standing$slowest / run$settings$thin)
+    ),
+    furthest = standing$furthest,
+    planned = run$settings$iter_sampling,
+    centre = run$core$centre,
+    scale = run$core$scale
+  )
+}
+
+load_state <- function(run, fit) {
+  tryCatch(
+    cpp_load_run(
+      run$pointer,
+      fit$state$bytes,
+      fit$draws,
+      fit$sampler_diagnostics
+    ),
+    "bayesgpu::FormatError" = function(e) {
+      abort_input(
+        "This fit was changed after it was made, so its chains cannot go on:
+         {why}.",
+        why = conditionMessage(e)
+      )
+    }
+  )
+}

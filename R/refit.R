@@ -1,0 +1,46 @@
+# A fit's own model, built again from what the fit keeps.
+
+fitted_cases <- function(fit) {
+  read_cases(fit, read_source(fit), needs = c("y", "weights", "spread"))
+}
+
+# Returns the `model`, `settings` and `request` of the fit, but for the `device`
+# and the arguments in `changes` that are not NULL.
+prepare_refit <- function(fit, cases, device, changes) {
+  changes <- Filter(Negate(is.null), c(changes, seed = fit$info$seed))
+  arguments <- replace(fit$recipe$arguments, names(changes), changes)
+  settings <- check_settings(arguments)
+  design <- fitted_design(fit, cases)
+  model <- suppressWarnings(build_model(design, arguments, settings))
+  model$prior_table <- fit$model$prior_table
+  settings$init <- check_init(NULL, settings$chains, model)
+  request <- check_placement(device %||% fit_device(fit), NULL, "auto")
+  if (request$device != "cpu") {
+    request$precision <- arguments$precision
+  }
+  request$prefer_double <- fit$info$precision == "double"
+  list(model = model, settings = settings, request = request)
+}
+
+fitted_design <- function(fit, cases) {
+  recipe <- fit$recipe
+  weights <- if (recipe$trials == "weights") cases$trials else cases$weights
+  given <- list(
+    y = cases$y,
+    name = "y",
+    weights = weights,
+    offset = cases$offset,
+    se = cases$se
+  )
+  predictors <- cases$predictors
+  if (is_formula_fit(fit)) {
+    predictors$names <- suppressWarnings(distinct_names(predictors$given_names))
+  }
+  new_design(
+    predictors,
+    given,
+    fitted_family(fit),
+    recipe$intercept,
+    recipe$stan_names
+  )
+}

@@ -1,0 +1,162 @@
+// A run's state, its checkpoint and its result, for R.
+#include <Rcpp/Light>
+#include <algorithm>
+#include <cmath>
+#include <system_error>
+
+#include "from_r.h"
+#include "r_run.h"
+#include "run/summary.h"
+#include "to_r.h"
+
+using bayesgpu::run_from_r;
+using Rcpp::Named;
+
+namespace {
+
+// Named here, as R would copy the array to name it.
+Rcpp::NumericVector draws_array(const bayesgpu::FitSettings& settings,
+                                const Rcpp::CharacterVector& names) {
+  const auto variables = static_cast<size_t>(names.size());
+  const size_t size = settings.kept_draws() * settings.chains * variables;
+  Rcpp::NumericVector array = bayesgpu::uninitialised(size);
+  array.attr("dim") = Rcpp::Dimension(settings.kept_draws(), settings.chains, variables);
+  array.attr("dimnames") = Rcpp::List::create(
+      Named("iteration") = R_NilValue, Named("chain") = R_NilValue, Named("variable") = names);
+  return array;
+}
+
+// The two arrays differ only in their rows.
+void copy_rows(const Rcpp::NumericVector& from, Rcpp::NumericVector& to) {
+  const R_xlen_t few = Rf_nrows(from);
+  const R_xlen_t many = Rf_nrows(to);
+  if (few == 0 || few > many || from.size() / few != to.size() / many) {
+    throw bayesgpu::FormatError("its draws have another shape");
+  }
+  for (R_xlen_t run = 0; run < from.size() / few; ++run) {
+    std::copy_n(from.begin() + run * few, few, to.begin() + run * many);
+  }
+}
+
+bayesgpu::Bytes bytes_from_r(const Rcpp::RawVector& bytes) { return {bytes.begin(), bytes.end()}; }
+
+Rcpp::RawVector bytes_to_r(const bayesgpu::Bytes& bytes) { return {bytes.begin(), bytes.end()}; }
+
+Rcpp::List peaks_to_r(const std::vector<bayesgpu::Peak>& peaks) {
+  return Rcpp::List::create(
+      Named("points") = bayesgpu::gather<Rcpp::List>(peaks, &bayesgpu::Peak::point),
+      Named("shares") = bayesgpu::gather(peaks, &bayesgpu::Peak::share));
+}
+
+Rcpp::List independence_to_r(const std::optional<bayesgpu::IndependenceReport>& tried) {
+  const auto report = tried.value_or(bayesgpu::IndependenceReport{NA_REAL, NA_REAL});
+  return Rcpp::List::create(
+      Named("acceptance") = report.acceptance,
+      Named("pareto_k") = std::isnan(report.pareto_k) ? NA_REAL : report.pareto_k,
+      Named("longest_rejection_run") = report.longest_rejection_run.value_or(NA_REAL),
+      Named("steps_per_draw") = report.steps_per_draw.value_or(NA_INTEGER),
+      Named("rows_per_step") = report.rows_per_step.value_or(NA_REAL),
+      Named("lp_error") = report.lp_error.value_or(NA_REAL));
+}
+
+const char* kind_of(const std::error_code& code) {
+  if (code == std::errc::device_or_resource_busy) return "busy";
+  if (code == std::errc::invalid_argument || code == std::errc::is_a_directory) return "special";
+#ifdef EDQUOT
+  if (code.value() == EDQUOT) return "full";
+#endif
+  return code == std::errc::no_space_on_device ? "full" : "other";
+}
+
+}  // namespace
+
+bayesgpu::RRun::RRun(const FitSettings& settings, const Rcpp::CharacterVector& variables)
+    : draws(draws_array(settings, variables)),
+      sampler(draws_array(settings, {kSamplerVariables.begin(), kSamplerVariables.end()})),
+      journal(settings, static_cast<size_t>(variables.size()) - 1,
+              {draws.begin(), sampler.begin()}) {}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_open_run(const Rcpp::List& settings, const Rcpp::CharacterVector& variables) {
+  return Rcpp::XPtr<bayesgpu::RRun>(
+      new bayesgpu::RRun(bayesgpu::settings_from_r(settings), variables));
+}
+
+// Also lets go of its checkpoint.
+// [[Rcpp::export(rng = false)]]
+void cpp_close_run(SEXP run) { Rcpp::XPtr<bayesgpu::RRun>(run).release(); }
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RawVector cpp_dump_run(SEXP run, size_t kept) {
+  return bytes_to_r(run_from_r(run).journal.dump(kept));
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_load_run(SEXP run, const Rcpp::RawVector& state, const Rcpp::NumericVector& draws,
+                  const Rcpp::NumericVector& sampler) {
+  bayesgpu::RRun& own = run_from_r(run);
+  copy_rows(draws, own.draws);
+  copy_rows(sampler, own.sampler);
+  own.journal.load(bytes_from_r(state), static_cast<size_t>(Rf_nrows(draws)));
+}
+
+// Locks the file, and changes nothing in it. Returns its `identity` if it has one, or the `kind` of
+// failure and `why`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_open_checkpoint(SEXP run, const std::string& path) {
+  try {
+    auto& file = run_from_r(run).file = std::make_unique<bayesgpu::RecordFile>(path);
+    if (const auto identity = file->next()) {
+      return Rcpp::List::create(Named("identity") = bytes_to_r(*identity));
+    }
+    if (file->damaged()) throw bayesgpu::FormatError("it is damaged from the start");
+    return {};
+  } catch (const std::system_error& error) {
+    return Rcpp::List::create(Named("kind") = kind_of(error.code()),
+                              Named("why") = error.code().message());
+  }
+}
+
+// `identity` is NULL if the file has one. Returns whether all its records were sound.
+// [[Rcpp::export(rng = false)]]
+bool cpp_attach_checkpoint(SEXP run, SEXP identity) {
+  bayesgpu::RRun& own = run_from_r(run);
+  std::optional<bayesgpu::Bytes> first;
+  if (Rf_isNull(identity) == 0) first = bytes_from_r(identity);
+  return own.journal.attach(std::move(own.file), std::move(first));
+}
+
+// Iterations count from the end of warm-up, and so are negative within it. NULL before the start.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_run_standing(SEXP run) {
+  const bayesgpu::Journal& journal = run_from_r(run).journal;
+  if (!journal.started()) return R_NilValue;
+  const auto warmup = static_cast<int>(journal.groundwork().warmup.iterations);
+  return Rcpp::List::create(Named("warmup") = warmup,
+                            Named("slowest") = static_cast<int>(journal.slowest()) - warmup,
+                            Named("furthest") = static_cast<int>(journal.furthest()) - warmup);
+}
+
+// Why a save last failed, or "".
+// [[Rcpp::export(rng = false)]]
+std::string cpp_run_trouble(SEXP run) { return run_from_r(run).journal.trouble(); }
+
+// The run must have started. Rows that no chain has reached hold anything.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& model) {
+  const bayesgpu::RRun& own = run_from_r(run);
+  const bayesgpu::RData rows(data);
+  const bayesgpu::Groundwork& ground = own.journal.groundwork();
+  const bayesgpu::RunSummary summary =
+      summarise(own.journal, bayesgpu::model_from_r(model, rows.view()), rows.view().rows);
+  return Rcpp::List::create(Named("draws") = own.draws, Named("sampler") = own.sampler,
+                            Named("modes") = peaks_to_r(summary.peaks),
+                            Named("algorithm") = ground.independence ? "independence" : "nuts",
+                            Named("refusal") = static_cast<int>(ground.refusal),
+                            Named("independence") = independence_to_r(summary.independence),
+                            Named("iter_warmup") = static_cast<int>(ground.warmup.iterations),
+                            Named("passes") = static_cast<double>(own.journal.standing().passes),
+                            Named("divergences") = summary.divergences,
+                            Named("saturated_trees") = summary.saturated_trees,
+                            Named("collinear") = ground.collinear);
+}

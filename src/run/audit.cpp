@@ -1,0 +1,119 @@
+#include "run/audit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+#include <utility>
+
+#include "model/posterior.h"
+#include "run/verify.h"
+#include "support/errors.h"
+
+namespace bayesgpu {
+namespace {
+
+constexpr size_t kAuditedChains = 4;
+
+// An error in the log density that no posterior would show. Single precision's rounding may have an
+// sd of 0.01.
+constexpr double kHarmlessInDouble = 1e-3;
+constexpr double kHarmlessInSingle = 0.1;
+
+constexpr double kRoundingMargin = 100;
+constexpr size_t kNudges = 7;
+
+// The host's density at some whitened points.
+class Referee {
+ public:
+  Referee(const Data& data, const Model& model, const Journal& journal, const Matrix& points,
+          Workers& workers)
+      : single_(journal.standing().single),
+        weight_(data.total_weight()),
+        likelihood_(data, workers),
+        posterior_(likelihood_, model, workers),
+        whitened_(posterior_, journal.groundwork().mode),
+        wanted_(Want::kValue, points) {
+    whitened_.evaluate(wanted_);
+  }
+
+  void compare(size_t p, double given) {
+    const double wanted = wanted_.values[p];
+    // Beside a wall, rounding decides whether a point is possible.
+    if (!std::isfinite(wanted)) return;
+    const double allowed = (single_ ? kHarmlessInSingle : kHarmlessInDouble) +
+                           kRoundingMargin * resolution() * (std::abs(wanted) + weight_);
+    const double error = std::abs(given - wanted);
+    if (error <= allowed || error <= allowed + kRoundingMargin * sensitivity(p)) return;
+    std::ostringstream message;
+    message.precision(12);
+    message << "it gave a draw the log density " << given << " where the host gives " << wanted;
+    throw DeviceError(message.str());
+  }
+
+ private:
+  double resolution() const { return single_ ? kSingleResolution : kDoubleResolution; }
+
+  // How far the host's own value moves when the parameters do by the device's rounding. It is large
+  // where a model fits almost exactly, and residuals are small differences of large numbers.
+  double sensitivity(size_t p) {
+    Matrix natural(wanted_.points.copy_of_column(p));
+    whitened_.unwhiten(natural);
+    posterior_.parameters().to_natural(natural.column(0));
+    const double rounding = single_ ? 0x1p-23 : 0x1p-52;
+    Evaluation nudged(Want::kValue, natural.rows(), kNudges + 1);
+    for (uint32_t n = 0; n < nudged.count(); ++n) {
+      for (size_t j = 0; j < natural.rows(); ++j) {
+        const double nudge = n == 0 ? 0 : Random{0, 0, n}.normal(Purpose::kPilot, j);
+        nudged.points(j, n) = natural(j, 0) * (1 + nudge * rounding);
+      }
+    }
+    likelihood_.evaluate(nudged);
+    double largest = 0;
+    for (const double value : nudged.values) {
+      largest = std::max(largest, std::abs(value - nudged.values[0]));
+    }
+    return largest;
+  }
+
+  bool single_;
+  double weight_;
+  HostLikelihood likelihood_;
+  Posterior posterior_;
+  Whitened whitened_;
+  Evaluation wanted_;
+};
+
+}  // namespace
+
+void audit(Journal& journal, const Data& data, const Model& model, Workers& workers,
+           Density* device, size_t turn) {
+  Standing standing = journal.standing();
+  const auto& plan = journal.groundwork().independence;
+  const size_t chains = plan ? standing.independence.chains.size() : standing.nuts.size();
+  Evaluation fresh(Want::kValue, model.shape.size(), std::min(chains, kAuditedChains));
+  Vector held;
+  for (size_t p = 0; p < fresh.count(); ++p) {
+    const size_t id = (turn * kAuditedChains + p) % chains;
+    const auto take = [&](const auto& chain) {
+      std::copy(chain.position.begin(), chain.position.end(), fresh.points.column(p));
+      held.push_back(chain.log_density);
+    };
+    plan ? take(standing.independence.chains[id]) : take(standing.nuts[id]);
+  }
+  const bool expanded = plan && plan->shortcut;
+  try {
+    if (device != nullptr) device->evaluate(fresh);
+    Referee referee(data, model, journal, fresh.points, workers);
+    for (size_t p = 0; p < fresh.count(); ++p) {
+      if (!expanded && !std::isnan(held[p])) referee.compare(p, held[p]);
+      if (device != nullptr) referee.compare(p, fresh.values[p]);
+    }
+  } catch (const DeviceError&) {
+    journal.roll_back();
+    throw;
+  }
+  standing.trusted = true;
+  journal.note(std::move(standing));
+}
+
+}  // namespace bayesgpu

@@ -1,0 +1,17 @@
+// A check of a running device: is the density at the chains' draws what the host makes it?
+#pragma once
+
+#include "likelihood/data.h"
+#include "model/density.h"
+#include "model/model.h"
+#include "run/journal.h"
+
+namespace bayesgpu {
+
+// Takes a few chains, others at each `turn`. It compares the host's values with those that the
+// chains hold and, unless it is null, with those that the `device`'s whitened density gives now.
+// Then it either marks the journal's standing as trusted, or rolls it back and throws DeviceError.
+void audit(Journal& journal, const Data& data, const Model& model, Workers& workers,
+           Density* device = nullptr, size_t turn = 0);
+
+}  // namespace bayesgpu

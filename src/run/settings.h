@@ -1,0 +1,50 @@
+// What a fit is asked for, and where its draws go.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "opencl/opencl_likelihood.h"
+
+namespace bayesgpu {
+
+enum class Algorithm : uint8_t { kAuto, kNuts, kIndependence };
+
+constexpr uint32_t kMaxIterations = 1000000000;  // of warm-up, and again after it
+
+struct FitSettings {
+  Algorithm algorithm = Algorithm::kAuto;
+  uint32_t chains = 4;
+  uint32_t iter_sampling = 1000;
+  std::optional<uint32_t> iter_warmup;  // empty for as long as the model needs
+  uint32_t thin = 1;
+  uint32_t seed = 0;
+  double adapt_delta = 0.8;
+  int max_depth = 10;
+
+  // Initial values on the user's scale, a column for each chain, with NaN for "near the mode".
+  // With a radius, the NaNs are uniform within it of zero instead.
+  Matrix init;
+  std::optional<double> init_radius;
+
+  std::optional<opencl::Target> device;  // empty for the native back end
+  double save_every = 10;                // seconds; it changes no draw
+  bool find_collinear = true;
+  bool always_thin = false;  // for tests: small data never reads few rows, as that saves nothing
+
+  bool is_single() const { return device && device->single; }
+  bool has_init() const { return init_radius || init.columns() > 0; }
+  size_t kept_draws() const { return ceil_div(iter_sampling, thin); }
+};
+
+constexpr std::array<const char*, 6> kSamplerVariables = {
+    "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"};
+
+// The caller's memory for the results. Both are arrays of kept draws x chains x variables.
+struct DrawStore {
+  double* draws;    // the user's parameters, then the log density
+  double* sampler;  // kSamplerVariables
+};
+
+}  // namespace bayesgpu

@@ -1,0 +1,26 @@
+// The figures of a run, finished or not.
+#pragma once
+
+#include "model/model.h"
+#include "run/journal.h"
+
+namespace bayesgpu {
+
+struct RunSummary {
+  std::optional<IndependenceReport> independence;
+  size_t divergences = 0;
+  size_t saturated_trees = 0;
+  std::vector<Peak> peaks;  // on the user's scale
+};
+
+// The journal must have started. `rows` are those that a pass reads.
+RunSummary summarise(const Journal& journal, const Model& model, size_t rows);
+
+// The weights that say most about a run's tail, and the steps for each draw that they stand for.
+std::pair<const WeightTail&, uint32_t> telling_weights(const IndependencePlan& plan,
+                                                       const IndependenceState& state);
+
+IndependenceReport independence_report(const IndependencePlan& plan, const IndependenceState& state,
+                                       size_t rows);
+
+}  // namespace bayesgpu

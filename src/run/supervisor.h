@@ -1,0 +1,23 @@
+// Takes chains to their end, and on the way audits the device and keeps the journal.
+#pragma once
+
+#include <functional>
+
+#include "run/sampling.h"
+
+namespace bayesgpu {
+
+// Either sampler.
+struct Stepper {
+  // Takes one pass or batch, or returns false. If it throws, the chains still stand somewhere
+  // valid.
+  std::function<bool()> advance;
+  std::function<Standing()> standing;
+  std::function<uint32_t()> iterations;  // of the slowest chain
+};
+
+// The journal must have started. However this ends, it leaves there the last standing that is not
+// known to be wrong.
+void supervise(const Sampling& sampling, const Stepper& stepper);
+
+}  // namespace bayesgpu

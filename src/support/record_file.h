@@ -1,0 +1,47 @@
+// A file that grows by whole records, each of which counts only if it and all before it are intact.
+// docs/formats.md has the layout.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "support/archive.h"
+#include "support/locked_file.h"
+
+namespace bayesgpu {
+
+constexpr uint64_t kCheckpointFormat = 1;
+
+class RecordFile {
+ public:
+  // The end of a record.
+  struct Mark {
+    size_t offset = 0;
+    uint64_t checksum = 0;
+  };
+
+  // Throws FormatError if it holds something else. Only append() and rewind() change the file.
+  explicit RecordFile(const std::string& path);
+
+  // Nothing at the end, at a record that was cut short, or at one that is damaged().
+  std::optional<Bytes> next();
+  bool damaged() const { return damaged_; }
+
+  // Goes after the last record that was read or written, in place of whatever is there. If it
+  // throws std::system_error, the earlier records stand and it may be tried again.
+  void append(const Bytes& record);
+
+  Mark mark() const { return mark_; }
+
+  // Drops what follows: at once if the disk allows, and else at the next append().
+  void rewind(Mark mark);
+
+ private:
+  void drop_rest() const;
+
+  LockedFile file_;
+  Mark mark_;
+  bool damaged_ = false;
+};
+
+}  // namespace bayesgpu
