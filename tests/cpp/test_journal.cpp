@@ -137,16 +137,18 @@ TEST_CASE("a record file has one holder") {
 
 TEST_CASE("a save holds only the draws since the last") {
   const Scratch scratch;
+  size_t without_draws = 0;
   {
     SmallRun run(Algorithm::kNuts, 60);
     run.attach(scratch);
     run.finish();
+    without_draws = run.journal.dump(60).size();
   }
   const std::vector<Bytes> records = scratch.records();
   REQUIRE(records.size() > 100);
   const size_t one_draw_each = 2 * (4 + kSamplerVariables.size()) * kWordBytes;
   for (size_t r = 2; r < records.size(); ++r)
-    REQUIRE(records[r].size() <= records[2].size() + one_draw_each);
+    REQUIRE(records[r].size() <= without_draws + one_draw_each);
 }
 
 TEST_CASE("a run goes on from any save to the same draws") {

@@ -80,7 +80,7 @@ test_that("a device that fails midway costs no good draw, adds no bad one", {
 
 test_that("100 fits hold no more memory than a few", {
   held <- with_fault_layer(function() {
-    data <- simulate_logit(20000, 5)
+    data <- simulate_logit(8000, 12)
     after <- function(fits) {
       for (i in seq_len(fits)) {
         quick_fit(
@@ -109,14 +109,4 @@ test_that("100 fits hold no more memory than a few", {
   expect_identical(held[2, -1], held[1, -1])
   # A copy of X kept from each fit of either back end would be 32,000.
   expect_lt(held[2, "kb"] - held[1, "kb"], 12000)
-})
-
-test_that("a request past a limit, or past memory, is refused at once", {
-  data <- simulate_logit()
-  fit <- \(...) quick_fit(data$x, data$y, ...)
-  expect_input_error(fit(chains = 1025), "from 1 to 1,024")
-  expect_input_error(fit(iter_sampling = 3e8), "keep 1,200,000,000 draws")
-  expect_input_error(quick_fit(1:3e9, 0:1), "3,000,000,000 rows, and the limit")
-  local_replacement("machine_memory", \() 1e7)
-  expect_error(fit(iter_sampling = 1e5), class = "bayesgpu_memory_error")
 })

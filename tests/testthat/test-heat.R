@@ -22,7 +22,7 @@ paced <- function(steps, ..., place = card) {
   with_pauses(place, check_heat_limits(list(...)), log, function(pace) {
     for (step in seq_len(steps)) {
       now <<- now + 0.1
-      pace()
+      if (!is.null(pace)) pace()
     }
   })
   log

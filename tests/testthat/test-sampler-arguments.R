@@ -155,12 +155,17 @@ test_that("an unknown argument gets the nearest real one", {
 })
 
 test_that("a request past memory or a limit is refused with its size", {
+  fit <- \(...) fit_logit_gpu(data$x, data$y, ...)
+  expect_input_error(fit(chains = 1025), "from 1 to 1,024")
+  expect_input_error(fit(iter_sampling = 3e8), "keep 1,200,000,000 draws")
+  expect_input_error(fit_logit_gpu(matrix(0, 2, 10001), 0:1), "limit is 10,000")
+  expect_input_error(fit_logit_gpu(1:3e9, 0:1), "3,000,000,000 rows, and the")
+  local_replacement("machine_memory", \() 64e9)
   expect_error(
-    fit_logit_gpu(data$x, data$y, iter_sampling = 1e9, chains = 100),
-    "100,000,000,000 draws of 4 variables would need [0-9.]+ TB.*`thin`",
+    fit(iter_sampling = 1e7, chains = 100),
+    "1,000,000,000 draws of 4 variables would need [0-9.]+ GB.*`thin`",
     class = "bayesgpu_memory_error"
   )
-  expect_input_error(fit_logit_gpu(matrix(0, 2, 10001), 0:1), "limit is 10,000")
 })
 
 test_that("a start with no density is an error that names the chain", {
