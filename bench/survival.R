@@ -144,7 +144,7 @@ cost <- function() {
   times <- median_seconds(
     bare = \() fit(iterations, max_temperature = Inf, checkpoint_every = 1e9),
     guarded = \() fit(iterations, checkpoint = tempfile()),
-    runs = if (device == "gpu") 2 else 3
+    runs = 2
   )
   report("A run with no checkpoint or audit before its end, s", times[["bare"]])
   report("With a checkpoint and the guards, s", times[["guarded"]])
