@@ -151,16 +151,14 @@ cost <- function() {
   report("  cost, %", 100 * (times[["guarded"]] / times[["bare"]] - 1), 2)
 }
 
-# It sets a limit that the card passes under load.
+# Its limit is one that the card has just passed under load.
 heat <- function() {
   fit <- long_fit()
-  idle <- fit_info(fit(1000))$peak_temperature
-  free <- fit(3e4)
-  limit <- floor((idle + fit_info(free)$peak_temperature) / 2)
-  guarded <- fit(3e4, max_temperature = limit)
-  rested <- fit(3e4, max_load = 0.5)
-  report("Idle, degrees C", idle)
-  report("Peak with no pauses", fit_info(free)$peak_temperature)
+  free <- fit(2e4)
+  limit <- fit_info(free)$peak_temperature - 1
+  guarded <- fit(2e4, max_temperature = limit)
+  rested <- fit(2e4, max_load = 0.5)
+  report("Peak with no pauses, degrees C", fit_info(free)$peak_temperature)
   report(
     paste("Peak with a limit of", limit),
     fit_info(guarded)$peak_temperature
@@ -177,7 +175,7 @@ heat <- function() {
   report("Runs whose draws changed", sum(!same), 0)
 }
 
-parts <- c("kills", "files", "faults", "cost", if (device == "gpu") "heat")
+parts <- c("kills", "files", "faults", "cost", "heat"[device == "gpu"])
 if (length(commandArgs(TRUE)) > 1) {
   parts <- intersect(parts, commandArgs(TRUE))
 }

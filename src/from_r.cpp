@@ -124,13 +124,16 @@ std::optional<opencl::Target> target_from_r(SEXP target) {
   if (Rf_isNull(target) != 0) return std::nullopt;
   const Rcpp::List list(target);
   const auto ids = Rcpp::as<std::vector<size_t>>(list["opencl_ids"]);
-  for (const opencl::DeviceInfo& device : opencl::list_devices().devices) {
+  const opencl::DeviceList found = opencl::list_devices();
+  for (const opencl::DeviceInfo& device : found.devices) {
     if (device.platform != ids[0] || device.index != ids[1]) continue;
     return opencl::Target{device, Rcpp::as<bool>(list["single"]),
                           Rcpp::as<std::string>(list["kernel_folder"]),
                           store_from_r(list["store"])};
   }
-  throw DeviceError("the driver no longer lists the device");
+  std::string why = "the driver no longer lists the device";
+  for (const std::string& problem : found.problems) why.append("; ").append(problem);
+  throw DriverError(why);
 }
 
 bool Throttle::due() {

@@ -144,6 +144,7 @@ FitReport attempt(const Data& data, const Model& model, const Guess& guess,
   report.convergence = diagnose(
       {journal.store().draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1},
       workers);
+  journal.save();
   context.timeline.end_phase("diagnostics");
   return report;
 }
@@ -159,6 +160,7 @@ FitReport fit(const Data& data, const Model& model, const Guess& guess, const Fi
     return attempt(data, model, guess, settings, journal, context);
   } catch (const PrecisionError&) {
     if (!journal.started()) journal.require_double();
+    journal.save();
     throw;
   } catch (...) {
     journal.save();

@@ -32,6 +32,7 @@ void Journal::begin(Groundwork ground, Standing standing) {
 }
 
 void Journal::note(Standing standing) {
+  await_save();
   standing_ = std::move(standing);
   unsaved_ = true;
   if (!standing_.trusted) return;
@@ -40,6 +41,7 @@ void Journal::note(Standing standing) {
 }
 
 void Journal::roll_back() {
+  await_save();
   if (!trusted_) {
     clear();
     return;
@@ -49,6 +51,7 @@ void Journal::roll_back() {
 }
 
 void Journal::clear() {
+  await_save();
   ground_.reset();
   trusted_.reset();
   unsaved_ = false;
@@ -189,25 +192,35 @@ void Journal::mark_saved() {
   unsaved_ = false;
 }
 
-void Journal::save() {
-  if (!file_) return;
+void Journal::append_news() {
+  if (!saved_.identity) {
+    file_->append(identity_);
+    saved_ = saved_blank_ = {file_->mark(), true};
+  }
+  if (!unsaved_) return;
+  Writer writer(dimension_);
+  if (!saved_.ground) writer(*ground_);
+  write_progress(writer, saved_.ground ? saved_.kept : std::vector<size_t>(settings_.chains));
+  file_->append(writer.bytes());
+  mark_saved();
+}
+
+void Journal::start_saving() {
+  await_save();
+  if (file_) saving_ = std::async(std::launch::async, [this] { append_news(); });
+}
+
+void Journal::await_save() {
   try {
-    if (!saved_.identity) {
-      file_->append(identity_);
-      saved_ = saved_blank_ = {file_->mark(), true};
-    }
-    if (!unsaved_) return;
-    if (saved_.ground) {
-      Writer writer(dimension_);
-      write_progress(writer, saved_.kept);
-      file_->append(writer.bytes());
-    } else {
-      file_->append(dump(0));
-    }
-    mark_saved();
+    if (saving_.valid()) saving_.get();
   } catch (const std::system_error& error) {
     trouble_ = error.code().message();
   }
+}
+
+void Journal::save() {
+  start_saving();
+  await_save();
 }
 
 }  // namespace bayesgpu

@@ -1,6 +1,7 @@
 // What a run has achieved. It outlasts an attempt on one device and, with a file, the process.
 #pragma once
 
+#include <future>
 #include <memory>
 #include <string>
 
@@ -48,6 +49,10 @@ class Journal {
 
   // Brings the file up to date. A failure costs nothing else, and is kept as trouble().
   void save();
+
+  // The same, while the chains go on adding to the store. Any change to the journal waits for it.
+  void start_saving();
+
   const std::string& trouble() const { return trouble_; }
 
  private:
@@ -63,6 +68,8 @@ class Journal {
   std::vector<size_t> all_kept() const;
   void rewind(Saved saved);
   void read_records();
+  void append_news();
+  void await_save();
   void mark_saved();
   void read_ground(Reader& reader);
   void read_progress(Reader& reader, const std::vector<size_t>& from);
@@ -89,6 +96,7 @@ class Journal {
   Saved saved_trusted_;  // with nothing past `trusted_`
   bool unsaved_ = false;
   std::string trouble_;
+  std::future<void> saving_;  // last, so that it ends before what it reads
 };
 
 }  // namespace bayesgpu

@@ -74,7 +74,7 @@ class Supervisor {
   void settle(bool with_audit) {
     note();
     if (with_audit && sampling_.settings.device) audit_with(&sampling_.whitened);
-    journal_.save();
+    journal_.start_saving();
   }
 
   void audit_with(Density* device) {
