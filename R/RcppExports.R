@@ -89,6 +89,10 @@ cpp_pointwise <- function(data, draws, question, target, threads, pace) {
     .Call(`_bayesgpu_cpp_pointwise`, data, draws, question, target, threads, pace)
 }
 
+cpp_normals <- function(seed, kind, streams, count) {
+    .Call(`_bayesgpu_cpp_normals`, seed, kind, streams, count)
+}
+
 cpp_open_run <- function(settings, variables) {
     .Call(`_bayesgpu_cpp_open_run`, settings, variables)
 }

@@ -9,7 +9,8 @@ refusals <- c(
   "the posterior is too far from Gaussian",
   "the posterior's tails are heavier than the proposal's",
   "it is the cheaper one here",
-  "a chain rejected too many proposals in a row"
+  "a chain rejected too many proposals in a row",
+  "the model has group-level terms or a horseshoe prior"
 )
 
 refusal_text <- function(refusal) {

@@ -146,5 +146,8 @@ other_packages_names <- c(
   control = "adapt_delta",
   max_depth = "max_treedepth",
   data = "X",
-  nsamples = "ndraws"
+  nsamples = "ndraws",
+  re_formula = "re.form",
+  allow.new.levels = "allow_new_levels",
+  prior_covariance = "prior_group"
 )

@@ -1,7 +1,16 @@
 # From a source's variables to the numbers that the core reads.
 
-# What a method's `...` can give for each row, in place of the fit's way.
-row_arguments <- c("offset", "weights", "trials", "se", "y")
+# What a method's `...` can give for each row, in place of the fit's way, and
+# how to take their groups.
+row_arguments <- c(
+  "offset",
+  "weights",
+  "trials",
+  "se",
+  "y",
+  "re.form",
+  "allow_new_levels"
+)
 
 # `needs` is any of "y", "weights" and "spread", which stands for `trials` and
 # `se`. Returns, for the rows that have no NA:
@@ -9,6 +18,7 @@ row_arguments <- c("offset", "weights", "trials", "se", "y")
 #   count        their number
 #   offset, weights, trials, se   each NULL if not needed, or if there is none
 #   y, response  the outcome as it was given, and as the kernels take it
+#   groups       for each grouping factor, as from `group_rows()`
 #   complete     their places in the source, or NULL if they are all of it
 read_cases <- function(fit, source, given = list(), needs = character()) {
   values <- row_inputs(fit, source, given, needs)
@@ -19,7 +29,9 @@ read_cases <- function(fit, source, given = list(), needs = character()) {
   offsets <- Filter(Negate(is.null), c(values["offset"], frame$offsets))
   values$offset <- Reduce(`+`, offsets)
   x <- frame$frame %||% source$X
-  complete <- if (source$new) complete_rows(x, values)
+  groupings <- chosen_groupings(fit, given$re.form)
+  inputs <- group_inputs(fit, source, groupings)
+  complete <- if (source$new) complete_rows(x, c(values, input_columns(inputs)))
   cases <- lapply(values, take_rows, complete)
   cases$complete <- complete
   cases$count <- length(complete %||% source$numbers)
@@ -37,6 +49,12 @@ read_cases <- function(fit, source, given = list(), needs = character()) {
   } else {
     as_predictors(x, cases$count)
   }
+  cases$groups <- Map(
+    group_rows,
+    groupings,
+    inputs,
+    MoreArgs = list(complete, numbers, isTRUE(given$allow_new_levels))
+  )
   if (source$new) {
     check_cases(cases, numbers)
   }
@@ -120,17 +138,7 @@ predictor_frame <- function(fit, source) {
   recipe <- fit$recipe
   terms <- coding_terms(recipe$terms, fit$model$family == "cumulative")
   names <- names(recipe$expressions)[seq_along(attr(terms, "variables")[-1])]
-  read <- function(name) {
-    x <- source_value(fit, source, name)
-    label <- sprintf("`%s`", name)
-    coding <- recipe$codings[[name]]
-    if (!is.null(coding)) {
-      x <- with_levels(x, coding$levels, label)
-      return(`attr<-`(x, "contrasts", coding$contrasts))
-    }
-    numbers <- as_numbers(x, label)
-    if (is.null(colnames(x))) numbers else `colnames<-`(numbers, colnames(x))
-  }
+  read <- \(name) coded_value(fit, source, name, recipe$codings[[name]])
   columns <- stats::setNames(
     rep(list(numeric(source$count)), length(names)),
     names
@@ -143,6 +151,18 @@ predictor_frame <- function(fit, source) {
       as.vector(read(name))
     })
   )
+}
+
+# A factor with its `coding`, or else plain numbers.
+coded_value <- function(fit, source, name, coding) {
+  x <- source_value(fit, source, name)
+  label <- sprintf("`%s`", name)
+  if (!is.null(coding)) {
+    x <- with_levels(x, coding$levels, label)
+    return(`attr<-`(x, "contrasts", coding$contrasts))
+  }
+  numbers <- as_numbers(x, label)
+  if (is.null(colnames(x))) numbers else `colnames<-`(numbers, colnames(x))
 }
 
 # Unlike `data.frame()`, this leaves matrices and names as they are.

@@ -4,7 +4,7 @@
 check_checkpoint <- function(arguments) {
   path <- check_file_path(arguments[["checkpoint"]], "checkpoint")
   every <- arguments$checkpoint_every %||% 10
-  if (!is_number(every) || every < 0) {
+  if (!identical(every, Inf) && !(is_number(every) && every >= 0)) {
     abort_argument("checkpoint_every", "seconds, from 0 up", every)
   }
   place <- \(x) file.path(normalizePath(dirname(x)), basename(x))
@@ -29,12 +29,15 @@ run_identity <- function(model, settings, earlier) {
       link = model$family$link,
       rows = length(data$response),
       columns = length(data$centre),
-      variables = length(model$parameters$variable),
+      variables = length(all_variables(model)),
       predictors = paste0("#", cpp_hash_predictors(data, settings$threads)),
       outcome = hash_of(data$response),
-      weights = hash_of(data$weights, data$kept),
+      weights = hash_of(data$weights, data$kept, model$outcome$frequencies),
       offset = hash_of(data$offset),
-      priors = hash_of(signif(core_priors(model$prior_table), 10)),
+      priors = hash_of(signif(
+        c(core_priors(model$prior_table), hyper_numbers(model)),
+        10
+      )),
       init = if (init$drawn) {
         "a function"
       } else {
@@ -138,6 +141,7 @@ check_same_run <- function(stored, identity, path) {
     return()
   }
   names[names == "extends"] <- "the fit that it extends"
+  names[names == "weights"] <- "weights, trials or se"
   shown <- ifelse(
     grepl("#", paste(there, here), fixed = TRUE),
     names,
@@ -189,8 +193,8 @@ warn_about_checkpoint <- function(run, dropped_draws) {
   if (dropped_draws) {
     warn(
       "device",
-      "The last stored draws came from a device that was giving wrong numbers,
-       so they were drawn again."
+      "The last stored draws came from a device whose numbers were wrong or too
+       coarse, so they were drawn again."
     )
   }
 }

@@ -5,7 +5,7 @@
 new_data <- function(predictors, outcome, family, intercept = TRUE) {
   sparse <- if (!is.null(predictors$sparse)) {
     by_row <- Matrix::t(predictors$sparse)
-    list(starts = by_row@p, predictors = by_row@i, values = by_row@x)
+    list(starts = by_row@p, predictors = by_row@i, values = by_row@x, first = 0)
   }
   list(
     family = core_family(family, length(outcome$levels)),
@@ -34,7 +34,8 @@ stored_entries <- function(data) {
   if (is.null(data$sparse)) {
     return(as.double(fitted_rows(data)) * stored_columns(data))
   }
-  length(data$sparse$values) + as.double(fitted_rows(data))
+  length(data$sparse$values) +
+    as.double(fitted_rows(data)) * (1 + data$sparse$first)
 }
 
 summarise_predictors <- function(data, weights, threads) {

@@ -37,7 +37,11 @@ matrix_design <- function(x, given, family, intercept, stan_names = FALSE) {
   design
 }
 
-formula_design <- function(frame, family, contrasts, sparse) {
+formula_design <- function(frame, family, contrasts, sparse, bars = NULL) {
+  groups <- if (length(bars) > 0) frame_groups(frame, bars, contrasts)
+  terms <- attr(frame, "terms")
+  fixed <- names(frame)[used_variables(terms)]
+  contrasts[setdiff(slope_variables(groups$groupings), fixed)] <- NULL
   predictors <- frame_predictors(frame, contrasts, sparse, is_ordinal(family))
   given <- list(
     y = frame[[1]],
@@ -48,6 +52,7 @@ formula_design <- function(frame, family, contrasts, sparse) {
     numbers = frame[["(row)"]]
   )
   design <- new_design(predictors, given, family, predictors$intercept)
+  design$groups <- groups
   dropped <- attr(frame, "dropped")
   design$dropped <- dropped$rows
   if (isTRUE(dropped$rows > 0)) {

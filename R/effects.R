@@ -83,6 +83,7 @@ entering_variables <- function(recipe) {
   c(
     used_variables(recipe$terms),
     attr(recipe$terms, "offset"),
+    match(slope_variables(recipe$groupings), names(recipe$expressions)),
     which(names(recipe$expressions) == "(offset)")
   )
 }
@@ -166,8 +167,9 @@ contrast_values <- function(fit, source, target) {
   if (is.logical(target$x)) {
     return(c(FALSE, TRUE))
   }
-  if (!is.null(fit$recipe$codings[[name]])) {
-    return(fit$recipe$codings[[name]]$levels)
+  coding <- all_codings(fit$recipe)[[name]]
+  if (!is.null(coding)) {
+    return(coding$levels)
   }
   if (source$new && length(fit$data) > 0) {
     source <- read_source(fit)
@@ -200,7 +202,7 @@ has_slope <- function(fit, source, target) {
   if (
     !is.numeric(unclass(target$x)) ||
       is.factor(target$x) ||
-      any(names(terms) %in% names(fit$recipe$codings))
+      any(names(terms) %in% names(all_codings(fit$recipe)))
   ) {
     return(FALSE)
   }

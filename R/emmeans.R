@@ -8,7 +8,7 @@
 #' For an ordinal fit that is the linear predictor less the mean threshold. With
 #' `mode = "prob"`, the default for a categorical fit, they are each level's
 #' probability, and the outcome is a factor of the grid. A fit with
-#' `keep_data = FALSE` needs `data`.
+#' `keep_data = FALSE` needs `data`. Group effects are held at zero.
 #'
 #' @section marginaleffects:
 #' `type` is as in [predict()][predict.bayesgpu_fit]. marginaleffects holds
@@ -69,14 +69,16 @@ grid_data <- function(fit, data, dots) {
   inputs <- row_inputs(fit, source, list(), needs)
   data <- as_frame(source$columns)
   terms <- terms(fit)
-  for (name in names(fit$recipe$expressions)[used_variables(terms)]) {
+  for (name in names(fit$recipe$expressions)[used_variables(
+    fit$recipe$terms
+  )]) {
     check_computable(fit$recipe, name, NULL, NULL)
   }
   # An offset that was an argument is held at its mean, as a covariate is.
   if (!is.null(inputs$offset)) {
     data$.given.offset. <- inputs$offset
     term <- quote(offset(.given.offset.))
-    formula <- formula(fit)
+    formula <- formula(terms)
     formula[[3]] <- call("+", formula[[3]], term)
     predvars <- as.call(c(as.list(attr(terms, "predvars")), term))
     terms <- `attr<-`(terms(formula), "predvars", predvars)
@@ -107,10 +109,17 @@ with_times <- function(grid, fit) {
 linear_basis <- function(fit, grid) {
   fit$recipe$expressions[["(offset)"]] <- NULL
   attr(fit$recipe$terms, "offset") <- NULL
-  cases <- read_cases(fit, read_source(fit, with_times(grid, fit)))
+  cases <- read_cases(
+    fit,
+    read_source(fit, with_times(grid, fit)),
+    list(re.form = NA)
+  )
   check_complete(cases)
   x <- as.matrix(case_matrix(fit, cases))
-  draws <- as.matrix(fit)
+  draws <- draws_of(
+    fit,
+    which(fit$model$roles %in% c("alpha", "beta", "threshold"))
+  )
   if (fit$model$family == "cumulative") {
     count <- ncol(draws) - ncol(x)
     x <- cbind(x, matrix(-1 / count, nrow(x), count))
@@ -130,7 +139,10 @@ level_basis <- function(fit, grid) {
   if (length(c(attr(recipe$terms, "offset"), recipe$expressions$`(offset)`))) {
     abort_input("`mode = \"prob\"` does not take an offset. Use `predict()`.")
   }
-  draws <- matrix(posterior_epred(fit, with_times(grid, fit)), draw_count(fit))
+  draws <- matrix(
+    posterior_epred(fit, with_times(grid, fit), re.form = NA),
+    draw_count(fit)
+  )
   levels <- stats::setNames(
     list(fit$model$levels),
     names(fit$recipe$expressions)[[1]]

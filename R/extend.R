@@ -2,7 +2,8 @@
 #'
 #' Continues a fit's chains from where they stopped, with no new warm-up. On the
 #' same device, the result has the draws that one longer run with the same
-#' sampler would have had. It works on a fit from [readRDS()], and needs the
+#' sampler would have had, but for rounding in terms such as `poly()`. It
+#' works on a fit from [readRDS()], and needs the
 #' data that `keep_data = TRUE` keeps.
 #'
 #' @param fit A [bayesgpu_fit], which may be from [interrupted_fit()].
@@ -84,9 +85,15 @@ extended_length <- function(fit, more) {
   if (is.null(more) && !fit$info$complete) {
     return(fit$state$planned)
   }
-  least <- max(fit$state$furthest - done, 1)
-  done +
-    check_whole(more %||% done, "iter_sampling", least, max_iterations - done)
+  more <- check_whole(more %||% done, "iter_sampling", 1, max_iterations - done)
+  if (done + more < fit$state$furthest) {
+    abort_input(
+      "A chain was {count_text(lead)} iterations ahead of this fit's draws when it
+       stopped, so `iter_sampling` must be at least that.",
+      lead = fit$state$furthest - done
+    )
+  }
+  done + more
 }
 
 # What a fit keeps so that its chains can go on; see docs/formats.md.

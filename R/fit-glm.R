@@ -24,6 +24,18 @@
 #' there is no intercept. A categorical model compares each level with the
 #' first.
 #'
+#' @section Group-level terms:
+#' They are written as in lme4: `(1 | g)`, `(x | g)`, `(x || g)`, `(1 | a / b)`
+#' and `(1 | a) + (1 | b)`. Every family but the categorical takes them. A
+#' grouping factor may have 20 effects for each level, and the model 10 million
+#' in all.
+#'
+#' The variables are named as in brms: `sd_g__Intercept`,
+#' `cor_g__Intercept__x`, and `r_g[level,Intercept]`. NUTS runs, in coordinates
+#' that suit levels of any size, so there is no parameterisation to choose.
+#' `init` sets only the other variables. See [group_parts] and
+#' `vignette("multilevel")`.
+#'
 #' @section Default priors:
 #' These are rstanarm's. `s` is `sd(y)` for the gaussian family, and 1 for
 #' others. Under the probit link, the normals are 1.596 times wider.
@@ -35,6 +47,11 @@
 #' | That of a linear model | `normal(mean(y), 2.5 * s)` |
 #' | `sigma`, `phi`, `shape`, `lambda` | `exponential(1 / s)` |
 #' | `nu` | `gamma(2, 0.1)` |
+#' | A group's sd | `exponential(1)` times `sigma`, or else times `s` |
+#' | A group's correlations | LKJ(1), which is uniform |
+#'
+#' With several correlated effects, the default is the prior of their sds' root
+#' mean square, and the variances' shares of their sum are uniform.
 #'
 #' @inheritSection fit_logit_gpu Algorithms
 #' @inheritSection fit_logit_gpu Limits
@@ -62,6 +79,8 @@
 #'   flat, which here is `prior_flat()`.)
 #' @param prior_aux The prior on the family's first auxiliary parameter, or a
 #'   list of priors named by parameter.
+#' @param prior_group The prior on each sd of the group-level terms, cut off at
+#'   zero. `NULL` means the default.
 #' @param center If `TRUE`, `prior_intercept` applies where the predictors are
 #'   at their means. Intercepts and thresholds are always reported at `X = 0`.
 #'
@@ -91,6 +110,7 @@ fit_glm_gpu <- function(
   prior = NULL,
   prior_intercept = NULL,
   prior_aux = NULL,
+  prior_group = NULL,
   center = TRUE,
   prior_only = FALSE,
   keep_data = TRUE,
@@ -133,11 +153,16 @@ fit_glm_gpu <- function(
     se = formula_extra(calls$se, se, data, formula, "se")
   )
   fit_model(environment(), function() {
-    frame <- model_frame(formula, data, extras, na.action)
-    design <- formula_design(frame, family, contrasts, sparse)
+    parts <- split_formula(formula, data)
+    frame <- model_frame(parts$frame, data, extras, na.action)
+    design <- formula_design(frame, family, contrasts, sparse, parts$bars)
     design$formula <- gsub(" +", " ", deparse1(formula))
     design$record <- function() {
       record <- formula_record(frame, data, calls, extras, design)
+      record$recipe$groupings <- design$groups$groupings
+      record$recipe$sides <- if (length(parts$bars) > 0) {
+        list(fixed = parts$fixed[[3]], whole = whole_formula(parts)[[3]])
+      }
       record$recipe$given_contrasts <- names(contrasts)
       record$recipe$na_action <- na_action_name(na.action)
       record

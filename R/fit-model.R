@@ -10,6 +10,7 @@ fit_model <- function(arguments, read) {
     arguments$opencl_ids,
     arguments$precision
   )
+  the$interrupted <- NULL
   quietly(
     settings$quiet,
     fit_design(read(), arguments, settings, request, called)
@@ -33,7 +34,7 @@ fit_design <- function(design, arguments, settings, request, called) {
   )
   core <- core_model(model, settings)
   twins <- if (!core$find_collinear && !settings$prior_only) {
-    twin_columns(model$data)
+    twin_columns(model$fixed_data)
   }
   sampled <- sample_model(model, core, about, settings, request, called)
   fit <- sampled$fit
@@ -63,6 +64,7 @@ sample_model <- function(
     reduced <- reduce_data(model$data, model$family, settings$threads)
     # Heavy weights magnify rounding, and few rows leave no time to save.
     request$prefer_double <- isTRUE(request$prefer_double) ||
+      !is.null(core$hierarchy) ||
       reduced$method == "sufficient" ||
       reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
   }

@@ -13,9 +13,10 @@ describe_model <- function(model, design, settings) {
     predictors = model$predictors$count,
     total_weight = model$outcome$total_weight,
     dropped_rows = design$dropped %||% 0L,
-    variables = model$parameters$variable,
-    arrays = model$parameters$array,
-    indices = model$parameters$index,
+    variables = all_variables(model),
+    roles = all_variables(model, "role"),
+    arrays = all_variables(model, "array"),
+    indices = all_variables(model, "index"),
     priors = model$priors,
     prior_table = model$prior_table,
     prior_only = settings$prior_only
@@ -92,7 +93,7 @@ check_fit <- function(fit) {
 #' @return A list:
 #'   \describe{
 #'     \item{`device`, `device_type`}{The device's name, and `"gpu"` or
-#'       `"cpu"`.}
+#'       `"cpu"`. Of a run that moved, resumed or was extended, the last one.}
 #'     \item{`backend`}{`"opencl"` or `"native"`.}
 #'     \item{`precision`, `algorithm`, `seed`, `iter_warmup`}{As they were
 #'       chosen or given.}

@@ -13,10 +13,9 @@ check_formula <- function(formula, frame) {
       "For a matrix of predictors, use `fit_glm_gpu_xy()`."
     )
   }
-  if (has_bar(formula[[2]]) || has_bar(formula[[3]])) {
+  if (has_bar(formula[[2]])) {
     abort_input(
-      "`formula` has a `|`. Group-level terms and brms's additions to the
-       outcome are not supported.",
+      "The outcome has a `|`, and brms's additions to it are not supported.",
       "Use `cbind(successes, failures)`, `weights` or `se`. For a logical
        \"or\", write `I(a | b)`."
     )

@@ -1,7 +1,7 @@
 #' The draws of a run that was stopped
 #'
 #' After Ctrl-C, or an error such as a device that failed, this returns the
-#' draws so far as a fit. They are kept until another fit ends or is stopped.
+#' draws so far as a fit. They are kept until another model is fitted.
 #'
 #' Every chain is cut to the length of the slowest, though the counts of
 #' divergences and saturated trees cover all that ran. The checks that end a run
@@ -23,13 +23,10 @@
 #' @export
 interrupted_fit <- function() {
   stopped <- the$interrupted
-  if (is.null(stopped$result)) {
+  if (is.null(stopped)) {
     abort_input(
-      if (is.null(stopped)) {
-        "No fit has been stopped since the last one ended."
-      } else {
-        "The last fit was stopped before every chain had a draw."
-      }
+      "There are no such draws: the last fit finished, or was stopped before
+       every chain had one."
     )
   }
   result <- stopped$result
@@ -48,12 +45,8 @@ interrupted_fit <- function() {
 
 # This runs as the user waits for the prompt, so it copies no draws.
 keep_interrupted <- function(run, about, times) {
-  if (is.null(run$place)) {
-    return()
-  }
-  the$interrupted <- list()
   done <- cpp_run_standing(run$pointer)$slowest
-  if (!isTRUE(done > 0)) {
+  if (is.null(run$place) || !isTRUE(done > 0)) {
     return()
   }
   result <- run_result(run)

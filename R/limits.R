@@ -12,6 +12,10 @@ max_draws <- 1e9
 max_predictors <- 10000
 max_sparse_predictors <- 1e6
 
+# As `kMaxWidth` in src/model/hierarchy.h.
+max_group_width <- 20
+max_effects <- 1e7
+
 # As `kMaxLevels` in src/likelihood/data.h.
 max_levels <- 100
 
@@ -85,6 +89,39 @@ check_predictor_count <- function(count, sparse) {
   }
 }
 
+check_group_width <- function(width, name) {
+  if (width > max_group_width) {
+    abort_input(
+      "`{name}` would give each level {count_text(width)} effects, and the limit
+       is {max_group_width}.",
+      "For a factor with many levels, use a term such as `(1 | g:f)`.",
+      name = name,
+      width = width
+    )
+  }
+}
+
+check_effect_count <- function(count) {
+  if (count > max_effects) {
+    abort_input(
+      "The model has {count_text(count)} group effects, and the limit is
+       {count_text(max_effects)}.",
+      count = count
+    )
+  }
+}
+
+# Of sparse columns and group effects, which are counted in 32 bits.
+check_entry_count <- function(count) {
+  if (count > .Machine$integer.max) {
+    abort_input(
+      "The rows have {count_text(count)} sparse entries and group effects, and
+       the limit is {count_text(.Machine$integer.max)}.",
+      count = count
+    )
+  }
+}
+
 # `widths` holds the number of columns of each term, by name.
 check_model_matrix_size <- function(rows, widths, sparse) {
   limit <- if (sparse) max_sparse_predictors else max_predictors
@@ -124,7 +161,13 @@ check_draws_memory <- function(settings, parameters) {
 
 # The user's X and the native back end's packed copy of it.
 check_native_memory <- function(data) {
-  dense <- fitted_rows(data) * (length(data$centre) * is.null(data$sparse) + 3)
+  dense <- fitted_rows(data) *
+    (3 +
+      if (is.null(data$sparse)) {
+        length(data$centre)
+      } else {
+        1.5 * data$sparse$first
+      })
   check_memory(
     8 * (sum(lengths(data$blocks)) + dense) + 36 * length(data$sparse$values),
     "Fitting this `X` on the CPU",

@@ -26,7 +26,8 @@
 #'   `variable`, `mean`, `sd`, the quantiles (`q2.5`, `q50`, `q97.5`), and
 #'   `rhat`, `ess_bulk` and `ess_tail` as the posterior package defines them.
 #' * `coef()`: the posterior means.
-#' * `vcov()`: the posterior covariance matrix.
+#' * `vcov()`: the posterior covariance matrix. Like `coef()` and `print()`, it
+#'   leaves out each level's effects and the horseshoe's local scales.
 #' * `nobs()`: the number of rows whose weight is not zero.
 #' * `as.matrix()`: the draws, chain after chain, with a column for each
 #'   variable. `as.data.frame()` gives the same as a data frame, and
@@ -163,12 +164,16 @@ posterior_interval.bayesgpu_fit <- function(
 #' @rdname bayesgpu_fit
 #' @importFrom stats coef
 #' @export
-coef.bayesgpu_fit <- function(object, ...) colMeans(as.matrix(object))
+coef.bayesgpu_fit <- function(object, ...) {
+  colMeans(draws_of(check_fit(object), main_variables(object)))
+}
 
 #' @rdname bayesgpu_fit
 #' @importFrom stats vcov
 #' @export
-vcov.bayesgpu_fit <- function(object, ...) stats::cov(as.matrix(object))
+vcov.bayesgpu_fit <- function(object, ...) {
+  stats::cov(draws_of(check_fit(object), main_variables(object)))
+}
 
 #' @rdname bayesgpu_fit
 #' @importFrom stats nobs
@@ -195,6 +200,15 @@ as_draws_rvars.bayesgpu_fit <- function(x, ...) {
     draws <- unname(fit$draws[, , positions, drop = FALSE])
     values <- posterior::rvar(draws, with_chains = TRUE)
     index <- indices[positions]
+    grouping <- Find(
+      \(one) paste0("r_", one$name) == arrays[[positions[[1]]]],
+      fit_groupings(fit)
+    )
+    if (!is.null(grouping)) {
+      dim(values) <- lengths(grouping[c("effects", "levels")], FALSE)
+      dimnames(values) <- unname(grouping[c("effects", "levels")])
+      return(t(values))
+    }
     if (!anyNA(index) && !identical(index, as.character(seq_along(index)))) {
       names(values) <- index
     }

@@ -3,6 +3,7 @@
 #' R's usual accessors, and `update()`, which fits the model again with changes.
 #' None needs the data or the functions that the first call named: a fit keeps
 #' them. `formula()` and `terms()` are only for a fit that has a formula.
+#' `terms()` and `model.matrix()` leave out group-level terms.
 #'
 #' @param object,x,formula A [bayesgpu_fit].
 #' @param formula. Changes to the formula, such as `. ~ . + age`.
@@ -33,6 +34,10 @@ terms.bayesgpu_fit <- function(x, ...) {
   }
   terms <- recipe$terms
   variables <- seq_along(attr(terms, "variables")[-1])
+  if (!is.null(recipe$sides)) {
+    terms <- terms(stats::as.formula(call("~", terms[[2]], recipe$sides$fixed)))
+    variables <- match(variable_names(terms), variable_names(recipe$terms))
+  }
   attr(terms, "predvars") <- as.call(c(
     quote(list),
     unname(recipe$expressions[variables])
@@ -42,7 +47,11 @@ terms.bayesgpu_fit <- function(x, ...) {
 
 #' @rdname model_parts
 #' @export
-formula.bayesgpu_fit <- function(x, ...) formula(terms(x))
+formula.bayesgpu_fit <- function(x, ...) {
+  formula <- formula(terms(x))
+  formula[[3]] <- x$recipe$sides$whole %||% formula[[3]]
+  formula
+}
 
 #' @rdname model_parts
 #' @export
@@ -79,7 +88,7 @@ model.frame.bayesgpu_fit <- function(formula, ...) {
 model.matrix.bayesgpu_fit <- function(object, ...) {
   fit <- check_fit(object)
   source <- read_source(fit)
-  x <- case_matrix(fit, read_cases(fit, source))
+  x <- case_matrix(fit, read_cases(fit, source, list(re.form = NA)))
   `rownames<-`(x, source$row_names %||% source$numbers)
 }
 
@@ -90,7 +99,7 @@ sigma.bayesgpu_fit <- function(object, ...) {
   if (!"sigma" %in% fitted_family(check_fit(object))$auxiliary_names) {
     abort_input("This model has no `sigma`.")
   }
-  coef(object)[["sigma"]]
+  mean(object$draws[, , "sigma"])
 }
 
 # A column for each coefficient of one linear predictor.

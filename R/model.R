@@ -33,11 +33,14 @@ build_model <- function(design, arguments, settings) {
     intercept,
     design$stan_names
   )
-  check_draws_memory(settings, length(parameters$variable))
 
   y <- summarise_vector(data$response, data, outcome$frequencies)
   given <- check_priors(arguments, parameters)
   priors <- complete_priors(given, unique(parameters$role), family, y)
+  if (is_horseshoe(priors$beta)) {
+    count <- sum(parameters$role == "beta")
+    priors$beta <- complete_horseshoe(priors$beta, count, design, data, y)
+  }
   table <- prior_table(priors, parameters, predictors, columns)
   table$centered <- settings$center &
     parameters$role %in% c("alpha", "threshold")
@@ -48,7 +51,7 @@ build_model <- function(design, arguments, settings) {
 
   guess <- guess_parameters(data, family, parameters, outcome, y)
   widths <- prior_widths(table)[match(seq_along(columns$sd), parameters$column)]
-  c(
+  model <- c(
     design[c("predictors", "outcome", "family")],
     list(
       parameters = parameters,
@@ -64,6 +67,14 @@ build_model <- function(design, arguments, settings) {
         is_positive_prior(table$distribution) & !table$centered
     )
   )
+  model <- with_hierarchy(model, design, arguments$prior_group, y)
+  check_draws_memory(settings, length(all_variables(model)))
+  model
+}
+
+# The model's own `parameters`, then the `extra` ones of its hierarchy.
+all_variables <- function(model, field = "variable") {
+  c(model$parameters[[field]], model$extra[[field]])
 }
 
 is_fitted_by_intercept <- function(data, y, parameters) {
@@ -81,21 +92,38 @@ is_fitted_by_intercept <- function(data, y, parameters) {
 core_model <- function(model, settings) {
   data <- model$data
   count <- length(data$centre)
-  dense <- has_dense_curvature(data, length(model$parameters$variable))
+  roles <- model$parameters$role
+  dense <- has_dense_curvature(data, length(roles))
   guess <- model$guess
   guess$few_rows <- guess$few_rows && !settings$prior_only
+
+  # Group effects are the last slopes. They start at 0, with a flat prior here.
+  effects <- effect_count(model)
+  slopes <- sum(roles %in% c("alpha", "beta"))
+  guess$natural <- append(guess$natural, numeric(effects), slopes)
+  flat <- length(roles) + 1
+  priors <- rbind(
+    core_priors(model$prior_table[seq_along(roles), ]),
+    c(0, 0, 1, 1)
+  )
   list(
     intercept = data$intercept,
     centre = data$centre,
     scale = data$scale,
-    prior_at = if (settings$center) model$columns$mean else numeric(count),
-    priors = core_priors(model$prior_table),
+    prior_at = c(settings$center * model$columns$mean, numeric(effects)),
+    priors = priors[
+      append(seq_along(roles), rep(flat, effects), slopes),
+      ,
+      drop = FALSE
+    ],
+    hierarchy = core_hierarchy(model),
     dense_curvature = dense,
     guess = guess,
-    variables = c(model$parameters$variable, "lp__"),
+    variables = c(all_variables(model), "lp__"),
     # With fewer rows than columns, some are combinations of others anyway.
     find_collinear = all(
       dense,
+      effects == 0,
       count > 1,
       fitted_rows(data) >= stored_columns(data),
       !settings$prior_only

@@ -20,9 +20,10 @@ plot.bayesgpu_fit <- function(x, type = "intervals", pars = NULL, ...) {
   check_choice(type, "type", c("intervals", "trace", "rank", "density"))
   check_installed("bayesplot", "`plot()`")
   variables <- fit$model$variables
+  main <- variables[main_variables(fit)]
   most <- if (type == "intervals") 30 else 12
   chosen <- !is.null(pars) || "regex_pars" %in% ...names()
-  if (!chosen && length(variables) > most) {
+  if (!chosen && length(main) > most) {
     inform(
       "plot",
       "Showing {most} of {count_text(n)} variables. Choose others with `pars`.",
@@ -57,7 +58,10 @@ plot.bayesgpu_fit <- function(x, type = "intervals", pars = NULL, ...) {
       bayesplot::mcmc_dens
     }
   )
-  draw(as.array(fit), pars = if (chosen) pars else utils::head(pars, most), ...)
+  if (chosen) {
+    return(draw(as.array(fit), pars = pars, ...))
+  }
+  draw(fit$draws[, , utils::head(main, most), drop = FALSE], ...)
 }
 
 # An array of iterations, chains and variables, with a line for each value.

@@ -16,7 +16,14 @@ place_arguments <- c("device", "threads", "cores")
 
 # `dots` is a method's `...`, which may also hold these `row_names`, and `known`
 # its other arguments. The job's `given` holds what was given for each row.
-new_job <- function(fit, ndraws, dots, known, rows = row_arguments) {
+new_job <- function(
+  fit,
+  ndraws,
+  dots,
+  known,
+  rows = row_arguments,
+  seed = NULL
+) {
   fit <- check_fit(fit)
   names <- argument_names(dots)
   unknown <- names[!names %in% c(place_arguments, rows)]
@@ -34,6 +41,9 @@ new_job <- function(fit, ndraws, dots, known, rows = row_arguments) {
       default_threads()
   )
   check_placement(job$device %||% "cpu", NULL, "double")
+  if (check_flag(job$given$allow_new_levels %||% FALSE, "allow_new_levels")) {
+    job$level_seed <- check_seed(seed)
+  }
   with_draws(job, if (ndraws < total) spaced_draws(total, ndraws))
 }
 
@@ -79,7 +89,8 @@ case_data <- function(job, cases, weights = NULL) {
   if (family$name == "categorical") {
     data$family$name <- "categorical"
   }
-  data
+  data$groups <- cases$groups
+  with_effects(data, cases$groups)
 }
 
 # The names of a row's series, or NULL if it has just one.
@@ -109,6 +120,7 @@ ask_core <- function(job, data, quantity, reduction, ...) {
     list(...),
     keep.null = TRUE
   )
+  draws <- core_draws(job, data$groups)
   limits <- check_heat_limits(job$fit$recipe$arguments)
   run <- function(device) {
     run_somewhere(
@@ -118,7 +130,7 @@ ask_core <- function(job, data, quantity, reduction, ...) {
         with_pauses(place, limits, new_heat_log(), function(pace) {
           cpp_pointwise(
             data,
-            job$draws,
+            draws,
             question,
             place$target,
             job$threads,

@@ -21,6 +21,12 @@
 #' What the data cannot supply goes in `...`, as one value or one for each row:
 #' `offset`, `weights`, `trials`, `se`, and the outcome `y`.
 #'
+#' @section Groups:
+#' Two more arguments go in `...`. `re.form` says which group-level terms to use:
+#' `NULL` for all, `NA` for none, or a formula such as `~ (1 | g)`. With
+#' `allow_new_levels = TRUE`, each level that the fit has not seen gets its own
+#' random effects in each draw, which its rows share.
+#'
 #' @section Where the work runs:
 #' Large jobs run on the device that the fit ran on or, on another machine, on
 #' the best GPU there or else the CPU. Jobs under 50 million values run on the
@@ -164,7 +170,7 @@ posterior_predict.bayesgpu_fit <- function(
   seed = NULL,
   ...
 ) {
-  job <- new_job(object, ndraws, list(...), names(formals()))
+  job <- new_job(object, ndraws, list(...), names(formals()), seed = seed)
   draws_by_row(job, newdata, "outcome", check_seed(seed))
 }
 
@@ -185,7 +191,7 @@ simulate.bayesgpu_fit <- function(
   newdata = NULL,
   ...
 ) {
-  job <- new_job(object, NULL, list(...), names(formals()))
+  job <- new_job(object, NULL, list(...), names(formals()), seed = seed)
   fit <- job$fit
   nsim <- check_whole(nsim, "nsim", 1, 1e7)
   seed <- check_seed(seed)

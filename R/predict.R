@@ -4,6 +4,7 @@
 #' block of rows at a time, so memory does not grow with draws times rows.
 #'
 #' @inheritSection posterior_predict.bayesgpu_fit New data
+#' @inheritSection posterior_predict.bayesgpu_fit Groups
 #' @inheritSection posterior_predict.bayesgpu_fit Where the work runs
 #' @inheritParams posterior_predict.bayesgpu_fit
 #' @param type `"response"` for the outcome's mean, as in `posterior_epred()`;
@@ -35,7 +36,7 @@ predict.bayesgpu_fit <- function(
   ndraws = NULL,
   seed = NULL
 ) {
-  job <- new_job(object, ndraws, list(...), names(formals()))
+  job <- new_job(object, ndraws, list(...), names(formals()), seed = seed)
   summarise_rows(job, newdata, check_type(type), probs, seed)
 }
 
@@ -88,7 +89,7 @@ predictive_interval.bayesgpu_fit <- function(
   ndraws = NULL,
   seed = NULL
 ) {
-  job <- new_job(object, ndraws, list(...), names(formals()))
+  job <- new_job(object, ndraws, list(...), names(formals()), seed = seed)
   probs <- central_probs(prob, "prob")
   ends <- as.matrix(
     summarise_rows(job, newdata, "outcome", probs, seed)[-(1:2)],

@@ -5,9 +5,8 @@ print.bayesgpu_fit <- function(x, max_rows = 25, ...) {
   if (!is_number(max_rows) && !identical(max_rows, Inf) || max_rows < 1) {
     abort_argument("max_rows", "a number from 1 up", max_rows)
   }
-  count <- length(fit$model$variables)
-  shown <- seq_len(min(count, max_rows))
-  hidden <- count - length(shown)
+  shown <- shown_variables(fit, max_rows)
+  hidden <- length(fit$model$variables) - length(shown)
   writeLines(c(
     header_lines(fit),
     "",
@@ -17,6 +16,22 @@ print.bayesgpu_fit <- function(x, max_rows = 25, ...) {
     verdict(fit)
   ))
   invisible(x)
+}
+
+# Sds, correlations and global scales are shown however many come before them.
+shown_variables <- function(fit, max_rows) {
+  main <- main_variables(fit)
+  main[
+    seq_along(main) <= max_rows |
+      fit$model$roles[main] %in% c("sd", "cor", "hs")
+  ]
+}
+
+groups_text <- function(fit) {
+  if (length(fit_groupings(fit)) > 0) {
+    counts <- ngrps(fit)
+    toString(sprintf("%s (%s levels)", names(counts), count_text(counts)))
+  }
 }
 
 title_text <- function(model) {
@@ -90,6 +105,7 @@ header_lines <- function(fit) {
   lines <- c(
     Formula = model$formula,
     Data = data_text(model, info$rows),
+    Groups = groups_text(fit),
     Device = sprintf(
       "%s (%s, %s precision)",
       info$device,
@@ -111,7 +127,9 @@ header_lines <- function(fit) {
   )
   c(
     title_text(model),
-    if (!info$complete) "Incomplete: the run was stopped. See extend_fit().",
+    if (!info$complete) {
+      "Incomplete: the run was stopped before its last checks."
+    },
     paste(format(paste0(names(lines), ":")), lines)
   )
 }

@@ -6,7 +6,7 @@ check_priors <- function(arguments, parameters) {
   anchor <- intersect(roles, c("alpha", "threshold"))
   auxiliaries <- setdiff(roles, c(anchor, "beta"))
   given <- check_auxiliary_priors(arguments$prior_aux, auxiliaries)
-  given$beta <- check_prior(arguments[["prior"]], "prior")
+  given$beta <- check_prior(arguments[["prior"]], "prior", horseshoe_ok = TRUE)
   intercept <- check_prior(arguments$prior_intercept, "prior_intercept")
   if (length(anchor) == 0) {
     warn_unused_prior(intercept, "prior_intercept", "intercept")
@@ -25,7 +25,10 @@ check_auxiliary_priors <- function(prior_aux, names) {
     return(list())
   }
   if (inherits(prior_aux, "bayesgpu_prior")) {
-    return(stats::setNames(list(prior_aux), names[[1]]))
+    return(stats::setNames(
+      list(check_prior(prior_aux, "prior_aux")),
+      names[[1]]
+    ))
   }
   known <- intersect(names(prior_aux), names)
   if (!is.list(prior_aux) || length(known) != length(prior_aux)) {
@@ -75,6 +78,9 @@ complete_priors <- function(given, roles, family, y) {
   }
   lapply(stats::setNames(nm = roles), function(role) {
     prior <- given[[role]] %||% default(role)
+    if (is_horseshoe(prior)) {
+      return(prior)
+    }
     if (prior$autoscale && role != "nu") {
       prior$scale <- prior$scale * unit
     }
@@ -97,7 +103,7 @@ prior_table <- function(priors, parameters, predictors, columns) {
       table[[field]][rows] <-
         per_parameter(prior[[field]], label, parameters, role, predictors)
     }
-    if (prior$autoscale) {
+    if (prior$autoscale && !is_horseshoe(prior)) {
       sd <- sd_or_one(columns)[parameters$column[rows]]
       table$scale[rows] <- table$scale[rows] / sd
     }
@@ -129,6 +135,7 @@ prior_widths <- function(table) {
 core_priors <- function(table) {
   codes <- c(
     flat = 0,
+    horseshoe = 0,
     normal = 1,
     student_t = 2,
     cauchy = 2,

@@ -32,7 +32,7 @@ warn_default_units <- function(model) {
 warn_default_auxiliaries <- function(model, fit) {
   roles <- model$parameters$role
   for (role in intersect(model$defaults, c("phi", "shape", "lambda"))) {
-    draws <- fit$draws[, , roles == role]
+    draws <- fit$draws[, , which(roles == role)]
     if (isTRUE(stats::mad(draws) * model$priors[[role]]$rate > 2)) {
       warn(
         "prior",

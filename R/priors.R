@@ -20,7 +20,7 @@
 #'   predictor. The prior then does not depend on their units.
 #' @return An object of class `bayesgpu_prior`.
 #' @seealso [prior_summary()][prior_summary.bayesgpu_fit] for the priors of a
-#'   fit, after any scaling.
+#'   fit, after any scaling, and [prior_horseshoe()].
 #' @examples
 #' prior_normal(0, 2.5, autoscale = TRUE)
 #' prior_normal(scale = c(age = 0.1, smoker = 1))
@@ -104,6 +104,9 @@ prior_numbers <- function(prior) prior[intersect(prior_fields, names(prior))]
 
 #' @export
 format.bayesgpu_prior <- function(x, ...) {
+  if (is_horseshoe(x)) {
+    return(format_horseshoe(x))
+  }
   values_text <- function(values) {
     text <- as.character(signif(values, 3))
     if (length(text) == 1) text else paste0("[", enumerate(text, 3), "]")
@@ -114,7 +117,8 @@ format.bayesgpu_prior <- function(x, ...) {
   }
   paste0(
     x$distribution,
-    if (length(texts) > 0) sprintf("(%s)", toString(texts))
+    if (length(texts) > 0) sprintf("(%s)", toString(texts)),
+    if (isTRUE(x$relative)) " * sigma"
   )
 }
 
@@ -124,9 +128,12 @@ print.bayesgpu_prior <- function(x, ...) {
   invisible(x)
 }
 
-check_prior <- function(prior, name) {
+check_prior <- function(prior, name, horseshoe_ok = FALSE) {
   if (!is.null(prior) && !inherits(prior, "bayesgpu_prior")) {
     abort_argument(name, "made by `prior_normal()` or its like", prior)
+  }
+  if (is_horseshoe(prior) && !horseshoe_ok) {
+    abort_input("The horseshoe is only for `prior`, not `{name}`.", name = name)
   }
   prior
 }

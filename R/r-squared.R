@@ -45,8 +45,7 @@ bayes_R2.bayesgpu_fit <- function(object, newdata = NULL, ndraws = NULL, ...) {
   family <- fitted_family(fit)
   auxiliaries <- lapply(
     stats::setNames(nm = family$auxiliary_names),
-    job_draws,
-    job = job
+    \(name) job_draws(job, match(name, fit$model$variables))
   )
   terms <- do.call(family$variance, auxiliaries)
   noise <- terms[[1]] *
@@ -56,11 +55,6 @@ bayes_R2.bayesgpu_fit <- function(object, newdata = NULL, ndraws = NULL, ...) {
     terms[[3]] * powers[, 2] +
     terms[[4]] * powers[, 3]
   explained / (explained + noise)
-}
-
-job_draws <- function(job, variable) {
-  place <- match(variable, job$fit$model$variables)
-  job$draws[(place - 1) * job$count + seq_len(job$count)]
 }
 
 # For a result that all the rows enter.

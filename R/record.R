@@ -6,6 +6,7 @@ kept_arguments <- c(
   "prior",
   "prior_intercept",
   "prior_aux",
+  "prior_group",
   "center",
   "prior_only",
   "chains",

@@ -43,3 +43,15 @@ generics::glance
 #' @importFrom generics tidy
 #' @export
 generics::tidy
+
+#' @importFrom nlme fixef
+#' @export
+nlme::fixef
+
+#' @importFrom nlme ranef
+#' @export
+nlme::ranef
+
+#' @importFrom nlme VarCorr
+#' @export
+nlme::VarCorr

@@ -12,10 +12,11 @@ prepare_refit <- function(fit, cases, device, changes) {
   settings <- check_settings(arguments)
   design <- fitted_design(fit, cases)
   model <- suppressWarnings(build_model(design, arguments, settings))
-  model$prior_table <- fit$model$prior_table
+  model[c("priors", "prior_table")] <- fit$model[c("priors", "prior_table")]
   settings$init <- check_init(NULL, settings$chains, model)
   request <- check_placement(device %||% fit_device(fit), NULL, "auto")
-  if (request$device != "cpu") {
+  fell_back <- arguments$precision == "single" && fit$info$precision == "double"
+  if (request$device != "cpu" && !fell_back) {
     request$precision <- arguments$precision
   }
   request$prefer_double <- fit$info$precision == "double"
@@ -36,11 +37,16 @@ fitted_design <- function(fit, cases) {
   if (is_formula_fit(fit)) {
     predictors$names <- suppressWarnings(distinct_names(predictors$given_names))
   }
-  new_design(
+  design <- new_design(
     predictors,
     given,
     fitted_family(fit),
     recipe$intercept,
     recipe$stan_names
   )
+  rows <- lapply(cases$groups, \(one) {
+    list(codes = one$places[one$codes], values = one$values)
+  })
+  design$groups <- list(groupings = recipe$groupings, rows = rows)
+  design
 }

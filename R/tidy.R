@@ -44,10 +44,15 @@ tidy.bayesgpu_fit <- function(
   ...
 ) {
   fit <- check_fit(x)
-  table <- summary(fit, central_probs(conf.level, "conf.level"))[1:5]
+  places <- main_variables(fit)
+  table <- summarise_variables(
+    fit,
+    places,
+    central_probs(conf.level, "conf.level")
+  )[1:5]
   names(table) <- c("term", "estimate", "std.error", "conf.low", "conf.high")
   if (check_flag(exponentiate, "exponentiate")) {
-    linear <- !table$term %in% fitted_family(fit)$auxiliary_names
+    linear <- fit$model$roles[places] %in% c("alpha", "beta", "threshold")
     table[linear, c(2, 4, 5)] <- exp(table[linear, c(2, 4, 5)])
   }
   tibble::as_tibble(if (check_flag(conf.int, "conf.int")) table else table[1:3])
@@ -102,7 +107,7 @@ augment.bayesgpu_fit <- function(
       names(added)
     )
   } else if (!source$new && quantity == "mean") {
-    cases <- read_cases(fit, source, needs = c("y", "spread"))
+    cases <- read_cases(fit, source, list(re.form = NA), c("y", "spread"))
     added$.resid <- observed_means(cases, fit) - added$.fitted
   }
   columns <- if (source$new || is.null(data)) {

@@ -56,8 +56,8 @@ shared_arguments <- function(fit, changed) {
 
 formula_arguments <- function(fit, formula, changed) {
   recipe <- fit$recipe
-  contrasts <- lapply(recipe$codings, `[[`, "contrasts")
-  variables <- vapply(attr(terms(formula), "variables"), deparse1, "")[-2]
+  contrasts <- lapply(all_codings(recipe), `[[`, "contrasts")
+  variables <- variable_names(split_formula(formula, NULL)$frame)[-1]
   if ("data" %in% changed) {
     check_repeatable_calls(recipe, changed)
     variables <- intersect(variables, recipe$given_contrasts)

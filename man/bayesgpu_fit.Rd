@@ -53,7 +53,8 @@
 \code{variable}, \code{mean}, \code{sd}, the quantiles (\code{q2.5}, \code{q50}, \code{q97.5}), and
 \code{rhat}, \code{ess_bulk} and \code{ess_tail} as the posterior package defines them.
 \item \code{coef()}: the posterior means.
-\item \code{vcov()}: the posterior covariance matrix.
+\item \code{vcov()}: the posterior covariance matrix. Like \code{coef()} and \code{print()}, it
+leaves out each level's effects and the horseshoe's local scales.
 \item \code{nobs()}: the number of rows whose weight is not zero.
 \item \code{as.matrix()}: the draws, chain after chain, with a column for each
 variable. \code{as.data.frame()} gives the same as a data frame, and

@@ -47,7 +47,8 @@ replaces them all, and a message says so.
 \description{
 Continues a fit's chains from where they stopped, with no new warm-up. On the
 same device, the result has the draws that one longer run with the same
-sampler would have had. It works on a fit from \code{\link[=readRDS]{readRDS()}}, and needs the
+sampler would have had, but for rounding in terms such as \code{poly()}. It
+works on a fit from \code{\link[=readRDS]{readRDS()}}, and needs the
 data that \code{keep_data = TRUE} keeps.
 }
 \examples{

@@ -21,6 +21,7 @@ fit_glm_gpu(
   prior = NULL,
   prior_intercept = NULL,
   prior_aux = NULL,
+  prior_group = NULL,
   center = TRUE,
   prior_only = FALSE,
   keep_data = TRUE,
@@ -115,6 +116,9 @@ flat, which here is \code{prior_flat()}.)}
 
 \item{prior_aux}{The prior on the family's first auxiliary parameter, or a
 list of priors named by parameter.}
+
+\item{prior_group}{The prior on each sd of the group-level terms, cut off at
+zero. \code{NULL} means the default.}
 
 \item{center}{If \code{TRUE}, \code{prior_intercept} applies where the predictors are
 at their means. Intercepts and thresholds are always reported at \code{X = 0}.}
@@ -243,6 +247,20 @@ there is no intercept. A categorical model compares each level with the
 first.
 }
 
+\section{Group-level terms}{
+
+They are written as in lme4: \code{(1 | g)}, \code{(x | g)}, \code{(x || g)}, \code{(1 | a / b)}
+and \code{(1 | a) + (1 | b)}. Every family but the categorical takes them. A
+grouping factor may have 20 effects for each level, and the model 10 million
+in all.
+
+The variables are named as in brms: \code{sd_g__Intercept},
+\code{cor_g__Intercept__x}, and \code{r_g[level,Intercept]}. NUTS runs, in coordinates
+that suit levels of any size, so there is no parameterisation to choose.
+\code{init} sets only the other variables. See \link{group_parts} and
+\code{vignette("multilevel")}.
+}
+
 \section{Default priors}{
 
 These are rstanarm's. \code{s} is \code{sd(y)} for the gaussian family, and 1 for
@@ -253,7 +271,13 @@ others. Under the probit link, the normals are 1.596 times wider.\tabular{ll}{
    That of a linear model \tab \code{normal(mean(y), 2.5 * s)} \cr
    \code{sigma}, \code{phi}, \code{shape}, \code{lambda} \tab \code{exponential(1 / s)} \cr
    \code{nu} \tab \code{gamma(2, 0.1)} \cr
+   A group's sd \tab \code{exponential(1)} times \code{sigma}, or else times \code{s} \cr
+   A group's correlations \tab LKJ(1), which is uniform \cr
 }
+
+
+With several correlated effects, the default is the prior of their sds' root
+mean square, and the variances' shares of their sum are uniform.
 }
 
 \section{Algorithms}{

@@ -13,7 +13,7 @@ fit_info(fit)
 A list:
 \describe{
 \item{\code{device}, \code{device_type}}{The device's name, and \code{"gpu"} or
-\code{"cpu"}.}
+\code{"cpu"}. Of a run that moved, resumed or was extended, the last one.}
 \item{\code{backend}}{\code{"opencl"} or \code{"native"}.}
 \item{\code{precision}, \code{algorithm}, \code{seed}, \code{iter_warmup}}{As they were
 chosen or given.}

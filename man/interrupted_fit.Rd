@@ -13,7 +13,7 @@ as when the run was still warming up, it is an error.
 }
 \description{
 After Ctrl-C, or an error such as a device that failed, this returns the
-draws so far as a fit. They are kept until another fit ends or is stopped.
+draws so far as a fit. They are kept until another model is fitted.
 }
 \details{
 Every chain is cut to the length of the slowest, though the counts of

@@ -48,6 +48,7 @@ intercept's column, if the model has one, and is sparse if the fit's was.
 R's usual accessors, and \code{update()}, which fits the model again with changes.
 None needs the data or the functions that the first call named: a fit keeps
 them. \code{formula()} and \code{terms()} are only for a fit that has a formula.
+\code{terms()} and \code{model.matrix()} leave out group-level terms.
 }
 \examples{
 fit <- fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu")

@@ -13,7 +13,7 @@ Results are on the scale of the link, until you ask for \code{type = "response"}
 For an ordinal fit that is the linear predictor less the mean threshold. With
 \code{mode = "prob"}, the default for a categorical fit, they are each level's
 probability, and the outcome is a factor of the grid. A fit with
-\code{keep_data = FALSE} needs \code{data}.
+\code{keep_data = FALSE} needs \code{data}. Group effects are held at zero.
 }
 
 \section{marginaleffects}{

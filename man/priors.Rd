@@ -60,5 +60,5 @@ prior_student_t(3, 0, 10)
 }
 \seealso{
 \link[=prior_summary.bayesgpu_fit]{prior_summary()} for the priors of a
-fit, after any scaling.
+fit, after any scaling, and \code{\link[=prior_horseshoe]{prior_horseshoe()}}.
 }

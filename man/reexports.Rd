@@ -14,6 +14,9 @@
 \alias{augment}
 \alias{glance}
 \alias{tidy}
+\alias{fixef}
+\alias{ranef}
+\alias{VarCorr}
 \title{Objects exported from other packages}
 \keyword{internal}
 \description{
@@ -22,6 +25,8 @@ below to see their documentation.
 
 \describe{
   \item{generics}{\code{\link[generics]{augment}}, \code{\link[generics]{glance}}, \code{\link[generics]{tidy}}}
+
+  \item{nlme}{\code{\link[nlme:fixed.effects]{fixef}}, \code{\link[nlme:random.effects]{ranef}}, \code{\link[nlme]{VarCorr}}}
 
   \item{rstantools}{\code{\link[rstantools]{bayes_R2}}, \code{\link[rstantools]{log_lik}}, \code{\link[rstantools]{posterior_epred}}, \code{\link[rstantools]{posterior_interval}}, \code{\link[rstantools]{posterior_linpred}}, \code{\link[rstantools]{posterior_predict}}, \code{\link[rstantools]{predictive_interval}}, \code{\link[rstantools]{prior_summary}}}
 }}

@@ -244,6 +244,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_normals
+Rcpp::NumericMatrix cpp_normals(uint32_t seed, uint32_t kind, const std::vector<uint32_t>& streams, size_t count);
+RcppExport SEXP _bayesgpu_cpp_normals(SEXP seedSEXP, SEXP kindSEXP, SEXP streamsSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< uint32_t >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< uint32_t >::type kind(kindSEXP);
+    Rcpp::traits::input_parameter< const std::vector<uint32_t>& >::type streams(streamsSEXP);
+    Rcpp::traits::input_parameter< size_t >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_normals(seed, kind, streams, count));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_open_run
 SEXP cpp_open_run(const Rcpp::List& settings, const Rcpp::CharacterVector& variables);
 RcppExport SEXP _bayesgpu_cpp_open_run(SEXP settingsSEXP, SEXP variablesSEXP) {
@@ -365,6 +378,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_loader_path", (DL_FUNC) &_bayesgpu_cpp_loader_path, 0},
     {"_bayesgpu_cpp_die_on_interrupt", (DL_FUNC) &_bayesgpu_cpp_die_on_interrupt, 0},
     {"_bayesgpu_cpp_pointwise", (DL_FUNC) &_bayesgpu_cpp_pointwise, 6},
+    {"_bayesgpu_cpp_normals", (DL_FUNC) &_bayesgpu_cpp_normals, 4},
     {"_bayesgpu_cpp_open_run", (DL_FUNC) &_bayesgpu_cpp_open_run, 2},
     {"_bayesgpu_cpp_close_run", (DL_FUNC) &_bayesgpu_cpp_close_run, 1},
     {"_bayesgpu_cpp_dump_run", (DL_FUNC) &_bayesgpu_cpp_dump_run, 2},

@@ -119,16 +119,16 @@ std::string cpp_hash_predictors(const Rcpp::List& data, size_t threads) {
   const bayesgpu::RData rows(data);
   const bayesgpu::Data& view = rows.view();
   const auto count = static_cast<size_t>(Rf_xlength(data["response"]));
-  std::vector<uint64_t> parts(view.sparse ? 0 : view.predictors.size());
+  std::vector<uint64_t> parts(view.sparse ? view.sparse->first : view.predictors.size());
   bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
   workers.for_each(parts.size(), [&](size_t j, size_t /*worker*/) {
     parts[j] = bayesgpu::hash_bytes(0, view.predictors[j].values, count * sizeof(double));
   });
   if (const auto& sparse = view.sparse) {
     const auto entries = static_cast<size_t>(sparse->starts[count]);
-    parts = {bayesgpu::hash_bytes(0, sparse->starts, count * sizeof(int)),
-             bayesgpu::hash_bytes(0, sparse->predictors, entries * sizeof(int)),
-             bayesgpu::hash_bytes(0, sparse->values, entries * sizeof(double))};
+    parts.push_back(bayesgpu::hash_bytes(0, sparse->starts, count * sizeof(int)));
+    parts.push_back(bayesgpu::hash_bytes(0, sparse->predictors, entries * sizeof(int)));
+    parts.push_back(bayesgpu::hash_bytes(0, sparse->values, entries * sizeof(double)));
   }
   return hexadecimal(bayesgpu::hash_bytes(0, parts.data(), parts.size() * sizeof(uint64_t)));
 }

@@ -3,6 +3,7 @@
 
 #include "from_r.h"
 #include "pointwise/evaluate.h"
+#include "support/random.h"
 #include "to_r.h"
 
 // `question` is from ask_core() in R. The answer gets its attributes here, as R would copy it.
@@ -28,4 +29,16 @@ Rcpp::NumericVector cpp_pointwise(const Rcpp::List& data, const Rcpp::NumericVec
     answer.attr(name) = attributes[name];
   }
   return answer;
+}
+
+// Standard normals, with a column for each of the `streams`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_normals(uint32_t seed, uint32_t kind, const std::vector<uint32_t>& streams,
+                                size_t count) {
+  bayesgpu::Matrix normals(count, streams.size());
+  for (size_t s = 0; s < streams.size(); ++s) {
+    bayesgpu::Random{seed, kind, streams[s]}.fill_normals(bayesgpu::Purpose::kStart, 0,
+                                                          normals.column(s), count);
+  }
+  return bayesgpu::matrix_to_r(normals);
 }

@@ -30,6 +30,46 @@ std::optional<T> optional_from_r(SEXP value) {
   return Rcpp::as<T>(value);
 }
 
+Prior prior_in(const Matrix& table, size_t row) {
+  return {static_cast<Distribution>(static_cast<int>(table(row, 0))), table(row, 1), table(row, 2),
+          table(row, 3)};
+}
+
+Pool pool_from_r(const Rcpp::List& list) {
+  const auto size = [&](const char* name) { return Rcpp::as<size_t>(list[name]); };
+  Pool pool{size("first"),
+            size("levels"),
+            size("width"),
+            size("first_hyper"),
+            {},
+            Rcpp::as<Vector>(list["scales"]),
+            optional_from_r<size_t>(list["parent"]),
+            Rcpp::as<std::vector<uint32_t>>(list["parent_levels"])};
+  for (const Rcpp::List term : Rcpp::as<Rcpp::List>(list["terms"])) {
+    pool.terms.push_back({Rcpp::as<size_t>(term["width"]),
+                          prior_in(matrix_from_r(term["prior"]), 0),
+                          Rcpp::as<bool>(term["joint"])});
+  }
+  return pool;
+}
+
+Hierarchy hierarchy_from_r(const Rcpp::List& list) {
+  Hierarchy hierarchy;
+  for (const Rcpp::List pool : Rcpp::as<Rcpp::List>(list["pools"]))
+    hierarchy.pools.push_back(pool_from_r(pool));
+  if (Rf_isNull(list["horseshoe"]) == 0) {
+    const Rcpp::List prior = list["horseshoe"];
+    const auto number = [&](const char* name) { return Rcpp::as<double>(prior[name]); };
+    hierarchy.horseshoe = {Rcpp::as<size_t>(prior["first_hyper"]), number("global_scale"),
+                           number("df"), number("slab_scale"), number("slab_df")};
+  }
+  hierarchy.effects = Rcpp::as<size_t>(list["effects"]);
+  hierarchy.hypers = Rcpp::as<size_t>(list["hypers"]);
+  hierarchy.dispersion = Rcpp::as<size_t>(list["dispersion"]);
+  hierarchy.power = Rcpp::as<double>(list["power"]);
+  return hierarchy;
+}
+
 }  // namespace
 
 // Read-only access, since asking for a writable pointer can make R copy X.
@@ -66,8 +106,8 @@ RData::RData(const Rcpp::List& list) {
   if (Rf_isNull(list["sparse"]) == 0) {
     const Rcpp::List rows = list["sparse"];
     data_.sparse = SparseRows{INTEGER_RO(rows["starts"]), INTEGER_RO(rows["predictors"]),
-                              REAL_RO(rows["values"])};
-    columns.resize(centre.size());
+                              REAL_RO(rows["values"]), Rcpp::as<size_t>(rows["first"])};
+    columns.resize(columns.size() + centre.size() - data_.sparse->first);
   }
   // A model matrix has its intercept in front, and is not copied to be rid of it.
   const size_t skipped = columns.size() - centre.size();
@@ -113,10 +153,8 @@ Model model_from_r(const Rcpp::List& list, const Data& data) {
   model.prior_at = Rcpp::as<Vector>(list["prior_at"]);
   model.dense_curvature = Rcpp::as<bool>(list["dense_curvature"]);
   const Matrix priors = matrix_from_r(list["priors"]);
-  for (size_t j = 0; j < priors.rows(); ++j) {
-    model.priors.push_back({static_cast<Distribution>(static_cast<int>(priors(j, 0))), priors(j, 1),
-                            priors(j, 2), priors(j, 3)});
-  }
+  for (size_t j = 0; j < priors.rows(); ++j) model.priors.push_back(prior_in(priors, j));
+  if (Rf_isNull(list["hierarchy"]) == 0) model.hierarchy = hierarchy_from_r(list["hierarchy"]);
   return model;
 }
 

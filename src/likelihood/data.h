@@ -34,16 +34,18 @@ struct Family {
 // Back ends store (value - centre) / scale, which keeps sums and curvature well conditioned. A
 // sparse column's zeros are not stored, so it may have a centre only if it has none.
 struct Predictor {
-  const double* values = nullptr;  // null if the data is sparse
+  const double* values = nullptr;  // null if it is sparse
   double centre = 0;
   double scale = 1;
 };
 
 // Row i has the entries from starts[i] up to starts[i + 1], in the order of their predictors.
+// The predictors before `first` are dense, as fixed effects are beside a group's indicators.
 struct SparseRows {
   const int* starts;
   const int* predictors;
   const double* values;
+  size_t first = 0;
 };
 
 struct Data {
@@ -82,7 +84,7 @@ struct Data {
   size_t entries(size_t row) const {
     if (!sparse) return columns();
     const int* start = sparse->starts + user_row(row);
-    return first_predictor() + static_cast<size_t>(start[1] - start[0]);
+    return first_predictor() + sparse->first + static_cast<size_t>(start[1] - start[0]);
   }
 
   // Calls `visit(stored column, stored value)` for each entry, in order.
@@ -93,12 +95,11 @@ struct Data {
       visit(first_predictor() + j, (value - predictors[j].centre) / predictors[j].scale);
     };
     if (intercept) visit(size_t{0}, 1.0);
-    if (sparse) {
-      for (int e = sparse->starts[source]; e < sparse->starts[source + 1]; ++e) {
-        store(static_cast<size_t>(sparse->predictors[e]), sparse->values[e]);
-      }
-    } else {
-      for (size_t j = 0; j < predictors.size(); ++j) store(j, predictors[j].values[source]);
+    const size_t dense = sparse ? sparse->first : predictors.size();
+    for (size_t j = 0; j < dense; ++j) store(j, predictors[j].values[source]);
+    if (!sparse) return;
+    for (int e = sparse->starts[source]; e < sparse->starts[source + 1]; ++e) {
+      store(static_cast<size_t>(sparse->predictors[e]), sparse->values[e]);
     }
   }
 

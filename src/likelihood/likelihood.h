@@ -10,15 +10,14 @@
 namespace bayesgpu {
 
 // The layout of a point: `predictors` runs of `columns` coefficients, then the auxiliary
-// parameters, then the group effects. Floors above the model know only size().
+// parameters. Floors above the model know only size().
 struct Shape {
   size_t columns = 0;
   size_t predictors = 1;
   size_t auxiliaries = 0;
-  size_t group_effects = 0;
 
   size_t coefficients() const { return columns * predictors; }
-  size_t size() const { return coefficients() + auxiliaries + group_effects; }
+  size_t size() const { return coefficients() + auxiliaries; }
 };
 
 enum class Want : uint8_t {

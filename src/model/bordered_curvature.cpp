@@ -139,6 +139,10 @@ Vector posterior_diagonal(const CurvatureInputs& inputs) {
 
 }  // namespace
 
+SharedFactor diagonal_factor(const Vector& diagonal, const Workers& workers) {
+  return std::make_shared<Bordered>(std::vector<size_t>(), Matrix(), diagonal, workers);
+}
+
 SharedFactor read_bordered(Reader& reader) { return std::make_shared<Bordered>(reader); }
 
 SharedFactor bordered_factor(const CurvatureInputs& inputs) {

@@ -10,4 +10,6 @@ namespace bayesgpu {
 // filling them in.
 SharedFactor bordered_factor(const CurvatureInputs& inputs);
 
+SharedFactor diagonal_factor(const Vector& diagonal, const Workers& workers);
+
 }  // namespace bayesgpu

@@ -18,6 +18,11 @@ class Density {
 
   // Answers a question for values or gradients.
   virtual void evaluate(Evaluation& evaluation) = 0;
+
+  // If its points are not the model's own, these map between them, in place. The first returns what
+  // this density has beyond the model's, but for a constant.
+  virtual double to_model(double* /*point*/) const { return 0; }
+  virtual void from_model(double* /*point*/) const {}
 };
 
 // One that Newton's method can climb.

@@ -4,12 +4,15 @@
 #include <vector>
 
 #include "likelihood/likelihood.h"
+#include "model/hierarchy.h"
 #include "model/prior.h"
 
 namespace bayesgpu {
 
 // The user's parameters are laid out as a point is: for each linear predictor its intercept, if it
 // has one, and its slopes; then the auxiliary parameters. Those are thresholds, or else positive.
+// Hyperparameters come last. Group effects are the last slopes of a point, but the very last of the
+// user's parameters.
 struct Model {
   Shape shape;
   bool intercept = true;
@@ -21,7 +24,10 @@ struct Model {
   Vector scale;
   Vector prior_at;
 
-  std::vector<Prior> priors;  // for each of the user's parameters
+  std::vector<Prior> priors;  // for each of the likelihood's parameters; flat for those in a pool
+  Hierarchy hierarchy;
+
+  size_t dimension() const { return shape.size() + hierarchy.hypers; }
 
   // If not, the curvature is kept as a diagonal with a few full columns and directions.
   bool dense_curvature = true;

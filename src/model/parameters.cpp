@@ -16,11 +16,13 @@ double shift(const Parameters::Anchor& anchor, const Vector& form, const double*
 }  // namespace
 
 Parameters::Parameters(const Model& model)
-    : priors_(model.priors),
+    : hierarchy_(model.hierarchy),
+      first_effect_(static_cast<std::ptrdiff_t>(model.shape.coefficients() - hierarchy_.effects)),
+      priors_(model.priors),
       is_anchor_(size()),
       scale_(size(), 1.0),
       first_threshold_(model.ordinal ? model.shape.coefficients() : size()) {
-  for (size_t j = 0; j < model.scale.size(); ++j) {
+  for (size_t j = 0; j + hierarchy_.effects < model.scale.size(); ++j) {
     user_form_.push_back(-model.centre[j] / model.scale[j]);
     prior_form_.push_back((model.prior_at[j] - model.centre[j]) / model.scale[j]);
   }
@@ -85,16 +87,22 @@ Vector Parameters::from_natural(Vector natural, double least) const {
 }
 
 Vector Parameters::to_user(const double* point) const {
-  Vector values(point, point + size());
+  Vector values(point, point + size() + hierarchy_.hypers);
   to_natural(values.data());
   for (const Anchor& anchor : anchors_) {
     values[anchor.index] += shift(anchor, user_form_, values.data());
   }
   for (size_t j = 0; j < size(); ++j) values[j] /= scale_[j];
+  hierarchy_.to_user(values.data());
+  const auto effects = values.begin() + first_effect_;
+  std::rotate(effects, effects + static_cast<std::ptrdiff_t>(hierarchy_.effects), values.end());
   return values;
 }
 
 Vector Parameters::from_user(Vector user) const {
+  std::rotate(user.begin() + first_effect_,
+              user.end() - static_cast<std::ptrdiff_t>(hierarchy_.effects), user.end());
+  hierarchy_.from_user(user.data());
   for (size_t j = 0; j < size(); ++j) user[j] *= scale_[j];
   for (const Anchor& anchor : anchors_)
     user[anchor.index] -= shift(anchor, user_form_, user.data());

@@ -22,7 +22,7 @@ class Parameters {
 
   explicit Parameters(const Model& model);
 
-  size_t size() const { return priors_.size(); }
+  size_t size() const { return priors_.size(); }  // without hyperparameters
   const std::vector<Anchor>& anchors() const { return anchors_; }
   // Empty if it would be all zeros, as it is for sparse columns that are not centred.
   const Vector& prior_form() const { return prior_form_; }
@@ -42,6 +42,7 @@ class Parameters {
   // What must be positive and is not becomes `least`.
   Vector from_natural(Vector natural, double least) const;
 
+  // These two take hyperparameters as well.
   Vector to_user(const double* point) const;
   Vector from_user(Vector user) const;
 
@@ -49,6 +50,8 @@ class Parameters {
   void add_slopes(const Model& model, size_t first);
   void add_auxiliaries(const Model& model);
 
+  const Hierarchy& hierarchy_;
+  std::ptrdiff_t first_effect_;
   std::vector<Prior> priors_;
   std::vector<Anchor> anchors_;
   std::vector<char> is_anchor_;

@@ -1,24 +1,40 @@
 #include "model/posterior.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "model/bordered_curvature.h"
 #include "model/dense_curvature.h"
+#include "support/eigen.h"
 
 namespace bayesgpu {
 
+void Posterior::fill_natural(const Matrix& points, Matrix& natural) const {
+  const size_t size = parameters_.size();
+  if (natural.rows() != size || natural.columns() != points.columns())
+    natural.reset(size, points.columns());
+  for (size_t p = 0; p < points.columns(); ++p) {
+    std::copy_n(points.column(p), size, natural.column(p));
+    parameters_.to_natural(natural.column(p));
+  }
+}
+
 void Posterior::evaluate(Evaluation& evaluation) {
   const bool with_gradient = evaluation.want == Want::kGradient;
+  const bool pooled = !model_.hierarchy.empty();
   natural_.want = evaluation.want;
-  natural_.points = evaluation.points;
-  for (size_t p = 0; p < natural_.count(); ++p) parameters_.to_natural(natural_.points.column(p));
+  fill_natural(evaluation.points, natural_.points);
 
   // A device works on the rows while the host adds up the priors.
   likelihood_.submit(natural_);
   natural_.clear_answer();
+  if (pooled) whole_gradients_.reset(dimension(), natural_.count());
   for (size_t p = 0; p < natural_.count(); ++p) {
     natural_.values[p] = add_priors(natural_.points.column(p),
                                     with_gradient ? natural_.gradients.column(p) : nullptr);
+    if (!pooled) continue;
+    natural_.values[p] +=
+        model_.hierarchy.log_prior(evaluation.points.column(p), whole_gradients_.column(p));
   }
   likelihood_.await(natural_);
 
@@ -29,16 +45,21 @@ void Posterior::evaluate(Evaluation& evaluation) {
       natural_.values[p] += point[j];
       if (with_gradient) natural_.gradients(j, p) += 1;
     }
+    if (!pooled || !with_gradient) continue;
+    as_eigen(whole_gradients_.column(p), parameters_.size()) +=
+        as_eigen(natural_.gradients.column(p), parameters_.size());
   }
   std::swap(evaluation.values, natural_.values);
-  std::swap(evaluation.gradients, natural_.gradients);
+  std::swap(evaluation.gradients, pooled && with_gradient ? whole_gradients_ : natural_.gradients);
 }
 
 // Returns the log prior, and adds its slopes to `gradient` unless that is null.
 double Posterior::add_priors(const double* natural, double* gradient) const {
   double value = 0;
-  for (size_t j = 0, size = dimension(); j < size; ++j) {
-    if (parameters_.is_anchor(j)) continue;
+  const size_t first_effect = model_.shape.coefficients() - model_.hierarchy.effects;
+  for (size_t j = 0, size = parameters_.size(); j < size; ++j) {
+    if (j == first_effect) j += model_.hierarchy.effects;
+    if (j == size || parameters_.is_anchor(j)) continue;
     const PriorTerms terms = parameters_.prior(j).at(natural[j]);
     value += terms.value;
     if (gradient != nullptr) gradient[j] += terms.slope;

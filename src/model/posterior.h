@@ -12,12 +12,19 @@ class Posterior : public CurvedDensity {
   Posterior(Likelihood& likelihood, const Model& model, const Workers& workers)
       : likelihood_(likelihood), model_(model), parameters_(model), workers_(workers) {}
 
-  size_t dimension() const override { return parameters_.size(); }
+  size_t dimension() const override { return model_.dimension(); }
   void evaluate(Evaluation& evaluation) override;
   SharedFactor curvature(const Vector& point) override { return factor(point, false); }
 
   // With `hold_auxiliaries`, each of those has a curvature of 1 and is tied to nothing.
   SharedFactor factor(const Vector& point, bool hold_auxiliaries);
+
+  // The likelihood's points.
+  Matrix natural(const Matrix& points) const {
+    Matrix result;
+    fill_natural(points, result);
+    return result;
+  }
 
   Likelihood& likelihood() { return likelihood_; }
   const Model& model() const { return model_; }
@@ -25,6 +32,7 @@ class Posterior : public CurvedDensity {
   const Workers& workers() const { return workers_; }
 
  private:
+  void fill_natural(const Matrix& points, Matrix& natural) const;
   double add_priors(const double* natural, double* gradient) const;
 
   Likelihood& likelihood_;
@@ -32,6 +40,7 @@ class Posterior : public CurvedDensity {
   Parameters parameters_;
   const Workers& workers_;
   Evaluation natural_;
+  Matrix whole_gradients_;  // with hyperparameters
 };
 
 // The same, for a search that leaves the auxiliary parameters where they start.

@@ -56,7 +56,18 @@ class Whitened : public Density {
     }
   }
 
+  // On to the model's own points. Returns what this density has beyond the model's, at each.
+  Vector restore(Matrix& points) const {
+    Vector extra(points.columns());
+    for (size_t p = 0; p < extra.size(); ++p) extra[p] = log_jacobian(points.column(p));
+    unwhiten(points);
+    for (size_t p = 0; p < extra.size(); ++p) extra[p] += density_.to_model(points.column(p));
+    return extra;
+  }
+
+  // Takes one of the model's own points.
   Vector whiten(Vector point) const {
+    density_.from_model(point.data());
     for (size_t j = 0; j < dimension(); ++j) point[j] -= mode_.point[j];
     point = mode_.factor->multiply_transposed(point);
     if (mode_.scaling) mode_.scaling->from_whitened(point.data());

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "model/posterior.h"
+#include "run/coordinates.h"
+#include "run/recorder.h"
 #include "run/verify.h"
 #include "support/errors.h"
 
@@ -31,9 +33,9 @@ class Referee {
         weight_(data.total_weight()),
         likelihood_(data, workers),
         posterior_(likelihood_, model, workers),
-        whitened_(posterior_, journal.groundwork().mode),
+        coordinates_(posterior_, journal.groundwork(), workers),
         wanted_(Want::kValue, points) {
-    whitened_.evaluate(wanted_);
+    coordinates_.whitened.evaluate(wanted_);
   }
 
   void compare(size_t p, double given) {
@@ -56,9 +58,9 @@ class Referee {
   // How far the host's own value moves when the parameters do by the device's rounding. It is large
   // where a model fits almost exactly, and residuals are small differences of large numbers.
   double sensitivity(size_t p) {
-    Matrix natural(wanted_.points.copy_of_column(p));
-    whitened_.unwhiten(natural);
-    posterior_.parameters().to_natural(natural.column(0));
+    Matrix point(wanted_.points.copy_of_column(p));
+    coordinates_.whitened.restore(point);
+    const Matrix natural = posterior_.natural(point);
     const double rounding = single_ ? 0x1p-23 : 0x1p-52;
     Evaluation nudged(Want::kValue, natural.rows(), kNudges + 1);
     for (uint32_t n = 0; n < nudged.count(); ++n) {
@@ -79,7 +81,7 @@ class Referee {
   double weight_;
   HostLikelihood likelihood_;
   Posterior posterior_;
-  Whitened whitened_;
+  Coordinates coordinates_;
   Evaluation wanted_;
 };
 
@@ -90,7 +92,7 @@ void audit(Journal& journal, const Data& data, const Model& model, Workers& work
   Standing standing = journal.standing();
   const auto& plan = journal.groundwork().independence;
   const size_t chains = plan ? standing.independence.chains.size() : standing.nuts.size();
-  Evaluation fresh(Want::kValue, model.shape.size(), std::min(chains, kAuditedChains));
+  Evaluation fresh(Want::kValue, model.dimension(), std::min(chains, kAuditedChains));
   Vector held;
   for (size_t p = 0; p < fresh.count(); ++p) {
     const size_t id = (turn * kAuditedChains + p) % chains;
@@ -114,6 +116,18 @@ void audit(Journal& journal, const Data& data, const Model& model, Workers& work
   }
   standing.trusted = true;
   journal.note(std::move(standing));
+}
+
+double stored_noise(const Journal& journal, const FitSettings& settings, const Data& data,
+                    const Model& model, Workers& workers) {
+  const uint32_t warmup = journal.groundwork().warmup.iterations;
+  const size_t kept = ceil_div(std::max(journal.slowest(), warmup) - warmup, settings.thin);
+  HostLikelihood likelihood(data, workers);
+  Posterior posterior(likelihood, model, workers);
+  StoredDraws draws = spaced_draws(journal.store(), settings, posterior, kept, kPilotPoints);
+  Evaluation ours(Want::kValue, std::move(draws.points));
+  posterior.evaluate(ours);
+  return error_spread(draws.log_densities, ours.values);
 }
 
 }  // namespace bayesgpu

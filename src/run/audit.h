@@ -14,4 +14,8 @@ namespace bayesgpu {
 void audit(Journal& journal, const Data& data, const Model& model, Workers& workers,
            Density* device = nullptr, size_t turn = 0);
 
+// The sd of the error in the log densities of some of the journal's draws, against the host's.
+double stored_noise(const Journal& journal, const FitSettings& settings, const Data& data,
+                    const Model& model, Workers& workers);
+
 }  // namespace bayesgpu

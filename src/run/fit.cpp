@@ -8,6 +8,8 @@
 #include "model/whitened.h"
 #include "native/native_likelihood.h"
 #include "run/audit.h"
+#include "run/coordinates.h"
+#include "run/pooled_survey.h"
 #include "run/recorder.h"
 #include "run/sampling.h"
 #include "run/verify.h"
@@ -27,8 +29,7 @@ std::unique_ptr<Likelihood> load(const Data& data, const FitSettings& settings,
 
 double checked_noise(Posterior& posterior, const Data& data, Evaluation question,
                      Workers& workers) {
-  for (size_t p = 0; p < question.count(); ++p)
-    posterior.parameters().to_natural(question.points.column(p));
+  question.points = posterior.natural(question.points);
   const double noise = rounding_noise(posterior.likelihood(), data, std::move(question), workers);
   if (noise <= kMaxRoundingNoise) return noise;
   std::ostringstream message;
@@ -51,14 +52,19 @@ std::vector<std::vector<size_t>> find_collinear(Likelihood& likelihood, const Da
 
 // What fails in single precision may be its range, and no fault of the model.
 Survey checked_survey(Posterior& posterior, const Data& data, const Guess& guess,
-                      const FitSettings& settings, Subsample* subsample, Workers& workers) {
+                      const FitSettings& settings, Subsample* subsample, Workers& workers,
+                      Groundwork& ground) {
   const SurveySettings search{
       settings.seed, settings.chains,
       settings.init.columns() > 0 ? settings.init.copy_of_column(0) : Vector(), subsample};
-  if (!settings.is_single())
-    return survey(posterior.likelihood(), posterior.model(), data, guess, search, workers);
+  const auto look = [&] {
+    return posterior.model().hierarchy.empty()
+               ? survey(posterior.likelihood(), posterior.model(), data, guess, search, workers)
+               : pooled_survey(posterior, guess, search, workers, ground.pooling.emplace());
+  };
+  if (!settings.is_single()) return look();
   try {
-    Survey found = survey(posterior.likelihood(), posterior.model(), data, guess, search, workers);
+    Survey found = look();
     // A first look, so that a hopeless run does not begin. The draws themselves decide.
     checked_noise(posterior, data, {Want::kGradient, found.gaussian.pilot}, workers);
     return found;
@@ -73,11 +79,12 @@ Survey checked_survey(Posterior& posterior, const Data& data, const Guess& guess
 Survey lay_groundwork(Posterior& posterior, const Data& data, const Guess& guess,
                       const FitSettings& settings, Workers& workers, Groundwork& ground) {
   // A device reads all the rows sooner than the host reads a few.
-  const auto subsample =
-      settings.device ? nullptr : Subsample::of(data, posterior.model(), workers);
+  const auto subsample = settings.device || !posterior.model().hierarchy.empty()
+                             ? nullptr
+                             : Subsample::of(data, posterior.model(), workers);
   if (settings.find_collinear)
     ground.collinear = find_collinear(posterior.likelihood(), data, subsample.get(), workers);
-  Survey found = checked_survey(posterior, data, guess, settings, subsample.get(), workers);
+  Survey found = checked_survey(posterior, data, guess, settings, subsample.get(), workers, ground);
   ground.mode = found.gaussian.mode;
   ground.misfit = found.gaussian.misfit;
   ground.peaks = found.peaks;
@@ -88,7 +95,7 @@ Survey lay_groundwork(Posterior& posterior, const Data& data, const Guess& guess
 // Before a run that began in double precision goes on in single.
 void check_noise_near_mode(const Sampling& sampling) {
   Matrix points = pilot_points(sampling.posterior.dimension(), sampling.settings.seed);
-  sampling.whitened.unwhiten(points);
+  sampling.whitened.restore(points);
   checked_noise(sampling.posterior, sampling.data, {Want::kGradient, std::move(points)},
                 sampling.context.workers);
 }
@@ -96,18 +103,30 @@ void check_noise_near_mode(const Sampling& sampling) {
 double noise_at_draws(const Sampling& sampling) {
   const Want want = sampling.ground.independence ? Want::kValue : Want::kGradient;
   try {
-    return checked_noise(sampling.posterior, sampling.data,
-                         {want, sampling.recorder.spaced_draws(kPilotPoints)},
-                         sampling.context.workers);
+    return checked_noise(
+        sampling.posterior, sampling.data,
+        {want, spaced_draws(sampling.journal.store(), sampling.settings, sampling.posterior,
+                            sampling.settings.kept_draws(), kPilotPoints)
+                   .points},
+        sampling.context.workers);
   } catch (const PrecisionError&) {
     sampling.journal.require_double();
     throw;
   }
 }
 
-// A machine that crashed may have been miscounting just before.
-bool drops_wrong_draws(Journal& journal, const Data& data, const Model& model, Workers& workers) {
-  if (!journal.started() || journal.standing().trusted || journal.furthest() == 0) return false;
+// A machine that crashed may have been miscounting just before. And a run that leaves single
+// precision will not meet that one's last check.
+bool drops_wrong_draws(Journal& journal, const FitSettings& settings, const Data& data,
+                       const Model& model, Workers& workers) {
+  if (!journal.started()) return false;
+  const auto& plan = journal.groundwork().independence;
+  if (journal.standing().single && !settings.is_single() && !(plan && plan->shortcut) &&
+      stored_noise(journal, settings, data, model, workers) > kMaxRoundingNoise) {
+    journal.require_double();
+    return true;
+  }
+  if (journal.standing().trusted || journal.furthest() == 0) return false;
   try {
     audit(journal, data, model, workers);
     return false;
@@ -120,7 +139,7 @@ FitReport attempt(const Data& data, const Model& model, const Guess& guess,
                   const FitSettings& settings, Journal& journal, const FitContext& context) {
   Workers& workers = context.workers;
   FitReport report;
-  report.dropped_draws = drops_wrong_draws(journal, data, model, workers);
+  report.dropped_draws = drops_wrong_draws(journal, settings, data, model, workers);
   const std::unique_ptr<Likelihood> own =
       context.loaded != nullptr ? nullptr : load(data, settings, context);
   context.timeline.end_phase("data");
@@ -129,7 +148,8 @@ FitReport attempt(const Data& data, const Model& model, const Guess& guess,
   Groundwork ground = journal.started() ? journal.groundwork() : Groundwork();
   std::optional<Survey> found;
   if (!journal.started()) found = lay_groundwork(posterior, data, guess, settings, workers, ground);
-  Whitened whitened(posterior, ground.mode, &workers);
+  Coordinates coordinates(posterior, ground, workers);
+  Whitened& whitened = coordinates.whitened;
   const Recorder recorder(settings, journal.store(), posterior, whitened);
   const Sampling sampling{data, settings, ground, posterior, whitened, recorder, journal, context};
   if (!found && settings.is_single() && !journal.standing().single) check_noise_near_mode(sampling);

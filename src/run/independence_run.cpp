@@ -28,6 +28,7 @@ constexpr double kLongRepeat = 10;
 constexpr double kLongShare = 0.005;
 
 Refusal refusal_before_pilot(const Sampling& sampling, const Survey& found) {
+  if (sampling.ground.pooling) return Refusal::kHierarchical;
   if (found.peaks.size() > 1) return Refusal::kSeveralModes;
   if (sampling.settings.algorithm == Algorithm::kIndependence) return Refusal::kNone;
   if (!found.log_concave) return Refusal::kNotLogConcave;

@@ -8,9 +8,9 @@ void Recorder::add(size_t id, size_t iteration, const Vector& position, double l
                    const SamplerValues& diagnostics) const {
   if (iteration % settings_.thin != 0) return;
   Matrix point(position);
-  whitened_.unwhiten(point);
+  const double extra = whitened_.restore(point)[0];
   Vector values = posterior_.parameters().to_user(point.column(0));
-  values.push_back(log_density - whitened_.log_jacobian(position.data()));
+  values.push_back(log_density - extra);
 
   const size_t draw = id * settings_.kept_draws() + iteration / settings_.thin;
   for (size_t v = 0; v < values.size(); ++v) store_.draws[v * draw_count() + draw] = values[v];
@@ -19,17 +19,21 @@ void Recorder::add(size_t id, size_t iteration, const Vector& position, double l
   }
 }
 
-Matrix Recorder::spaced_draws(size_t count) const {
-  Matrix points(posterior_.dimension(), std::min(count, draw_count()));
-  Vector parameters(points.rows());
-  for (size_t p = 0; p < points.columns(); ++p) {
-    const size_t draw = p * draw_count() / points.columns();
-    for (size_t v = 0; v < points.rows(); ++v)
-      parameters[v] = store_.draws[v * draw_count() + draw];
-    const Vector point = posterior_.parameters().from_user(parameters);
-    std::copy(point.begin(), point.end(), points.column(p));
+StoredDraws spaced_draws(DrawStore store, const FitSettings& settings, const Posterior& posterior,
+                         size_t kept, size_t count) {
+  const size_t available = kept * settings.chains;
+  const size_t stride = settings.kept_draws() * settings.chains;
+  StoredDraws draws{Matrix(posterior.dimension(), std::min(count, available)), {}};
+  Vector parameters(posterior.dimension());
+  for (size_t p = 0; p < draws.points.columns(); ++p) {
+    const size_t draw = p * available / draws.points.columns();
+    const double* first = store.draws + draw / kept * settings.kept_draws() + draw % kept;
+    for (size_t v = 0; v < parameters.size(); ++v) parameters[v] = first[v * stride];
+    const Vector point = posterior.parameters().from_user(parameters);
+    std::copy(point.begin(), point.end(), draws.points.column(p));
+    draws.log_densities.push_back(first[parameters.size() * stride]);
   }
-  return points;
+  return draws;
 }
 
 }  // namespace bayesgpu

@@ -18,9 +18,6 @@ class Recorder {
   void add(size_t id, size_t iteration, const Vector& position, double log_density,
            const SamplerValues& diagnostics) const;
 
-  // Up to `count` of the recorded draws, from all chains, as points of the posterior.
-  Matrix spaced_draws(size_t count) const;
-
  private:
   size_t draw_count() const { return settings_.kept_draws() * settings_.chains; }
 
@@ -29,5 +26,14 @@ class Recorder {
   const Posterior& posterior_;
   const Whitened& whitened_;
 };
+
+struct StoredDraws {
+  Matrix points;  // of the posterior
+  Vector log_densities;
+};
+
+// Up to `count`, from the first `kept` of every chain.
+StoredDraws spaced_draws(DrawStore store, const FitSettings& settings, const Posterior& posterior,
+                         size_t kept, size_t count);
 
 }  // namespace bayesgpu

@@ -12,27 +12,28 @@ namespace {
 
 constexpr double kLeastShare = 1e-3;
 
-// As Stan does it: uniform around zero, or the exponential of that for what must be positive.
-Vector within_radius(double radius, Random random, const Posterior& posterior) {
-  Vector user(posterior.dimension());
-  for (size_t j = 0; j < user.size(); ++j) {
+// As Stan does it: uniform around zero, or the exponential of that for what must be positive. Group
+// effects and hyperparameters are left as they are.
+void draw_within(double radius, Random random, const Posterior& posterior, Vector& user) {
+  const Model& model = posterior.model();
+  const size_t effects = model.hierarchy.effects;
+  for (size_t j = 0; j + effects < model.shape.size(); ++j) {
     user[j] = radius * (2 * random.uniform(Purpose::kStart, j) - 1);
   }
-  const Model& model = posterior.model();
-  for (const size_t j : posterior.parameters().logarithms()) {
-    const bool is_gap = model.ordinal && j >= model.shape.coefficients();
-    user[j] = std::exp(user[j]) + (is_gap ? user[j - 1] : 0);
+  for (const size_t place : posterior.parameters().logarithms()) {
+    const bool is_auxiliary = place >= model.shape.coefficients();
+    const size_t j = is_auxiliary ? place - effects : place;
+    user[j] = std::exp(user[j]) + (model.ordinal && is_auxiliary ? user[j - 1] : 0);
   }
-  return user;
 }
 
 Vector with_init(Vector start, uint32_t chain, const FitSettings& settings,
                  const Posterior& posterior, const Whitened& whitened) {
   Matrix point(std::move(start));
-  whitened.unwhiten(point);
-  Vector user = settings.init_radius
-                    ? within_radius(*settings.init_radius, {settings.seed, chain, 1}, posterior)
-                    : posterior.parameters().to_user(point.column(0));
+  whitened.restore(point);
+  Vector user = posterior.parameters().to_user(point.column(0));
+  if (settings.init_radius)
+    draw_within(*settings.init_radius, {settings.seed, chain, 1}, posterior, user);
   for (size_t j = 0; j < settings.init.rows(); ++j) {
     if (!std::isnan(settings.init(j, chain))) user[j] = settings.init(j, chain);
   }

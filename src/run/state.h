@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/pooled.h"
 #include "model/stored_factor.h"
 #include "run/peaks.h"
 #include "sampler/chain.h"
@@ -21,6 +22,7 @@ enum class Refusal : uint8_t {
   kHeavyTail,
   kDearer,
   kStuck,
+  kHierarchical,
 };
 
 // Of the independence sampler's run or, if that did not start, of its pilot.
@@ -67,7 +69,9 @@ struct IndependencePlan {
 
 // What is settled before the chains' first step.
 struct Groundwork {
-  Mode mode{};        // which sets the chains' coordinates
+  Mode mode{};  // which sets the chains' coordinates
+  std::optional<Pooling>
+      pooling;        // of a hierarchical model, whose mode is then among Pooled's points
   double misfit = 0;  // see sampler/approximation.h
   std::vector<Peak> peaks;
   std::vector<Wall> walls;
@@ -83,9 +87,9 @@ struct Groundwork {
   static void fields(Archive& archive, Self& self) {
     archive.point(self.mode.point);
     transfer(archive, self.mode.factor);
-    archive(self.mode.scaling, self.misfit, self.peaks, self.walls, self.collinear,
+    archive(self.mode.scaling, self.pooling, self.misfit, self.peaks, self.walls, self.collinear,
             self.needs_double, self.refusal, self.refused, self.independence, self.warmup);
-    archive.require(!self.peaks.empty() && self.refusal <= Refusal::kStuck);
+    archive.require(!self.peaks.empty() && self.refusal <= Refusal::kHierarchical);
   }
 };
 

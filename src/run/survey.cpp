@@ -38,15 +38,10 @@ Vector first_point(Posterior& posterior, const Data& data, const Guess& guess, c
   const double least = guess.small_coefficient();
   Vector point = parameters.from_natural(guess.natural, least);
   if (is_feasible(posterior, point)) return point;
-  if (!init.empty()) {
-    Vector user = parameters.to_user(point.data());
-    for (size_t j = 0; j < user.size(); ++j) user[j] = std::isnan(init[j]) ? user[j] : init[j];
-    point = parameters.from_user(std::move(user));
-  } else if (data.rows > 0 && data.family.predictors == 1 && !data.family.ordinal) {
+  if (init.empty() && data.rows > 0 && data.family.predictors == 1 && !data.family.ordinal) {
     point = parameters.from_natural(least_squares(posterior.model(), data, guess, workers), least);
   }
-  if (is_feasible(posterior, point)) return point;
-  throw ModelError("No starting values were found at which every row is possible.");
+  return feasible_by_init(posterior, point, init);
 }
 
 // A few rows can mislead, so their mode is only taken where it leads to the whole data's.
@@ -97,6 +92,16 @@ void check_proper(Posterior& posterior, CurvedDensity& searched, const Mode& mod
 }
 
 }  // namespace
+
+Vector feasible_by_init(Posterior& posterior, Vector point, const Vector& init) {
+  if (!init.empty()) {
+    Vector user = posterior.parameters().to_user(point.data());
+    for (size_t j = 0; j < init.size(); ++j) user[j] = std::isnan(init[j]) ? user[j] : init[j];
+    point = posterior.parameters().from_user(std::move(user));
+  }
+  if (is_feasible(posterior, point)) return point;
+  throw ModelError("No starting values were found at which every row is possible.");
+}
 
 Survey survey(Likelihood& likelihood, const Model& model, const Data& data, const Guess& guess,
               const SurveySettings& settings, Workers& workers) {

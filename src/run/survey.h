@@ -25,6 +25,9 @@ struct SurveySettings {
   Subsample* subsample = nullptr;
 };
 
+// The point, with the values that `init` gives. Throws ModelError if the link rules it out.
+Vector feasible_by_init(Posterior& posterior, Vector point, const Vector& init);
+
 // Throws ImproperError, or ModelError if it finds no point that the link allows.
 Survey survey(Likelihood& likelihood, const Model& model, const Data& data, const Guess& guess,
               const SurveySettings& settings, Workers& workers);

@@ -71,9 +71,13 @@ double rounding_noise(Likelihood& likelihood, const Data& data, Evaluation quest
   likelihood.evaluate(question);
   HostLikelihood(data, workers).evaluate(ours);
 
+  return error_spread(question.values, ours.values);
+}
+
+double error_spread(const Vector& given, const Vector& wanted) {
   Vector errors;
-  for (size_t p = 0; p < ours.count(); ++p) {
-    if (std::isfinite(ours.values[p])) errors.push_back(question.values[p] - ours.values[p]);
+  for (size_t p = 0; p < wanted.size(); ++p) {
+    if (std::isfinite(wanted[p])) errors.push_back(given[p] - wanted[p]);
   }
   const auto count = static_cast<double>(errors.size());
   const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / count;

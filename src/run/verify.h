@@ -32,4 +32,6 @@ void self_test(const Data& data, const opencl::Target& target, Workers& workers)
 double rounding_noise(Likelihood& likelihood, const Data& data, Evaluation question,
                       Workers& workers);
 
+double error_spread(const Vector& given, const Vector& wanted);
+
 }  // namespace bayesgpu

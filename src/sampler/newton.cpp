@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <optional>
 #include <utility>
 
@@ -79,7 +80,58 @@ Vector conjugate_gradients(Whitened& whitened, const Vector& gradient) {
   return step;
 }
 
+// What one step showed of the curvature.
+struct Secant {
+  Vector move;
+  Vector fall;  // of the gradient
+  double bend;  // their product
+};
+
+void add_scaled(Vector& to, double factor, const Vector& from) {
+  for (size_t j = 0; j < to.size(); ++j) to[j] += factor * from[j];
+}
+
+// Nocedal's two loops (1980).
+Vector secant_step(const std::deque<Secant>& secants, Vector step) {
+  Vector shares(secants.size());
+  for (size_t s = secants.size(); s-- > 0;) {
+    shares[s] = dot(secants[s].move, step) / secants[s].bend;
+    add_scaled(step, -shares[s], secants[s].fall);
+  }
+  for (size_t s = 0; s < secants.size(); ++s) {
+    add_scaled(step, shares[s] - dot(secants[s].fall, step) / secants[s].bend, secants[s].move);
+  }
+  return step;
+}
+
 }  // namespace
+
+Climb climb_from_zero(Density& density, const Vector& reach) {
+  constexpr size_t kMemory = 10;
+  Evaluation first(Want::kGradient, density.dimension(), 1);
+  density.evaluate(first);
+  Point current = point_at(first, 0);
+  std::deque<Secant> secants;
+  for (int steps = 0; steps < kMaxSteps; ++steps) {
+    const Vector& gradient = current.gradient.values();
+    Vector step = secant_step(secants, gradient);
+    if (dot(step, gradient) < kConverged * kConverged) break;
+    double excess = 1;
+    for (size_t j = 0; j < step.size(); ++j)
+      excess = std::max(excess, std::abs(step[j]) / reach[j]);
+    for (double& entry : step) entry /= excess;
+    std::optional<Point> next = line_search(density, current, Matrix(std::move(step)));
+    if (!next) break;
+    Secant secant{next->position, gradient, 0};
+    add_scaled(secant.move, -1, current.position);
+    add_scaled(secant.fall, -1, next->gradient.values());
+    secant.bend = dot(secant.move, secant.fall);
+    if (secant.bend > 0) secants.push_back(std::move(secant));
+    if (secants.size() > kMemory) secants.pop_front();
+    current = std::move(*next);
+  }
+  return {std::move(current.position), current.value, current.value - first.values[0]};
+}
 
 NewtonStep newton_step(Density& density, const Mode& here, Matrix gradient) {
   here.factor->solve(gradient);

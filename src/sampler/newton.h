@@ -18,4 +18,14 @@ NewtonStep newton_step(Density& density, const Mode& here, Matrix gradient);
 // finite at `start`.
 Mode find_mode(CurvedDensity& density, Vector start);
 
+struct Climb {
+  Vector point;
+  double log_density;
+  double gain;
+};
+
+// By limited-memory BFGS, for a density of about unit scale that is finite at zero. No step moves a
+// coordinate by more than its `reach`.
+Climb climb_from_zero(Density& density, const Vector& reach);
+
 }  // namespace bayesgpu

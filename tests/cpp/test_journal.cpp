@@ -77,10 +77,10 @@ struct SmallRun {
     REQUIRE(journal.attach(std::move(file), fresh ? std::optional(Bytes{1}) : std::nullopt));
   }
 
-  void finish() {
+  FitReport finish() {
     Workers workers(1);
     Timeline timeline;
-    fit(data, model, {Vector(3)}, settings, journal, {workers, timeline, nullptr});
+    return fit(data, model, {Vector(3)}, settings, journal, {workers, timeline, nullptr});
   }
 };
 
@@ -195,4 +195,17 @@ TEST_CASE("a state with any word replaced is read or refused") {
     }
   }
   CHECK(refused > words);
+}
+
+TEST_CASE("draws that single precision made too coarsely are dropped on leaving it") {
+  const double error = GENERATE(0.0, 0.1);
+  SmallRun run(Algorithm::kNuts);
+  run.finish();
+  const Vector sound = run.draws;
+  Standing standing = run.journal.standing();
+  standing.single = true;
+  run.journal.note(standing);
+  for (size_t d = 0; d < 12; d += 2) run.draws[36 + d] += error;  // in lp__
+  CHECK(run.finish().dropped_draws == (error > 0));
+  CHECK(run.draws == sound);
 }

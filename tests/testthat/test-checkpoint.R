@@ -86,7 +86,7 @@ test_that("another run's checkpoint is refused with what differs", {
   }
   refused("differs in predictors.", x = replace(data$x, 400, 0))
   refused("differs in outcome.", y = rev(data$y))
-  refused("differs in weights.", weights = rep(1:2, 100))
+  refused("differs in weights, trials or se.", weights = rep(1:2, 100))
   refused("rows (200 there, 199 here)", x = data$x[-1, ], y = data$y[-1])
   refused("differs in priors.", prior = prior_normal(0, 2))
   refused("differs in init.", init = 1)
@@ -105,6 +105,33 @@ test_that("another run's checkpoint is refused with what differs", {
     fit_info(small(checkpoint = path, threads = 1))$resumed_at,
     130L
   )
+})
+
+test_that("frequencies are not taken for trials", {
+  path <- withr::local_tempfile()
+  counts <- rep(1:2, 100)
+  small(checkpoint = path, weights = counts, center = TRUE)
+  trials <- counts * cbind(data$y, 1 - data$y)
+  expect_refused(
+    small(checkpoint = path, y = trials, center = TRUE),
+    path,
+    "differs in weights"
+  )
+})
+
+test_that("a run does not resume in a precision that is too coarse", {
+  skip_without_opencl()
+  path <- withr::local_tempfile()
+  fit <- \(...) {
+    small(..., weights = rep(1e7, 200), iter_warmup = 20, checkpoint = path)
+  }
+  whole <- fit(device = "opencl", precision = "double", checkpoint_every = 0)
+  cut_file(path, 0.7 * file.size(path))
+  expect_warning(
+    moved <- fit(device = "opencl", precision = "single"),
+    "Using double precision"
+  )
+  expect_same_draws(moved, whole)
 })
 
 test_that("a path that holds something else is refused", {

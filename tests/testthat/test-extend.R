@@ -121,12 +121,13 @@ for (algorithm in c("nuts", "independence")) {
       whole$draws[seq_len(nrow(part$draws)), , , drop = FALSE]
     )
     expect_true(fit_info(longer)$complete)
-    expect_input_error(interrupted_fit(), "No fit has been stopped")
+    expect_input_error(interrupted_fit(), "no such draws")
   })
 }
 
 test_that("a run that was stopped in warm-up has no draws to give", {
+  local_state("interrupted", list(result = "of an earlier model"))
   stop_when(\(...) TRUE)
   expect_error(quick_fit(data$x, data$y, algorithm = "nuts"), "stopped")
-  expect_input_error(interrupted_fit(), "before every chain had a draw")
+  expect_input_error(interrupted_fit(), "no such draws")
 })

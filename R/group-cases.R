@@ -1,0 +1,224 @@
+# Group effects for the rows that a method is asked about.
+
+fit_groupings <- function(fit) fit$recipe$groupings
+
+# The groupings that `re.form` asks for. Each says which effects are `used`.
+chosen_groupings <- function(fit, re_form) {
+  groupings <- lapply(fit_groupings(fit), \(one) {
+    c(one, used = list(one$effects))
+  })
+  if (is.null(re_form)) {
+    return(groupings)
+  }
+  none <- is.atomic(re_form) && length(re_form) == 1 && is.na(re_form)
+  if (!none && !inherits(re_form, "formula")) {
+    abort_argument(
+      "re.form",
+      "NULL, NA or a formula such as `~ (1 | g)`",
+      re_form
+    )
+  }
+  bars <- if (!none) find_bars(re_form)
+  chosen <- list()
+  for (bar in bars) {
+    is_its <- \(one) setequal(names(one$keys), side_names(bar[[3]]))
+    grouping <- Find(is_its, groupings)
+    effects <- if (!is.null(grouping)) asked_effects(bar[[2]], grouping)
+    if (length(effects) == 0 || !all(effects %in% grouping$effects)) {
+      abort_input(
+        "`re.form` has `({code})`, and the model does not.",
+        code = deparse1(bar)
+      )
+    }
+    grouping$used <- union(chosen[[grouping$name]]$used, effects)
+    chosen[[grouping$name]] <- grouping
+  }
+  chosen
+}
+
+# Those of one of the model's terms, or else some plain ones by name.
+asked_effects <- function(side, grouping) {
+  labels <- function(side) {
+    terms <- side_terms(side)
+    c(
+      if (attr(terms, "intercept") == 1) "Intercept",
+      attr(terms, "term.labels")
+    )
+  }
+  same <- Position(
+    \(term) setequal(labels(term$side), labels(side)),
+    grouping$terms
+  )
+  if (is.na(same)) labels(side) else term_effects(grouping)[[same]]
+}
+
+# For each grouping, its variables' `keys` and each term's `columns`.
+group_inputs <- function(fit, source, groupings) {
+  lapply(groupings, function(grouping) {
+    keys <- lapply(names(grouping$keys), \(name) source_keys(fit, source, name))
+    terms <- Map(
+      function(term, effects) {
+        if (any(effects %in% grouping$used)) {
+          names <- stats::setNames(nm = side_names(term$side))
+          lapply(names, \(name) {
+            coded_value(fit, source, name, term$codings[[name]])
+          })
+        }
+      },
+      grouping$terms,
+      term_effects(grouping)
+    )
+    list(keys = keys, terms = terms)
+  })
+}
+
+input_columns <- function(inputs) {
+  columns <- lapply(inputs, \(one) c(one$keys, do.call(c, one$terms)))
+  do.call(c, unname(columns))
+}
+
+# As text. Unlike a predictor, it may have new levels, and be of another type.
+source_keys <- function(fit, source, name) {
+  expression <- fit$recipe$expressions[[name]]
+  x <- if (is.name(expression) && !name %in% fit$recipe$fixed) {
+    column <- as.character(expression)
+    remedy <- "Add it, or leave its terms out with `re.form`."
+    check_has_columns(names(source$columns), column, remedy)
+    as_column(source$columns[[column]], sprintf("`%s`", name))
+  } else {
+    source_value(fit, source, name)
+  }
+  seen <- unique(x)
+  level_text(seen)[match(x, seen)]
+}
+
+# For with_effects(), with only the levels that these rows have. `places` holds
+# their places among the grouping's, or NA, and `streams` numbers the new ones.
+group_rows <- function(grouping, inputs, complete, numbers, allow_new) {
+  keys <- lapply(inputs$keys, take_rows, complete)
+  known <- length(grouping$levels)
+  all <- combined_codes(Map(
+    \(old, new) match(c(old, new), unique(c(old, new))),
+    grouping$keys,
+    keys
+  ))
+  ids <- all[-seq_len(known)]
+  seen <- sort(unique(ids))
+  places <- match(seen, all[seq_len(known)])
+  if (anyNA(places) && !allow_new) {
+    row <- match(seen[is.na(places)][[1]], ids)
+    abort_input(
+      "`{name}` is {value_text(value)} in row {count_text(row)}, which the fit
+       has not seen.",
+      "Use `allow_new_levels = TRUE`, or leave its terms out with `re.form`.",
+      name = grouping$name,
+      value = paste(vapply(keys, `[[`, "", row), collapse = ":"),
+      row = numbers[[row]]
+    )
+  }
+  values <- matrix(
+    0,
+    length(numbers),
+    length(grouping$effects),
+    dimnames = list(NULL, grouping$effects)
+  )
+  for (i in which(!vapply(inputs$terms, is.null, NA))) {
+    columns <- lapply(inputs$terms[[i]], take_coded, complete)
+    values[, term_effects(grouping)[[i]]] <- term_values(
+      grouping$terms[[i]]$side,
+      columns,
+      numbers
+    )
+  }
+  values[, !grouping$effects %in% grouping$used] <- 0
+  list(
+    codes = match(ids, seen),
+    values = values,
+    levels = length(seen),
+    places = places
+  )
+}
+
+take_coded <- function(x, rows) {
+  `attr<-`(take_rows(x, rows), "contrasts", attr(x, "contrasts"))
+}
+
+# The job's draws as the core reads them for these cases: the coefficients, the
+# cases' effects, and the auxiliary parameters.
+core_draws <- function(job, groups) {
+  if (length(groups) == 0) {
+    return(job$draws)
+  }
+  model <- job$fit$model
+  own <- which(!model$roles %in% c("hs", "sd", "cor", "r"))
+  slopes <- model$roles[own] %in% c("alpha", "beta")
+  effects <- lapply(names(groups), function(name) {
+    width <- ncol(groups[[name]]$values)
+    first <- match(paste0("r_", name), model$arrays)
+    outer(seq_len(width) - 1, first + (groups[[name]]$places - 1) * width, `+`)
+  })
+  places <- c(own[slopes], unlist(effects), own[!slopes])
+  check_memory(
+    8 * job$count * length(places),
+    "The draws of these levels",
+    "Lower `ndraws`."
+  )
+  draws <- vapply(places, \(place) job_draws(job, place), numeric(job$count))
+  dim(draws) <- c(job$count, length(places))
+  new <- lapply(names(groups), function(name) {
+    new_effects(job, name, which(is.na(groups[[name]]$places)))
+  })
+  draws[, is.na(places)] <- unlist(new) %||% 0
+  draws
+}
+
+# NA for a place that is NA.
+job_draws <- function(job, place) {
+  job$draws[(place - 1) * job$count + seq_len(job$count)]
+}
+
+# Random effects of new levels: an array of draws, effects and levels.
+new_effects <- function(job, name, streams) {
+  if (length(streams) == 0) {
+    return(NULL)
+  }
+  groupings <- fit_groupings(job$fit)
+  grouping <- groupings[[name]]
+  width <- length(grouping$effects)
+  kind <- match(name, names(groupings))
+  normals <- cpp_normals(job$level_seed, kind, streams, job$count * width)
+  dim(normals) <- c(job$count, width, length(streams))
+  draws <- \(variable) job_draws(job, match(variable, job$fit$model$variables))
+  effects <- array(0, dim(normals))
+  for (term in term_effects(grouping)) {
+    at <- match(term, grouping$effects)
+    root <- correlation_root(
+      lapply(cor_names(grouping, term), draws),
+      length(term)
+    )
+    for (i in seq_along(term)) {
+      sd <- draws(sd_names(grouping, term[[i]]))
+      for (j in seq_len(i)) {
+        effects[, at[[i]], ] <- effects[, at[[i]], ] +
+          sd * root[[i, j]] * normals[, at[[j]], ]
+      }
+    }
+  }
+  effects
+}
+
+# Cholesky's factor of every draw at once, as a matrix of vectors.
+correlation_root <- function(correlations, width) {
+  root <- matrix(list(0), width, width)
+  overlap <- function(i, j) {
+    Reduce(`+`, Map(`*`, root[i, seq_len(j - 1)], root[j, seq_len(j - 1)]), 0)
+  }
+  for (i in seq_len(width)) {
+    for (j in seq_len(i - 1)) {
+      given <- correlations[[(i - 1) * (i - 2) / 2 + j]]
+      root[[i, j]] <- (given - overlap(i, j)) / root[[j, j]]
+    }
+    root[[i, i]] <- sqrt(pmax(1 - overlap(i, i), 1e-16))
+  }
+  root
+}

@@ -1,0 +1,254 @@
+# Grouping factors and their terms: from a model frame, and for any rows.
+#
+# A `grouping` is what a fit keeps of one factor; see docs/formats.md. Its rows
+# are `codes`, each row's level, and `values`, a column for each effect.
+
+# Returns the `groupings` and their `rows`, by name.
+frame_groups <- function(frame, bars, contrasts) {
+  keys <- vapply(bars, \(bar) toString(sort(side_names(bar[[3]]))), "")
+  read <- lapply(
+    unname(split(bars, factor(keys, unique(keys)))),
+    frame_grouping,
+    frame,
+    contrasts
+  )
+  names(read) <- vapply(read, \(one) one$grouping$name, "")
+  list(
+    groupings = lapply(read, `[[`, "grouping"),
+    rows = lapply(read, `[[`, "rows")
+  )
+}
+
+frame_grouping <- function(bars, frame, contrasts) {
+  side <- bars[[1]][[3]]
+  name <- deparse1(side)
+  if (length(attr(side_terms(side), "term.labels")) != 1) {
+    abort_input(
+      "`{name}` is not one grouping factor.",
+      "Give each its own term, as in `(1 | a) + (1 | b)`.",
+      name = name
+    )
+  }
+  parts <- lapply(stats::setNames(nm = side_names(side)), function(variable) {
+    grouping_factor(frame[[variable]], variable, frame[["(row)"]])
+  })
+  codes <- combined_codes(lapply(parts, as.integer))
+  first <- match(seq_len(max(codes)), codes)
+  keys <- lapply(parts, \(part) as.character(part[first]))
+  if (length(first) < 2) {
+    abort_input(
+      "`{name}` has one level, and a grouping factor needs two or more.",
+      name = name
+    )
+  }
+  terms <- lapply(bars, frame_term, frame, contrasts)
+  values <- do.call(cbind, lapply(terms, `[[`, "values"))
+  check_effects(colnames(values), name)
+  grouping <- list(
+    name = name,
+    keys = keys,
+    levels = distinct_levels(do.call(paste, c(unname(keys), sep = ":"))),
+    effects = colnames(values),
+    terms = lapply(terms, `[`, c("side", "codings", "width"))
+  )
+  list(grouping = grouping, rows = list(codes = codes, values = values))
+}
+
+distinct_levels <- function(labels) {
+  make.unique(iconv(enc2utf8(labels), "UTF-8", "UTF-8", sub = "byte"))
+}
+
+# From 1, in the order of the first part, then the second.
+combined_codes <- function(parts) {
+  Reduce(
+    function(codes, part) {
+      pairs <- (codes - 1) * max(part) + part
+      match(pairs, sort(unique(pairs)))
+    },
+    parts,
+    1
+  )
+}
+
+# An identifier is the same whether it was read as text or as any kind of number.
+level_text <- function(x) {
+  if (is.double(x) && !is.object(x)) {
+    return(ifelse(
+      is.na(x),
+      NA,
+      sprintf(ifelse(x == round(x), "%.0f", "%.15g"), x + 0)
+    ))
+  }
+  as.character(x)
+}
+
+grouping_factor <- function(x, name, numbers) {
+  label <- sprintf("`%s`", name)
+  x <- as_column(x, label)
+  check_rows(is.na(x), x, label, missing_remedy, numbers)
+  seen <- if (is.character(x)) {
+    sort(unique(enc2utf8(x)), method = "radix")
+  } else {
+    sort(unique(x))
+  }
+  text <- level_text(seen)
+  if (is.character(x) || is.factor(x)) {
+    check_rows(
+      !nzchar(trimws(x)),
+      x,
+      label,
+      "Give it a group, or make it NA.",
+      numbers
+    )
+    warn_similar_levels(text, label)
+  }
+  factor(text, unique(text))[match(x, seen)]
+}
+
+frame_term <- function(bar, frame, contrasts) {
+  terms <- side_terms(bar[[2]])
+  if (!is.null(attr(terms, "offset"))) {
+    abort_input("An offset cannot be part of a group-level term.")
+  }
+  columns <- as.list(frame)[side_names(bar[[2]])]
+  for (name in names(columns)) {
+    columns[[name]] <- as_variable(columns[[name]], name, frame[["(row)"]])
+    if (is.factor(columns[[name]]) && name %in% names(contrasts)) {
+      columns[[name]] <- with_contrasts(
+        columns[[name]],
+        contrasts[[name]],
+        name
+      )
+    }
+  }
+  values <- term_values(bar[[2]], columns, frame[["(row)"]])
+  list(
+    side = bar[[2]],
+    codings = lapply(Filter(is.factor, columns), factor_coding),
+    width = ncol(values),
+    values = values
+  )
+}
+
+term_values <- function(side, columns, numbers) {
+  terms <- side_terms(side)
+  frame <- as_frame(columns, .set_row_names(length(numbers)))
+  widths <- vapply(term_codings(terms, frame), term_width, 0, frame = frame)
+  check_group_width(sum(widths), deparse1(side))
+  values <- stats::model.matrix(terms, `attr<-`(frame, "terms", terms))
+  names <- sub("^[(]Intercept[)]$", "Intercept", colnames(values))
+  for (j in seq_along(names)) {
+    label <- sprintf("`%s`", names[[j]])
+    check_rows(
+      !is.finite(values[, j]),
+      values[, j],
+      label,
+      "It must be finite.",
+      numbers
+    )
+  }
+  matrix(values, length(numbers), dimnames = list(NULL, names))
+}
+
+check_effects <- function(effects, name) {
+  check_group_width(length(effects), name)
+  if (length(effects) == 0 || anyDuplicated(effects)) {
+    abort_input(
+      "The terms of `{name}` give it {found}.",
+      "Each effect must be in just one. `(0 + x | g)` has no intercept.",
+      name = name,
+      found = if (length(effects) == 0) {
+        "no effect"
+      } else {
+        paste(value_text(effects[duplicated(effects)]), "twice")
+      }
+    )
+  }
+}
+
+# The variables that some groupings read, as the model frame names them.
+slope_variables <- function(groupings) {
+  unlist(
+    lapply(groupings, \(grouping) {
+      lapply(grouping$terms, \(term) side_names(term$side))
+    }),
+    use.names = FALSE
+  )
+}
+
+# Of the factors among the predictors and the group-level terms' slopes.
+all_codings <- function(recipe) {
+  terms <- do.call(c, unname(lapply(recipe$groupings, `[[`, "terms")))
+  codings <- do.call(c, c(list(recipe$codings), lapply(terms, `[[`, "codings")))
+  codings[!duplicated(names(codings))]
+}
+
+# Adds a sparse column to `data` for each effect of each level, level by level.
+# Each of `rows` says how many `levels` it has.
+with_effects <- function(data, rows) {
+  if (length(rows) == 0) {
+    return(data)
+  }
+  widths <- vapply(rows, \(one) ncol(one$values), 0)
+  sizes <- widths * vapply(rows, `[[`, 0, "levels")
+  firsts <- length(data$centre) + cumsum(sizes) - sizes
+  count <- length(data$response)
+  check_entry_count(length(data$sparse$values) + count * sum(widths))
+  # These have a column for each row.
+  places <- do.call(
+    rbind,
+    Map(
+      \(one, first, width) {
+        outer(
+          seq_len(width) - 1L,
+          as.integer(first + (one$codes - 1) * width),
+          `+`
+        )
+      },
+      rows,
+      firsts,
+      widths
+    )
+  )
+  values <- do.call(rbind, lapply(rows, \(one) t(one$values)))
+  data$sparse <- joined_rows(
+    data$sparse,
+    as.vector(places),
+    as.vector(values),
+    count,
+    length(data$centre)
+  )
+  data$centre <- c(data$centre, numeric(sum(sizes)))
+  data$scale <- c(
+    data$scale,
+    unlist(
+      lapply(rows, \(one) {
+        rep(one$scales %||% rep(1, ncol(one$values)), one$levels)
+      }),
+      use.names = FALSE
+    )
+  )
+  data
+}
+
+# Each row gets an equal share of the new entries, after those that it has.
+joined_rows <- function(sparse, places, values, count, columns) {
+  each <- length(places) %/% count
+  starts <- each * (0:count)
+  if (is.null(sparse)) {
+    return(list(
+      starts = starts,
+      predictors = places,
+      values = values,
+      first = columns
+    ))
+  }
+  rows <- seq_len(count)
+  order <- order(c(rep(rows, diff(sparse$starts)), rep(rows, each = each)))
+  list(
+    starts = sparse$starts + starts,
+    predictors = c(sparse$predictors, places)[order],
+    values = c(sparse$values, values)[order],
+    first = 0
+  )
+}

@@ -1,0 +1,255 @@
+# A model's group effects and hyperparameters: their names, their priors, and
+# their description for the core. See src/model/hierarchy.h.
+
+# Adds the design's groups and any horseshoe to a model that has neither.
+with_hierarchy <- function(model, design, prior_group, y) {
+  check_prior(prior_group, "prior_group")
+  model$fixed_data <- model$data
+  model$extra <- horseshoe_variables(model)
+  groupings <- design$groups$groupings
+  if (length(groupings) == 0) {
+    warn_unused_prior(prior_group, "prior_group", "group-level term")
+    return(model)
+  }
+  if (model$family$name == "categorical") {
+    abort_input("The categorical family takes no group-level terms.")
+  }
+  # A level must come after those that it is nested in.
+  sizes <- vapply(groupings, \(grouping) length(grouping$levels), 0)
+  groupings <- groupings[order(sizes)]
+  rows <- Map(
+    scaled_rows,
+    design$groups$rows[names(groupings)],
+    groupings,
+    list(model$data$kept)
+  )
+  check_effect_count(sum(vapply(rows, \(one) one$levels * ncol(one$values), 0)))
+  warn_single_rows(rows, model)
+  model$data <- with_effects(model$data, rows)
+  model$groupings <- groupings
+  model$nesting <- nesting(lapply(rows, `[[`, "codes"))
+  model$extra <- Reduce(
+    \(a, b) Map(c, a, b),
+    c(
+      list(model$extra),
+      lapply(groupings, hyper_variables),
+      lapply(groupings, effect_variables)
+    )
+  )
+  check_extra_names(model)
+  model$priors$sd <- group_prior(prior_group, model, y)
+  model$prior_table <- rbind(model$prior_table, sd_prior_table(model))
+  model
+}
+
+# A power of two is the same however its mean was rounded.
+scaled_rows <- function(rows, grouping, kept) {
+  squares <- colMeans(take_rows(rows$values, kept)^2)
+  scales <- ifelse(squares > 0, 2^round(log2(squares) / 2), 1)
+  c(rows, list(levels = length(grouping$levels), scales = unname(scales)))
+}
+
+# For each factor, the `parent` that it is nested in and each level's place
+# there, from 0. The finest factors choose first, and no parent is shared.
+nesting <- function(codes) {
+  found <- rep(
+    list(list(parent = NULL, parent_levels = integer())),
+    length(codes)
+  )
+  taken <- integer()
+  for (child in rev(seq_along(codes))) {
+    first <- match(seq_len(max(codes[[child]])), codes[[child]])
+    for (parent in setdiff(rev(seq_len(child - 1)), taken)) {
+      places <- codes[[parent]][first]
+      if (identical(places[codes[[child]]], codes[[parent]])) {
+        found[[child]] <- list(parent = parent - 1, parent_levels = places - 1)
+        taken <- c(taken, parent)
+        break
+      }
+    }
+  }
+  found
+}
+
+# As `model_parameters()` describes a model's own.
+named_variables <- function(role, array, index = NA_character_) {
+  count <- if (length(array) == 0) 0 else max(length(array), length(index))
+  brackets <- ifelse(is.na(index), "", sprintf("[%s]", index))
+  list(
+    variable = paste0(array, brackets, recycle0 = TRUE),
+    role = rep_len(role, count),
+    array = rep_len(array, count),
+    index = rep_len(index, count)
+  )
+}
+
+# The effects of each of a grouping's terms.
+term_effects <- function(grouping) {
+  widths <- vapply(grouping$terms, `[[`, 0, "width")
+  unname(split(grouping$effects, rep(seq_along(widths), widths)))
+}
+
+sd_names <- function(grouping, effects) {
+  sprintf("sd_%s__%s", grouping$name, effects)
+}
+
+# Row by row, below the diagonal.
+cor_names <- function(grouping, effects) {
+  pairs <- which(upper.tri(diag(length(effects))), arr.ind = TRUE)
+  sprintf(
+    "cor_%s__%s__%s",
+    grouping$name,
+    effects[pairs[, 1]],
+    effects[pairs[, 2]]
+  )
+}
+
+hyper_variables <- function(grouping) {
+  names <- unlist(lapply(term_effects(grouping), function(effects) {
+    c(sd_names(grouping, effects), cor_names(grouping, effects))
+  }))
+  named_variables(sub("_.*", "", names), names)
+}
+
+effect_variables <- function(grouping) {
+  levels <- rep(grouping$levels, each = length(grouping$effects))
+  named_variables(
+    "r",
+    paste0("r_", grouping$name),
+    paste0(levels, ",", grouping$effects)
+  )
+}
+
+check_extra_names <- function(model) {
+  names <- c(model$parameters$variable, model$extra$variable)
+  clash <- c(
+    names[duplicated(names)],
+    intersect(model$parameters$array, model$extra$array)
+  )
+  if (length(clash) > 0) {
+    abort_input(
+      "Two of the model's variables would be named {value_text(name)}.",
+      "Rename a column of the data.",
+      name = clash[[1]]
+    )
+  }
+}
+
+has_sigma <- function(model) "sigma" %in% model$parameters$role
+
+# The default is rstanarm's. It is `joint`, and `relative` to any sigma.
+group_prior <- function(prior, model, y) {
+  unit <- if (model$family$name == "gaussian") sd_or_one(y) else 1
+  if (is.null(prior)) {
+    prior <- prior_exponential(if (has_sigma(model)) 1 else 1 / unit)
+    return(replace(prior, c("joint", "relative"), list(TRUE, has_sigma(model))))
+  }
+  if (prior$distribution == "flat") {
+    abort_input(
+      "`prior_group` cannot be flat, as the posterior may then be improper.",
+      "Use a proper one on each sd, such as `prior_exponential()`."
+    )
+  }
+  if (any(lengths(prior_numbers(prior)) > 1)) {
+    abort_input(
+      "`prior_group` is one prior for every sd, so each of its numbers must be one value."
+    )
+  }
+  if (prior$autoscale) {
+    prior[c("scale", "autoscale")] <- list(prior$scale * unit, FALSE)
+  }
+  prior
+}
+
+sd_prior_table <- function(model) {
+  prior <- model$priors$sd
+  table <- data.frame(
+    variable = model$extra$variable[model$extra$role == "sd"],
+    distribution = prior$distribution
+  )
+  table[prior_fields] <- lapply(prior_fields, \(field) {
+    unname(prior[[field]]) %||% NA_real_
+  })
+  cbind(table, centered = FALSE)
+}
+
+# Each row is then its own group, as it is for the noise.
+warn_single_rows <- function(rows, model) {
+  weight <- model$outcome$total_weight
+  for (name in names(Filter(\(one) one$levels >= weight, rows))) {
+    if (has_sigma(model)) {
+      warn(
+        "levels",
+        "Each level of `{name}` has one row, so only the priors tell its sd from
+         `sigma`.",
+        name = name
+      )
+    }
+  }
+}
+
+# What the prior table does not show of the hierarchy's priors.
+hyper_numbers <- function(model) {
+  horseshoe <- if (is_horseshoe(model$priors$beta)) model$priors$beta
+  widths <- lapply(model$groupings, \(grouping) lengths(term_effects(grouping)))
+  unlist(c(
+    Filter(Negate(is.character), horseshoe),
+    model$priors$sd$joint,
+    widths
+  ))
+}
+
+effect_count <- function(model) sum(model$extra$role == "r")
+
+# The fields are those of `Hierarchy`. Places count from 0.
+core_hierarchy <- function(model) {
+  if (length(model$extra$role) == 0) {
+    return(NULL)
+  }
+  data <- model$data
+  effects <- effect_count(model)
+  auxiliaries <- data$family$auxiliaries
+  size <- length(model$parameters$role) + effects
+  first <- size - auxiliaries - effects
+  first_hyper <- size + sum(model$extra$role == "hs")
+  pools <- list()
+  for (i in seq_along(model$groupings)) {
+    grouping <- model$groupings[[i]]
+    width <- length(grouping$effects)
+    pools[[i]] <- c(
+      list(
+        first = first,
+        levels = length(grouping$levels),
+        width = width,
+        first_hyper = first_hyper,
+        scales = data$scale[first - data$intercept + seq_len(width)],
+        terms = lapply(grouping$terms, core_term, model)
+      ),
+      model$nesting[[i]]
+    )
+    first <- first + width * length(grouping$levels)
+    first_hyper <- first_hyper + length(hyper_variables(grouping)$role)
+  }
+  powers <- c(
+    sigma = -2,
+    shape = 1,
+    lambda = 1,
+    phi = model$family$name == "beta"
+  )
+  list(
+    pools = c(pools, horseshoe_pools(model, size)),
+    horseshoe = core_horseshoe(model, size),
+    effects = effects,
+    hypers = length(model$extra$role) - effects,
+    dispersion = if (auxiliaries > 0) size - auxiliaries else 0,
+    power = sum(powers[model$family$auxiliary_names[1]], na.rm = TRUE)
+  )
+}
+
+core_term <- function(term, model) {
+  list(
+    width = term$width,
+    prior = core_priors(sd_prior_table(model)[1, ]),
+    joint = isTRUE(model$priors$sd$joint)
+  )
+}

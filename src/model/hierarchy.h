@@ -1,0 +1,106 @@
+// Priors whose scales are parameters too: those of group effects, and the horseshoe.
+//
+// Such hyperparameters follow the likelihood's parameters in a point. A scale is its logarithm
+// there, and a correlation the inverse tanh of a partial one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "model/prior.h"
+#include "support/matrix.h"
+
+namespace bayesgpu {
+
+// The most effects of one level. As `max_group_width` in R/limits.R.
+constexpr size_t kMaxWidth = 20;
+
+// Some correlated effects. Its hyperparameters are their sds, then their correlations row by row.
+struct GroupTerm {
+  size_t width = 1;
+  Prior prior;  // of each sd
+
+  // If set, the prior is on the sds' root mean square, over sigma if there is one, and the
+  // variances' shares are uniform.
+  bool joint = false;
+
+  size_t hypers() const { return width * (width + 1) / 2; }
+};
+
+// Consecutive coefficients that are independent normals, `width` at a time, with a mean of zero.
+struct Pool {
+  size_t first = 0;  // this and `first_hyper` are places in a point
+  size_t levels = 0;
+  size_t width = 1;
+  size_t first_hyper = 0;
+  std::vector<GroupTerm> terms;  // none for the horseshoe, whose levels each have a local scale
+  Vector scales;                 // natural over user's: for each effect of a level, or each level
+
+  // An earlier pool in whose levels these are nested. No two pools have the same one.
+  std::optional<size_t> parent;
+  std::vector<uint32_t> parent_levels;
+
+  bool is_horseshoe() const { return terms.empty(); }
+  size_t size() const { return levels * width; }
+};
+
+// Piironen and Vehtari (2017). Its hyperparameters are the global scale, then the slab's.
+struct Horseshoe {
+  size_t first_hyper = 0;
+  double global_scale = 1;  // over sigma, if there is one
+  double local_df = 1;
+  double slab_scale = 1;
+  double slab_df = 1;
+};
+
+// One matrix for all of a pool's levels, or a number for each.
+struct Precisions {
+  Vector values;
+  size_t step = 0;      // from one level's to the next's
+  double log_root = 0;  // of their determinants, over all levels
+};
+
+struct Hierarchy {
+  std::vector<Pool> pools;
+  std::optional<Horseshoe> horseshoe;
+  size_t effects = 0;  // of groups, which are the last coefficients
+  size_t hypers = 0;
+
+  // A row's information goes as the first auxiliary parameter to this power, which is -2 for sigma.
+  size_t dispersion = 0;
+  double power = 0;
+
+  bool empty() const { return pools.empty(); }
+
+  Precisions precisions(const Pool& pool, const double* point) const;
+
+  // Takes slopes in the precisions' values, and the slope in their log_root. Adds to `gradient`.
+  void pull_back(const Pool& pool, const double* point, const Precisions& at, const Vector& slopes,
+                 double root_slope, double* gradient) const;
+
+  // Of the pools and the hyperparameters, with the Jacobian. Adds to `gradient`.
+  double log_prior(const double* point, double* gradient) const;
+
+  // These change a point's hyperparameters in place.
+  void to_user(double* point) const;
+  void from_user(double* point) const;
+};
+
+// The logarithm of a product, with few calls to log().
+class LogProduct {
+ public:
+  void times(double factor) {
+    product_ *= factor;
+    if (product_ > 1e-100 && product_ < 1e100) return;
+    logs_ += std::log(product_);
+    product_ = 1;
+  }
+  double value() const { return logs_ + std::log(product_); }
+
+ private:
+  double product_ = 1;
+  double logs_ = 0;
+};
+
+}  // namespace bayesgpu
