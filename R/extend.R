@@ -88,8 +88,8 @@ extended_length <- function(fit, more) {
   more <- check_whole(more %||% done, "iter_sampling", 1, max_iterations - done)
   if (done + more < fit$state$furthest) {
     abort_input(
-      "A chain was {count_text(lead)} iterations ahead of this fit's draws when it
-       stopped, so `iter_sampling` must be at least that.",
+      "A chain was {count_text(lead)} iterations ahead of this fit's draws when
+       it stopped, so `iter_sampling` must be at least that.",
       lead = fit$state$furthest - done
     )
   }

@@ -2,8 +2,8 @@
 
 has_groups <- function(formula) has_bar(formula[[3]])
 
-# Returns the `fixed` formula; the `bars`, with nesting and `||` written out; and
-# a formula for the model `frame`, which has the bars' variables in no term.
+# Returns the `fixed` formula; the `bars`, with nesting and `||` written out;
+# and a formula for the model `frame`, with the bars' variables in no term.
 split_formula <- function(formula, data) {
   if (!has_groups(formula)) {
     return(list(fixed = formula, frame = formula))

@@ -172,7 +172,7 @@ needed_groupings <- function(fit) {
   groupings
 }
 
-# The places of the variables that do not come one for each level or coefficient.
+# The places of all variables but each level's effects and the local scales.
 main_variables <- function(fit) {
   which(
     fit$model$roles != "r" &

@@ -70,7 +70,7 @@ combined_codes <- function(parts) {
   )
 }
 
-# An identifier is the same whether it was read as text or as any kind of number.
+# An identifier is the same whether it was read as text or as a number.
 level_text <- function(x) {
   if (is.double(x) && !is.object(x)) {
     return(ifelse(

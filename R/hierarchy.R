@@ -152,7 +152,7 @@ group_prior <- function(prior, model, y) {
   }
   if (any(lengths(prior_numbers(prior)) > 1)) {
     abort_input(
-      "`prior_group` is one prior for every sd, so each of its numbers must be one value."
+      "`prior_group` is one prior for every sd, so it takes no vectors."
     )
   }
   if (prior$autoscale) {

@@ -83,7 +83,7 @@ complete_horseshoe <- function(prior, count, design, data, y) {
   prior
 }
 
-# One over the root of a row's information, where all rows have the mean outcome.
+# One over the root of a row's information, if all have the mean outcome.
 pseudo_sd <- function(family, data, y) {
   if (family$name %in% c("cumulative", "categorical")) {
     return(if (family$link == "probit") sqrt(pi / 2) else 2)

@@ -22,8 +22,8 @@
 #' `offset`, `weights`, `trials`, `se`, and the outcome `y`.
 #'
 #' @section Groups:
-#' Two more arguments go in `...`. `re.form` says which group-level terms to use:
-#' `NULL` for all, `NA` for none, or a formula such as `~ (1 | g)`. With
+#' Two more arguments go in `...`. `re.form` says which group-level terms to
+#' use: `NULL` for all, `NA` for none, or a formula such as `~ (1 | g)`. With
 #' `allow_new_levels = TRUE`, each level that the fit has not seen gets its own
 #' random effects in each draw, which its rows share.
 #'

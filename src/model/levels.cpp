@@ -21,14 +21,10 @@ class Level {
   static constexpr size_t kRoom = Width > 0 ? Width : kMaxWidth;
   using Column = std::array<double, kRoom>;
 
-  Level(const Levels& levels, const double* point)
-      : levels_(levels),
-        layout_(levels.hierarchy, levels.pool),
-        precisions_(levels.hierarchy.precisions(levels.pool, point)) {}
+  explicit Level(const Levels& levels) : levels_(levels), layout_(levels.hierarchy, levels.pool) {}
 
   size_t width() const { return Width > 0 ? Width : layout_.width; }
   const LevelLayout& layout() const { return layout_; }
-  const Precisions& precisions() const { return precisions_; }
   double information(size_t i, size_t j) const { return own_[i * width() + j]; }
   double coupling(size_t i, size_t k) const { return own_[layout_.coupling(i, k)]; }
   double root(size_t i, size_t j) const { return root_[i][j]; }
@@ -36,7 +32,7 @@ class Level {
   void move_to(size_t level) {
     level_ = level;
     own_ = &levels_.numbers[level * layout_.size()];
-    const double* precision = &precisions_.values[level * precisions_.step];
+    const double* precision = &levels_.precisions.values[level * levels_.precisions.step];
     for (size_t i = 0; i < width(); ++i) {
       for (size_t j = 0; j <= i; ++j) {
         double sum = levels_.rho * information(i, j) + precision[i * width() + j];
@@ -87,7 +83,6 @@ class Level {
  private:
   const Levels& levels_;
   LevelLayout layout_;
-  Precisions precisions_;
   size_t level_ = 0;
   const double* own_ = nullptr;
   std::array<Column, kRoom> root_{};
@@ -95,8 +90,8 @@ class Level {
 };
 
 template <size_t Width>
-double effects_of(const Levels& levels, double* point) {
-  Level<Width> level(levels, point);
+__attribute__((flatten)) double effects_of(const Levels& levels, double* point) {
+  Level<Width> level(levels);
   const size_t width = level.width();
   LogProduct determinant;
   for (size_t j = 0; j < levels.pool.levels; ++j) {
@@ -115,11 +110,11 @@ double effects_of(const Levels& levels, double* point) {
 // With y the slopes in w, and t the whitened mean, those in R R' are -R'^-1 X R^-1. X is y t', plus
 // the lower triangle of w y' with half its diagonal, plus the Jacobian's half of the identity.
 template <size_t Width>
-double slopes_of(const Levels& levels, const double* point, const double* normals,
-                 double* gradient) {
-  Level<Width> level(levels, point);
+__attribute__((flatten)) double slopes_of(const Levels& levels, const double* point,
+                                          const double* normals, double* gradient) {
+  Level<Width> level(levels);
   const size_t width = level.width();
-  const Precisions& precisions = level.precisions();
+  const Precisions& precisions = levels.precisions;
   Vector slopes(precisions.values.size());
   double rho_slope = 0;
   std::array<typename Level<Width>::Column, Level<Width>::kRoom> x{};
@@ -175,7 +170,7 @@ double Levels::pull_back(const double* point, const double* normals, double* gra
 }
 
 void Levels::to_normals(double* point) const {
-  Level<0> level(*this, point);
+  Level<0> level(*this);
   for (size_t j = 0; j < pool.levels; ++j) {
     level.move_to(j);
     const auto mean = level.whitened_mean(point);
@@ -188,8 +183,8 @@ void Levels::to_normals(double* point) const {
   }
 }
 
-void Levels::eliminate(const double* point, std::vector<Vector>& all_numbers) const {
-  Level<0> level(*this, point);
+void Levels::eliminate(std::vector<Vector>& all_numbers) const {
+  Level<0> level(*this);
   const LevelLayout& layout = level.layout();
   Matrix solved(pool.width, layout.above + 1);  // R^-1 [C h]
   const auto product = [&](size_t a, size_t b) {

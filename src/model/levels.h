@@ -42,6 +42,7 @@ struct Levels {
   const Hierarchy& hierarchy;
   const Pool& pool;
   const Vector& numbers;
+  const Precisions& precisions;
   double rho;
 
   // These two work in place. The first returns the log Jacobian.
@@ -53,7 +54,7 @@ struct Levels {
   double pull_back(const double* point, const double* normals, double* gradient) const;
 
   // Takes the levels out of the enclosing pools' I, h and C, which then hold whatever these do.
-  void eliminate(const double* point, std::vector<Vector>& all_numbers) const;
+  void eliminate(std::vector<Vector>& all_numbers) const;
 };
 
 }  // namespace bayesgpu

@@ -53,6 +53,7 @@ class Lineariser {
   Pooling result() {
     pooling_.log_dispersion = point_[hierarchy_.dispersion];
     for (const Pool& pool : hierarchy_.pools) {
+      precisions_.push_back(hierarchy_.precisions(pool, point_.data()));
       pooling_.numbers.emplace_back(pool.levels * LevelLayout(hierarchy_, pool).size());
     }
     for (size_t p = 0; p < hierarchy_.pools.size(); ++p) measure_information(p);
@@ -69,7 +70,7 @@ class Lineariser {
 
  private:
   Levels levels(size_t p) const {
-    return {hierarchy_, hierarchy_.pools[p], pooling_.numbers[p], 1};
+    return {hierarchy_, hierarchy_.pools[p], pooling_.numbers[p], precisions_[p], 1};
   }
 
   // No row is in two levels of a pool, so moving them all at once gives each one's column of I, and
@@ -119,8 +120,8 @@ class Lineariser {
     for (size_t p = count; p-- > 0;) {
       const Pool& pool = hierarchy_.pools[p];
       mend_information(LevelLayout(hierarchy_, pool), pooling_.numbers[p]);
-      levels(p).eliminate(point_.data(), pooling_.numbers);
-      const Precisions at = hierarchy_.precisions(pool, point_.data());
+      levels(p).eliminate(pooling_.numbers);
+      const Precisions& at = precisions_[p];
       for_each_pull(p, [&](double* own, const LevelLayout& layout, size_t level, size_t i) {
         double& pull = own[layout.pull(i)];
         for (size_t k = 0; k < pool.width; ++k) {
@@ -179,7 +180,7 @@ class Lineariser {
       corner(k, k) = corner(k, k) != 0 ? std::abs(corner(k, k)) : 1 / (spread_ * spread_);
     }
     // Far from the mode, the curvature need not be positive definite.
-    for (double ridge = noise(); ridge < 1e6; ridge *= 10) {
+    for (double ridge = step_ * step_; ridge < 1e6; ridge *= 10) {
       pooling_.head_factor =
           std::make_shared<Cholesky>(corner, kDoubleResolution, posterior_.workers());
       if (std::isfinite(pooling_.head_factor->log_determinant())) break;
@@ -189,8 +190,31 @@ class Lineariser {
     return rows;
   }
 
-  // Of a difference of slopes, as a share of it.
-  double noise() const { return 5 * step_ * step_; }
+  // Sets the trade's weights, and returns its q.
+  double weigh_prior(const std::vector<size_t>& chain, Trade& trade) const {
+    Vector moved = trade.unit;
+    Vector still(moved.size());
+    trade.weights.resize(hierarchy_.pools.size());
+    double share = 0;
+    for (size_t link = chain.size(); link-- > 0;) {
+      const size_t p = chain[link];
+      const Pool& pool = hierarchy_.pools[p];
+      levels(p).to_effects(moved.data());
+      levels(p).to_effects(still.data());
+      trade.weights[p].resize(precisions_[p].values.size());
+      for (size_t j = 0; j < pool.levels; ++j) {
+        const auto change = [&](size_t i) {
+          return moved[pool.first + j * pool.width + i] - still[pool.first + j * pool.width + i];
+        };
+        for (size_t entry = 0; entry < pool.width * pool.width; ++entry) {
+          trade.weights[p][j * precisions_[p].step + entry] +=
+              change(entry / pool.width) * change(entry % pool.width);
+        }
+      }
+      share += dot(trade.weights[p], precisions_[p].values);
+    }
+    return share;
+  }
 
   // With G the curvature between the chain's normals and the whitened head, the normals have the
   // precision 1 - G G' once the head follows them.
@@ -233,7 +257,14 @@ class Lineariser {
       trade.level = dot(trade.coupling, point_);
       trade.unit = in_normals(trade.coupling);
       as_eigen(trade.unit).normalize();
-      trade.stretch = 1 / std::sqrt(std::max(std::abs(1 - system.values[e]), noise()));
+      const double share = weigh_prior(chain, trade);
+      trade.information = std::max(1 - share, 0.0);
+      trade.rest = std::clamp(1 - system.values[e] - share, 0.0, trade.information);
+      const Pool& last = hierarchy_.pools[finest];
+      trade.first = hierarchy_.pools[chain.back()].first;
+      for (Vector* values : {&trade.unit, &trade.coupling}) {
+        *values = Vector(values->data() + trade.first, values->data() + last.first + last.size());
+      }
       pooling_.trades.push_back(std::move(trade));
     }
   }
@@ -244,6 +275,7 @@ class Lineariser {
   Vector natural_;
   double step_;
   double spread_;
+  std::vector<Precisions> precisions_;
   Pooling pooling_;
 };
 

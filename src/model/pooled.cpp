@@ -22,10 +22,18 @@ Pooled::Pooled(Posterior& posterior, const Pooling& pooling, Workers& workers)
   const auto suits = [&](const Pool& pool, const Vector& numbers) {
     return numbers.size() == pool.levels * LevelLayout(hierarchy_, pool).size();
   };
-  if (!std::equal(hierarchy_.pools.begin(), hierarchy_.pools.end(), pooling.numbers.begin(),
-                  pooling.numbers.end(), suits)) {
-    throw FormatError("its groups are another model's");
-  }
+  const auto weighs = [](const Pool& pool, const Vector& weights) {
+    return weights.empty() ||
+           weights.size() == (pool.is_horseshoe() ? pool.levels : pool.width * pool.width);
+  };
+  const auto each_pool = [&](const std::vector<Vector>& parts, auto test) {
+    if (!std::equal(hierarchy_.pools.begin(), hierarchy_.pools.end(), parts.begin(), parts.end(),
+                    test)) {
+      throw FormatError("its groups are another model's");
+    }
+  };
+  each_pool(pooling.numbers, suits);
+  for (const Trade& trade : pooling.trades) each_pool(trade.weights, weighs);
 }
 
 void Pooled::evaluate(Evaluation& evaluation) {
@@ -38,35 +46,55 @@ void Pooled::evaluate(Evaluation& evaluation) {
   if (inner_.count() != count) normals_ = inner_.points = evaluation.points;
   inner_.want = evaluation.want;
   Vector log_jacobians(count);
+  std::vector<Scales> scales(count);
   for_each_point([&](size_t p) {
+    scales[p] = scales_at(evaluation.points.column(p));
     std::copy_n(evaluation.points.column(p), dimension(), normals_.column(p));
-    stretch(normals_.column(p), false);
+    log_jacobians[p] = stretch(scales[p], normals_.column(p), false);
     std::copy_n(normals_.column(p), dimension(), inner_.points.column(p));
-    log_jacobians[p] = from_stretched(inner_.points.column(p));
+    log_jacobians[p] += from_stretched(scales[p], inner_.points.column(p));
   });
   posterior_.evaluate(inner_);
   for_each_point([&](size_t p) {
     inner_.values[p] += log_jacobians[p];
     if (inner_.want != Want::kGradient) return;
-    pull_back(inner_.points.column(p), normals_.column(p), inner_.gradients.column(p));
+    pull_back(scales[p], inner_.points.column(p), normals_.column(p), inner_.gradients.column(p));
   });
   std::swap(evaluation.values, inner_.values);
   std::swap(evaluation.gradients, inner_.gradients);
 }
 
-Levels Pooled::levels(size_t pool, const double* point) const {
+Pooled::Scales Pooled::scales_at(const double* point) const {
   const double change = point[hierarchy_.dispersion] - pooling_.log_dispersion;
-  return {hierarchy_, hierarchy_.pools[pool], pooling_.numbers[pool],
-          std::exp(hierarchy_.power * change)};
+  Scales scales{{}, std::exp(hierarchy_.power * change), {}};
+  for (const Pool& pool : hierarchy_.pools)
+    scales.precisions.push_back(hierarchy_.precisions(pool, point));
+  for (const Trade& trade : pooling_.trades) {
+    double share = 0;
+    for (size_t pool = 0; pool < trade.weights.size(); ++pool) {
+      share += dot(trade.weights[pool], scales.precisions[pool].values);
+    }
+    scales.shares.push_back(share / scales.rho);
+  }
+  return scales;
+}
+
+Levels Pooled::levels(size_t pool, const Scales& scales) const {
+  return {hierarchy_, hierarchy_.pools[pool], pooling_.numbers[pool], scales.precisions[pool],
+          scales.rho};
 }
 
 // The units are orthogonal, so their order does not matter.
-void Pooled::stretch(double* point, bool inverse) const {
-  auto x = as_eigen(point, dimension());
-  for (const Trade& trade : pooling_.trades) {
-    const double change = (inverse ? 1 / trade.stretch : trade.stretch) - 1;
-    x += change * x.dot(as_eigen(trade.unit)) * as_eigen(trade.unit);
+double Pooled::stretch(const Scales& scales, double* point, bool inverse) const {
+  double log_jacobian = 0;
+  for (size_t t = 0; t < pooling_.trades.size(); ++t) {
+    const Trade& trade = pooling_.trades[t];
+    const double factor = trade.stretch(scales.shares[t]);
+    auto x = as_eigen(point + trade.first, trade.unit.size());
+    x += ((inverse ? 1 / factor : factor) - 1) * x.dot(as_eigen(trade.unit)) * as_eigen(trade.unit);
+    log_jacobian += std::log(factor);
   }
+  return log_jacobian;
 }
 
 Matrix Pooled::head_of(const double* point) const {
@@ -81,15 +109,17 @@ void Pooled::set_head(const Vector& head, double* point) const {
 
 void Pooled::add_trades(const double* point, double sign, Matrix& head) const {
   for (const Trade& trade : pooling_.trades) {
-    const double amount = as_eigen(point, dimension()).dot(as_eigen(trade.coupling)) - trade.level;
+    const double amount =
+        as_eigen(point + trade.first, trade.unit.size()).dot(as_eigen(trade.coupling)) -
+        trade.level;
     as_eigen(head.column(0), head.rows()) += sign * amount * as_eigen(trade.direction);
   }
 }
 
-double Pooled::from_stretched(double* point) const {
+double Pooled::from_stretched(const Scales& scales, double* point) const {
   double log_jacobian = 0;
   for (size_t pool = 0; pool < hierarchy_.pools.size(); ++pool) {
-    log_jacobian += levels(pool, point).to_effects(point);
+    log_jacobian += levels(pool, scales).to_effects(point);
   }
   Matrix head = head_of(point);
   add_trades(point, -1, head);
@@ -100,34 +130,54 @@ double Pooled::from_stretched(double* point) const {
 }
 
 double Pooled::to_model(double* point) const {
-  stretch(point, false);
-  return from_stretched(point);
+  const Scales scales = scales_at(point);
+  const double log_jacobian = stretch(scales, point, false);
+  return log_jacobian + from_stretched(scales, point);
 }
 
 void Pooled::from_model(double* point) const {
+  const Scales scales = scales_at(point);
   Vector offsets = head_of(point).values();
   as_eigen(offsets) -= as_eigen(pooling_.head_centre);
   Matrix head(pooling_.head_factor->multiply_transposed(offsets));
   add_trades(point, 1, head);
   set_head(head.values(), point);
-  for (size_t pool = hierarchy_.pools.size(); pool-- > 0;) levels(pool, point).to_normals(point);
-  stretch(point, true);
+  for (size_t pool = hierarchy_.pools.size(); pool-- > 0;) levels(pool, scales).to_normals(point);
+  stretch(scales, point, true);
 }
 
-void Pooled::pull_back(const double* point, const double* normals, double* gradient) const {
+void Pooled::pull_back(const Scales& scales, const double* point, const double* normals,
+                       double* gradient) const {
   Matrix head = head_of(gradient);
   pooling_.head_factor->solve(head);
   set_head(head.values(), gradient);
   for (const Trade& trade : pooling_.trades) {
-    as_eigen(gradient, dimension()) -=
+    as_eigen(gradient + trade.first, trade.unit.size()) -=
         dot(head.values(), trade.direction) * as_eigen(trade.coupling);
   }
   double rho_slope = 0;
   for (size_t pool = hierarchy_.pools.size(); pool-- > 0;) {
-    rho_slope += levels(pool, point).pull_back(point, normals, gradient);
+    rho_slope += levels(pool, scales).pull_back(point, normals, gradient);
   }
+  for (size_t t = 0; t < pooling_.trades.size(); ++t) {
+    const Trade& trade = pooling_.trades[t];
+    const auto along = [&](const double* x) {
+      return as_eigen(x + trade.first, trade.unit.size()).dot(as_eigen(trade.unit));
+    };
+    const double q = scales.shares[t];
+    const double q_slope = (along(gradient) * along(normals) + 1) *
+                           (1 / (trade.information + q) - 1 / (trade.rest + q)) / 2;
+    rho_slope -= q_slope * q;
+    for (size_t pool = 0; pool < trade.weights.size(); ++pool) {
+      Vector slopes = trade.weights[pool];
+      if (slopes.empty()) continue;
+      as_eigen(slopes) *= q_slope / scales.rho;
+      hierarchy_.pull_back(hierarchy_.pools[pool], point, scales.precisions[pool], slopes, 0,
+                           gradient);
+    }
+  }
+  stretch(scales, gradient, false);
   gradient[hierarchy_.dispersion] += hierarchy_.power * rho_slope;
-  stretch(gradient, false);
 }
 
 }  // namespace bayesgpu

@@ -11,18 +11,30 @@
 namespace bayesgpu {
 
 // A way in which effects can stand in for the head, as their mean does for the intercept.
+// Without the head, the effects have the precision information + q along it, and with the head's
+// help only rest + q. q is the prior's share, over rho. The normals are stretched by the root of
+// that ratio.
 struct Trade {
-  Vector unit;  // among the pools' normals, which are stretched along it
-  double stretch = 1;
-  Vector coupling;  // the whitened head moves by -(coupling . point - level) * direction
+  size_t first = 0;  // the place in a point at which `unit` and `coupling` start
+  Vector unit;       // among the normals
+  double information = 0;
+  double rest = 0;
+  std::vector<Vector> weights;  // of each pool's precisions in q; empty for a pool that has no part
+
+  // The whitened head moves by -(coupling . point - level) * direction.
+  Vector coupling;
   double level = 0;
   Vector direction;
 
+  double stretch(double q) const { return std::sqrt((information + q) / (rest + q)); }
+
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
-    archive.point(self.unit);
-    archive.point(self.coupling);
-    archive(self.stretch, self.level, self.direction);
+    archive(self.first, self.unit, self.information, self.rest, self.weights, self.coupling,
+            self.level, self.direction);
+    archive.require(self.first <= archive.dimension() &&
+                    self.unit.size() <= archive.dimension() - self.first &&
+                    self.coupling.size() == self.unit.size());
   }
 };
 
@@ -61,10 +73,19 @@ class Pooled : public Density {
   void from_model(double* point) const override;
 
  private:
-  Levels levels(size_t pool, const double* point) const;
-  void stretch(double* point, bool inverse) const;
-  double from_stretched(double* point) const;
-  void pull_back(const double* point, const double* normals, double* gradient) const;
+  // What the hyperparameters and the dispersion decide.
+  struct Scales {
+    std::vector<Precisions> precisions;
+    double rho;
+    Vector shares;  // each trade's q
+  };
+
+  Scales scales_at(const double* point) const;
+  Levels levels(size_t pool, const Scales& scales) const;
+  double stretch(const Scales& scales, double* point, bool inverse) const;
+  double from_stretched(const Scales& scales, double* point) const;
+  void pull_back(const Scales& scales, const double* point, const double* normals,
+                 double* gradient) const;
   Matrix head_of(const double* point) const;
   void set_head(const Vector& head, double* point) const;
   void add_trades(const double* point, double sign, Matrix& head) const;

@@ -25,14 +25,19 @@ constexpr size_t kCurvaturePartValues = size_t{1} << 20;
 constexpr size_t kPointsPerPass = 32;
 constexpr size_t kPanelColumns = 32;
 
-size_t chunk_rows(const Data& data, size_t start) {
+// A few chunks of one size, and an even number of them, keep two threads equally busy.
+size_t entries_per_chunk(const Data& data) {
+  const size_t most = std::max(kValuesPerChunk, kMinEntriesPerColumn * data.columns());
+  const size_t total = data.total_entries();
+  if (total <= kValuesPerChunk / 4) return most;
+  return ceil_div(total, 2 * ceil_div(total, 2 * most)) + kTileRows * ceil_div(total, data.rows);
+}
+
+size_t chunk_rows(const Data& data, size_t start, size_t sparse_entries) {
   // Few and narrow rows are still worth sharing out, as most of their cost is the family's.
   size_t rows = std::min(kValuesPerChunk / data.fields(),
                          std::max(kRowsWorthAThread, data.rows / kMinChunks));
-  if (data.sparse) {
-    rows =
-        data.rows_within(start, std::max(kValuesPerChunk, kMinEntriesPerColumn * data.columns()));
-  }
+  if (data.sparse) rows = data.rows_within(start, sparse_entries);
   const size_t left = data.rows - start;
   return rows >= left ? left
                       : std::min(std::max(kMinTilesPerChunk, rows / kTileRows) * kTileRows, left);
@@ -54,11 +59,12 @@ class NativeLikelihood : public Likelihood {
     if (data.sparse) entries_ = pack_rows<double, size_t>(data, workers);
 
     size_t scratch_lines = 0;
+    const size_t sparse_entries = data.sparse ? entries_per_chunk(data) : 0;
     for (size_t row = 0; row < data.rows; row += chunks_.back().rows) {
       chunks_.push_back({family, shape_, data.family.ordinal, data.weights != nullptr,
-                         data.offset != nullptr, chunk_rows(data, row), tiles + row * data.fields(),
-                         data.sparse ? &entries_.starts[row] : nullptr, entries_.indices.data(),
-                         entries_.values.data()});
+                         data.offset != nullptr, chunk_rows(data, row, sparse_entries),
+                         tiles + row * data.fields(), data.sparse ? &entries_.starts[row] : nullptr,
+                         entries_.indices.data(), entries_.values.data()});
       scratch_lines = std::max(scratch_lines, chunks_.back().scratch_lines());
     }
     scratch_.assign(workers.size(), std::vector<Line>(scratch_lines));

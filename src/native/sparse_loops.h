@@ -28,14 +28,16 @@ class SparseProducts {
   void predict(size_t tile, Streams* eta, Prefetcher& /*ahead*/) const {
     const size_t* starts = chunk_.starts + tile * kTileRows;
     const size_t rows = rows_in(chunk_, tile);
+    const double* values = chunk_.values;
+    const uint32_t* indices = chunk_.indices;
     for (size_t a = 0; a < chunk_.shape.predictors; ++a) {
       const AtPoints* coefficients = coefficients_ + a * chunk_.shape.columns;
       for (size_t row = 0; row < kTileRows; ++row) {
         const size_t source = row < rows ? row : rows - 1;
         AtPoints sum = {};
-        for (size_t e = starts[source]; e < starts[source + 1]; ++e) {
+        for (size_t e = starts[source], end = starts[source + 1]; e < end; ++e) {
           UNROLLED for (size_t v = 0; v < kPointVectors; ++v) {
-            sum[v] += chunk_.values[e] * coefficients[chunk_.indices[e]][v];
+            sum[v] += values[e] * coefficients[indices[e]][v];
           }
         }
         UNROLLED for (size_t p = 0; p < Count; ++p) {
@@ -48,16 +50,20 @@ class SparseProducts {
   void add_gradient(size_t tile, const Streams* slopes, Prefetcher /*ahead*/) {
     const size_t* starts = chunk_.starts + tile * kTileRows;
     const size_t rows = rows_in(chunk_, tile);
+    const double* values = chunk_.values;
+    const uint32_t* indices = chunk_.indices;
     for (size_t a = 0; a < chunk_.shape.predictors; ++a) {
       AtPoints* sums = sums_ + a * chunk_.shape.columns;
       for (size_t row = 0; row < rows; ++row) {
-        double each[kPointsAtOnce] = {};
-        UNROLLED for (size_t p = 0; p < Count; ++p) each[p] = cell(slopes[a][p], row);
-        AtPoints slope;
-        __builtin_memcpy(slope, each, sizeof each);
-        for (size_t e = starts[row]; e < starts[row + 1]; ++e) {
+        // Put together in registers: a vector that is loaded just after its parts were stored
+        // waits.
+        AtPoints slope = {};
+        UNROLLED for (size_t p = 0; p < Count; ++p) {
+          slope[p / kPointLanes][p % kPointLanes] = cell(slopes[a][p], row);
+        }
+        for (size_t e = starts[row], end = starts[row + 1]; e < end; ++e) {
           UNROLLED for (size_t v = 0; v < kPointVectors; ++v) {
-            sums[chunk_.indices[e]][v] += chunk_.values[e] * slope[v];
+            sums[indices[e]][v] += values[e] * slope[v];
           }
         }
       }
