@@ -40,7 +40,8 @@
 #'   returns one. Auxiliary parameters, `threshold` and single variables may be
 #'   named there too. The independence sampler forgets them at its first move.
 #' @param adapt_delta For NUTS, the acceptance rate that warm-up aims for. A
-#'   higher one gives smaller steps and fewer divergences.
+#'   higher one gives smaller steps and fewer divergences. `NULL` means 0.8, or
+#'   0.95 if a grouping factor has slopes beside its intercept.
 #' @param max_treedepth An iteration of NUTS takes fewer than `2^max_treedepth`
 #'   steps.
 #' @param algorithm `"nuts"`, `"independence"`, or `"auto"` to let the package
@@ -145,7 +146,7 @@ fit_logit_gpu <- function(
   thin = 1,
   seed = NULL,
   init = NULL,
-  adapt_delta = 0.8,
+  adapt_delta = NULL,
   max_treedepth = 10,
   algorithm = "auto",
   device = "auto",

@@ -19,6 +19,9 @@ fit_model <- function(arguments, read) {
 
 fit_design <- function(design, arguments, settings, request, called) {
   model <- build_model(design, arguments, settings)
+  if (is.null(arguments$adapt_delta) && has_group_slopes(model)) {
+    settings$adapt_delta <- 0.95
+  }
   settings$init <- check_init(arguments$init, settings$chains, model)
   for (note in c(design$notes, design$outcome$notes)) {
     inform("input", "{note}", note = note)

@@ -135,6 +135,11 @@ check_extra_names <- function(model) {
   }
 }
 
+# A correlation near 1 leaves a narrow neck, which needs smaller steps.
+has_group_slopes <- function(model) {
+  any(lengths(lapply(model$groupings, `[[`, "effects")) > 1)
+}
+
 has_sigma <- function(model) "sigma" %in% model$parameters$role
 
 # The default is rstanarm's. It is `joint`, and `relative` to any sigma.

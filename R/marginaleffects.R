@@ -25,7 +25,8 @@ get_predict.bayesgpu_fit <- function(
     dots$ndraws,
     dots,
     NULL,
-    c(row_arguments, "ndraws", "seed")
+    c(row_arguments, "ndraws", "seed"),
+    dots$seed
   )
   quantity <- check_type(type %||% "response")
   seed <- if (quantity == "outcome") check_seed(dots$seed) else 0

@@ -51,8 +51,8 @@ pp_check.bayesgpu_fit <- function(
   type <- check_check_type(type %||% default_check(fit, stat), fit)
   own <- type %in% names(checks())
   dots <- list(...)
-  ours <- own | argument_names(dots) %in% place_arguments
-  job <- new_job(fit, ndraws, dots[ours], names(formals()), character())
+  ours <- own | argument_names(dots) %in% c(place_arguments, "re.form")
+  job <- new_job(fit, ndraws, dots[ours], names(formals()), "re.form")
   usual <- if (!own || type == "density") {
     50
   } else if (fit$info$rows > 1e5) {
@@ -156,7 +156,7 @@ max_added_units <- 1e7
 # What is simulated: the `rows` of the `data`, each as often as its weight says,
 # with their observed `y`, their `trials` and their `groups`.
 check_units <- function(job, source, groups) {
-  cases <- read_cases(job$fit, source, needs = c("y", "weights", "spread"))
+  cases <- read_cases(job$fit, source, job$given, c("y", "weights", "spread"))
   weights <- cases$weights %||% 1
   if (any(weights != round(weights)) || sum(weights - 1) > max_added_units) {
     inform(

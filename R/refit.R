@@ -7,7 +7,10 @@ fitted_cases <- function(fit) {
 # Returns the `model`, `settings` and `request` of the fit, but for the `device`
 # and the arguments in `changes` that are not NULL.
 prepare_refit <- function(fit, cases, device, changes) {
-  changes <- Filter(Negate(is.null), c(changes, seed = fit$info$seed))
+  changes <- Filter(
+    Negate(is.null),
+    c(changes, fit$info[c("seed", "adapt_delta")])
+  )
   arguments <- replace(fit$recipe$arguments, names(changes), changes)
   settings <- check_settings(arguments)
   design <- fitted_design(fit, cases)

@@ -4,7 +4,7 @@ check_settings <- function(arguments) {
   whole <- function(name, min, max = max_iterations, null_ok = FALSE) {
     check_whole(arguments[[name]], name, min, max, null_ok)
   }
-  # cmdstanr's defaults are NULL, so a pasted call may pass that.
+  # cmdstanr's defaults are NULL, so a pasted call may pass that for any.
   adapt_delta <- arguments$adapt_delta %||% 0.8
   if (!is_number(adapt_delta) || adapt_delta <= 0 || adapt_delta >= 1) {
     abort_argument("adapt_delta", "a number between 0 and 1", adapt_delta)

@@ -1,7 +1,7 @@
 # The tests' simulation-based calibration, with many more runs.
 # Usage: Rscript bench/calibration.R gpu|cpu [RUNS] [RUNS FOR EACH FAMILY]
 source("bench/common.R")
-for (name in c("posteriors", "families")) {
+for (name in c("posteriors", "families", "groups")) {
   source(sprintf("tests/testthat/helper-%s.R", name))
 }
 device <- chosen_device()
@@ -27,5 +27,20 @@ for (precision in c("double", if (device != "cpu") "single")) {
 for (name in names(family_cases)) {
   p <- family_calibration(family_cases[[name]], family_runs, device = device)
   cat(format(name, width = 25), "p-values:", round(p, 3), "\n")
+  stopifnot(min(p) > 1e-4)
+}
+
+for (name in c("gaussian", "binomial", "poisson", "cumulative", "horseshoe")) {
+  p <- if (name == "horseshoe") {
+    horseshoe_calibration(family_runs, device = device)
+  } else {
+    group_calibration(name, family_runs, device = device)
+  }
+  cat(
+    format(paste("hierarchical", name), width = 25),
+    "p-values:",
+    round(p, 3),
+    "\n"
+  )
   stopifnot(min(p) > 1e-4)
 }

@@ -20,7 +20,7 @@ fit_logit_gpu(
   thin = 1,
   seed = NULL,
   init = NULL,
-  adapt_delta = 0.8,
+  adapt_delta = NULL,
   max_treedepth = 10,
   algorithm = "auto",
   device = "auto",
@@ -87,7 +87,8 @@ returns one. Auxiliary parameters, \code{threshold} and single variables may be
 named there too. The independence sampler forgets them at its first move.}
 
 \item{adapt_delta}{For NUTS, the acceptance rate that warm-up aims for. A
-higher one gives smaller steps and fewer divergences.}
+higher one gives smaller steps and fewer divergences. \code{NULL} means 0.8, or
+0.95 if a grouping factor has slopes beside its intercept.}
 
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}

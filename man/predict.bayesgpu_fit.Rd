@@ -84,8 +84,8 @@ What the data cannot supply goes in \code{...}, as one value or one for each row
 
 \section{Groups}{
 
-Two more arguments go in \code{...}. \code{re.form} says which group-level terms to use:
-\code{NULL} for all, \code{NA} for none, or a formula such as \code{~ (1 | g)}. With
+Two more arguments go in \code{...}. \code{re.form} says which group-level terms to
+use: \code{NULL} for all, \code{NA} for none, or a formula such as \code{~ (1 | g)}. With
 \code{allow_new_levels = TRUE}, each level that the fit has not seen gets its own
 random effects in each draw, which its rows share.
 }

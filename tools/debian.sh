@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 build_packages=(
-  r-base-dev r-cran-{cli,codetools,generics,posterior,rcpp,rcppeigen,rstantools,tibble}
+  r-base-dev r-cran-{cli,codetools,generics,matrix,nlme,posterior,rcpp,rcppeigen,rdpack,rstantools,tibble}
   ocl-icd-opencl-dev opencl-clhpp-headers
 )
 
@@ -21,6 +21,17 @@ install_packages() {
   as_root apt-get update -qq || true
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Debian 12 has no reformulas. R uses a personal library once it exists, so this needs no root.
+install_from_cran() {
+  Rscript -e 'if (file.access(.libPaths()[1], 2) != 0) {
+    invisible(dir.create(Sys.getenv("R_LIBS_USER"), showWarnings = FALSE, recursive = TRUE))
+  }'
+  Rscript -e 'if (!nzchar(system.file(package = "reformulas"))) {
+    install.packages("reformulas", quiet = TRUE)
+  }
+  invisible(loadNamespace("reformulas"))'
 }
 
 export MAKEFLAGS=${MAKEFLAGS:--j$(nproc)}

@@ -20,6 +20,12 @@ if (!file.exists(path)) {
       "poisson",
       weights = quote(gear),
       algorithm = "nuts"
+    ),
+    groups = fit(
+      fit_glm_gpu,
+      mpg ~ wt + hp + (1 | carb),
+      mtcars,
+      prior = prior_horseshoe(1)
     )
   )
   results <- \(fit) list(coef(fit), predict(fit), log_lik(fit, ndraws = 2))
@@ -32,7 +38,8 @@ if (!file.exists(path)) {
   calls <- expression(
     fit_logit_gpu(mtcars["wt"], mtcars$am, algorithm = "nuts"),
     fit_glm_gpu(mpg ~ wt, mtcars, algorithm = "nuts"),
-    fit_glm_gpu(carb ~ hp, mtcars, "poisson", algorithm = "independence")
+    fit_glm_gpu(carb ~ hp, mtcars, "poisson", algorithm = "independence"),
+    fit_glm_gpu(mpg ~ wt + (wt | cyl) + (1 | gear), mtcars)
   )
   runs <- lapply(calls, function(call) {
     options <- list(

@@ -4,11 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 . tools/debian.sh
 install_packages "${build_packages[@]}"
-
-# R uses a personal library once it exists, so installing needs no root.
-Rscript -e 'if (file.access(.libPaths()[1], 2) != 0) {
-  invisible(dir.create(Sys.getenv("R_LIBS_USER"), showWarnings = FALSE, recursive = TRUE))
-}'
+install_from_cran
 R CMD INSTALL --clean .
 
 Rscript - <<'END'

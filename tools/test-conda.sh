@@ -9,6 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 prefix=$scratch/conda
 micromamba create -y -q -p "$prefix" -c conda-forge r-base cxx-compiler make \
   ocl-icd r-{rcpp,rcppeigen,posterior,rstantools,cli,remotes,testthat,withr,callr,jsonlite,bit64,matrix} \
+  r-{nlme,reformulas,lme4} \
   r-{codetools,generics,tibble,data.table,mass,loo,bayesplot,emmeans,coda,broom,marginaleffects,collapse}
 
 in_conda() { MAKEFLAGS=-j$(nproc) micromamba run -p "$prefix" "$@"; }

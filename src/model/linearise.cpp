@@ -190,30 +190,25 @@ class Lineariser {
     return rows;
   }
 
-  // Sets the trade's weights, and returns its q.
-  double weigh_prior(const std::vector<size_t>& chain, Trade& trade) const {
+  // Takes the prior's part out of the trade's precisions, so that it can follow the scales. The
+  // pool has a width of 1.
+  void separate_prior(size_t p, Trade& trade) const {
+    const Pool& pool = hierarchy_.pools[p];
+    const Precisions& at = precisions_[p];
     Vector moved = trade.unit;
     Vector still(moved.size());
-    trade.weights.resize(hierarchy_.pools.size());
-    double share = 0;
-    for (size_t link = chain.size(); link-- > 0;) {
-      const size_t p = chain[link];
-      const Pool& pool = hierarchy_.pools[p];
-      levels(p).to_effects(moved.data());
-      levels(p).to_effects(still.data());
-      trade.weights[p].resize(precisions_[p].values.size());
-      for (size_t j = 0; j < pool.levels; ++j) {
-        const auto change = [&](size_t i) {
-          return moved[pool.first + j * pool.width + i] - still[pool.first + j * pool.width + i];
-        };
-        for (size_t entry = 0; entry < pool.width * pool.width; ++entry) {
-          trade.weights[p][j * precisions_[p].step + entry] +=
-              change(entry / pool.width) * change(entry % pool.width);
-        }
-      }
-      share += dot(trade.weights[p], precisions_[p].values);
+    levels(p).to_effects(moved.data());
+    levels(p).to_effects(still.data());
+    trade.bend[p] = trade.pull[p] = Vector(at.values.size());
+    for (size_t j = 0; j < pool.levels; ++j) {
+      const double change = moved[pool.first + j] - still[pool.first + j];
+      trade.bend[p][j * at.step] += change * change;
+      trade.pull[p][j * at.step] += change * point_[pool.first + j];
     }
-    return share;
+    const double q = dot(trade.bend[p], at.values);
+    trade.slope = dot(trade.pull[p], at.values);
+    trade.information = std::max(1 - q, 0.0);
+    trade.rest = std::clamp(trade.rest - q, 0.0, trade.information);
   }
 
   // With G the curvature between the chain's normals and the whitened head, the normals have the
@@ -257,9 +252,10 @@ class Lineariser {
       trade.level = dot(trade.coupling, point_);
       trade.unit = in_normals(trade.coupling);
       as_eigen(trade.unit).normalize();
-      const double share = weigh_prior(chain, trade);
-      trade.information = std::max(1 - share, 0.0);
-      trade.rest = std::clamp(1 - system.values[e] - share, 0.0, trade.information);
+      trade.rest = std::max(std::abs(1 - system.values[e]), step_ * step_);
+      trade.bend = trade.pull = PrecisionForm(hierarchy_.pools.size());
+      // Otherwise one effect takes over from another whose scale shrinks, and the ridge stays.
+      if (chain.size() == 1 && hierarchy_.pools[finest].width == 1) separate_prior(finest, trade);
       const Pool& last = hierarchy_.pools[finest];
       trade.first = hierarchy_.pools[chain.back()].first;
       for (Vector* values : {&trade.unit, &trade.coupling}) {

@@ -33,7 +33,10 @@ Pooled::Pooled(Posterior& posterior, const Pooling& pooling, Workers& workers)
     }
   };
   each_pool(pooling.numbers, suits);
-  for (const Trade& trade : pooling.trades) each_pool(trade.weights, weighs);
+  for (const Trade& trade : pooling.trades) {
+    each_pool(trade.bend, weighs);
+    each_pool(trade.pull, weighs);
+  }
 }
 
 void Pooled::evaluate(Evaluation& evaluation) {
@@ -66,15 +69,18 @@ void Pooled::evaluate(Evaluation& evaluation) {
 
 Pooled::Scales Pooled::scales_at(const double* point) const {
   const double change = point[hierarchy_.dispersion] - pooling_.log_dispersion;
-  Scales scales{{}, std::exp(hierarchy_.power * change), {}};
+  Scales scales{{}, std::exp(hierarchy_.power * change), {}, {}};
   for (const Pool& pool : hierarchy_.pools)
     scales.precisions.push_back(hierarchy_.precisions(pool, point));
+  const auto over_rho = [&](const PrecisionForm& form) {
+    double sum = 0;
+    for (size_t pool = 0; pool < form.size(); ++pool)
+      sum += dot(form[pool], scales.precisions[pool].values);
+    return sum / scales.rho;
+  };
   for (const Trade& trade : pooling_.trades) {
-    double share = 0;
-    for (size_t pool = 0; pool < trade.weights.size(); ++pool) {
-      share += dot(trade.weights[pool], scales.precisions[pool].values);
-    }
-    scales.shares.push_back(share / scales.rho);
+    scales.q.push_back(over_rho(trade.bend));
+    scales.r.push_back(trade.slope - over_rho(trade.pull));
   }
   return scales;
 }
@@ -84,14 +90,21 @@ Levels Pooled::levels(size_t pool, const Scales& scales) const {
           scales.rho};
 }
 
+double Pooled::shift(const Scales& scales, size_t trade) const {
+  return pooling_.trades[trade].leverage(scales.q[trade]) * scales.r[trade] * std::sqrt(scales.rho);
+}
+
 // The units are orthogonal, so their order does not matter.
 double Pooled::stretch(const Scales& scales, double* point, bool inverse) const {
   double log_jacobian = 0;
   for (size_t t = 0; t < pooling_.trades.size(); ++t) {
     const Trade& trade = pooling_.trades[t];
-    const double factor = trade.stretch(scales.shares[t]);
+    const double factor = trade.stretch(scales.q[t]);
     auto x = as_eigen(point + trade.first, trade.unit.size());
-    x += ((inverse ? 1 / factor : factor) - 1) * x.dot(as_eigen(trade.unit)) * as_eigen(trade.unit);
+    const double along = x.dot(as_eigen(trade.unit));
+    const double moved =
+        inverse ? (along - shift(scales, t)) / factor : along * factor + shift(scales, t);
+    x += (moved - along) * as_eigen(trade.unit);
     log_jacobian += std::log(factor);
   }
   return log_jacobian;
@@ -159,25 +172,37 @@ void Pooled::pull_back(const Scales& scales, const double* point, const double* 
   for (size_t pool = hierarchy_.pools.size(); pool-- > 0;) {
     rho_slope += levels(pool, scales).pull_back(point, normals, gradient);
   }
-  for (size_t t = 0; t < pooling_.trades.size(); ++t) {
-    const Trade& trade = pooling_.trades[t];
-    const auto along = [&](const double* x) {
-      return as_eigen(x + trade.first, trade.unit.size()).dot(as_eigen(trade.unit));
-    };
-    const double q = scales.shares[t];
-    const double q_slope = (along(gradient) * along(normals) + 1) *
-                           (1 / (trade.information + q) - 1 / (trade.rest + q)) / 2;
-    rho_slope -= q_slope * q;
-    for (size_t pool = 0; pool < trade.weights.size(); ++pool) {
-      Vector slopes = trade.weights[pool];
-      if (slopes.empty()) continue;
-      as_eigen(slopes) *= q_slope / scales.rho;
-      hierarchy_.pull_back(hierarchy_.pools[pool], point, scales.precisions[pool], slopes, 0,
-                           gradient);
-    }
-  }
-  stretch(scales, gradient, false);
+  for (size_t t = 0; t < pooling_.trades.size(); ++t)
+    rho_slope += pull_back_trade(scales, t, point, normals, gradient);
   gradient[hierarchy_.dispersion] += hierarchy_.power * rho_slope;
+}
+
+// Returns the slope in log rho.
+double Pooled::pull_back_trade(const Scales& scales, size_t t, const double* point,
+                               const double* normals, double* gradient) const {
+  const Trade& trade = pooling_.trades[t];
+  const auto unit = as_eigen(trade.unit);
+  auto own = as_eigen(gradient + trade.first, trade.unit.size());
+  const double slope = own.dot(unit);
+  const double q = scales.q[t];
+  own += (trade.stretch(q) - 1) * slope * unit;
+
+  const double moved = shift(scales, t);
+  const double stretched = as_eigen(normals + trade.first, trade.unit.size()).dot(unit) - moved;
+  const double held = 1 / (trade.information + q);
+  const double following = 1 / (trade.rest + q);
+  const double q_slope =
+      (slope * stretched + 1) * (held - following) / 2 - slope * moved * (following + held / 2);
+  const double r_slope = slope * trade.leverage(q) * std::sqrt(scales.rho);
+  for (size_t pool = 0; pool < trade.bend.size(); ++pool) {
+    Vector slopes = trade.bend[pool];
+    if (slopes.empty() || trade.pull[pool].empty()) continue;
+    as_eigen(slopes) =
+        (q_slope * as_eigen(slopes) - r_slope * as_eigen(trade.pull[pool])) / scales.rho;
+    hierarchy_.pull_back(hierarchy_.pools[pool], point, scales.precisions[pool], slopes, 0,
+                         gradient);
+  }
+  return slope * moved / 2 - q_slope * q + r_slope * (trade.slope - scales.r[t]);
 }
 
 }  // namespace bayesgpu

@@ -10,16 +10,22 @@
 
 namespace bayesgpu {
 
+// A linear function of the pools' precisions: weights for each, or none for a pool with no part.
+using PrecisionForm = std::vector<Vector>;
+
 // A way in which effects can stand in for the head, as their mean does for the intercept.
-// Without the head, the effects have the precision information + q along it, and with the head's
-// help only rest + q. q is the prior's share, over rho. The normals are stretched by the root of
-// that ratio.
+//
+// Along it, over rho, the prior has a precision q and the posterior a slope r. The rows add
+// `information` to q if the head is held, and only `rest` if it follows. The levels' normals are
+// right for the former, and are stretched and shifted to be so for the latter.
 struct Trade {
   size_t first = 0;  // the place in a point at which `unit` and `coupling` start
   Vector unit;       // among the normals
-  double information = 0;
-  double rest = 0;
-  std::vector<Vector> weights;  // of each pool's precisions in q; empty for a pool that has no part
+  double information = 1;
+  double rest = 1;
+  double slope = 0;    // the rows' part of r
+  PrecisionForm bend;  // rho q
+  PrecisionForm pull;  // rho (slope - r)
 
   // The whitened head moves by -(coupling . point - level) * direction.
   Vector coupling;
@@ -28,10 +34,15 @@ struct Trade {
 
   double stretch(double q) const { return std::sqrt((information + q) / (rest + q)); }
 
+  // The shift is this times r and the root of rho.
+  double leverage(double q) const {
+    return (information - rest) / (rest + q) / std::sqrt(information + q);
+  }
+
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
-    archive(self.first, self.unit, self.information, self.rest, self.weights, self.coupling,
-            self.level, self.direction);
+    archive(self.first, self.unit, self.information, self.rest, self.slope, self.bend, self.pull,
+            self.coupling, self.level, self.direction);
     archive.require(self.first <= archive.dimension() &&
                     self.unit.size() <= archive.dimension() - self.first &&
                     self.coupling.size() == self.unit.size());
@@ -77,15 +88,19 @@ class Pooled : public Density {
   struct Scales {
     std::vector<Precisions> precisions;
     double rho;
-    Vector shares;  // each trade's q
+    Vector q;  // these two are for each trade
+    Vector r;
   };
 
   Scales scales_at(const double* point) const;
   Levels levels(size_t pool, const Scales& scales) const;
+  double shift(const Scales& scales, size_t trade) const;
   double stretch(const Scales& scales, double* point, bool inverse) const;
   double from_stretched(const Scales& scales, double* point) const;
   void pull_back(const Scales& scales, const double* point, const double* normals,
                  double* gradient) const;
+  double pull_back_trade(const Scales& scales, size_t t, const double* point, const double* normals,
+                         double* gradient) const;
   Matrix head_of(const double* point) const;
   void set_head(const Vector& head, double* point) const;
   void add_trades(const double* point, double sign, Matrix& head) const;

@@ -44,30 +44,6 @@ struct Fixture {
   Posterior posterior() { return {*likelihood, model, workers}; }
 };
 
-// Checks the gradient against differences of the value, and returns those of the gradient.
-Matrix checked_differences(Density& density, const Vector& point) {
-  constexpr double kStep = 1e-5;
-  const size_t size = point.size();
-  Evaluation around(Want::kGradient, size, 2 * size + 1);
-  for (size_t p = 0; p < around.count(); ++p)
-    std::copy(point.begin(), point.end(), around.points.column(p));
-  for (size_t j = 0; j < size; ++j) {
-    around.points(j, 2 * j) += kStep;
-    around.points(j, 2 * j + 1) -= kStep;
-  }
-  density.evaluate(around);
-  const double rounding = 1e-14 * (1 + std::abs(around.values[0])) / kStep;
-  Matrix curvature(size, size);
-  for (size_t j = 0; j < size; ++j) {
-    const double slope = (around.values[2 * j] - around.values[2 * j + 1]) / (2 * kStep);
-    CHECK(around.gradients(j, 2 * size) == Approx(slope).epsilon(1e-6).margin(rounding));
-    for (size_t i = 0; i < size; ++i) {
-      curvature(i, j) = (around.gradients(i, 2 * j + 1) - around.gradients(i, 2 * j)) / (2 * kStep);
-    }
-  }
-  return curvature;
-}
-
 // L L', through the interface alone.
 Matrix matrix_of(const Factor& factor, size_t size) {
   Matrix lower(size, size);

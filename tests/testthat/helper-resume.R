@@ -9,6 +9,8 @@ resumable_fits <- function() {
   rows$risk <- rbinom(300, 1, exp(-2 * rows$b))
   rows$size <- rows$a + rt(300, 4)
   rows$grade <- cut(rows$size, c(-Inf, -1, 0, 1, Inf), ordered_result = TRUE)
+  rows$g <- rep(1:20, each = 15)
+  rows$h <- rows$g %/% 5
   many <- data.frame(a = rnorm(40000))
   many$event <- rbinom(40000, 1, plogis(many$a))
   wide <- Matrix::rsparsematrix(300, 1100, 0.01)
@@ -40,6 +42,13 @@ resumable_fits <- function() {
     student = glm(size ~ a, rows, "student"),
     ordinal = glm(grade ~ a, rows, "cumulative"),
     boundary = glm(risk ~ b, rows, stats::binomial("log")),
+    groups = glm(size ~ a + (a | h / g) + (1 | event), rows),
+    horseshoe = glm(
+      event ~ a + b + size,
+      rows,
+      "binomial",
+      prior = bayesgpu::prior_horseshoe(1)
+    ),
     wide = case(bayesgpu::fit_logit_gpu, wide, rows$event)
   )
 }

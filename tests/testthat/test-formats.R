@@ -19,7 +19,7 @@ test_that("fits saved in format 1 open whole", {
     expect_identical(longer$draws[1:20, , ], fit$draws)
     # Chains that were read into other coordinates would leave the posterior.
     lp <- longer$draws[, , "lp__"]
-    expect_lt(abs(mean(lp[21:40, ]) - mean(lp[1:20, ])), 2)
+    expect_lt(abs(mean(lp[21:40, ]) - mean(lp[1:20, ])), 2 * sd(lp[1:20, ]))
   }
   expect_identical(summary(saved$fits$matrix)$variable, c("alpha", "beta[wt]"))
   expect_output(print(saved$fits$matrix), 'the event is "manual"')

@@ -250,7 +250,6 @@ test_that("a predictor with a parameter's name is refused", {
 
 test_that("formulas that cannot be fitted say why", {
   expect_input_error(counts(~x), "formula with an outcome")
-  expect_input_error(counts(y ~ x + (1 | f)), "Group-level terms")
   expect_input_error(counts(y | trials(z) ~ x), "brms")
   expect_input_error(counts(y ~ nowhere), "nowhere")
   expect_input_error(counts(y ~ 0), "no parameters")
