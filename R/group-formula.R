@@ -39,7 +39,7 @@ find_bars <- function(formula) {
   })
 }
 
-# lme4 would read `x | g + z` and `x * (1 | g)` as something that was not meant.
+# lme4 would read `z + x | g` and `x * (1 | g)` as something that was not meant.
 check_bars <- function(term, bracketed = FALSE) {
   operator <- if (is.call(term)) deparse1(term[[1]]) else ""
   parts <- as.list(term)[-1]

@@ -25,7 +25,7 @@ frame_grouping <- function(bars, frame, contrasts) {
   if (length(attr(side_terms(side), "term.labels")) != 1) {
     abort_input(
       "`{name}` is not one grouping factor.",
-      "Give each its own term, as in `(1 | a) + (1 | b)`.",
+      "Name a column, as in `(1 | g)`.",
       name = name
     )
   }

@@ -1,4 +1,4 @@
-# Multilevel and horseshoe models, in plain R. bench/calibration.R uses these too.
+# Multilevel and horseshoe models, in plain R. bench/ uses these too.
 
 # The sds, then the correlations row by row, from rstanarm's default prior.
 default_covariance <- function(width) {
@@ -38,7 +38,7 @@ weighed_posterior <- function(x, y, draw, count, draws = 20000) {
   )
 }
 
-# Calibration of `y ~ x + (x | a) + (1 | b)`, with levels of uneven size. Returns
+# Calibration of `y ~ x + (x | a) + (1 | b)`, with uneven levels. Returns
 # a p-value for each of the main variables, two effects and the log likelihood.
 group_calibration <- function(family, runs, ..., prior_group = NULL) {
   rows <- data.frame(

@@ -8,6 +8,7 @@ test_back_ends("eight schools matches its reference posterior", \(where) {
     prior_group = prior_cauchy(0, 5),
     center = FALSE,
     seed = 1,
+    refresh = 0,
     device = where$device,
     precision = where$precision
   ))
@@ -47,6 +48,7 @@ linear <- function(formula, ..., prior = prior_normal()) {
     center = FALSE,
     iter_sampling = 2500,
     seed = 1,
+    refresh = 0,
     device = "cpu"
   ))
 }

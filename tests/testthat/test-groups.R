@@ -61,7 +61,7 @@ test_that("terms that make no sense are refused", {
   }
   refused(y ~ x | g, "Add each in brackets")
   refused(y ~ x * (1 | g), "is not a group-level term")
-  refused(y ~ (1 | g + h), "Give each its own term")
+  refused(y ~ (1 | 1), "is not one grouping factor")
   refused(y ~ (1 | g) + (x | g), '"Intercept" twice')
   refused(y ~ (0 | g), "no effect")
   refused(y ~ (1 | g), "one level", subset = rows$g == 1)
@@ -85,7 +85,13 @@ test_that("terms that make no sense are refused", {
     "has group-level terms"
   )
   expect_error(
-    quick_glm(x > 0 ~ x + (1 | g), rows, "binomial", prior = prior_flat()),
+    quick_glm(
+      x > 0 ~ x + (1 | g),
+      rows,
+      "binomial",
+      prior = prior_flat(),
+      prior_intercept = prior_flat()
+    ),
     "improper"
   )
 })
@@ -236,7 +242,7 @@ test_that("what follows a fit works with groups", {
   means <- emmeans::emmeans(fit, "x", at = list(x = 2))
   expect_equal(summary(means)$emmean, median(draws[, 1] + 2 * draws[, 2]))
   expect_s3_class(
-    pp_check(fit, stat = mean, group = "g", re.form = NA),
+    bayesplot::pp_check(fit, stat = mean, group = "g", re.form = NA),
     "ggplot"
   )
   expect_identical(levels(plot(fit)$data$parameter), colnames(draws)[1:7])
