@@ -50,7 +50,8 @@ check_bars <- function(term, bracketed = FALSE) {
   } else if (has_bar(term)) {
     sound <- bracketed &&
       operator %in% c("|", "||") &&
-      !any(vapply(parts, has_bar, NA))
+      !any(vapply(parts, has_bar, NA)) &&
+      length(find_bars(term)) > 0
     if (!sound) {
       abort_input(
         "`{code}` is not a group-level term.",

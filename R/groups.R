@@ -22,13 +22,6 @@ frame_groups <- function(frame, bars, contrasts) {
 frame_grouping <- function(bars, frame, contrasts) {
   side <- bars[[1]][[3]]
   name <- deparse1(side)
-  if (length(attr(side_terms(side), "term.labels")) != 1) {
-    abort_input(
-      "`{name}` is not one grouping factor.",
-      "Name a column, as in `(1 | g)`.",
-      name = name
-    )
-  }
   parts <- lapply(stats::setNames(nm = side_names(side)), function(variable) {
     grouping_factor(frame[[variable]], variable, frame[["(row)"]])
   })

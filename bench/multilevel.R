@@ -5,8 +5,19 @@ source("bench/common.R")
 device <- chosen_device()
 on_gpu <- function(seconds) if (device == "gpu") seconds
 
-timed <- function(label, target, code) {
-  time <- seconds(fit <- suppressWarnings(code))
+# The default is 1,000, which is far more than the targets' ESS needs.
+iterations <- as.numeric(Sys.getenv("ITERATIONS", "1000"))
+
+timed <- function(label, target, fitter, ...) {
+  time <- seconds(
+    fit <- suppressWarnings(fitter(
+      ...,
+      iter_sampling = iterations,
+      seed = 1,
+      device = device,
+      refresh = 0
+    ))
+  )
   info <- fit_info(fit)
   main <- fit$convergence[fit$model$roles %in% c("alpha", "beta", "sd"), ]
   cat(label, "on", info$device, "\n")
@@ -32,7 +43,9 @@ insteval <- function() {
   fit <- timed(
     "InstEval",
     on_gpu(15),
-    fit_glm_gpu(model, rows, seed = 1, device = device, refresh = 0)
+    fit_glm_gpu,
+    model,
+    rows
   )
   if (device == "cpu") {
     peer <- seconds(lme4::lmer(model, rows))
@@ -53,14 +66,10 @@ crossed <- function(n = 1e6) {
   fit <- timed(
     "Crossed logit",
     on_gpu(60),
-    fit_glm_gpu(
-      y ~ . + (1 | a) + (1 | b),
-      rows,
-      "binomial",
-      seed = 1,
-      device = device,
-      refresh = 0
-    )
+    fit_glm_gpu,
+    y ~ . + (1 | a) + (1 | b),
+    rows,
+    "binomial"
   )
   print(round(coef(fit)[c(2:4, 22:23)], 3))
 }
@@ -73,14 +82,10 @@ horseshoe <- function(n = 50000, k = 1000) {
   fit <- timed(
     "Horseshoe logit",
     on_gpu(400),
-    fit_logit_gpu(
-      x,
-      y,
-      prior = prior_horseshoe(10),
-      seed = 1,
-      device = device,
-      refresh = 0
-    )
+    fit_logit_gpu,
+    x,
+    y,
+    prior = prior_horseshoe(10)
   )
   errors <- abs(fixef(fit)[-1] - truth)
   report("  Largest error of a true effect", max(errors[1:10]))

@@ -126,15 +126,17 @@ struct Lines {
   std::vector<Real> values;
 };
 
+// It leaves out the first `skipped` columns, which must be dense.
 template <class Real, class Offset>
-Lines<Real, Offset> pack_rows(const Data& data, const Workers& workers) {
+Lines<Real, Offset> pack_rows(const Data& data, const Workers& workers, size_t skipped = 0) {
   Lines<Real, Offset> lines;
   lines.starts.reserve(data.rows + 1);
-  lines.indices.reserve(data.total_entries());
+  lines.indices.reserve(data.total_entries() - skipped * data.rows);
   lines.values.reserve(lines.indices.capacity());
   lines.starts.push_back(0);
   for (size_t row = 0; row < data.rows; ++row) {
     data.for_each_entry(row, [&](size_t column, double value) {
+      if (column < skipped) return;
       lines.indices.push_back(static_cast<uint32_t>(column));
       lines.values.push_back(static_cast<Real>(value));
     });

@@ -44,7 +44,7 @@ template <size_t Count>
 static inline void multiply_transposed(const Chunk& chunk, size_t tile, size_t first,
                                        const TileColumn* r, Doubles* sums, Prefetcher& ahead) {
   const TileColumn* x = tile_at(chunk, tile);
-  const size_t columns = chunk.shape.columns;
+  const size_t columns = chunk.tile_columns();
   size_t j = first;
   for (; j + 2 <= columns; j += 2) add_products<Count, 2>(x + j, r, sums + j * Count, ahead);
   if (j < columns) add_products<Count, 1>(x + j, r, sums + j * Count, ahead);
@@ -56,18 +56,19 @@ class DenseProducts {
  public:
   DenseProducts(const Chunk& chunk, const double* points, Line* scratch)
       : chunk_(chunk), points_(points), sums_(reinterpret_cast<Doubles*>(scratch)) {
-    for (size_t i = 0; i < chunk.shape.coefficients() * Count; ++i) sums_[i] = Doubles{};
+    for (size_t i = 0; i < chunk.tile_columns() * chunk.shape.predictors * Count; ++i)
+      sums_[i] = Doubles{};
   }
 
   size_t prefetch_steps() const {
-    return product_steps(chunk_.shape.columns) * chunk_.shape.predictors;
+    return product_steps(chunk_.tile_columns()) * chunk_.shape.predictors;
   }
 
   void predict(size_t tile, Streams* eta, Prefetcher& ahead) const {
     const Shape& shape = chunk_.shape;
     Prefetcher held = ahead;
     for (size_t a = 0; a < shape.predictors; ++a) {
-      multiply<Count>(tile_at(chunk_, tile), shape.columns, points_ + a * shape.columns,
+      multiply<Count>(tile_at(chunk_, tile), chunk_.tile_columns(), points_ + a * shape.columns,
                       shape.size(), eta[a], held);
     }
     ahead = held;
@@ -75,7 +76,7 @@ class DenseProducts {
 
   void add_gradient(size_t tile, const Streams* slopes, Prefetcher ahead) {
     for (size_t a = 0; a < chunk_.shape.predictors; ++a) {
-      Doubles* sums = sums_ + a * chunk_.shape.columns * Count;
+      Doubles* sums = sums_ + a * chunk_.tile_columns() * Count;
       multiply_transposed<Count>(chunk_, tile, 0, slopes[a], sums, ahead);
     }
   }
@@ -116,7 +117,7 @@ static void add_dense_gram(const Chunk& chunk, const TileColumn* h, const GramRe
 
 static void add_dense_diagonal(const Chunk& chunk, const TileColumn* h, double* diagonal) {
   for (size_t tile = 0; tile < chunk.tile_count(); ++tile) {
-    for (size_t j = 0; j < chunk.shape.columns; ++j) {
+    for (size_t j = 0; j < chunk.tile_columns(); ++j) {
       const Doubles* x = tile_at(chunk, tile)[j];
       Doubles sum = {};
       for (size_t v = 0; v < kVectors; ++v) sum += h[tile][v] * x[v] * x[v];

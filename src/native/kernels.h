@@ -39,8 +39,9 @@ struct Chunk {
   const size_t* starts;  // null for dense data
   const uint32_t* indices;
   const double* values;
+  size_t dense_columns = 0;  // of sparse data: the first few, which are in the tiles
 
-  size_t tile_columns() const { return starts != nullptr ? 0 : shape.columns; }
+  size_t tile_columns() const { return starts != nullptr ? dense_columns : shape.columns; }
   size_t tile_count() const { return ceil_div(rows, kTileRows); }
   size_t tile_size() const {
     return (tile_columns() + 1 + (weighted ? 1 : 0) + (has_offset ? 1 : 0)) * kTileRows;
@@ -48,8 +49,9 @@ struct Chunk {
 
   // Scratch memory holds sums for the coefficients, the linear predictors of a tile, and each row's
   // curvature. Dense sums take a vector for each point; sparse ones a double, beside a copy of it.
+  size_t dense_sum_lines() const { return tile_columns() * shape.predictors * kPointsAtOnce; }
   size_t sum_lines() const {
-    return shape.coefficients() * (starts != nullptr ? 1 : kPointsAtOnce);
+    return dense_sum_lines() + (starts != nullptr ? shape.coefficients() : 0);
   }
   size_t scratch_lines() const {
     return sum_lines() + (shape.predictors * kPointsAtOnce + tile_count()) * kTileRows / kMaxLanes;

@@ -43,6 +43,15 @@ size_t chunk_rows(const Data& data, size_t start, size_t sparse_entries) {
                       : std::min(std::max(kMinTilesPerChunk, rows / kTileRows) * kTileRows, left);
 }
 
+// What the tiles hold. Of sparse data with one linear predictor, that is its dense columns too.
+Data tiled_part(Data data) {
+  if (data.sparse && data.family.predictors == 1) {
+    data.predictors.resize(data.sparse->first);
+    data.sparse.reset();
+  }
+  return data;
+}
+
 class NativeLikelihood : public Likelihood {
  public:
   NativeLikelihood(const Data& data, Workers& workers, const InstructionSet& instructions)
@@ -50,21 +59,23 @@ class NativeLikelihood : public Likelihood {
     const size_t family = instructions.find_family(data.family.function());
     if (family == kNoFamily) throw std::invalid_argument("No family " + data.family.function());
 
+    const Data tiled = tiled_part(data);
     // Left uninitialised, so that pages are first touched by the threads that pack them.
-    const size_t lines = ceil_div(data.rows, kTileRows) * data.fields() * kTileRows / kMaxLanes;
+    const size_t lines = ceil_div(data.rows, kTileRows) * tiled.fields() * kTileRows / kMaxLanes;
     storage_.reset(new Line[lines]);  // NOLINT(modernize-make-unique)
     prefer_huge_pages(storage_.get(), lines * sizeof(Line));
     auto* tiles = reinterpret_cast<double*>(storage_.get());
-    pack_tiles(data, kTileRows, tiles, workers);
-    if (data.sparse) entries_ = pack_rows<double, size_t>(data, workers);
+    pack_tiles(tiled, kTileRows, tiles, workers);
+    if (data.sparse) entries_ = pack_rows<double, size_t>(data, workers, tiled.tile_columns());
 
     size_t scratch_lines = 0;
     const size_t sparse_entries = data.sparse ? entries_per_chunk(data) : 0;
     for (size_t row = 0; row < data.rows; row += chunks_.back().rows) {
       chunks_.push_back({family, shape_, data.family.ordinal, data.weights != nullptr,
                          data.offset != nullptr, chunk_rows(data, row, sparse_entries),
-                         tiles + row * data.fields(), data.sparse ? &entries_.starts[row] : nullptr,
-                         entries_.indices.data(), entries_.values.data()});
+                         tiles + row * tiled.fields(),
+                         data.sparse ? &entries_.starts[row] : nullptr, entries_.indices.data(),
+                         entries_.values.data(), tiled.tile_columns()});
       scratch_lines = std::max(scratch_lines, chunks_.back().scratch_lines());
     }
     scratch_.assign(workers.size(), std::vector<Line>(scratch_lines));

@@ -12,7 +12,8 @@ class SparseProducts {
  public:
   SparseProducts(const Chunk& chunk, const double* points, Line* scratch)
       : chunk_(chunk),
-        coefficients_(reinterpret_cast<AtPoints*>(scratch)),
+        dense_(chunk, points, scratch),
+        coefficients_(reinterpret_cast<AtPoints*>(scratch + chunk.dense_sum_lines())),
         sums_(coefficients_ + chunk.shape.coefficients()) {
     for (size_t j = 0; j < chunk.shape.coefficients(); ++j) {
       UNROLLED for (size_t p = 0; p < kPointsAtOnce; ++p) {
@@ -23,9 +24,10 @@ class SparseProducts {
     }
   }
 
-  size_t prefetch_steps() const { return 0; }
+  size_t prefetch_steps() const { return dense_.prefetch_steps(); }
 
-  void predict(size_t tile, Streams* eta, Prefetcher& /*ahead*/) const {
+  void predict(size_t tile, Streams* eta, Prefetcher& ahead) const {
+    dense_.predict(tile, eta, ahead);
     const size_t* starts = chunk_.starts + tile * kTileRows;
     const size_t rows = rows_in(chunk_, tile);
     const double* values = chunk_.values;
@@ -41,13 +43,14 @@ class SparseProducts {
           }
         }
         UNROLLED for (size_t p = 0; p < Count; ++p) {
-          cell(eta[a][p], row) = sum[p / kPointLanes][p % kPointLanes];
+          cell(eta[a][p], row) += sum[p / kPointLanes][p % kPointLanes];
         }
       }
     }
   }
 
-  void add_gradient(size_t tile, const Streams* slopes, Prefetcher /*ahead*/) {
+  void add_gradient(size_t tile, const Streams* slopes, Prefetcher ahead) {
+    dense_.add_gradient(tile, slopes, ahead);
     const size_t* starts = chunk_.starts + tile * kTileRows;
     const size_t rows = rows_in(chunk_, tile);
     const double* values = chunk_.values;
@@ -71,25 +74,37 @@ class SparseProducts {
   }
 
   double gradient(size_t j, size_t point) const {
+    if (j < chunk_.dense_columns) return dense_.gradient(j, point);
     return sums_[j][point / kPointLanes][point % kPointLanes];
   }
 
  private:
   const Chunk& chunk_;
+  DenseProducts<Count> dense_;
   AtPoints* coefficients_;
   AtPoints* sums_;
 };
 
 static void add_sparse_gram(const Chunk& chunk, const TileColumn* h, bool only_diagonal,
                             double* matrix) {
+  if (only_diagonal) add_dense_diagonal(chunk, h, matrix);
   for (size_t row = 0; row < chunk.rows; ++row) {
+    const double weight = cell(h[row / kTileRows], row % kTileRows);
     const size_t end = chunk.starts[row + 1];
+    const auto add_entries = [&](double weighted, size_t from, size_t to, double* column) {
+      for (size_t f = from; f < to; ++f) column[chunk.indices[f]] += weighted * chunk.values[f];
+    };
+    const auto dense = [&](size_t j) {
+      return cell(tile_at(chunk, row / kTileRows)[j], row % kTileRows);
+    };
+    for (size_t j = 0; !only_diagonal && j < chunk.dense_columns; ++j) {
+      double* column = matrix + j * chunk.shape.columns;
+      for (size_t i = j; i < chunk.dense_columns; ++i) column[i] += weight * dense(j) * dense(i);
+      add_entries(weight * dense(j), chunk.starts[row], end, column);
+    }
     for (size_t e = chunk.starts[row]; e < end; ++e) {
-      const double weighted = cell(h[row / kTileRows], row % kTileRows) * chunk.values[e];
       double* column = only_diagonal ? matrix : matrix + chunk.indices[e] * chunk.shape.columns;
-      for (size_t f = e; f < (only_diagonal ? e + 1 : end); ++f) {
-        column[chunk.indices[f]] += weighted * chunk.values[f];
-      }
+      add_entries(weight * chunk.values[e], e, only_diagonal ? e + 1 : end, column);
     }
   }
 }

@@ -30,9 +30,10 @@ struct Problem {
   Vector offset;
   Family family{"binomial", "logit"};
   bool intercept = true;
-  std::vector<int> starts;  // these three are set by make_sparse()
+  std::vector<int> starts;  // these four are set by make_sparse()
   std::vector<int> indices;
   Vector entries;
+  size_t first_sparse = 0;
 
   Problem(size_t rows, size_t predictors, bool weighted = false)
       : x(normal_matrix(rows, predictors, 1)) {
@@ -58,11 +59,13 @@ struct Problem {
     return *this;
   }
 
-  // Keeps the entries above `cut`, but all of the first row's and none of the second's.
-  Problem& make_sparse(double cut) {
+  // Keeps the entries above `cut`, but all of the first row's and none of the second's. The first
+  // `dense` predictors stay as they are.
+  Problem& make_sparse(double cut, size_t dense = 0) {
+    first_sparse = dense;
     starts.push_back(0);
     for (size_t i = 0; i < x.rows(); ++i) {
-      for (size_t j = 0; j < x.columns(); ++j) {
+      for (size_t j = dense; j < x.columns(); ++j) {
         if (i > 0 && (i == 1 || x(i, j) < cut)) x(i, j) = 0;
         if (x(i, j) == 0) continue;
         indices.push_back(static_cast<int>(j));
@@ -80,7 +83,8 @@ struct Problem {
     view.intercept = intercept;
     const double centre = starts.empty() ? 0.25 : 0;
     for (size_t j = 0; j < x.columns(); ++j) view.predictors.push_back({x.column(j), centre, 1.5});
-    if (!starts.empty()) view.sparse = SparseRows{starts.data(), indices.data(), entries.data()};
+    if (!starts.empty())
+      view.sparse = SparseRows{starts.data(), indices.data(), entries.data(), first_sparse};
     view.offset = offset.empty() ? nullptr : offset.data();
     view.response = y.data();
     view.weights = weights.empty() ? nullptr : weights.data();

@@ -141,3 +141,16 @@ TEST_CASE("nested effects of a linear model are standard normals in pooled coord
   CHECK(values.back() < 1.32);
   CHECK(values[size / 2] == Approx(1).margin(1e-5));
 }
+
+TEST_CASE("both back ends read dense predictors beside sparse ones") {
+  Problem problem(700, 9, true);
+  problem.with_offset().make_sparse(0.5, 3).intercept = GENERATE(true, false);
+  Workers workers(2);
+  Timeline timeline;
+  for (const auto& instructions : native::usable_instruction_sets()) {
+    check_against_oracle(*native::make_likelihood(problem.data(), workers, instructions), problem,
+                         5, 1e-12);
+  }
+  check_against_oracle(*opencl::make_likelihood(problem.data(), test_target(), workers, timeline),
+                       problem, 5, 1e-12);
+}

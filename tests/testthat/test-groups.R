@@ -61,7 +61,7 @@ test_that("terms that make no sense are refused", {
   }
   refused(y ~ x | g, "Add each in brackets")
   refused(y ~ x * (1 | g), "is not a group-level term")
-  refused(y ~ (1 | 1), "is not one grouping factor")
+  refused(y ~ (1 | 1), "is not a group-level term")
   refused(y ~ (1 | g) + (x | g), '"Intercept" twice')
   refused(y ~ (0 | g), "no effect")
   refused(y ~ (1 | g), "one level", subset = rows$g == 1)
