@@ -2,11 +2,13 @@
 #'
 #' @param object A [bayesgpu_fit].
 #' @param ... Not used.
-#' @return A data frame with a row for each variable, after defaults and
+#' @return A data frame with a row for each coefficient, auxiliary parameter and
+#'   group sd, after defaults and
 #'   `autoscale` have been applied. Its columns are `variable`, `distribution`,
 #'   those of `df`, `location`, `scale`, `shape` and `rate` as in [priors], with
 #'   `NA` where they do not apply, and `centered`: whether the prior of an
-#'   intercept or a threshold is on its value at the predictors' means.
+#'   intercept or a threshold is on its value at the predictors' means. A
+#'   group sd's default prior is on its ratio to `sigma`, where there is one.
 #' @examples
 #' prior_summary(fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu"))
 #' @export

@@ -60,3 +60,15 @@ median_seconds <- function(..., runs = 5) {
   times <- replicate(runs, vapply(functions, \(run) seconds(run()), 0))
   apply(times, 1, median)
 }
+
+# Of a mean or an sd, on both arrays' Monte Carlo errors.
+largest_z <- function(ours, theirs) {
+  figures <- function(draws) {
+    apply(draws, 3, \(x) {
+      c(mean(x), sd(x), posterior::mcse_mean(x), posterior::mcse_sd(x))
+    })
+  }
+  a <- figures(ours)
+  b <- figures(theirs)
+  max(abs(a[1:2, ] - b[1:2, ]) / sqrt(a[3:4, ]^2 + b[3:4, ]^2))
+}

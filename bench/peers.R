@@ -29,19 +29,8 @@ beside_rstanarm <- function(label, formula, data, family) {
       refresh = 0
     )
   )
-  figures <- function(draws) {
-    as.matrix(posterior::summarise_draws(
-      draws,
-      mean,
-      sd,
-      posterior::mcse_mean,
-      posterior::mcse_sd
-    )[-1])
-  }
   stopifnot(apply(as.array(peer), 3, posterior::rhat) < 1.01)
-  a <- figures(fit$draws[, , seq_along(coef(fit))])
-  b <- figures(as.array(peer))
-  z <- max(abs(a[, 1:2] - b[, 1:2]) / sqrt(a[, 3:4]^2 + b[, 3:4]^2))
+  z <- largest_z(fit$draws[, , seq_along(coef(fit))], as.array(peer))
   cat(sprintf(
     "%-36s %5d rows, z %.1f, %5.2f s, rstanarm %6.1f s\n",
     label,

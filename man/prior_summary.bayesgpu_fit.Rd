@@ -12,11 +12,13 @@
 \item{...}{Not used.}
 }
 \value{
-A data frame with a row for each variable, after defaults and
+A data frame with a row for each coefficient, auxiliary parameter and
+group sd, after defaults and
 \code{autoscale} have been applied. Its columns are \code{variable}, \code{distribution},
 those of \code{df}, \code{location}, \code{scale}, \code{shape} and \code{rate} as in \link{priors}, with
 \code{NA} where they do not apply, and \code{centered}: whether the prior of an
-intercept or a threshold is on its value at the predictors' means.
+intercept or a threshold is on its value at the predictors' means. A
+group sd's default prior is on its ratio to \code{sigma}, where there is one.
 }
 \description{
 The priors of a fit

@@ -31,9 +31,9 @@ class Whitened : public Density {
   void evaluate(Evaluation& evaluation) override {
     inner_.want = evaluation.want;
     inner_.points = evaluation.points;
-    in_blocks(inner_.points, [&](Matrix& block) { unwhiten(block); });
+    unwhiten_in_blocks(inner_.points);
     density_.evaluate(inner_);
-    in_blocks(inner_.gradients, [&](Matrix& block) { mode_.factor->solve(block); });
+    mode_.factor->solve(inner_.gradients);
     for (size_t p = 0; mode_.scaling && p < evaluation.count(); ++p) {
       const double* point = evaluation.points.column(p);
       inner_.values[p] += log_jacobian(point);
@@ -96,19 +96,16 @@ class Whitened : public Density {
   }
 
  private:
-  // A dense factor is better read once for many points. Any other is work enough for one.
-  template <class Change>
-  void in_blocks(Matrix& points, Change change) const {
-    constexpr size_t kWorthAThread = 2000;
-    const size_t size = mode_.factor->is_dense() || points.rows() < kWorthAThread ? 32 : 1;
-    if (workers_ == nullptr || points.columns() <= size) {
-      change(points);
+  void unwhiten_in_blocks(Matrix& points) const {
+    constexpr size_t kBlock = 32;
+    if (workers_ == nullptr || points.columns() <= kBlock) {
+      unwhiten(points);
       return;
     }
-    workers_->for_ranges(points.columns(), size, [&](size_t first, size_t end) {
+    workers_->for_ranges(points.columns(), kBlock, [&](size_t first, size_t end) {
       Matrix block(points.rows(), end - first);
       std::copy(points.column(first), points.column(end), block.column(0));
-      change(block);
+      unwhiten(block);
       std::copy(block.values().begin(), block.values().end(), points.column(first));
     });
   }

@@ -30,7 +30,7 @@ test_that("a fault at any call is survived, and leaks nothing", {
 
 test_that("a device that fails midway costs no good draw, adds no bad one", {
   seen <- with_fault_layer(function() {
-    the$opencl <- opencl_state()
+    the$opencl <- list(devices = best_device())
     the$opencl$devices$type <- "gpu"
     fit <- function(device, ...) {
       resumable_fits()$nuts(

@@ -79,7 +79,7 @@ test_that("max_load rests in proportion, with or without a sensor", {
 
 test_that("pauses change no draw, and are recorded", {
   skip_without_opencl()
-  devices <- opencl_state()$devices
+  devices <- best_device()
   devices$type <- "gpu"
   local_state("opencl", list(devices = devices))
   fit <- \(...) quick_fit(data$x, data$y, device = "gpu", ...)
@@ -168,7 +168,9 @@ test_that("NVML is loaded at run time, and matched by PCI address", {
       sensor <- nvml_sensor("*:41:00.0")
       list(sensor$read(), sensor$slowdown, nvml_sensor("0000:42:00.0"))
     },
-    env = c(LD_LIBRARY_PATH = folder)
+    env = c(
+      LD_LIBRARY_PATH = paste0(folder, ":", Sys.getenv("LD_LIBRARY_PATH"))
+    )
   )
   expect_identical(found, list(67, 88, NULL))
 })
