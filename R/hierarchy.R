@@ -27,7 +27,10 @@ with_hierarchy <- function(model, design, prior_group, y) {
   warn_single_rows(rows, model)
   model$data <- with_effects(model$data, rows)
   model$groupings <- groupings
-  model$nesting <- nesting(lapply(rows, `[[`, "codes"))
+  model$nesting <- nesting(
+    lapply(rows, \(one) take_rows(one$codes, model$data$kept)),
+    sort(sizes)
+  )
   model$extra <- Reduce(
     \(a, b) Map(c, a, b),
     c(
@@ -51,17 +54,18 @@ scaled_rows <- function(rows, grouping, kept) {
 
 # For each factor, the `parent` that it is nested in and each level's place
 # there, from 0. The finest factors choose first, and no parent is shared.
-nesting <- function(codes) {
+nesting <- function(codes, sizes) {
   found <- rep(
     list(list(parent = NULL, parent_levels = integer())),
     length(codes)
   )
   taken <- integer()
   for (child in rev(seq_along(codes))) {
-    first <- match(seq_len(max(codes[[child]])), codes[[child]])
+    first <- match(seq_len(sizes[[child]]), codes[[child]])
     for (parent in setdiff(rev(seq_len(child - 1)), taken)) {
-      places <- codes[[parent]][first]
-      if (identical(places[codes[[child]]], codes[[parent]])) {
+      # A level whose rows have no trials may go anywhere.
+      places <- replace(codes[[parent]][first], is.na(first), 1)
+      if (all(places[codes[[child]]] == codes[[parent]])) {
         found[[child]] <- list(parent = parent - 1, parent_levels = places - 1)
         taken <- c(taken, parent)
         break

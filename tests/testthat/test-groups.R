@@ -274,3 +274,20 @@ test_that("the horseshoe works beside groups, and for several outcomes", {
   expect_length(grep("hs_local", colnames(as.matrix(levels))), 4)
   expect_gt(min(coef(levels)[c(2, 5)]), 1)
 })
+
+test_that("a level with no trials has its prior, also in a refit", {
+  rows$trials <- ifelse(rows$g == 1e5 & rows$f == "yes", 0, 5)
+  rows$events <- pmin(rows$trials, round(abs(rows$y)))
+  fit <- \(...) {
+    quick_glm(
+      cbind(events, trials - events) ~ (1 | g / f),
+      rows,
+      "binomial",
+      ...
+    )
+  }
+  expect_same_draws(
+    suppressWarnings(extend_fit(fit())),
+    fit(iter_sampling = 100)
+  )
+})
