@@ -8,6 +8,7 @@
 #' `factor(cyl)` or `floor(x)`, gets contrasts too. With `keep_data = FALSE`,
 #' `newdata` decides which values there are.
 #'
+#' Each row stays in its groups.
 #' Rows count by their weights and trials. Slopes are central differences over a
 #' thousandth of the variable's sd, or of its value if that is less and all
 #' values are positive.
@@ -121,6 +122,7 @@ effect_variable <- function(fit, source, variable) {
     x = if (inherits(x, "integer64")) as_numbers(x, "`variable`") else x,
     set = function(x) {
       prototype <- recipe$prototypes[[variable]]
+      source$unchanged <- source$columns
       source$columns[[variable]] <- conform(x, prototype, "`values`")
       source
     }

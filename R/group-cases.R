@@ -10,17 +10,8 @@ chosen_groupings <- function(fit, re_form) {
   if (is.null(re_form)) {
     return(groupings)
   }
-  none <- is.atomic(re_form) && length(re_form) == 1 && is.na(re_form)
-  if (!none && !inherits(re_form, "formula")) {
-    abort_argument(
-      "re.form",
-      "NULL, NA or a formula such as `~ (1 | g)`",
-      re_form
-    )
-  }
-  bars <- if (!none) find_bars(re_form)
   chosen <- list()
-  for (bar in bars) {
+  for (bar in asked_bars(re_form)) {
     is_its <- \(one) setequal(names(one$keys), side_names(bar[[3]]))
     grouping <- Find(is_its, groupings)
     effects <- if (!is.null(grouping)) asked_effects(bar[[2]], grouping)
@@ -34,6 +25,19 @@ chosen_groupings <- function(fit, re_form) {
     chosen[[grouping$name]] <- grouping
   }
   chosen
+}
+
+asked_bars <- function(re_form) {
+  if (is.atomic(re_form) && length(re_form) == 1 && is.na(re_form)) {
+    return(NULL)
+  }
+  parts <- if (inherits(re_form, "formula")) {
+    split_side(re_form[[length(re_form)]])
+  }
+  if (is.null(parts) || length(all.vars(parts$fixed)) > 0) {
+    abort_input("`re.form` must be NULL, NA or a formula such as `~ (1 | g)`.")
+  }
+  parts$bars
 }
 
 # Those of one of the model's terms, or else some plain ones by name.
@@ -79,6 +83,7 @@ input_columns <- function(inputs) {
 
 # As text. Unlike a predictor, it may have new levels, and be of another type.
 source_keys <- function(fit, source, name) {
+  source$columns <- source$unchanged %||% source$columns
   expression <- fit$recipe$expressions[[name]]
   x <- if (is.name(expression) && !name %in% fit$recipe$fixed) {
     column <- as.character(expression)
@@ -86,6 +91,16 @@ source_keys <- function(fit, source, name) {
     check_has_columns(names(source$columns), column, remedy)
     as_column(source$columns[[column]], sprintf("`%s`", name))
   } else {
+    for (column in intersect(all.vars(expression), names(source$columns))) {
+      own <- fit$recipe$prototypes[[column]]
+      if (is.factor(own)) {
+        found <- as.character(unique(source$columns[[column]]))
+        levels(fit$recipe$prototypes[[column]]) <- union(
+          levels(own),
+          found[!is.na(found)]
+        )
+      }
+    }
     source_value(fit, source, name)
   }
   seen <- unique(x)

@@ -8,10 +8,10 @@ split_formula <- function(formula, data) {
   if (!has_groups(formula)) {
     return(list(fixed = formula, frame = formula))
   }
-  check_bars(formula[[3]])
-  bars <- find_bars(formula)
+  parts <- split_side(formula[[3]])
+  bars <- parts$bars
   fixed <- formula
-  fixed[[3]] <- reformulas::nobars(formula[[3]]) %||% 1
+  fixed[[3]] <- parts$fixed %||% 1
   if ("." %in% all.vars(fixed) && is.list(data)) {
     others <- setdiff(
       names(data),
@@ -30,36 +30,67 @@ split_formula <- function(formula, data) {
   list(fixed = fixed, bars = bars, frame = frame)
 }
 
-find_bars <- function(formula) {
-  tryCatch(reformulas::findbars(formula), error = function(e) {
-    abort_input(
-      "The group-level terms cannot be read: {why}.",
-      why = first_line(e)
-    )
-  })
+# The `bars` of a formula's side, and what is `fixed`, or NULL. reformulas gets
+# one term at a time, as it would look inside `I(a | b)`, and lose a `- 1`.
+split_side <- function(term) {
+  if (!has_bar(term)) {
+    return(list(fixed = term))
+  }
+  operator <- deparse1(term[[1]])
+  if (operator == "(" && is_bar(term[[2]])) {
+    return(list(bars = read_bar(term[[2]])))
+  }
+  parts <- as.list(term)[-1]
+  taken_away <- operator == "-" && !has_bar(parts[[length(parts)]])
+  if (!operator %in% c("+", "(") && !taken_away) {
+    refuse_bar(term)
+  }
+  parts <- lapply(parts, split_side)
+  fixed <- Filter(Negate(is.null), lapply(parts, `[[`, "fixed"))
+  list(
+    fixed = if (length(fixed) == 2 || taken_away) {
+      as.call(c(term[[1]], fixed))
+    } else {
+      fixed[1][[1]]
+    },
+    bars = do.call(c, lapply(parts, `[[`, "bars"))
+  )
 }
 
-# lme4 would read `z + x | g` and `x * (1 | g)` as something that was not meant.
-check_bars <- function(term, bracketed = FALSE) {
-  operator <- if (is.call(term)) deparse1(term[[1]]) else ""
-  parts <- as.list(term)[-1]
-  if (operator %in% c("+", "(")) {
-    lapply(parts, check_bars, operator == "(")
-  } else if (operator == "-" && length(parts) == 2 && !has_bar(parts[[2]])) {
-    check_bars(parts[[1]])
-  } else if (has_bar(term)) {
-    sound <- bracketed &&
-      operator %in% c("|", "||") &&
-      !any(vapply(parts, has_bar, NA)) &&
-      length(find_bars(term)) > 0
-    if (!sound) {
-      abort_input(
-        "`{code}` is not a group-level term.",
-        "Add each in brackets, as in `y ~ x + (1 | g)`. For a logical \"or\",
-         write `I(a | b)`.",
-        code = deparse1(term)
-      )
+is_bar <- function(term) is.call(term) && deparse1(term[[1]]) %in% c("|", "||")
+
+read_bar <- function(bar) {
+  plain <- !has_bar(bar[[2]]) && !has_bar(bar[[3]]) && !"." %in% all.vars(bar)
+  if (plain && !"-" %in% as.character(bar[[3]])[1]) {
+    bars <- attempt(reformulas::findbars(call("~", call("(", bar))))
+    if (length(bars) > 0) {
+      return(bars)
     }
+  }
+  refuse_bar(bar)
+}
+
+refuse_bar <- function(term) {
+  abort_input(
+    "`{code}` is not a group-level term.",
+    "Add each in brackets, as in `y ~ x + (1 | g)`. For a logical \"or\", write
+     `I(a | b)`.",
+    code = deparse1(term)
+  )
+}
+
+# With nesting and `||` written out, as a fit's own formula has them.
+with_bars_expanded <- function(term) {
+  if (is_bar(term)) {
+    return(Reduce(
+      \(a, b) call("+", a, b),
+      lapply(read_bar(term), \(bar) call("(", bar))
+    ))
+  }
+  if (has_bar(term)) {
+    as.call(c(term[[1]], lapply(as.list(term)[-1], with_bars_expanded)))
+  } else {
+    term
   }
 }
 

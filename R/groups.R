@@ -65,14 +65,14 @@ combined_codes <- function(parts) {
 
 # An identifier is the same whether it was read as text or as a number.
 level_text <- function(x) {
-  if (is.double(x) && !is.object(x)) {
-    return(ifelse(
-      is.na(x),
-      NA,
-      sprintf(ifelse(x == round(x), "%.0f", "%.15g"), x + 0)
-    ))
+  if (inherits(x, "POSIXt")) {
+    return(format(as.POSIXct(x), "%Y-%m-%d %H:%M:%S", tz = "UTC"))
   }
-  as.character(x)
+  text <- replace(as.character(x), is.na(as.character(x)) & !is.na(x), "<NA>")
+  # R writes a round number, and its level in a factor, as 1e+05.
+  long <- grepl("^-?[1-9]([.][0-9]+)?e[+][0-9]{2}$", text, useBytes = TRUE)
+  numbers <- if (is.numeric(x)) x[long] else as.double(text[long])
+  replace(text, long, sprintf("%.0f", as.double(numbers)))
 }
 
 grouping_factor <- function(x, name, numbers) {

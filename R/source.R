@@ -10,6 +10,7 @@ is_formula_fit <- function(fit) !is.null(fit$recipe$terms)
 #   numbers    the user's number for each row
 #   row_names  or NULL
 #   new        TRUE for `newdata`
+# If a caller alters `columns`, groups are read from those it left `unchanged`.
 read_source <- function(fit, newdata = NULL) {
   if (!is.null(newdata)) {
     return(new_source(fit, newdata))

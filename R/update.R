@@ -10,8 +10,12 @@ update.bayesgpu_fit <- function(object, formula., ...) {
     formula <- formula(fit)
     typed <- all.names(substitute(list(...)))
     if (!missing(formula.)) {
-      formula <- stats::update.formula(formula, formula.)
-      typed <- c(typed, all.names(stats::as.formula(formula.)))
+      changes <- stats::as.formula(formula.)
+      changes[[length(changes)]] <- with_bars_expanded(changes[[length(
+        changes
+      )]])
+      formula <- stats::update.formula(formula, changes)
+      typed <- c(typed, all.names(changes))
     }
     # What is typed now means what it means here.
     typed <- typed[vapply(typed, exists, NA, envir = parent.frame())]

@@ -48,6 +48,7 @@ that value. A number that enters through a factor or a step, as in
 \code{newdata} decides which values there are.
 }
 \details{
+Each row stays in its groups.
 Rows count by their weights and trials. Slopes are central differences over a
 thousandth of the variable's sd, or of its value if that is less and all
 values are positive.

@@ -291,3 +291,42 @@ test_that("a level with no trials has its prior, also in a refit", {
     fit(iter_sampling = 100)
   )
 })
+
+test_that("the fixed part of a formula is left as it was written", {
+  expect_identical(
+    main(y ~ I(x > 0 | f == "no") + (1 | g))[-2],
+    c("(Intercept)", "sigma", "sd_g__Intercept")
+  )
+  expect_identical(
+    main(y ~ (1 | g) - 1 + x),
+    c("x", "sigma", "sd_g__Intercept")
+  )
+  nested <- quick_glm(y ~ 0 + x + (1 | h) + (1 | g / f), rows)
+  fewer <- suppressWarnings(update(nested, . ~ . - x - (1 | g / f)))
+  expect_named(coef(fewer), c("sigma", "sd_h__Intercept"))
+  expect_input_error(main(y ~ (. | g)), "not a group-level term")
+  expect_input_error(predict(fit, re.form = ~g), "`re.form` must be")
+})
+
+test_that("a level is found again, however it is written", {
+  rows$day <- as.POSIXct("2020-01-01", tz = "UTC") +
+    3600 * as.integer(factor(rows$h))
+  rows$id <- factor(as.double(rows$g))
+  rows$f <- addNA(replace(rows$f, 1:3, NA))
+  own <- quick_glm(
+    y ~ (1 | day) + (1 | id) + (1 | f) + (1 | toupper(h):f),
+    transform(rows, h = factor(h))
+  )
+  new <- transform(rows, id = g, day = `attr<-`(day, "tzone", "Etc/GMT-1"))
+  expect_equal(predict(own, new), predict(own))
+  expect_false(anyNA(predict(
+    own,
+    transform(new, h = "z"),
+    allow_new_levels = TRUE
+  )))
+})
+
+test_that("an average effect leaves each row in its group", {
+  own <- quick_glm(y ~ g + (1 | g), rows[rows$g < 8, ])
+  expect_equal(c(average_effect(own, "g")), as.matrix(own)[, "g"])
+})
