@@ -45,7 +45,8 @@ Pool pool_from_r(const Rcpp::List& list) {
             Rcpp::as<Vector>(list["scales"]),
             optional_from_r<size_t>(list["parent"]),
             Rcpp::as<std::vector<uint32_t>>(list["parent_levels"])};
-  for (const Rcpp::List term : Rcpp::as<Rcpp::List>(list["terms"])) {
+  for (SEXP entry : Rcpp::as<Rcpp::List>(list["terms"])) {
+    const Rcpp::List term(entry);
     pool.terms.push_back({Rcpp::as<size_t>(term["width"]),
                           prior_in(matrix_from_r(term["prior"]), 0),
                           Rcpp::as<bool>(term["joint"])});
@@ -55,7 +56,7 @@ Pool pool_from_r(const Rcpp::List& list) {
 
 Hierarchy hierarchy_from_r(const Rcpp::List& list) {
   Hierarchy hierarchy;
-  for (const Rcpp::List pool : Rcpp::as<Rcpp::List>(list["pools"]))
+  for (SEXP pool : Rcpp::as<Rcpp::List>(list["pools"]))
     hierarchy.pools.push_back(pool_from_r(pool));
   if (Rf_isNull(list["horseshoe"]) == 0) {
     const Rcpp::List prior = list["horseshoe"];

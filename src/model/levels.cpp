@@ -153,8 +153,7 @@ __attribute__((flatten)) double slopes_of(const Levels& levels, const double* po
 
 }  // namespace
 
-LevelLayout::LevelLayout(const Hierarchy& hierarchy, const Pool& pool)
-    : width(pool.width), above(0) {
+LevelLayout::LevelLayout(const Hierarchy& hierarchy, const Pool& pool) : width(pool.width) {
   for_each_enclosing(hierarchy, pool, 0, [&](size_t outer, size_t /*level*/, size_t offset) {
     above = offset + hierarchy.pools[outer].width;
   });

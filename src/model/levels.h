@@ -13,7 +13,7 @@ namespace bayesgpu {
 // Where one level's I, h and C lie among its numbers. Both matrices are stored row by row.
 struct LevelLayout {
   size_t width;
-  size_t above;  // effects of the levels that it is nested in, the nearest first
+  size_t above = 0;  // effects of the levels that it is nested in, the nearest first
 
   LevelLayout(const Hierarchy& hierarchy, const Pool& pool);
 

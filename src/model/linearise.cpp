@@ -14,6 +14,8 @@ namespace {
 constexpr size_t kMaxHead = 500;
 constexpr size_t kMaxHeadValues = size_t{1} << 24;  // of its columns of the curvature
 
+constexpr int kMaxRidges = 16;
+
 // The share of a direction of the head that effects can explain, below which that is ignored.
 constexpr double kLeastTrade = 0.1;
 constexpr size_t kMaxTrades = 64;  // of each chain of nested pools
@@ -180,11 +182,12 @@ class Lineariser {
       corner(k, k) = corner(k, k) != 0 ? std::abs(corner(k, k)) : 1 / (spread_ * spread_);
     }
     // Far from the mode, the curvature need not be positive definite.
-    for (double ridge = step_ * step_; ridge < 1e6; ridge *= 10) {
+    for (int tries = 0; tries < kMaxRidges; ++tries) {
       pooling_.head_factor =
           std::make_shared<Cholesky>(corner, kDoubleResolution, posterior_.workers());
       if (std::isfinite(pooling_.head_factor->log_determinant())) break;
-      for (size_t k = 0; k < head.size(); ++k) corner(k, k) *= 1 + ridge;
+      for (size_t k = 0; k < head.size(); ++k)
+        corner(k, k) *= 1 + step_ * step_ * std::pow(10, tries);
     }
     pooling_.head_factor->solve(rows);
     return rows;

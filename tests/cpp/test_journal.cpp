@@ -18,7 +18,7 @@ struct Scratch {
                       ("bayesgpu-" + std::to_string(std::random_device()())))
                          .string();
 
-  ~Scratch() { std::remove(path.c_str()); }
+  ~Scratch() { (void)std::remove(path.c_str()); }
 
   Bytes read() const {
     std::ifstream file(path, std::ios::binary);

@@ -54,7 +54,7 @@ static inline double pick_pivot(Series x, int low, int high, int rank) {
 // after. That must hold of `low` already. Returns the value of the next rank, or infinity.
 static inline double place_rank(Series x, int low, int rank) {
   int high = x.count;
-  double next = (double)INFINITY;
+  double next = (double)INFINITY;  // NOLINT(modernize-use-auto): this is C too
   bool tied = false;
   while (!tied && high - low > 2 * PIVOT_SAMPLE) {
     const double pivot = pick_pivot(x, low, high, rank);
