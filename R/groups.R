@@ -69,6 +69,7 @@ level_text <- function(x) {
     return(format(as.POSIXct(x), "%Y-%m-%d %H:%M:%S", tz = "UTC"))
   }
   text <- replace(as.character(x), is.na(as.character(x)) & !is.na(x), "<NA>")
+  text <- enc2utf8(text)
   # R writes a round number, and its level in a factor, as 1e+05.
   long <- grepl("^-?[1-9]([.][0-9]+)?e[+][0-9]{2}$", text, useBytes = TRUE)
   numbers <- if (is.numeric(x)) x[long] else as.double(text[long])
@@ -79,11 +80,11 @@ grouping_factor <- function(x, name, numbers) {
   label <- sprintf("`%s`", name)
   x <- as_column(x, label)
   check_rows(is.na(x), x, label, missing_remedy, numbers)
-  seen <- if (is.character(x)) {
-    sort(unique(enc2utf8(x)), method = "radix")
-  } else {
-    sort(unique(x))
-  }
+  seen <- unique(x)
+  seen <- seen[order(
+    if (is.character(x)) level_text(seen) else seen,
+    method = "radix"
+  )]
   text <- level_text(seen)
   if (is.character(x) || is.factor(x)) {
     check_rows(

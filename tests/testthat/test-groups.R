@@ -312,9 +312,10 @@ test_that("a level is found again, however it is written", {
   rows$day <- as.POSIXct("2020-01-01", tz = "UTC") +
     3600 * as.integer(factor(rows$h))
   rows$id <- factor(as.double(rows$g))
+  rows$latin <- c("caf\xe9", "bar")
   rows$f <- addNA(replace(rows$f, 1:3, NA))
   own <- quick_glm(
-    y ~ (1 | day) + (1 | id) + (1 | f) + (1 | toupper(h):f),
+    y ~ (1 | day) + (1 | latin) + (1 | id) + (1 | f) + (1 | toupper(h):f),
     transform(rows, h = factor(h))
   )
   new <- transform(rows, id = g, day = `attr<-`(day, "tzone", "Etc/GMT-1"))
