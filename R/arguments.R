@@ -2,6 +2,8 @@
 
 is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
 
+is_between <- function(x, min, max) is_number(x) && x >= min && x <= max
+
 is_string <- function(x) {
   is.character(x) && length(x) == 1 && !is.na(x) && nzchar(x)
 }

@@ -4,7 +4,7 @@
 check_checkpoint <- function(arguments) {
   path <- check_file_path(arguments[["checkpoint"]], "checkpoint")
   every <- arguments$checkpoint_every %||% 10
-  if (!identical(every, Inf) && !(is_number(every) && every >= 0)) {
+  if (!identical(every, Inf) && !is_between(every, 0, Inf)) {
     abort_argument("checkpoint_every", "seconds, from 0 up", every)
   }
   place <- \(x) file.path(normalizePath(dirname(x)), basename(x))

@@ -13,13 +13,13 @@ rest <- function(seconds) Sys.sleep(seconds)
 
 check_heat_limits <- function(arguments) {
   celsius <- arguments$max_temperature
-  plausible <- is_number(celsius) && celsius >= 20 && celsius <= 120
-  if (!plausible && !is.null(celsius) && !identical(celsius, Inf)) {
+  plausible <- is_between(celsius, 20, 120) || identical(celsius, Inf)
+  if (!plausible && !is.null(celsius)) {
     allowed <- "NULL, Inf, or degrees Celsius from 20 to 120"
     abort_argument("max_temperature", allowed, celsius)
   }
   load <- arguments$max_load %||% 1
-  if (!is_number(load) || load < 0.01 || load > 1) {
+  if (!is_between(load, 0.01, 1)) {
     abort_argument("max_load", "a share of the time, from 0.01 to 1", load)
   }
   list(max_temperature = celsius, max_load = load)

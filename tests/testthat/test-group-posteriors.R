@@ -20,7 +20,7 @@ test_back_ends("eight schools matches its reference posterior", \(where) {
   expect_lte(fit_info(fit)$divergences, 2)
 })
 
-withr::with_seed(1, {
+rows <- withr::with_seed(1, {
   rows <- data.frame(
     a = rep(1:3, each = 6),
     b = rep(1:6, each = 3),
@@ -28,7 +28,7 @@ withr::with_seed(1, {
     x = rnorm(18),
     w = 2 + rnorm(18)
   )
-  rows$y <- rnorm(18) + rows$x + rnorm(6)[rows$b]
+  cbind(rows, y = rnorm(18) + rows$x + rnorm(6)[rows$b])
 })
 
 expect_weighed <- function(fit, names, exact) {
