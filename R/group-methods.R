@@ -18,7 +18,8 @@
 #' * `ngrps()`: each grouping factor's number of levels.
 #' @seealso `vignette("multilevel")`.
 #' @examples
-#' fit <- fit_glm_gpu(weight ~ Time + (1 | Chick), ChickWeight, device = "cpu")
+#' model <- weight ~ Time + (1 | Chick)
+#' fit <- fit_glm_gpu(model, ChickWeight, chains = 2, device = "cpu")
 #' fixef(fit)
 #' VarCorr(fit)
 #' head(ranef(fit)$Chick)

@@ -44,7 +44,8 @@ Posterior means in the forms that lme4 uses. \link[=bayesgpu_fit]{summary()} has
 the intervals, and \code{as.matrix()} the draws.
 }
 \examples{
-fit <- fit_glm_gpu(weight ~ Time + (1 | Chick), ChickWeight, device = "cpu")
+model <- weight ~ Time + (1 | Chick)
+fit <- fit_glm_gpu(model, ChickWeight, chains = 2, device = "cpu")
 fixef(fit)
 VarCorr(fit)
 head(ranef(fit)$Chick)

@@ -80,7 +80,6 @@ marginaleffects() {
 }
 
 r_check() (
-  marginaleffects
   export R_LIBS=$build/cran
   copy_sources "$build/check/bayesgpu"
   cd "$build/check" || exit
@@ -88,8 +87,10 @@ r_check() (
   echo "options(repos = c(CRAN = 'file://$PWD/repository'))" >Rprofile
   export R_PROFILE_USER=$PWD/Rprofile NOT_CRAN=true
   export _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false
-  R CMD build bayesgpu || exit
-  R CMD check --as-cran --no-manual bayesgpu_*.tar.gz
+  # This runs the vignettes, so the check need not.
+  R CMD build bayesgpu || { touch built && exit 1; }
+  touch built
+  R CMD check --as-cran --no-manual --no-vignettes bayesgpu_*.tar.gz
   status=$?
   grep -Eq '^Status:.*(ERROR|WARNING)' bayesgpu.Rcheck/00check.log && status=1
   [ "$status" -eq 0 ] || tail -n 100 bayesgpu.Rcheck/00install.out
@@ -100,7 +101,10 @@ r_check() (
 )
 
 lint() { R_LIBS=$build/library tools/lint.sh; }
-install() { tests/install/run.sh "$build"/check/bayesgpu_*.tar.gz; }
+install() {
+  until [ -e "$build/check/built" ]; do sleep 1; done
+  tests/install/run.sh "$build"/check/bayesgpu_*.tar.gz
+}
 configure() { tests/configure/run.sh; }
 kernels() { tools/compile-kernels.sh; }
 
@@ -115,10 +119,18 @@ stage() {
   echo "$1: ${good:-0} ok, ${bad:-0} not ok, in $((SECONDS - start)) s"
 }
 
+marginaleffects &
 stage package
-for name in r_check install; do stage "$name"; done &
-stage lint &
-for name in core races sanitizers kernels configure; do stage "$name"; done
+wait
+
+# R's check is the longest chain, so the other stages give way to it.
+stage r_check &
+(
+  renice -n 10 -p "$BASHPID" >/dev/null
+  for name in lint install; do stage "$name"; done &
+  for name in core races sanitizers kernels configure; do stage "$name"; done
+  wait
+) &
 wait
 
 cat "$build"/logs/*.count |

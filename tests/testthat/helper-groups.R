@@ -180,7 +180,7 @@ horseshoe_calibration <- function(runs, ...) {
   apply(ranks, 1, \(r) stats::chisq.test(tabulate(r %/% 4 + 1, 5))$p.value)
 }
 
-quick_glm <- function(
+quick_groups <- function(
   ...,
   iter_sampling = 50,
   iter_warmup = 60,

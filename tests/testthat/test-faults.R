@@ -88,6 +88,8 @@ test_that("100 fits hold no more memory than a few", {
           data$y,
           chains = 1,
           iter_sampling = 5,
+          iter_warmup = 5,
+          algorithm = "nuts",
           device = c("cpu", "opencl")[[i %% 2 + 1]]
         )
         if (i %% 10 == 0) gc()

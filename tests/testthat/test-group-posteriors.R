@@ -190,7 +190,7 @@ test_back_ends(
       effects <- case$swing * scale(rnorm(10))[, 1] / 3
       level <- if (case$family == "cumulative") 0 else case$level
       y <- case_outcome(case, case$random(level + effects[g], case$aux))
-      fit <- quick_glm(
+      fit <- quick_groups(
         y ~ (1 | g),
         data.frame(y, g),
         case$family,

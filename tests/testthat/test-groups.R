@@ -7,10 +7,10 @@ withr::with_seed(1, {
   )
   rows$y <- rows$x + rep(rnorm(8, sd = 2), each = 10) + rnorm(80)
 })
-fit <- quick_glm(y ~ x + (x | g) + (1 | h), rows, iter_sampling = 200)
+fit <- quick_groups(y ~ x + (x | g) + (1 | h), rows, iter_sampling = 200)
 draws <- as.matrix(fit)
 main <- function(formula, data = rows, ...) {
-  names(coef(quick_glm(formula, data, ...)))
+  names(coef(quick_groups(formula, data, ...)))
 }
 effect <- \(level, term = "Intercept") {
   draws[, sprintf("r_g[%s,%s]", level, term)]
@@ -57,7 +57,7 @@ test_that("lme4's syntax gives brms's names", {
 
 test_that("terms that make no sense are refused", {
   refused <- \(formula, text, ...) {
-    expect_input_error(quick_glm(formula, rows, ...), text)
+    expect_input_error(quick_groups(formula, rows, ...), text)
   }
   refused(y ~ x | g, "Add each in brackets")
   refused(y ~ x * (1 | g), "is not a group-level term")
@@ -72,20 +72,20 @@ test_that("terms that make no sense are refused", {
   refused(y ~ (1 | g), "only for `prior`", prior_group = prior_horseshoe())
   refused(y ~ x, "less than the 1 coefficient", prior = prior_horseshoe(1))
   expect_input_error(
-    quick_glm(y ~ (1 | h), transform(rows, h = sub("u", "", h))),
+    quick_groups(y ~ (1 | h), transform(rows, h = sub("u", "", h))),
     "Give it a group"
   )
   expect_warning(
-    quick_glm(y ~ x, rows, prior_group = prior_normal()),
+    quick_groups(y ~ x, rows, prior_group = prior_normal()),
     "is not used"
   )
-  expect_warning(quick_glm(y ~ (1 | x), rows), "has one row")
+  expect_warning(quick_groups(y ~ (1 | x), rows), "has one row")
   expect_warning(
-    quick_glm(y ~ (1 | g), rows, algorithm = "independence"),
+    quick_groups(y ~ (1 | g), rows, algorithm = "independence"),
     "has group-level terms"
   )
   expect_error(
-    quick_glm(
+    quick_groups(
       x > 0 ~ x + (1 | g),
       rows,
       "binomial",
@@ -98,7 +98,12 @@ test_that("terms that make no sense are refused", {
 
 test_that("an identifier's type, and rows that do not count, change nothing", {
   refit <- \(data, ...) {
-    quick_glm(y ~ x + (x | g) + (1 | h), data, iter_sampling = 200, ...)$draws
+    quick_groups(
+      y ~ x + (x | g) + (1 | h),
+      data,
+      iter_sampling = 200,
+      ...
+    )$draws
   }
   expect_identical(refit(transform(rows, g = as.double(g))), fit$draws)
   expect_identical(
@@ -128,7 +133,7 @@ test_that("the accessors take lme4's forms", {
     c(posterior::draws_of(posterior::as_draws_rvars(fit)$r_g["3", "x"])),
     unname(effect(3, "x"))
   )
-  expect_input_error(ranef(quick_glm(y ~ x, rows)), "no group-level terms")
+  expect_input_error(ranef(quick_groups(y ~ x, rows)), "no group-level terms")
 
   shown <- capture.output(print(fit, max_rows = 1))
   expect_match(shown, "g (8 levels), h (4 levels)", fixed = TRUE, all = FALSE)
@@ -145,7 +150,7 @@ test_that("lme4's generics and ours serve both packages' models", {
   peer <- lme4::lmer(y ~ x + (1 | g), rows)
   expect_identical(ngrps(peer), c(g = 8))
   expect_identical(lme4::ngrps(fit), ngrps(fit))
-  own <- quick_glm(y ~ x + (1 | g), rows, iter_sampling = 1000)
+  own <- quick_groups(y ~ x + (1 | g), rows, iter_sampling = 1000)
   expect_equal(
     ranef(own)$g,
     ranef(peer)$g,
@@ -256,7 +261,11 @@ test_that("what follows a fit works with groups", {
 })
 
 test_that("the horseshoe works beside groups, and for several outcomes", {
-  both <- quick_glm(y ~ x + f + h + (1 | g), rows, prior = prior_horseshoe(1))
+  both <- quick_groups(
+    y ~ x + f + h + (1 | g),
+    rows,
+    prior = prior_horseshoe(1)
+  )
   expect_identical(
     names(coef(both))[7:10],
     c("sigma", "hs_global", "hs_slab", "sd_g__Intercept")
@@ -265,7 +274,7 @@ test_that("the horseshoe works beside groups, and for several outcomes", {
   expect_output(print(both), "horseshoe(nonzero = 1", fixed = TRUE)
   expect_equal(dim(predict(both, rows)), c(80, 4))
 
-  levels <- quick_glm(
+  levels <- quick_groups(
     cut(x + y / 4, 3) ~ x + f,
     rows,
     "categorical",
@@ -279,7 +288,7 @@ test_that("a level with no trials has its prior, also in a refit", {
   rows$trials <- ifelse(rows$g == 1e5 & rows$f == "yes", 0, 5)
   rows$events <- pmin(rows$trials, round(abs(rows$y)))
   fit <- \(...) {
-    quick_glm(
+    quick_groups(
       cbind(events, trials - events) ~ (1 | g / f),
       rows,
       "binomial",
@@ -301,7 +310,7 @@ test_that("the fixed part of a formula is left as it was written", {
     main(y ~ (1 | g) - 1 + x),
     c("x", "sigma", "sd_g__Intercept")
   )
-  nested <- quick_glm(y ~ 0 + x + (1 | h) + (1 | g / f), rows)
+  nested <- quick_groups(y ~ 0 + x + (1 | h) + (1 | g / f), rows)
   fewer <- suppressWarnings(update(nested, . ~ . - x - (1 | g / f)))
   expect_named(coef(fewer), c("sigma", "sd_h__Intercept"))
   expect_input_error(main(y ~ (. | g)), "not a group-level term")
@@ -314,7 +323,7 @@ test_that("a level is found again, however it is written", {
   rows$id <- factor(as.double(rows$g))
   rows$latin <- c("caf\xe9", "bar")
   rows$f <- addNA(replace(rows$f, 1:3, NA))
-  own <- quick_glm(
+  own <- quick_groups(
     y ~ (1 | day) + (1 | latin) + (1 | id) + (1 | f) + (1 | toupper(h):f),
     transform(rows, h = factor(h))
   )
@@ -328,6 +337,6 @@ test_that("a level is found again, however it is written", {
 })
 
 test_that("an average effect leaves each row in its group", {
-  own <- quick_glm(y ~ g + (1 | g), rows[rows$g < 8, ])
+  own <- quick_groups(y ~ g + (1 | g), rows[rows$g < 8, ])
   expect_equal(c(average_effect(own, "g")), as.matrix(own)[, "g"])
 })
