@@ -124,11 +124,11 @@ stage package
 wait
 
 # R's check is the longest chain, so the other stages give way to it.
-stage r_check &
+for name in r_check configure kernels; do stage "$name"; done &
 (
   renice -n 10 -p "$BASHPID" >/dev/null
   for name in lint install; do stage "$name"; done &
-  for name in core races sanitizers kernels configure; do stage "$name"; done
+  for name in core races sanitizers; do stage "$name"; done
   wait
 ) &
 wait
