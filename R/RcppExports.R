@@ -45,8 +45,8 @@ cpp_close_residence <- function(pointer) {
     .Call(`_bayesgpu_cpp_close_residence`, pointer)
 }
 
-cpp_fit <- function(run, data, model, settings, target, on_progress, pace) {
-    .Call(`_bayesgpu_cpp_fit`, run, data, model, settings, target, on_progress, pace)
+cpp_fit <- function(run, data, model, settings, place, on_progress, pace) {
+    .Call(`_bayesgpu_cpp_fit`, run, data, model, settings, place, on_progress, pace)
 }
 
 cpp_diagnose <- function(draws, threads) {
@@ -125,7 +125,27 @@ cpp_run_trouble <- function(run) {
     .Call(`_bayesgpu_cpp_run_trouble`, run)
 }
 
-cpp_run_result <- function(run, data, model) {
-    .Call(`_bayesgpu_cpp_run_result`, run, data, model)
+cpp_run_result <- function(run, data, model, rows) {
+    .Call(`_bayesgpu_cpp_run_result`, run, data, model, rows)
+}
+
+cpp_share_rows <- function(data, targets, shares) {
+    .Call(`_bayesgpu_cpp_share_rows`, data, targets, shares)
+}
+
+cpp_open_holding <- function(threads) {
+    .Call(`_bayesgpu_cpp_open_holding`, threads)
+}
+
+cpp_close_holding <- function(pointer) {
+    invisible(.Call(`_bayesgpu_cpp_close_holding`, pointer))
+}
+
+cpp_hold_shard <- function(pointer, data, targets) {
+    .Call(`_bayesgpu_cpp_hold_shard`, pointer, data, targets)
+}
+
+cpp_ask_shard <- function(pointer, slot, question, pace) {
+    .Call(`_bayesgpu_cpp_ask_shard`, pointer, slot, question, pace)
 }
 

@@ -18,22 +18,29 @@ check_checkpoint <- function(arguments) {
 
 hash_of <- function(...) paste0("#", cpp_hash_numbers(as.double(c(...))))
 
+data_identity <- function(data, outcome, threads) {
+  list(
+    rows = length(data$response),
+    predictors = paste0("#", cpp_hash_predictors(data, threads)),
+    outcome = hash_of(data$response),
+    weights = hash_of(data$weights, data$kept, outcome$frequencies),
+    offset = hash_of(data$offset)
+  )
+}
+
 # All that shapes the draws, by name. Another machine may round the default
 # priors differently.
 run_identity <- function(model, settings, earlier) {
   data <- model$data
   init <- settings$init
   identity <- c(
+    model$shards$identity %||%
+      data_identity(data, model$outcome, settings$threads),
     list(
       family = model$family$name,
       link = model$family$link,
-      rows = length(data$response),
       columns = length(data$centre),
       variables = length(all_variables(model)),
-      predictors = paste0("#", cpp_hash_predictors(data, settings$threads)),
-      outcome = hash_of(data$response),
-      weights = hash_of(data$weights, data$kept, model$outcome$frequencies),
-      offset = hash_of(data$offset),
       priors = hash_of(signif(
         c(core_priors(model$prior_table), hyper_numbers(model)),
         10

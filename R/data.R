@@ -21,16 +21,23 @@ new_data <- function(predictors, outcome, family, intercept = TRUE) {
   )
 }
 
-fitted_rows <- function(data) length(data$kept %||% data$response)
+# The data of shards has one made-up row, and the `totals` of all theirs.
+fitted_rows <- function(data) {
+  data$totals$rows %||% length(data$kept %||% data$response)
+}
 
 stored_weight <- function(data) {
-  sum(take_rows(data$weights, data$kept) %||% fitted_rows(data))
+  data$totals$weight %||%
+    sum(take_rows(data$weights, data$kept) %||% fitted_rows(data))
 }
 
 stored_columns <- function(data) length(data$centre) + data$intercept
 
 # Counts rows without weight too, for sparse data.
 stored_entries <- function(data) {
+  if (!is.null(data$totals)) {
+    return(data$totals$entries)
+  }
   if (is.null(data$sparse)) {
     return(as.double(fitted_rows(data)) * stored_columns(data))
   }

@@ -6,7 +6,7 @@
 #'
 #' @return A data frame with a row for each device, and none if there are none:
 #'   \describe{
-#'     \item{`id`}{The number to give as `device`.}
+#'     \item{`id`}{The number to give as `device`, alone or with others.}
 #'     \item{`opencl_ids`}{A list of zero-based `c(platform, device)` pairs, to
 #'       give as `opencl_ids`. Their order depends on the OpenCL loader.}
 #'     \item{`name`, `vendor`, `driver`}{As the driver reports them.}
@@ -24,7 +24,7 @@
 #' @export
 gpu_devices <- function() {
   devices <- opencl_state()$devices
-  devices[setdiff(names(devices), c("rank", "pci"))]
+  devices[setdiff(names(devices), c("rank", "pci", "memory"))]
 }
 
 # The `devices` and the loader's `problems`. A loader reads its settings and
@@ -54,6 +54,7 @@ device_table <- function(devices) {
     type = field("type", ""),
     driver = field("driver", ""),
     pci = field("pci", ""),
+    memory = field("memory", 0),
     memory_gb = round(field("memory", 0) / 1e9, 2),
     max_allocation_gb = round(field("max_allocation", 0) / 1e9, 2),
     double_precision = c("none", "slow", "fast")[
@@ -75,6 +76,7 @@ opencl_target <- function(device, precision) {
   list(
     opencl_ids = device$opencl_ids[[1]],
     single = precision == "single",
+    memory = device$memory,
     kernel_folder = enc2native(kernel_folder()),
     store = program_store()
   )

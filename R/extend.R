@@ -9,8 +9,8 @@
 #' @param fit A [bayesgpu_fit], which may be from [interrupted_fit()].
 #' @param iter_sampling The iterations to add to each chain. `NULL` finishes an
 #'   interrupted fit, and doubles any other.
-#' @param device As in [fit_logit_gpu()]. `NULL` takes the fit's device if this
-#'   machine has it, or else its best GPU, or the CPU.
+#' @param device As in [fit_logit_gpu()]. `NULL` takes the fit's devices and
+#'   split if this machine has them, or else its best GPU, or the CPU.
 #' @param threads,refresh,max_temperature,max_load As in [fit_logit_gpu()].
 #'   `NULL` takes what the fit was given.
 #' @inheritParams fit_logit_gpu
@@ -39,8 +39,13 @@ extend_fit <- function(
   fit <- check_fit(fit)
   if (is.null(fit$state)) {
     abort_input(
-      "This fit has `keep_data = FALSE`, so its chains cannot go on.",
-      "Fit the model again, with more `iter_sampling`."
+      "This fit {why}, so its chains cannot go on.",
+      "Fit the model again, with more `iter_sampling`.",
+      why = if (is_sharded_fit(fit)) {
+        "is of `sharded_data()` and holds no rows"
+      } else {
+        "has `keep_data = FALSE`"
+      }
     )
   }
   total <- extended_length(fit, iter_sampling)

@@ -124,6 +124,7 @@ fit_glm_gpu <- function(
   max_treedepth = 10,
   algorithm = "auto",
   device = "auto",
+  device_share = NULL,
   opencl_ids = NULL,
   precision = "auto",
   threads = NULL,
@@ -199,6 +200,7 @@ fit_glm_gpu_xy <- function(
   max_treedepth = 10,
   algorithm = "auto",
   device = "auto",
+  device_share = NULL,
   opencl_ids = NULL,
   precision = "auto",
   threads = NULL,
@@ -211,12 +213,14 @@ fit_glm_gpu_xy <- function(
   trace = NULL
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
-  if (missing(X) || missing(y)) {
-    abort_input("Give the predictors as `X` and the outcome as `y`.")
-  }
+  check_x_and_y(missing(X), missing(y), X)
   family <- check_family(family, link)
   check_flag(intercept, "intercept")
-  given <- list(y = y, weights = weights, offset = offset, se = se)
-  force(X)
-  fit_model(environment(), \() matrix_design(X, given, family, intercept))
+  given <- list(
+    y = if (!missing(y)) y,
+    weights = weights,
+    offset = offset,
+    se = se
+  )
+  fit_xy(environment(), given, family, intercept, stan_names = FALSE)
 }

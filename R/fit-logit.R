@@ -8,7 +8,8 @@
 #'   matrix or vector, a data frame of such columns, or `NULL` for none. Dates,
 #'   times and `integer64` are taken by value. `NA` is refused. At most 10,000
 #'   columns, or a million in a sparse matrix of the Matrix package, whose time
-#'   and memory follow its non-zeros.
+#'   and memory follow its non-zeros. Or [sharded_data()], which brings its own
+#'   `y` and `weights`.
 #' @param y The outcome: 0 and 1, logical, or a factor with two levels, the
 #'   second being the event. For several trials in a row, give
 #'   `cbind(successes, failures)`, or proportions with the trials in `weights`.
@@ -49,7 +50,12 @@
 #' @param device `"auto"` takes the best GPU that works, or else the CPU, and
 #'   says why. `"gpu"` is a GPU or an error. `"cpu"` is the native back end.
 #'   `"opencl"` is the best OpenCL device of any type. A number is an `id` from
-#'   [gpu_devices()].
+#'   [gpu_devices()]. Several ids, or `"all"`, split the rows among those
+#'   devices, which work at once. Rows that do not fit in the devices' memory
+#'   stay on the CPU, which works beside them. See `vignette("large-data")`.
+#' @param device_share A number for each of those devices, in proportion to
+#'   which it gets rows. `NULL` goes by their nominal speeds. [fit_info()]
+#'   records the `split`.
 #' @param opencl_ids A device as a zero-based `c(platform, device)`, as in
 #'   cmdstanr.
 #' @param precision The arithmetic of an OpenCL device: `"double"`, `"single"`,
@@ -100,7 +106,8 @@
 #' Otherwise it takes NUTS.
 #'
 #' @section Limits:
-#' A fit may have 2,147,483,647 rows; 10,000 dense or a million sparse columns;
+#' A fit may have 2,147,483,647 rows, or as many in each shard; 10,000 dense or
+#' a million sparse columns;
 #' 1,024 chains; a billion iterations of warm-up, and as many after it; and a
 #' billion kept draws in all. A request past these, or past the machine's
 #' memory, is refused before sampling starts.
@@ -114,11 +121,13 @@
 #' @section Conditions:
 #' Errors inherit from `bayesgpu_error`, and are of class
 #' `bayesgpu_input_error`, `bayesgpu_memory_error`, `bayesgpu_device_error`,
-#' `bayesgpu_checkpoint_error` or `bayesgpu_model_error`. Warnings inherit from
+#' `bayesgpu_checkpoint_error`, `bayesgpu_cluster_error` or
+#' `bayesgpu_model_error`. Warnings inherit from
 #' `bayesgpu_warning`, and are of class
 #' `bayesgpu_<topic>_warning`. The topics `modes`, `divergence`,
 #' `treedepth`, `ebfmi`, `rhat` and `ess` concern the draws; `collinear`,
-#' `scale`, `outlier`, `levels`, `weights`, `formula` and `prior` the input; and
+#' `scale`, `outlier`, `levels`, `weights`, `formula`, `shard` and `prior` the
+#' input; and
 #' `algorithm`, `checkpoint`, `device`, `heat`, `precision` and `trace` the run.
 #'
 #' @seealso [fit_glm_gpu()] for formulas and other families.
@@ -150,6 +159,7 @@ fit_logit_gpu <- function(
   max_treedepth = 10,
   algorithm = "auto",
   device = "auto",
+  device_share = NULL,
   opencl_ids = NULL,
   precision = "auto",
   threads = NULL,
@@ -162,15 +172,10 @@ fit_logit_gpu <- function(
   trace = NULL
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
-  if (missing(X) || missing(y)) {
-    abort_input("Give the predictors as `X` and the outcome as `y`.")
-  }
   # The user's own expressions are not part of the fit's time.
-  given <- list(y = y, weights = weights)
-  force(X)
+  check_x_and_y(missing(X), missing(y), X)
+  given <- list(y = if (!missing(y)) y, weights = weights)
   prior <- prior %||% prior_normal(0, 1)
   prior_intercept <- prior_intercept %||% prior_normal(0, 1)
-  fit_model(environment(), function() {
-    matrix_design(X, given, check_family("binomial"), TRUE, stan_names = TRUE)
-  })
+  fit_xy(environment(), given, check_family("binomial"), TRUE, TRUE)
 }

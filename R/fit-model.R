@@ -8,13 +8,35 @@ fit_model <- function(arguments, read) {
   request <- check_placement(
     arguments$device,
     arguments$opencl_ids,
-    arguments$precision
+    arguments$precision,
+    arguments$device_share
   )
   the$interrupted <- NULL
   quietly(
     settings$quiet,
     fit_design(read(), arguments, settings, request, called)
   )
+}
+
+check_x_and_y <- function(no_x, no_y, x) {
+  if (no_x || !is_sharded(x) && no_y) {
+    abort_input("Give the predictors as `X` and the outcome as `y`.")
+  }
+}
+
+fit_xy <- function(arguments, given, family, intercept, stan_names) {
+  x <- arguments$X
+  if (!is_sharded(x)) {
+    return(fit_model(arguments, function() {
+      matrix_design(x, given, family, intercept, stan_names)
+    }))
+  }
+  crew <- new_crew(x$cluster)
+  on.exit(dismiss(crew))
+  fit_model(arguments, function() {
+    check_sharded_arguments(x, arguments, given)
+    sharded_design(x, crew, family, intercept, stan_names, arguments$threads)
+  })
 }
 
 fit_design <- function(design, arguments, settings, request, called) {
@@ -30,20 +52,22 @@ fit_design <- function(design, arguments, settings, request, called) {
     warn_about_data(model)
   }
   record <- complete_record(design, arguments)
+  in_memory <- is.null(design$shards)
+  settings$keep_data <- settings$keep_data && in_memory
   about <- list(
     model = describe_model(model, design, settings),
     recipe = record$recipe,
     data = if (settings$keep_data) record$data
   )
   core <- core_model(model, settings)
-  twins <- if (!core$find_collinear && !settings$prior_only) {
+  twins <- if (!core$find_collinear && !settings$prior_only && in_memory) {
     twin_columns(model$fixed_data)
   }
   sampled <- sample_model(model, core, about, settings, request, called)
   fit <- sampled$fit
   warn_collinear(c(sampled$collinear, twins), model)
   warn_default_auxiliaries(model, fit)
-  if (warn_problems(fit)) {
+  if (warn_problems(fit) && in_memory) {
     warn_far_values(model$predictors, model$columns)
   }
   fit
@@ -60,20 +84,17 @@ sample_model <- function(
   called,
   earlier = NULL
 ) {
+  rows <- sampled_rows(model, settings)
   if (settings$prior_only) {
-    reduced <- list(data = replace(model$data, "kept", list(numeric())))
     request <- check_placement("cpu", NULL, "auto")
-  } else {
-    reduced <- reduce_data(model$data, model$family, settings$threads)
-    # Heavy weights magnify rounding, and few rows leave no time to save.
-    request$prefer_double <- isTRUE(request$prefer_double) ||
-      !is.null(core$hierarchy) ||
-      reduced$method == "sufficient" ||
-      reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
   }
+  request$prefer_double <- isTRUE(request$prefer_double) ||
+    !is.null(core$hierarchy) ||
+    rows$heavy
   about$rows <- fitted_rows(model$data)
-  run <- open_run(reduced$data, core, settings)
+  run <- open_run(rows$data, core, settings)
   on.exit(close_run(run))
+  run$shards <- model$shards
   if (!is.null(earlier)) {
     load_state(run, earlier)
   }
@@ -100,4 +121,21 @@ sample_model <- function(
   warn_about_checkpoint(run, result$dropped_draws)
   report_algorithm(fit$info, settings$algorithm)
   list(fit = fit, collinear = result$collinear)
+}
+
+# The `data` that the sampler reads, and whether it has a few `heavy` rows.
+# Their weights magnify rounding, and leave single precision no time to save.
+sampled_rows <- function(model, settings) {
+  data <- model$data
+  if (settings$prior_only) {
+    data[c("kept", "totals")] <- list(numeric(), NULL)
+    return(list(data = data, heavy = FALSE))
+  }
+  if (!is.null(model$shards)) {
+    return(list(data = data, heavy = is_linear_model(model$family)))
+  }
+  reduced <- reduce_data(data, model$family, settings$threads)
+  heavy <- reduced$method == "sufficient" ||
+    reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
+  list(data = reduced$data, heavy = heavy)
 }

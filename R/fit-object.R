@@ -27,7 +27,7 @@ describe_model <- function(model, design, settings) {
 new_fit <- function(result, about, settings, complete = TRUE) {
   parameters <- seq_along(about$model$variables)
   info <- c(
-    result$place[c("device", "device_type", "backend", "precision")],
+    describe_split(result$place$split),
     list(
       algorithm = result$algorithm,
       algorithm_reason = refusal_text(result$refusal),
@@ -45,6 +45,8 @@ new_fit <- function(result, about, settings, complete = TRUE) {
     about["rows"],
     result[c(
       "stored_rows",
+      "shards",
+      "round_trips",
       "iter_warmup",
       "passes",
       "divergences",
@@ -87,16 +89,27 @@ check_fit <- function(fit) {
   fit
 }
 
+is_sharded_fit <- function(fit) !is.na(fit$info$shards)
+
 #' How a fit was run
 #'
 #' @param fit A [bayesgpu_fit].
 #' @return A list:
 #'   \describe{
 #'     \item{`device`, `device_type`}{The device's name, and `"gpu"` or
-#'       `"cpu"`. Of a run that moved, resumed or was extended, the last one.}
-#'     \item{`backend`}{`"opencl"` or `"native"`.}
+#'       `"cpu"`. Of a run that moved, resumed or was extended, the last one.
+#'       Several names are joined by `" + "`, and any GPU makes it `"gpu"`.}
+#'     \item{`backend`}{`"opencl"` if any rows were on an OpenCL device, or
+#'       `"native"`.}
+#'     \item{`split`}{A data frame with a row for each device that had rows:
+#'       the cluster's `worker`, or `NA`; its `id` in [gpu_devices()] there, or
+#'       `NA` for the native back end; its `device`, `device_type`, `backend`
+#'       and `precision`; and its part of the stored `rows`.}
+#'     \item{`shards`, `round_trips`}{For [sharded_data()], their number, and
+#'       how often the workers were called or the shards were read. Otherwise
+#'       `NA`.}
 #'     \item{`precision`, `algorithm`, `seed`, `iter_warmup`}{As they were
-#'       chosen or given.}
+#'       chosen or given. The precision is `"single"` if any device's was.}
 #'     \item{`algorithm_reason`}{Why NUTS ran, if it was not asked for.
 #'       Otherwise `NA`.}
 #'     \item{`acceptance`, `pareto_k`, `longest_rejection_run`}{For the

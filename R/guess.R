@@ -2,13 +2,12 @@
 # outcome alone. The fields are those of `Guess` in src/run/guess.h,
 # and `typical`, a `spread` that a few wild outcomes do not inflate.
 
-guess_parameters <- function(data, family, parameters, outcome, y) {
-  levels <- outcome$levels
+guess_parameters <- function(data, family, parameters, outcome, census) {
   total_weight <- outcome$total_weight
-  guess <- if (is.null(levels)) {
-    guess_from_moments(data, family, y)
+  guess <- if (is.null(outcome$levels)) {
+    guess_from_moments(data, family, census)
   } else {
-    guess_from_counts(data, family, length(levels))
+    guess_from_counts(family, census)
   }
   role <- parameters$role
   natural <- numeric(length(role))
@@ -26,10 +25,8 @@ guess_parameters <- function(data, family, parameters, outcome, y) {
   )
 }
 
-guess_from_moments <- function(data, family, y) {
-  if (!is.null(data$weights)) {
-    y <- summarise_vector(data$response, data, data$weights)
-  }
+guess_from_moments <- function(data, family, census) {
+  y <- census$weighted_y
   sd <- sd_or_one(y)
   mean <- allowed_mean(y, family, stored_weight(data))
   link <- stats::make.link(family$link)
@@ -47,7 +44,7 @@ guess_from_moments <- function(data, family, y) {
     level = level,
     spread = spread,
     typical = if (robust) 1.5 * y$typical_distance,
-    anchors = level - typical_offset(data, family),
+    anchors = level - typical_offset(census$offset, family),
     auxiliaries = family$auxiliaries(
       mean,
       if (robust) 1.5 * y$typical_distance else sd
@@ -76,13 +73,11 @@ allowed_mean <- function(y, family, total) {
 }
 
 # Under a link with a boundary, the row that is nearest to it decides.
-typical_offset <- function(data, family) {
-  offset <- take_rows(data$offset, data$kept) %||% 0
-  top <- max(offset)
+typical_offset <- function(offset, family) {
   if (family$link == "log") {
-    return(top + if (is_bounded(family)) 0 else log(mean(exp(offset - top))))
+    return(if (is_bounded(family)) offset$max else offset$log_mean)
   }
-  if (is_bounded(family)) min(offset) else mean(offset)
+  if (is_bounded(family)) offset$min else offset$mean
 }
 
 # Whether the link allows linear predictors of only one sign.
@@ -94,15 +89,12 @@ is_bounded <- function(family) {
     family$link %in% c("identity", "inverse", "sqrt", "1/mu^2")
 }
 
-guess_from_counts <- function(data, family, levels) {
-  y <- take_rows(data$response, data$kept)
-  weights <- take_rows(data$weights, data$kept) %||% rep(1, length(y))
-  totals <- rowsum(weights, as.integer(y))
-  counts <- rep(0.5, levels)
-  counts[as.integer(rownames(totals)) + 1] <- totals + 0.5
+guess_from_counts <- function(family, census) {
+  counts <- census$counts + 0.5
   anchors <- if (is_ordinal(family)) {
-    below <- cumsum(counts)[-levels] / sum(counts)
-    stats::make.link(family$link)$linkfun(below) + typical_offset(data, family)
+    below <- cumsum(counts)[-length(counts)] / sum(counts)
+    stats::make.link(family$link)$linkfun(below) +
+      typical_offset(census$offset, family)
   } else {
     log(counts[-1] / counts[[1]])
   }

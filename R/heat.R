@@ -33,30 +33,42 @@ new_heat_log <- function() {
 # Calls `work(pace)`, which must call `pace()`, unless that is NULL, several
 # times a second. `limits` is from check_heat_limits().
 with_pauses <- function(place, limits, log, work) {
-  guarded <- place$device_type == "gpu" &&
-    !identical(limits$max_temperature, Inf)
-  if (!guarded && limits$max_load == 1) {
-    return(work(NULL))
+  new_pacer(place, limits, log)(work)
+}
+
+# The same for work that comes in many pieces, as a function of `work`.
+new_pacer <- function(place, limits, log) {
+  cards <- if (!identical(limits$max_temperature, Inf)) {
+    which(place$devices$type != "cpu")
   }
-  # The sensor is looked for only once the device has proved usable.
-  delayedAssign("guard", heat_guard(place, limits$max_temperature))
-  resumed <- clock()
+  if (length(cards) == 0 && limits$max_load == 1) {
+    return(\(work) work(NULL))
+  }
+  # Sensors are looked for only once the devices have proved usable.
+  delayedAssign("guards", {
+    lapply(cards, \(i) heat_guard(place$devices[i, ], limits$max_temperature))
+  })
+  resumed <- NULL
   next_reading <- -Inf
   rest_in_proportion <- function() {
     # A machine that slept, or whose clock was set, has not worked so long.
     worked <- min(max(clock() - resumed, 0), 10)
     pause(log, worked * (1 / limits$max_load - 1))
   }
-  result <- work(function() {
+  pace <- function() {
     rest_in_proportion()
-    if (guarded && clock() >= next_reading && !is.null(guard)) {
-      wait_while_hot(guard, log)
+    if (clock() >= next_reading) {
+      lapply(Filter(length, guards), wait_while_hot, log)
       next_reading <<- clock() + 1
     }
     resumed <<- clock()
-  })
-  rest_in_proportion()
-  result
+  }
+  function(work) {
+    resumed <<- clock()
+    result <- work(pace)
+    rest_in_proportion()
+    result
+  }
 }
 
 pause <- function(log, seconds) {
@@ -67,22 +79,22 @@ pause <- function(log, seconds) {
 }
 
 # The device's `name`, its `limit` and how to `read` it; or NULL with no sensor.
-heat_guard <- function(place, limit) {
-  sensor <- find_sensor(place$pci)
+heat_guard <- function(device, limit) {
+  sensor <- find_sensor(device$pci)
   if (is.null(sensor)) {
     if (!is.null(limit)) {
       warn(
         "heat",
         "`max_temperature` has no effect: no sensor of {name} can be read.",
         "`max_load = 0.5` rests it half the time.",
-        name = place$device
+        name = device$name
       )
     }
     return(NULL)
   }
   own <- sensor$slowdown - slowdown_margin
   list(
-    name = place$device,
+    name = device$name,
     limit = limit %||% if (isTRUE(own > 50 && own < 125)) own else hot_celsius,
     read = sensor$read
   )

@@ -64,7 +64,7 @@ format_horseshoe <- function(prior) {
 }
 
 # Adds its `global_scale`, which is over sigma where there is one.
-complete_horseshoe <- function(prior, count, design, data, y) {
+complete_horseshoe <- function(prior, count, design, data, census) {
   family <- design$family
   prior$nonzero <- prior$nonzero %||% (count / 10)
   if (prior$nonzero >= count) {
@@ -76,9 +76,10 @@ complete_horseshoe <- function(prior, count, design, data, y) {
     )
   }
   if (prior$autoscale && family$name == "gaussian") {
-    prior$slab_scale <- prior$slab_scale * sd_or_one(y)
+    prior$slab_scale <- prior$slab_scale * sd_or_one(census$y)
   }
-  noise <- pseudo_sd(family, data, y) / sqrt(stored_weight(data))
+  noise <- pseudo_sd(family, data, census$weighted_y) /
+    sqrt(stored_weight(data))
   prior$global_scale <- prior$nonzero / (count - prior$nonzero) * noise
   prior
 }
@@ -87,9 +88,6 @@ complete_horseshoe <- function(prior, count, design, data, y) {
 pseudo_sd <- function(family, data, y) {
   if (family$name %in% c("cumulative", "categorical")) {
     return(if (family$link == "probit") sqrt(pi / 2) else 2)
-  }
-  if (!is.null(data$weights)) {
-    y <- summarise_vector(data$response, data, data$weights)
   }
   mean <- allowed_mean(y, family, stored_weight(data))
   link <- stats::make.link(family$link)

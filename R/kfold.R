@@ -7,27 +7,20 @@ kfold.bayesgpu_fit <- function(
   K = 10,
   ...,
   folds = NULL,
-  group = NULL
+  group = NULL,
+  cluster = NULL
 ) {
   job <- comparison_job(x, list(...), names(formals()))
   cases <- fitted_cases(job$fit)
   folds <- make_folds(job$fit, cases, if (!missing(K)) K, folds, group)
   count <- max(folds)
-  terms <- likelihood_terms(cases, job$fit)
-  data <- case_data(job, cases, terms$weights)
-  elpd <- numeric(cases$count)
-  for_each_fold(job, cases, folds, function(fold, draws) {
-    held_out <- replace(data, "kept", list(as.double(which(folds == fold))))
-    refit <- replace(job, "draws", list(draws))
-    figures <- reduce_rows(
-      refit,
-      held_out,
-      "log_lik",
-      "density",
-      addends = terms$addends
-    )
-    elpd[held_out$kept] <<- figures[1, , 1]
-  })
+  scores <- if (is.null(check_cluster(cluster))) {
+    score_folds(job, cases, folds, seq_len(count))
+  } else {
+    score_on_cluster(job, folds, cluster)
+  }
+  warn_about_folds(lapply(scores, `[[`, "problems"))
+  elpd <- unsplit(lapply(scores, `[[`, "elpd"), folds)
   within <- reduce_likelihoods(job, cases, "density")[1, ]
   pointwise <- cbind(
     elpd_kfold = elpd,
@@ -102,66 +95,4 @@ given_folds <- function(folds, rows, count, group) {
     )
   }
   folds
-}
-
-# Calls `use(fold, draws)` with the draws of a fit to the other folds' rows. All
-# the fits share the whole data's priors and standardised columns.
-for_each_fold <- function(job, cases, folds, use) {
-  fit <- job$fit
-  changes <- list(threads = job$threads, keep_data = FALSE)
-  refit <- prepare_refit(fit, cases, job$device, changes)
-  model <- refit$model
-  settings <- refit$settings
-  core <- replace(core_model(model, settings), "find_collinear", FALSE)
-  reduced <- reduce_data(model$data, model$family, job$threads)
-  residence <- cpp_open_residence(job$threads)
-  on.exit(the$uploads <- cpp_close_residence(residence))
-  heat <- new_heat_log()
-
-  labels <- lapply(seq_len(max(folds)), function(fold) {
-    rows <- training_rows(model, reduced, folds != fold, job$threads)
-    settings$seed <- (as.double(fit$info$seed) + fold) %% .Machine$integer.max
-    settings$resident <- if (!is.null(rows$all)) {
-      list(residence = residence, data = rows$all)
-    }
-    run <- open_run(rows$data, core, settings)
-    on.exit(close_run(run))
-    run$heat <- heat
-    result <- run_sampler(run, refit$request)
-    use(fold, result$draws)
-    about <- list(model = fit$model, rows = result$stored_rows)
-    vapply(fit_problems(new_fit(result, about, settings)), `[[`, "", "label")
-  })
-  troubled <- which(lengths(labels) > 0)
-  if (length(troubled) > 0) {
-    warn(
-      "kfold",
-      "The fits without {cli::qty(length(folds))}fold{?s} {enumerate(folds)} had
-       problems: {toString(labels)}.",
-      "Fit the model with more `iter_sampling`, or narrower priors.",
-      folds = troubled,
-      labels = unique(unlist(labels))
-    )
-  }
-}
-
-# The `data` that has only the rows for which `training` is TRUE. Where a device
-# can keep its rows from fold to fold, `all` has them, the others with weight 0.
-training_rows <- function(model, reduced, training, threads) {
-  data <- model$data
-  if (reduced$method == "sufficient") {
-    data$kept <- as.double(which(training))
-    return(reduce_data(data, model$family, threads))
-  }
-  weights <- (data$weights %||% 1) * training
-  all <- reduced$data
-  if (reduced$method == "collapsed") {
-    sums <- rowsum(cbind(weights, weights * data$response), reduced$kinds)
-    pooled <- isTRUE(model$family$linear_in_y) & sums[, 1] > 0
-    all$response[all$kept[pooled]] <- sums[pooled, 2] / sums[pooled, 1]
-    weights <- replace(numeric(length(weights)), all$kept, sums[, 1])
-    data <- replace(all, "weights", list(weights))
-  }
-  data$kept <- as.double(which(weights > 0))
-  list(data = data, all = replace(all, "weights", list(weights)))
 }

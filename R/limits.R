@@ -57,7 +57,7 @@ check_memory <- function(bytes, what, remedy) {
       "{remedy}",
       what = what,
       bytes = bytes,
-      remedy = remedy
+      remedy = gsub("\\s+", " ", remedy)
     )
   }
 }
@@ -69,6 +69,7 @@ check_row_count <- function(count) {
   if (count > .Machine$integer.max) {
     abort_input(
       "`X` has {count_text(count)} rows, and the limit is {count_text(limit)}.",
+      "`sharded_data()` takes more.",
       count = count,
       limit = .Machine$integer.max
     )
@@ -159,9 +160,9 @@ check_draws_memory <- function(settings, parameters) {
   )
 }
 
-# The user's X and the native back end's packed copy of it.
-check_native_memory <- function(data) {
-  dense <- fitted_rows(data) *
+# The user's X and the native back end's packed copy of these `rows`.
+check_native_memory <- function(data, rows) {
+  dense <- rows *
     (3 +
       if (is.null(data$sparse)) {
         length(data$centre)
@@ -171,6 +172,7 @@ check_native_memory <- function(data) {
   check_memory(
     8 * (sum(lengths(data$blocks)) + dense) + 36 * length(data$sparse$values),
     "Fitting this `X` on the CPU",
-    "Use a GPU, which keeps the working copy in its own memory, or fewer rows."
+    "Use a GPU, which keeps the working copy in its own memory, or
+     `sharded_data()`."
   )
 }

@@ -27,6 +27,9 @@
 #'   each fitted row. `NULL` is `"grouped"` if there is a `group`.
 #' @param group The name of a column of the data, or a value for each fitted
 #'   row. Stratified folds take the outcome by default, or its deciles.
+#' @param cluster A cluster of the parallel package, to spread the folds over.
+#'   Each worker is sent the fit with its data, and needs the same version of
+#'   bayesgpu. On the same devices, the result is that of no cluster.
 #' @return A `psis_loo`, `waic` or `kfold` object. The last has the `folds`.
 #' @examplesIf requireNamespace("loo", quietly = TRUE)
 #' small <- fit_glm_gpu(breaks ~ wool, warpbreaks, device = "cpu")

@@ -11,7 +11,7 @@ has_dense_curvature <- function(data, size) {
 }
 
 # `design` holds `predictors`, `outcome`, `family`, `intercept`, and whether to
-# use `stan_names`. This adds `parameters`, the standardised `data`, the
+# use `stan_names`; and `shards`, if its one row only stands for theirs. This adds `parameters`, the standardised `data`, the
 # `columns`' summary, the `priors` by role, their `prior_table` and the `guess`.
 build_model <- function(design, arguments, settings) {
   predictors <- design$predictors
@@ -22,9 +22,11 @@ build_model <- function(design, arguments, settings) {
     abort_input("The categorical family takes no offset.")
   }
   data <- new_data(predictors, outcome, family, intercept)
+  data$totals <- design$shards$totals
   rows <- fitted_rows(data)
-  # Means and sds count frequencies, but not trials.
-  columns <- summarise_predictors(data, outcome$frequencies, settings$threads)
+  census <- design$shards$census %||%
+    take_census(data, outcome, settings$threads)
+  columns <- census$columns
   check_columns(predictors, columns, rows, intercept || is_ordinal(family))
   parameters <- model_parameters(
     predictors,
@@ -34,12 +36,12 @@ build_model <- function(design, arguments, settings) {
     design$stan_names
   )
 
-  y <- summarise_vector(data$response, data, outcome$frequencies)
+  y <- census$y
   given <- check_priors(arguments, parameters)
   priors <- complete_priors(given, unique(parameters$role), family, y)
   if (is_horseshoe(priors$beta)) {
     count <- sum(parameters$role == "beta")
-    priors$beta <- complete_horseshoe(priors$beta, count, design, data, y)
+    priors$beta <- complete_horseshoe(priors$beta, count, design, data, census)
   }
   table <- prior_table(priors, parameters, predictors, columns)
   table$centered <- settings$center &
@@ -49,13 +51,14 @@ build_model <- function(design, arguments, settings) {
     abort_exact_fit()
   }
 
-  guess <- guess_parameters(data, family, parameters, outcome, y)
+  guess <- guess_parameters(data, family, parameters, outcome, census)
   widths <- prior_widths(table)[match(seq_along(columns$sd), parameters$column)]
   model <- c(
     design[c("predictors", "outcome", "family")],
     list(
       parameters = parameters,
       data = standardise(data, columns, 1e-6 * guess$spread / widths),
+      shards = design$shards,
       columns = columns,
       widths = widths,
       defaults = setdiff(names(priors), names(Filter(Negate(is.null), given))),

@@ -1,106 +1,39 @@
 # Where a fit runs: the places to try, in order, and what to say on moving on.
 
-# Checks the arguments without touching a driver.
-check_placement <- function(device, opencl_ids, precision) {
-  check_choice(precision, "precision", c("auto", "double", "single"))
-  words <- c("auto", "gpu", "cpu", "opencl")
-  if (!is_number(device) && !(is_string(device) && device %in% words)) {
-    allowed <- paste(value_text(words), "or one `id` from `gpu_devices()`")
-    abort_argument("device", allowed, device)
-  }
-  if (!is.null(opencl_ids)) {
-    check_opencl_ids(opencl_ids, device)
-  }
-  list(device = device, opencl_ids = opencl_ids, precision = precision)
-}
+# A place has a `targets` entry for each of its `devices`, and the `shares` that
+# were asked for them. The native back end takes the rows that they do not.
+native_place <- function(threads) list(threads = threads, targets = list())
 
-check_opencl_ids <- function(ids, device) {
-  if (!is.numeric(ids) || length(ids) != 2 || anyNA(ids)) {
-    abort_argument("opencl_ids", "a zero-based `c(platform, device)`", ids)
-  }
-  if (is.numeric(device) || device == "cpu") {
-    abort_input("Give `device` or `opencl_ids`, not both.")
-  }
-}
-
-# The rows of the device table that a request allows, best first.
-requested_devices <- function(request) {
-  devices <- opencl_state()$devices
-  devices <- devices[order(devices$rank), ]
-  if (!is.null(request$opencl_ids)) {
-    wanted <- vapply(devices$opencl_ids, \(x) all(x == request$opencl_ids), NA)
-    devices <- devices[wanted, ]
-  } else if (is.numeric(request$device)) {
-    devices <- devices[devices$id == request$device, ]
-  }
-  if (request$device == "gpu" || is_automatic(request)) {
-    devices <- devices[devices$type == "gpu", ]
-  }
-  devices
-}
-
-is_automatic <- function(request) {
-  request$device == "auto" && is.null(request$opencl_ids)
-}
-
-abort_no_device <- function(request) {
-  named <- is.numeric(request$device) || !is.null(request$opencl_ids)
-  abort(
-    "device",
-    if (named && nrow(gpu_devices()) > 0) {
-      "No {kind} has that id. `gpu_devices()` lists the devices."
-    } else {
-      "There is no {kind} to use: {no_device_reason()}."
-    },
-    "Run `check_gpu_toolchain()`, or use `device = \"cpu\"`.",
-    kind = if (request$device == "gpu") "GPU" else "OpenCL device"
-  )
-}
-
-native_place <- function(threads) {
-  name <- sprintf(
-    ngettext(threads, "CPU, %d thread, %s", "CPU, %d threads, %s"),
-    threads,
-    cpp_machine()$instructions
-  )
+opencl_place <- function(devices, precisions, shares, threads) {
+  devices$precision <- precisions
   list(
-    device = name,
-    device_type = "cpu",
-    backend = "native",
-    precision = "double",
-    target = NULL
+    threads = threads,
+    devices = devices,
+    shares = shares,
+    targets = lapply(seq_along(precisions), function(i) {
+      opencl_target(devices[i, ], precisions[[i]])
+    })
   )
 }
 
-opencl_place <- function(device, precision) {
-  list(
-    device = device$name,
-    device_type = if (device$type == "cpu") "cpu" else "gpu",
-    backend = "opencl",
-    precision = precision,
-    pci = device$pci,
-    target = opencl_target(device, precision)
-  )
-}
-
-first_precision <- function(device, precision, prefer_double = FALSE) {
+first_precision <- function(devices, precision, prefer_double = FALSE) {
   if (precision != "auto") {
-    return(precision)
+    return(rep(precision, nrow(devices)))
   }
   usable <- c("fast", if (isTRUE(prefer_double)) "slow")
-  if (device$double_precision %in% usable) "double" else "single"
+  ifelse(devices$double_precision %in% usable, "double", "single")
 }
 
 # Calls `attempt(place)` until one succeeds, and returns its result.
 run_somewhere <- function(request, threads, attempt) {
-  if (request$device == "cpu") {
+  if (asks_for(request, "cpu")) {
     if (request$precision == "single") {
       inform("precision", "The CPU back end always uses double precision.")
     }
     return(attempt(native_place(threads)))
   }
-  devices <- requested_devices(request)
-  if (nrow(devices) == 0) {
+  teams <- seated(requested_teams(request), request$seat)
+  if (length(teams) == 0) {
     if (!is_automatic(request)) {
       abort_no_device(request)
     }
@@ -109,13 +42,13 @@ run_somewhere <- function(request, threads, attempt) {
       "Using the CPU: {no_device_reason()}. See `check_gpu_toolchain()`."
     )
   }
-  for (i in seq_len(nrow(devices))) {
-    device <- devices[i, ]
-    result <- catch_failure(run_on_device(device, request, attempt))
+  for (i in seq_along(teams)) {
+    devices <- teams[[i]]
+    result <- catch_failure(run_on_devices(devices, request, threads, attempt))
     if (!inherits(result, "error")) {
       return(result)
     }
-    report_failure(result, device, request, last = i == nrow(devices))
+    report_failure(result, team_name(devices), request, i == length(teams))
   }
   attempt(native_place(threads))
 }
@@ -130,33 +63,48 @@ catch_failure <- function(code) {
   )
 }
 
-run_on_device <- function(device, request, attempt) {
-  precision <- first_precision(device, request$precision, request$prefer_double)
+run_on_devices <- function(devices, request, threads, attempt) {
+  check_share_count(request$shares, nrow(devices))
   in_precision <- function(precision) {
-    with_new_contexts(device, \() attempt(opencl_place(device, precision)))
+    precisions <- first_precision(devices, precision, request$prefer_double)
+    place <- opencl_place(devices, precisions, request$shares, threads)
+    with_new_contexts(
+      team_name(devices),
+      \() attempt(place),
+      \() forget_contexts(devices)
+    )
   }
-  if (device$double_precision == "none") {
-    return(in_precision(precision))
+  if (any(devices$double_precision == "none")) {
+    return(in_precision(request$precision))
   }
+  or_in_double(in_precision, request$precision)
+}
+
+or_in_double <- function(in_precision, precision) {
   tryCatch(in_precision(precision), "bayesgpu::PrecisionError" = function(e) {
     warn("precision", "Using double precision: {why}.", why = first_line(e))
     in_precision("double")
   })
 }
 
+forget_contexts <- function(devices) {
+  for (ids in devices$opencl_ids) {
+    cpp_forget_context(ids[[1]], ids[[2]])
+  }
+}
+
 max_contexts <- 3
 
 # Only a driver's own error earns another try. A device that gave wrong numbers
 # may give more, and not all of them would be caught.
-with_new_contexts <- function(device, attempt) {
+with_new_contexts <- function(name, attempt, forget) {
   faults <- list()
   repeat {
     result <- tryCatch(attempt(), "bayesgpu::DriverError" = identity)
     if (!inherits(result, "error")) {
       break
     }
-    ids <- device$opencl_ids[[1]]
-    cpp_forget_context(ids[[1]], ids[[2]])
+    forget()
     faults <- c(faults, list(result))
     # The first error names the cause, and later ones only its effects.
     if (length(faults) == max_contexts) stop(faults[[1]])
@@ -165,7 +113,7 @@ with_new_contexts <- function(device, attempt) {
     warn(
       "device",
       "{name} failed, and the work went on in a new context: {why}.",
-      name = device$name,
+      name = name,
       why = first_line(faults[[1]])
     )
   }
@@ -174,15 +122,15 @@ with_new_contexts <- function(device, attempt) {
 
 # Returns only if the fit may go on elsewhere. Too little precision sends it to
 # the CPU from any device, unless the user asked for a GPU or an error.
-report_failure <- function(failure, device, request, last) {
+report_failure <- function(failure, name, request, last) {
   coarse <- inherits(failure, "bayesgpu::PrecisionError")
-  may_use_cpu <- is_automatic(request) || (coarse && request$device != "gpu")
+  may_use_cpu <- is_automatic(request) || (coarse && !asks_for(request, "gpu"))
   if (last && !may_use_cpu) {
     abort(
       "device",
       "{name} could not run the fit: {why}.",
       "Run `check_gpu_toolchain()`, or use `device = \"cpu\"`.",
-      name = device$name,
+      name = name,
       why = conditionMessage(failure)
     )
   }
@@ -190,7 +138,7 @@ report_failure <- function(failure, device, request, last) {
     if (coarse) "precision" else "device",
     "Using {other} in place of {name}: {why}.",
     other = if (last) "the CPU" else "the next device",
-    name = device$name,
+    name = name,
     why = first_line(failure)
   )
 }

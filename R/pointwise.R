@@ -37,9 +37,9 @@ new_job <- function(
     fit = fit,
     given = Filter(Negate(is.null), dots[intersect(names, rows)]),
     device = dots[["device"]],
-    threads = check_whole(threads, "threads", 1, 1024, TRUE) %||%
-      default_threads()
+    given_threads = check_whole(threads, "threads", 1, 1024, TRUE)
   )
+  job$threads <- job$given_threads %||% default_threads()
   check_placement(job$device %||% "cpu", NULL, "double")
   if (check_flag(job$given$allow_new_levels %||% FALSE, "allow_new_levels")) {
     job$level_seed <- check_seed(seed)
@@ -60,19 +60,6 @@ with_draws <- function(job, ids = NULL) {
   starts <- (seq_along(job$fit$model$variables) - 1) * draw_count(job$fit)
   job$draws <- if (is.null(ids)) draws else draws[c(outer(ids, starts, `+`))]
   job
-}
-
-# The device that the fit ran on, or else this machine's best GPU, or the CPU.
-fit_device <- function(fit, needs_double = FALSE) {
-  if (fit$info$backend == "native") {
-    return("cpu")
-  }
-  devices <- opencl_state()$devices
-  same <- devices$name == fit$info$device
-  usable <- (same | devices$type == "gpu") &
-    (!needs_double | devices$double_precision != "none")
-  best <- order(!same, devices$rank)
-  c(as.list(devices$id[best][usable[best]]), "cpu")[[1]]
 }
 
 case_data <- function(job, cases, weights = NULL) {
@@ -124,7 +111,7 @@ ask_core <- function(job, data, quantity, reduction, ...) {
   limits <- check_heat_limits(job$fit$recipe$arguments)
   run <- function(device) {
     run_somewhere(
-      check_placement(device, NULL, "double"),
+      one_device(device, job$seat),
       job$threads,
       function(place) {
         with_pauses(place, limits, new_heat_log(), function(pace) {
@@ -132,7 +119,7 @@ ask_core <- function(job, data, quantity, reduction, ...) {
             data,
             draws,
             question,
-            place$target,
+            place$targets[1][[1]],
             job$threads,
             pace
           )
@@ -154,6 +141,12 @@ ask_core <- function(job, data, quantity, reduction, ...) {
       run("cpu")
     }
   )
+}
+
+# Of several devices, this work takes the first, or for "all" the best.
+one_device <- function(device, seat) {
+  device <- if (identical(device, "all")) "opencl" else device[[1]]
+  c(check_placement(device, NULL, "double"), list(seat = seat))
 }
 
 # Gives equal kept rows equal numbers, from 1 in the order in which they are

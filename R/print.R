@@ -99,6 +99,24 @@ pauses_text <- function(info) {
   )
 }
 
+split_text <- function(split) {
+  where <- ifelse(is.na(split$id), "the CPU", paste("device", split$id))
+  whose <- ifelse(is.na(split$worker), "", paste(" of worker", split$worker))
+  enumerate(paste0(count_text(split$rows), " rows on ", where, whose), 4)
+}
+
+shards_text <- function(info) {
+  sprintf(
+    if (anyNA(info$split$worker)) {
+      "%s, read %s times"
+    } else {
+      "%s, in %s round trips"
+    },
+    count_text(info$shards),
+    count_text(info$round_trips)
+  )
+}
+
 header_lines <- function(fit) {
   info <- fit$info
   model <- fit$model
@@ -112,6 +130,8 @@ header_lines <- function(fit) {
       c(opencl = "OpenCL", native = "native")[[info$backend]],
       info$precision
     ),
+    Split = if (nrow(info$split) > 1) split_text(info$split),
+    Shards = if (is_sharded_fit(fit)) shards_text(info),
     Sampler = compose(
       "{name}, {chains} chain{?s} of {count_text(draws)}
        {cli::qty(draws)}draw{?s} after {count_text(warmup)} of warm-up",

@@ -4,11 +4,12 @@
 min_collapsed_rows <- 256
 
 # Returns the data to sample on, and as `method` how it was made. Collapsed data
-# has `kinds`: for each row that counted, the place of its stand-in.
-reduce_data <- function(data, family, threads) {
+# has `kinds`: for each row that counted, the place of its stand-in. One
+# shard may well be fitted exactly, so only `whole` data is checked for that.
+reduce_data <- function(data, family, threads, whole = TRUE) {
   if (is_linear_model(family) && triangle_pays(data)) {
     triangle <- cpp_triangular_rows(data, threads)
-    if (data$family$auxiliaries > 0) {
+    if (whole && data$family$auxiliaries > 0) {
       check_residual(triangle)
     }
     return(list(data = triangle_data(data, triangle), method = "sufficient"))

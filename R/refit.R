@@ -17,9 +17,10 @@ prepare_refit <- function(fit, cases, device, changes) {
   model <- suppressWarnings(build_model(design, arguments, settings))
   model[c("priors", "prior_table")] <- fit$model[c("priors", "prior_table")]
   settings$init <- check_init(NULL, settings$chains, model)
-  request <- check_placement(device %||% fit_device(fit), NULL, "auto")
+  where <- if (is.null(device)) fit_placement(fit) else list(device = device)
+  request <- check_placement(where$device, NULL, "auto", where$device_share)
   fell_back <- arguments$precision == "single" && fit$info$precision == "double"
-  if (request$device != "cpu" && !fell_back) {
+  if (!asks_for(request, "cpu") && !fell_back) {
     request$precision <- arguments$precision
   }
   request$prefer_double <- fit$info$precision == "double"

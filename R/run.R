@@ -19,21 +19,36 @@ close_run <- function(run) cpp_close_run(run$pointer)
 
 # What the run has so far, which must have started.
 run_result <- function(run) {
+  stored_rows <- sum(run$place$split$rows)
   c(
-    cpp_run_result(run$pointer, run$data, run$core),
+    cpp_run_result(run$pointer, run$data, run$core, stored_rows),
     mget(c("place", "started", "resumed_at"), run),
     list(
-      stored_rows = fitted_rows(run$data),
+      stored_rows = stored_rows,
+      shards = run$shards$count %||% NA_integer_,
+      round_trips = run$shards$crew$trips %||% NA_integer_,
       peak_temperature = run$heat$peak,
       seconds_paused = run$heat$paused
     )
   )
 }
 
-attempt_run <- function(run, place) {
-  if (place$backend == "native") {
-    check_native_memory(run$data)
+attempt_here <- function(run, place) {
+  meant_for_devices <- length(place$targets) > 0
+  resident <- run$resident
+  if (length(place$targets) == 1 && !is.null(resident)) {
+    whole <- cpp_share_rows(resident$data, place$targets, 1)
+    place$resident <- if (whole == fitted_rows(resident$data)) resident
   }
+  place <- split_rows(place, run$data)
+  if (meant_for_devices) {
+    note_overflow(place$split)
+  }
+  attempt_run(run, place, run$settings)
+}
+
+# `limits` says how to pace this process.
+attempt_run <- function(run, place, limits) {
   settings <- run$settings
   show <- progress_bar(settings$quiet, environment())
   progress <- function(...) {
@@ -42,13 +57,13 @@ attempt_run <- function(run, place) {
   }
   run$place <- place
   run$started <- clock()
-  with_pauses(place, settings, run$heat, function(pace) {
+  with_pauses(place, limits, run$heat, function(pace) {
     cpp_fit(
       run$pointer,
       run$data,
       run$core,
       settings,
-      place$target,
+      place,
       progress,
       pace
     )
@@ -58,9 +73,11 @@ attempt_run <- function(run, place) {
 # Takes the run to its end. Returns run_result(), and what cpp_fit() adds.
 run_sampler <- function(run, request) {
   report <- tryCatch(
-    run_somewhere(request, run$settings$threads, \(place) {
-      attempt_run(run, place)
-    }),
+    if (is.null(run$data$totals)) {
+      run_somewhere(request, run$settings$threads, \(x) attempt_here(run, x))
+    } else {
+      run_on_shards(run, request)
+    },
     "bayesgpu::ModelError" = function(e) {
       abort(
         "model",

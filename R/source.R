@@ -30,6 +30,12 @@ kept_data <- function(fit) {
   if (length(fit$data) > 0) {
     return(fit$data)
   }
+  if (is_sharded_fit(fit)) {
+    abort_input(
+      "This needs the fit's rows, and a fit to `sharded_data()` holds none.",
+      "Give one shard's rows as `newdata`, or the shards as `X` to `update()`."
+    )
+  }
   abort_input(
     "This needs the fit's data, which `keep_data = FALSE` left out.",
     "Give `newdata` where the function takes it, or fit the model again."

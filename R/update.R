@@ -53,7 +53,7 @@ shared_arguments <- function(fit, changed) {
     arguments[c("family", "link")] <- fit$model[c("family", "link")]
   }
   if (!any(c("device", "opencl_ids") %in% changed)) {
-    arguments$device <- fit_device(fit)
+    arguments <- c(arguments, fit_placement(fit))
   }
   arguments
 }
@@ -103,7 +103,7 @@ matrix_arguments <- function(fit, changed) {
   arguments <- if (!fit$recipe$stan_names) {
     list(intercept = fit$recipe$intercept)
   }
-  if (all(c("X", extras) %in% changed)) {
+  if (all(c("X", if (!is_sharded_fit(fit)) extras) %in% changed)) {
     return(arguments)
   }
   data <- kept_data(fit)

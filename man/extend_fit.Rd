@@ -25,8 +25,8 @@ interrupted fit, and doubles any other.}
 
 \item{...}{Must be empty. The arguments after it need their full names.}
 
-\item{device}{As in \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. \code{NULL} takes the fit's device if this
-machine has it, or else its best GPU, or the CPU.}
+\item{device}{As in \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. \code{NULL} takes the fit's devices and
+split if this machine has them, or else its best GPU, or the CPU.}
 
 \item{threads, refresh, max_temperature, max_load}{As in \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}.
 \code{NULL} takes what the fit was given.}

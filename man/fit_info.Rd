@@ -13,10 +13,19 @@ fit_info(fit)
 A list:
 \describe{
 \item{\code{device}, \code{device_type}}{The device's name, and \code{"gpu"} or
-\code{"cpu"}. Of a run that moved, resumed or was extended, the last one.}
-\item{\code{backend}}{\code{"opencl"} or \code{"native"}.}
+\code{"cpu"}. Of a run that moved, resumed or was extended, the last one.
+Several names are joined by \code{" + "}, and any GPU makes it \code{"gpu"}.}
+\item{\code{backend}}{\code{"opencl"} if any rows were on an OpenCL device, or
+\code{"native"}.}
+\item{\code{split}}{A data frame with a row for each device that had rows:
+the cluster's \code{worker}, or \code{NA}; its \code{id} in \code{\link[=gpu_devices]{gpu_devices()}} there, or
+\code{NA} for the native back end; its \code{device}, \code{device_type}, \code{backend}
+and \code{precision}; and its part of the stored \code{rows}.}
+\item{\code{shards}, \code{round_trips}}{For \code{\link[=sharded_data]{sharded_data()}}, their number, and
+how often the workers were called or the shards were read. Otherwise
+\code{NA}.}
 \item{\code{precision}, \code{algorithm}, \code{seed}, \code{iter_warmup}}{As they were
-chosen or given.}
+chosen or given. The precision is \code{"single"} if any device's was.}
 \item{\code{algorithm_reason}}{Why NUTS ran, if it was not asked for.
 Otherwise \code{NA}.}
 \item{\code{acceptance}, \code{pareto_k}, \code{longest_rejection_run}}{For the

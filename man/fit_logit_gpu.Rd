@@ -24,6 +24,7 @@ fit_logit_gpu(
   max_treedepth = 10,
   algorithm = "auto",
   device = "auto",
+  device_share = NULL,
   opencl_ids = NULL,
   precision = "auto",
   threads = NULL,
@@ -41,7 +42,8 @@ fit_logit_gpu(
 matrix or vector, a data frame of such columns, or \code{NULL} for none. Dates,
 times and \code{integer64} are taken by value. \code{NA} is refused. At most 10,000
 columns, or a million in a sparse matrix of the Matrix package, whose time
-and memory follow its non-zeros.}
+and memory follow its non-zeros. Or \code{\link[=sharded_data]{sharded_data()}}, which brings its own
+\code{y} and \code{weights}.}
 
 \item{y}{The outcome: 0 and 1, logical, or a factor with two levels, the
 second being the event. For several trials in a row, give
@@ -99,7 +101,13 @@ choose. See the section on algorithms.}
 \item{device}{\code{"auto"} takes the best GPU that works, or else the CPU, and
 says why. \code{"gpu"} is a GPU or an error. \code{"cpu"} is the native back end.
 \code{"opencl"} is the best OpenCL device of any type. A number is an \code{id} from
-\code{\link[=gpu_devices]{gpu_devices()}}.}
+\code{\link[=gpu_devices]{gpu_devices()}}. Several ids, or \code{"all"}, split the rows among those
+devices, which work at once. Rows that do not fit in the devices' memory
+stay on the CPU, which works beside them. See \code{vignette("large-data")}.}
+
+\item{device_share}{A number for each of those devices, in proportion to
+which it gets rows. \code{NULL} goes by their nominal speeds. \code{\link[=fit_info]{fit_info()}}
+records the \code{split}.}
 
 \item{opencl_ids}{A device as a zero-based \code{c(platform, device)}, as in
 cmdstanr.}
@@ -169,7 +177,8 @@ Otherwise it takes NUTS.
 
 \section{Limits}{
 
-A fit may have 2,147,483,647 rows; 10,000 dense or a million sparse columns;
+A fit may have 2,147,483,647 rows, or as many in each shard; 10,000 dense or
+a million sparse columns;
 1,024 chains; a billion iterations of warm-up, and as many after it; and a
 billion kept draws in all. A request past these, or past the machine's
 memory, is refused before sampling starts.
@@ -186,11 +195,13 @@ off.
 
 Errors inherit from \code{bayesgpu_error}, and are of class
 \code{bayesgpu_input_error}, \code{bayesgpu_memory_error}, \code{bayesgpu_device_error},
-\code{bayesgpu_checkpoint_error} or \code{bayesgpu_model_error}. Warnings inherit from
+\code{bayesgpu_checkpoint_error}, \code{bayesgpu_cluster_error} or
+\code{bayesgpu_model_error}. Warnings inherit from
 \code{bayesgpu_warning}, and are of class
 \verb{bayesgpu_<topic>_warning}. The topics \code{modes}, \code{divergence},
 \code{treedepth}, \code{ebfmi}, \code{rhat} and \code{ess} concern the draws; \code{collinear},
-\code{scale}, \code{outlier}, \code{levels}, \code{weights}, \code{formula} and \code{prior} the input; and
+\code{scale}, \code{outlier}, \code{levels}, \code{weights}, \code{formula}, \code{shard} and \code{prior} the
+input; and
 \code{algorithm}, \code{checkpoint}, \code{device}, \code{heat}, \code{precision} and \code{trace} the run.
 }
 

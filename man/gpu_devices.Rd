@@ -9,7 +9,7 @@ gpu_devices()
 \value{
 A data frame with a row for each device, and none if there are none:
 \describe{
-\item{\code{id}}{The number to give as \code{device}.}
+\item{\code{id}}{The number to give as \code{device}, alone or with others.}
 \item{\code{opencl_ids}}{A list of zero-based \code{c(platform, device)} pairs, to
 give as \code{opencl_ids}. Their order depends on the OpenCL loader.}
 \item{\code{name}, \code{vendor}, \code{driver}}{As the driver reports them.}

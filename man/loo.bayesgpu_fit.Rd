@@ -6,7 +6,7 @@
 \alias{waic.bayesgpu_fit}
 \title{Compare models by their predictions}
 \usage{
-kfold.bayesgpu_fit(x, K = 10, ..., folds = NULL, group = NULL)
+kfold.bayesgpu_fit(x, K = 10, ..., folds = NULL, group = NULL, cluster = NULL)
 
 loo.bayesgpu_fit(x, ..., r_eff = 1, save_psis = FALSE)
 
@@ -25,6 +25,10 @@ each fitted row. \code{NULL} is \code{"grouped"} if there is a \code{group}.}
 
 \item{group}{The name of a column of the data, or a value for each fitted
 row. Stratified folds take the outcome by default, or its deciles.}
+
+\item{cluster}{A cluster of the parallel package, to spread the folds over.
+Each worker is sent the fit with its data, and needs the same version of
+bayesgpu. On the same devices, the result is that of no cluster.}
 
 \item{r_eff}{The draws' relative efficiency, as in \code{\link[loo:loo]{loo::loo()}}: one value,
 or one for each row. It sets the Monte Carlo errors and the tail's length.}

@@ -127,18 +127,18 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_fit
-Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& settings, SEXP target, const Rcpp::Function& on_progress, SEXP pace);
-RcppExport SEXP _bayesgpu_cpp_fit(SEXP runSEXP, SEXP dataSEXP, SEXP modelSEXP, SEXP settingsSEXP, SEXP targetSEXP, SEXP on_progressSEXP, SEXP paceSEXP) {
+Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& settings, const Rcpp::List& place, const Rcpp::Function& on_progress, SEXP pace);
+RcppExport SEXP _bayesgpu_cpp_fit(SEXP runSEXP, SEXP dataSEXP, SEXP modelSEXP, SEXP settingsSEXP, SEXP placeSEXP, SEXP on_progressSEXP, SEXP paceSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type place(placeSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
     Rcpp::traits::input_parameter< SEXP >::type pace(paceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_fit(run, data, model, settings, target, on_progress, pace));
+    rcpp_result_gen = Rcpp::wrap(cpp_fit(run, data, model, settings, place, on_progress, pace));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -343,14 +343,71 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_run_result
-Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& model);
-RcppExport SEXP _bayesgpu_cpp_run_result(SEXP runSEXP, SEXP dataSEXP, SEXP modelSEXP) {
+Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& model, size_t rows);
+RcppExport SEXP _bayesgpu_cpp_run_result(SEXP runSEXP, SEXP dataSEXP, SEXP modelSEXP, SEXP rowsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_run_result(run, data, model));
+    Rcpp::traits::input_parameter< size_t >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_run_result(run, data, model, rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_share_rows
+std::vector<double> cpp_share_rows(const Rcpp::List& data, const Rcpp::List& targets, const std::vector<double>& shares);
+RcppExport SEXP _bayesgpu_cpp_share_rows(SEXP dataSEXP, SEXP targetsSEXP, SEXP sharesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type targets(targetsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type shares(sharesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_share_rows(data, targets, shares));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_open_holding
+SEXP cpp_open_holding(size_t threads);
+RcppExport SEXP _bayesgpu_cpp_open_holding(SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_open_holding(threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_close_holding
+void cpp_close_holding(SEXP pointer);
+RcppExport SEXP _bayesgpu_cpp_close_holding(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    cpp_close_holding(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_hold_shard
+size_t cpp_hold_shard(SEXP pointer, const Rcpp::List& data, SEXP targets);
+RcppExport SEXP _bayesgpu_cpp_hold_shard(SEXP pointerSEXP, SEXP dataSEXP, SEXP targetsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type targets(targetsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_hold_shard(pointer, data, targets));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ask_shard
+Rcpp::NumericVector cpp_ask_shard(SEXP pointer, size_t slot, const Rcpp::List& question, SEXP pace);
+RcppExport SEXP _bayesgpu_cpp_ask_shard(SEXP pointerSEXP, SEXP slotSEXP, SEXP questionSEXP, SEXP paceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< size_t >::type slot(slotSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type question(questionSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type pace(paceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ask_shard(pointer, slot, question, pace));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -387,7 +444,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_attach_checkpoint", (DL_FUNC) &_bayesgpu_cpp_attach_checkpoint, 2},
     {"_bayesgpu_cpp_run_standing", (DL_FUNC) &_bayesgpu_cpp_run_standing, 1},
     {"_bayesgpu_cpp_run_trouble", (DL_FUNC) &_bayesgpu_cpp_run_trouble, 1},
-    {"_bayesgpu_cpp_run_result", (DL_FUNC) &_bayesgpu_cpp_run_result, 3},
+    {"_bayesgpu_cpp_run_result", (DL_FUNC) &_bayesgpu_cpp_run_result, 4},
+    {"_bayesgpu_cpp_share_rows", (DL_FUNC) &_bayesgpu_cpp_share_rows, 3},
+    {"_bayesgpu_cpp_open_holding", (DL_FUNC) &_bayesgpu_cpp_open_holding, 1},
+    {"_bayesgpu_cpp_close_holding", (DL_FUNC) &_bayesgpu_cpp_close_holding, 1},
+    {"_bayesgpu_cpp_hold_shard", (DL_FUNC) &_bayesgpu_cpp_hold_shard, 3},
+    {"_bayesgpu_cpp_ask_shard", (DL_FUNC) &_bayesgpu_cpp_ask_shard, 4},
     {NULL, NULL, 0}
 };
 

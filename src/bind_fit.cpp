@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "from_r.h"
+#include "r_remote.h"
 #include "r_run.h"
 #include "run/fit.h"
+#include "run/local_rows.h"
 #include "run/resident.h"
 #include "to_r.h"
 
@@ -60,17 +62,18 @@ size_t cpp_close_residence(SEXP pointer) {
   return uploads;
 }
 
-// One attempt to finish the `run`. `settings` may hold a `resident` list: a `residence`, and the
-// `data` of all the rows in it.
+// One attempt to finish the `run`. The `place` has the `targets` that share the rows, or says that
+// these are `remote`, and `data` then only describes them. It may hold a `resident` list: a
+// `residence`, and the `data` of all the rows in it.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
-                   const Rcpp::List& settings, SEXP target, const Rcpp::Function& on_progress,
-                   SEXP pace) {
+                   const Rcpp::List& settings, const Rcpp::List& place,
+                   const Rcpp::Function& on_progress, SEXP pace) {
   Timeline timeline(Rf_isNull(settings["trace"]) == 0);
-  const bayesgpu::RData rows(data);
-  const bayesgpu::Model core_model = bayesgpu::model_from_r(model, rows.view());
+  const bayesgpu::RData own(data);
+  const bayesgpu::Model core_model = bayesgpu::model_from_r(model, own.view());
   bayesgpu::FitSettings fit_settings = bayesgpu::settings_from_r(settings);
-  fit_settings.device = bayesgpu::target_from_r(target);
+  fit_settings.split = bayesgpu::split_from_r(place["targets"]);
   fit_settings.find_collinear = Rcpp::as<bool>(model["find_collinear"]);
 
   bayesgpu::Workers workers(Rcpp::as<size_t>(settings["threads"]), bayesgpu::interrupt_poll(pace));
@@ -79,16 +82,33 @@ Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
     if (throttle.due()) on_progress(progress.iterations, progress.warmup, progress.total);
   };
   bayesgpu::FitContext context{workers, timeline, show};
+  std::unique_ptr<bayesgpu::Rows> rows;
+  std::unique_ptr<bayesgpu::Likelihood> far_likelihood;
+  if (place.containsElementNamed("remote")) {
+    const Rcpp::List list = place["remote"];
+    auto far_rows = std::make_unique<bayesgpu::RemoteRows>(list, own.view().shape());
+    fit_settings.remote = far_rows->remote();
+    far_likelihood = far_rows->likelihood();
+    context.loaded = far_likelihood.get();
+    context.on_nuts = [call = Rcpp::as<Rcpp::Function>(list["on_nuts"])](double passes,
+                                                                         bayesgpu::Refusal why) {
+      call(passes, static_cast<int>(why));
+    };
+    rows = std::move(far_rows);
+  } else {
+    rows = std::make_unique<bayesgpu::LocalRows>(own.view(), workers);
+  }
   bayesgpu::ResidentRows* resident_rows = nullptr;
   try {
-    if (fit_settings.device && settings.containsElementNamed("resident")) {
-      const Rcpp::List resident = settings["resident"];
+    if (place.containsElementNamed("resident")) {
+      const Rcpp::List resident = place["resident"];
       const Rcpp::List all_rows = resident["data"];
       resident_rows = &Rcpp::XPtr<Residence>(static_cast<SEXP>(resident["residence"]))->rows;
-      context.loaded = &resident_rows->on(*fit_settings.device, bayesgpu::RData(all_rows).view());
+      context.loaded =
+          &resident_rows->on(fit_settings.split.at(0).target, bayesgpu::RData(all_rows).view());
     }
     const bayesgpu::FitReport report =
-        bayesgpu::fit(rows.view(), core_model, guess_from_r(model["guess"]), fit_settings,
+        bayesgpu::fit(*rows, core_model, guess_from_r(model["guess"]), fit_settings,
                       bayesgpu::run_from_r(run).journal, context);
     return Rcpp::List::create(Named("dropped_draws") = report.dropped_draws,
                               Named("rounding_noise") = report.rounding_noise.value_or(NA_REAL),

@@ -143,12 +143,11 @@ std::string cpp_run_trouble(SEXP run) { return run_from_r(run).journal.trouble()
 
 // The run must have started. Rows that no chain has reached hold anything.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& model) {
+Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& model, size_t rows) {
   const bayesgpu::RRun& own = run_from_r(run);
-  const bayesgpu::RData rows(data);
   const bayesgpu::Groundwork& ground = own.journal.groundwork();
   const bayesgpu::RunSummary summary =
-      summarise(own.journal, bayesgpu::model_from_r(model, rows.view()), rows.view().rows);
+      summarise(own.journal, bayesgpu::model_from_r(model, bayesgpu::RData(data).view()), rows);
   return Rcpp::List::create(Named("draws") = own.draws, Named("sampler") = own.sampler,
                             Named("modes") = peaks_to_r(summary.peaks),
                             Named("algorithm") = ground.independence ? "independence" : "nuts",

@@ -164,8 +164,9 @@ std::optional<opencl::Target> target_from_r(SEXP target) {
   const Rcpp::List list(target);
   const auto ids = Rcpp::as<std::vector<size_t>>(list["opencl_ids"]);
   const opencl::DeviceList found = opencl::list_devices();
-  for (const opencl::DeviceInfo& device : found.devices) {
+  for (opencl::DeviceInfo device : found.devices) {
     if (device.platform != ids[0] || device.index != ids[1]) continue;
+    device.memory = Rcpp::as<size_t>(list["memory"]);
     return opencl::Target{device, Rcpp::as<bool>(list["single"]),
                           Rcpp::as<std::string>(list["kernel_folder"]),
                           store_from_r(list["store"])};
@@ -173,6 +174,14 @@ std::optional<opencl::Target> target_from_r(SEXP target) {
   std::string why = "the driver no longer lists the device";
   for (const std::string& problem : found.problems) why.append("; ").append(problem);
   throw DriverError(why);
+}
+
+Split split_from_r(const Rcpp::List& targets) {
+  Split split;
+  for (SEXP target : targets) {
+    split.push_back({target_from_r(target).value(), Rcpp::as<size_t>(Rcpp::List(target)["rows"])});
+  }
+  return split;
 }
 
 bool Throttle::due() {

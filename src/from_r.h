@@ -38,6 +38,9 @@ Model model_from_r(const Rcpp::List& list, const Data& data);
 // From the list that opencl_target() makes in R; empty for NULL.
 std::optional<opencl::Target> target_from_r(SEXP target);
 
+// From a list of such targets, each with its `rows`.
+Split split_from_r(const Rcpp::List& targets);
+
 // True at most ten times a second. It paces calls into R, and never anything that draws depend on.
 class Throttle {
  public:

@@ -58,6 +58,13 @@ struct Evaluation {
     gradients.reset(points.rows(), want == Want::kGradient ? count() : 0);
     curvature.reset(side, want == Want::kDiagonal ? 1 : side);
   }
+
+  // Of other rows, to the same question.
+  void add_answer(const Evaluation& other) {
+    for (size_t p = 0; p < values.size(); ++p) values[p] += other.values[p];
+    gradients += other.gradients;
+    curvature += other.curvature;
+  }
 };
 
 struct Data;

@@ -25,20 +25,32 @@ struct CurvatureInputs {
   Vector own_roots;
 };
 
-// Minus the Hessian's columns at `indices`, by central differences of the gradient.
+// Minus the Hessian times the sum of the unit vectors at `places`, by a central difference of the
+// gradient.
+template <class Function>
+Vector gradient_difference(Function& function, const Vector& point,
+                           const std::vector<size_t>& places, double step) {
+  Evaluation sides(Want::kGradient, point.size(), 2);
+  for (size_t p = 0; p < 2; ++p) {
+    std::copy(point.begin(), point.end(), sides.points.column(p));
+    for (const size_t j : places) sides.points(j, p) += p == 0 ? -step : step;
+  }
+  function.evaluate(sides);
+  Vector bend(point.size());
+  for (size_t j = 0; j < bend.size(); ++j) {
+    bend[j] = (sides.gradients(j, 0) - sides.gradients(j, 1)) / (2 * step);
+  }
+  return bend;
+}
+
+// Minus the Hessian's columns at `indices`.
 template <class Function>
 Matrix gradient_differences(Function& function, const Vector& point,
                             const std::vector<size_t>& indices, const Vector& steps) {
   Matrix columns(point.size(), indices.size());
-  Evaluation sides(Want::kGradient, point.size(), 2);
   for (size_t c = 0; c < indices.size(); ++c) {
-    for (size_t p = 0; p < 2; ++p) std::copy(point.begin(), point.end(), sides.points.column(p));
-    sides.points(indices[c], 0) -= steps[c];
-    sides.points(indices[c], 1) += steps[c];
-    function.evaluate(sides);
-    for (size_t j = 0; j < point.size(); ++j) {
-      columns(j, c) = (sides.gradients(j, 0) - sides.gradients(j, 1)) / (2 * steps[c]);
-    }
+    const Vector bend = gradient_difference(function, point, {indices[c]}, steps[c]);
+    std::copy(bend.begin(), bend.end(), columns.column(c));
   }
   return columns;
 }

@@ -1,28 +1,19 @@
 // The pooling of a hierarchical posterior, from the likelihood's slopes around one point.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 
+#include "model/curvature_inputs.h"
 #include "model/pooled.h"
 
 namespace bayesgpu {
 
-// Minus the Hessian times the vector that is `step` in these places, over `step`.
+// As gradient_difference(), with 0 for what is not finite.
 template <class Function>
 Vector bend_along(Function& function, const Vector& point, const std::vector<size_t>& places,
                   double step) {
-  Evaluation sides(Want::kGradient, point.size(), 2);
-  for (size_t p = 0; p < 2; ++p) {
-    std::copy(point.begin(), point.end(), sides.points.column(p));
-    for (const size_t j : places) sides.points(j, p) += p == 0 ? -step : step;
-  }
-  function.evaluate(sides);
-  Vector bend(point.size());
-  for (size_t j = 0; j < bend.size(); ++j) {
-    const double difference = (sides.gradients(j, 0) - sides.gradients(j, 1)) / (2 * step);
-    bend[j] = std::isfinite(difference) ? difference : 0;
-  }
+  Vector bend = gradient_difference(function, point, places, step);
+  for (double& entry : bend) entry = std::isfinite(entry) ? entry : 0;
   return bend;
 }
 

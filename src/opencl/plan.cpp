@@ -17,24 +17,12 @@ constexpr size_t kMaxBlocks = 16;
 constexpr size_t kValuePointBytes = size_t{1} << 20;
 constexpr size_t kMaxPartialBytes = size_t{1} << 26;
 constexpr size_t kMaxStageBytes = size_t{1} << 28;
+constexpr size_t kScratchShare = 16;  // a curvature borrows one part in this many of the memory
 constexpr size_t kMaxEntries = size_t{1} << 30;  // kernels count them in 32 bits
 
 size_t sweep_cost(const Plan& plan, size_t rows, size_t entries) {
   const size_t entry_cost = plan.layout == Layout::kSparse ? 2 * kSparseEntryCost : 2;
   return kBatchPoints * plan.shape.predictors * (entries * entry_cost + rows * kFamilyCost);
-}
-
-std::string megabytes(size_t bytes) { return std::to_string(ceil_div(bytes, 1000000)) + " MB"; }
-
-void check_memory(const Plan& plan, const Data& data, const DeviceInfo& device) {
-  size_t bytes = data.rows * data.fields() * plan.real_bytes();
-  if (plan.layout != Layout::kFused)
-    bytes += data.rows * plan.shape.predictors * plan.stream_bytes();
-  if (data.sparse) bytes += 2 * data.total_entries() * (plan.real_bytes() + sizeof(uint32_t));
-  if (bytes > device.memory) {
-    throw DeviceError("the data needs " + megabytes(bytes) + " and the device has " +
-                      megabytes(device.memory));
-  }
 }
 
 void shape_groups(Plan& plan, const DeviceInfo& device) {
@@ -148,7 +136,6 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
   plan.single = single;
   plan.weighted = data.weights != nullptr;
   plan.has_offset = data.offset != nullptr;
-  check_memory(plan, data, device);
   shape_groups(plan, device);
 
   plan.full_load = device.compute_units * kGroupsPerUnit;
@@ -157,7 +144,9 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
       std::max(data.fields() * plan.real_bytes(), plan.shape.predictors * plan.stream_bytes());
   const size_t row_cost =
       std::max(sweep_cost(plan, 1, data.tile_columns()), kBlockSide * kBlockSide);
-  const size_t rows = std::min(device.max_allocation / row_bytes, plan.launch_budget / row_cost);
+  const size_t curvature_bytes = plan.shape.predictors * plan.stream_bytes() + plan.real_bytes();
+  const size_t rows = std::min({device.max_allocation / row_bytes, plan.launch_budget / row_cost,
+                                device.memory / kScratchShare / curvature_bytes});
   plan.shard_rows = std::max<size_t>(rows / plan.tile_rows, 1) * plan.tile_rows;
   plan.shard_entries = std::min({kMaxEntries, device.max_allocation / plan.real_bytes(),
                                  plan.launch_budget / sweep_cost(plan, 0, 1)});

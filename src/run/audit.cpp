@@ -27,12 +27,12 @@ constexpr size_t kNudges = 7;
 // The host's density at some whitened points.
 class Referee {
  public:
-  Referee(const Data& data, const Model& model, const Journal& journal, const Matrix& points,
+  Referee(Rows& rows, const Model& model, const Journal& journal, const Matrix& points,
           Workers& workers)
       : single_(journal.standing().single),
-        weight_(data.total_weight()),
-        likelihood_(data, workers),
-        posterior_(likelihood_, model, workers),
+        weight_(rows.extent().weight),
+        likelihood_(rows.exact()),
+        posterior_(*likelihood_, model, workers),
         coordinates_(posterior_, journal.groundwork(), workers),
         wanted_(Want::kValue, points) {
     coordinates_.whitened.evaluate(wanted_);
@@ -69,7 +69,7 @@ class Referee {
         nudged.points(j, n) = natural(j, 0) * (1 + nudge * rounding);
       }
     }
-    likelihood_.evaluate(nudged);
+    likelihood_->evaluate(nudged);
     double largest = 0;
     for (const double value : nudged.values) {
       largest = std::max(largest, std::abs(value - nudged.values[0]));
@@ -79,7 +79,7 @@ class Referee {
 
   bool single_;
   double weight_;
-  HostLikelihood likelihood_;
+  std::unique_ptr<Likelihood> likelihood_;
   Posterior posterior_;
   Coordinates coordinates_;
   Evaluation wanted_;
@@ -87,8 +87,8 @@ class Referee {
 
 }  // namespace
 
-void audit(Journal& journal, const Data& data, const Model& model, Workers& workers,
-           Density* device, size_t turn) {
+void audit(Journal& journal, Rows& rows, const Model& model, Workers& workers, Density* device,
+           size_t turn) {
   Standing standing = journal.standing();
   const auto& plan = journal.groundwork().independence;
   const size_t chains = plan ? standing.independence.chains.size() : standing.nuts.size();
@@ -105,7 +105,7 @@ void audit(Journal& journal, const Data& data, const Model& model, Workers& work
   const bool expanded = plan && plan->shortcut;
   try {
     if (device != nullptr) device->evaluate(fresh);
-    Referee referee(data, model, journal, fresh.points, workers);
+    Referee referee(rows, model, journal, fresh.points, workers);
     for (size_t p = 0; p < fresh.count(); ++p) {
       if (!expanded && !std::isnan(held[p])) referee.compare(p, held[p]);
       if (device != nullptr) referee.compare(p, fresh.values[p]);
@@ -118,12 +118,12 @@ void audit(Journal& journal, const Data& data, const Model& model, Workers& work
   journal.note(std::move(standing));
 }
 
-double stored_noise(const Journal& journal, const FitSettings& settings, const Data& data,
+double stored_noise(const Journal& journal, const FitSettings& settings, Rows& rows,
                     const Model& model, Workers& workers) {
   const uint32_t warmup = journal.groundwork().warmup.iterations;
   const size_t kept = ceil_div(std::max(journal.slowest(), warmup) - warmup, settings.thin);
-  HostLikelihood likelihood(data, workers);
-  Posterior posterior(likelihood, model, workers);
+  const auto likelihood = rows.exact();
+  Posterior posterior(*likelihood, model, workers);
   StoredDraws draws = spaced_draws(journal.store(), settings, posterior, kept, kPilotPoints);
   Evaluation ours(Want::kValue, std::move(draws.points));
   posterior.evaluate(ours);

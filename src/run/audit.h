@@ -1,7 +1,7 @@
 // A check of a running device: is the density at the chains' draws what the host makes it?
 #pragma once
 
-#include "likelihood/data.h"
+#include "likelihood/rows.h"
 #include "model/density.h"
 #include "model/model.h"
 #include "run/journal.h"
@@ -11,11 +11,11 @@ namespace bayesgpu {
 // Takes a few chains, others at each `turn`. It compares the host's values with those that the
 // chains hold and, unless it is null, with those that the `device`'s whitened density gives now.
 // Then it either marks the journal's standing as trusted, or rolls it back and throws DeviceError.
-void audit(Journal& journal, const Data& data, const Model& model, Workers& workers,
+void audit(Journal& journal, Rows& rows, const Model& model, Workers& workers,
            Density* device = nullptr, size_t turn = 0);
 
 // The sd of the error in the log densities of some of the journal's draws, against the host's.
-double stored_noise(const Journal& journal, const FitSettings& settings, const Data& data,
+double stored_noise(const Journal& journal, const FitSettings& settings, Rows& rows,
                     const Model& model, Workers& workers);
 
 }  // namespace bayesgpu

@@ -6,13 +6,18 @@
 
 namespace bayesgpu {
 
-// In nanoseconds of a nominal machine with four cores. Only ratios of two or more matter.
+// All are in nanoseconds, and the host is a nominal one with four cores. Only ratios of two or more
+// matter.
+double multiply_add_cost(const opencl::Target& target);
+
 class Costs {
  public:
-  Costs(const Data& data, const FitSettings& settings);
+  Costs(const Extent& extent, const FitSettings& settings);
 
   // For each effective draw, warm-up included.
   double nuts(double misfit) const;
+
+  double leapfrogs() const;  // in an iteration
 
   double full_step() const { return host_step() + value_; }  // one of a large batch
   double ordinary_step() const;                              // by itself, among thinned ones

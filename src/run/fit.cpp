@@ -6,7 +6,6 @@
 
 #include "model/collinearity.h"
 #include "model/whitened.h"
-#include "native/native_likelihood.h"
 #include "run/audit.h"
 #include "run/coordinates.h"
 #include "run/pooled_survey.h"
@@ -21,16 +20,16 @@ namespace {
 
 std::unique_ptr<Likelihood> load(const Data& data, const FitSettings& settings,
                                  const FitContext& context) {
-  if (!settings.device) return native::make_likelihood(data, context.workers);
-  self_test(data, *settings.device, context.workers);
-  context.timeline.end_phase("device");
-  return opencl::make_likelihood(data, *settings.device, context.workers, context.timeline);
+  for (const Allotment& allotment : settings.split) {
+    self_test(data, allotment.target, context.workers);
+  }
+  if (settings.uses_device()) context.timeline.end_phase("device");
+  return load_rows(data, settings.split, context.workers, context.timeline);
 }
 
-double checked_noise(Posterior& posterior, const Data& data, Evaluation question,
-                     Workers& workers) {
+double checked_noise(Posterior& posterior, Rows& rows, Evaluation question) {
   question.points = posterior.natural(question.points);
-  const double noise = rounding_noise(posterior.likelihood(), data, std::move(question), workers);
+  const double noise = rounding_noise(posterior.likelihood(), rows, std::move(question));
   if (noise <= kMaxRoundingNoise) return noise;
   std::ostringstream message;
   message.precision(2);
@@ -39,19 +38,18 @@ double checked_noise(Posterior& posterior, const Data& data, Evaluation question
   throw PrecisionError(message.str());
 }
 
-std::vector<std::vector<size_t>> find_collinear(Likelihood& likelihood, const Data& data,
+std::vector<std::vector<size_t>> find_collinear(Likelihood& likelihood, Rows& rows,
                                                 Subsample* subsample, Workers& workers) {
   // Columns that are independent in some rows are so in all.
   if (subsample != nullptr && !has_dependent_column(subsample->likelihood(), workers)) return {};
   auto sets = collinear_sets(likelihood, workers);
   if (sets.empty() || likelihood.resolution() <= kDoubleResolution) return sets;
   // Single precision also flags columns that are merely close.
-  HostLikelihood host(data, workers);
-  return collinear_sets(host, workers);
+  return collinear_sets(*rows.exact(), workers);
 }
 
 // What fails in single precision may be its range, and no fault of the model.
-Survey checked_survey(Posterior& posterior, const Data& data, const Guess& guess,
+Survey checked_survey(Posterior& posterior, Rows& rows, const Guess& guess,
                       const FitSettings& settings, Subsample* subsample, Workers& workers,
                       Groundwork& ground) {
   const SurveySettings search{
@@ -59,14 +57,14 @@ Survey checked_survey(Posterior& posterior, const Data& data, const Guess& guess
       settings.init.columns() > 0 ? settings.init.copy_of_column(0) : Vector(), subsample};
   const auto look = [&] {
     return posterior.model().hierarchy.empty()
-               ? survey(posterior.likelihood(), posterior.model(), data, guess, search, workers)
+               ? survey(posterior.likelihood(), posterior.model(), rows, guess, search, workers)
                : pooled_survey(posterior, guess, search, workers, ground.pooling.emplace());
   };
   if (!settings.is_single()) return look();
   try {
     Survey found = look();
     // A first look, so that a hopeless run does not begin. The draws themselves decide.
-    checked_noise(posterior, data, {Want::kGradient, found.gaussian.pilot}, workers);
+    checked_noise(posterior, rows, {Want::kGradient, found.gaussian.pilot});
     return found;
   } catch (const ModelError&) {
     throw PrecisionError("single precision found no mode");
@@ -76,15 +74,16 @@ Survey checked_survey(Posterior& posterior, const Data& data, const Guess& guess
 }
 
 // Also sets the groundwork's first part.
-Survey lay_groundwork(Posterior& posterior, const Data& data, const Guess& guess,
+Survey lay_groundwork(Posterior& posterior, Rows& rows, const Guess& guess,
                       const FitSettings& settings, Workers& workers, Groundwork& ground) {
   // A device reads all the rows sooner than the host reads a few.
-  const auto subsample = settings.device || !posterior.model().hierarchy.empty()
-                             ? nullptr
-                             : Subsample::of(data, posterior.model(), workers);
+  const bool on_host = rows.view() != nullptr && !settings.uses_device();
+  const auto subsample = on_host && posterior.model().hierarchy.empty()
+                             ? Subsample::of(*rows.view(), posterior.model(), workers)
+                             : nullptr;
   if (settings.find_collinear)
-    ground.collinear = find_collinear(posterior.likelihood(), data, subsample.get(), workers);
-  Survey found = checked_survey(posterior, data, guess, settings, subsample.get(), workers, ground);
+    ground.collinear = find_collinear(posterior.likelihood(), rows, subsample.get(), workers);
+  Survey found = checked_survey(posterior, rows, guess, settings, subsample.get(), workers, ground);
   ground.mode = found.gaussian.mode;
   ground.misfit = found.gaussian.misfit;
   ground.peaks = found.peaks;
@@ -96,19 +95,17 @@ Survey lay_groundwork(Posterior& posterior, const Data& data, const Guess& guess
 void check_noise_near_mode(const Sampling& sampling) {
   Matrix points = pilot_points(sampling.posterior.dimension(), sampling.settings.seed);
   sampling.whitened.restore(points);
-  checked_noise(sampling.posterior, sampling.data, {Want::kGradient, std::move(points)},
-                sampling.context.workers);
+  checked_noise(sampling.posterior, sampling.rows, {Want::kGradient, std::move(points)});
 }
 
 double noise_at_draws(const Sampling& sampling) {
   const Want want = sampling.ground.independence ? Want::kValue : Want::kGradient;
   try {
     return checked_noise(
-        sampling.posterior, sampling.data,
+        sampling.posterior, sampling.rows,
         {want, spaced_draws(sampling.journal.store(), sampling.settings, sampling.posterior,
                             sampling.settings.kept_draws(), kPilotPoints)
-                   .points},
-        sampling.context.workers);
+                   .points});
   } catch (const PrecisionError&) {
     sampling.journal.require_double();
     throw;
@@ -117,41 +114,41 @@ double noise_at_draws(const Sampling& sampling) {
 
 // A machine that crashed may have been miscounting just before. And a run that leaves single
 // precision will not meet that one's last check.
-bool drops_wrong_draws(Journal& journal, const FitSettings& settings, const Data& data,
+bool drops_wrong_draws(Journal& journal, const FitSettings& settings, Rows& rows,
                        const Model& model, Workers& workers) {
   if (!journal.started()) return false;
   const auto& plan = journal.groundwork().independence;
   if (journal.standing().single && !settings.is_single() && !(plan && plan->shortcut) &&
-      stored_noise(journal, settings, data, model, workers) > kMaxRoundingNoise) {
+      stored_noise(journal, settings, rows, model, workers) > kMaxRoundingNoise) {
     journal.require_double();
     return true;
   }
   if (journal.standing().trusted || journal.furthest() == 0) return false;
   try {
-    audit(journal, data, model, workers);
+    audit(journal, rows, model, workers);
     return false;
   } catch (const DeviceError&) {
     return true;
   }
 }
 
-FitReport attempt(const Data& data, const Model& model, const Guess& guess,
-                  const FitSettings& settings, Journal& journal, const FitContext& context) {
+FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
+                  Journal& journal, const FitContext& context) {
   Workers& workers = context.workers;
   FitReport report;
-  report.dropped_draws = drops_wrong_draws(journal, settings, data, model, workers);
+  report.dropped_draws = drops_wrong_draws(journal, settings, rows, model, workers);
   const std::unique_ptr<Likelihood> own =
-      context.loaded != nullptr ? nullptr : load(data, settings, context);
+      context.loaded != nullptr ? nullptr : load(*rows.view(), settings, context);
   context.timeline.end_phase("data");
 
   Posterior posterior(own ? *own : *context.loaded, model, workers);
   Groundwork ground = journal.started() ? journal.groundwork() : Groundwork();
   std::optional<Survey> found;
-  if (!journal.started()) found = lay_groundwork(posterior, data, guess, settings, workers, ground);
+  if (!journal.started()) found = lay_groundwork(posterior, rows, guess, settings, workers, ground);
   Coordinates coordinates(posterior, ground, workers);
   Whitened& whitened = coordinates.whitened;
   const Recorder recorder(settings, journal.store(), posterior, whitened);
-  const Sampling sampling{data, settings, ground, posterior, whitened, recorder, journal, context};
+  const Sampling sampling{rows, settings, ground, posterior, whitened, recorder, journal, context};
   if (!found && settings.is_single() && !journal.standing().single) check_noise_near_mode(sampling);
   context.timeline.end_phase("mode");
 
@@ -171,13 +168,13 @@ FitReport attempt(const Data& data, const Model& model, const Guess& guess,
 
 }  // namespace
 
-FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings,
+FitReport fit(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
               Journal& journal, const FitContext& context) {
   if (settings.is_single() && journal.needs_double()) {
     throw PrecisionError("single precision has proved too coarse for this run");
   }
   try {
-    return attempt(data, model, guess, settings, journal, context);
+    return attempt(rows, model, guess, settings, journal, context);
   } catch (const PrecisionError&) {
     if (!journal.started()) journal.require_double();
     journal.save();

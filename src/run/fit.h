@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "diagnostics/convergence.h"
-#include "likelihood/data.h"
+#include "likelihood/rows.h"
 #include "model/posterior.h"
 #include "run/journal.h"
 #include "run/survey.h"
@@ -35,12 +35,15 @@ struct FitContext {
   Workers& workers;
   Timeline& timeline;
   std::function<void(const Progress&)> on_progress;
-  Likelihood* loaded = nullptr;  // of the data, if the device holds it already
+  Likelihood* loaded = nullptr;  // of the rows, if they are remote or on the device already
+
+  // Before NUTS starts or goes on, with about how many passes it will make. It may throw.
+  std::function<void(double passes, Refusal why)> on_nuts = nullptr;
 };
 
 // Goes on from where the journal stands. If it throws, the journal is saved, and holds nothing that
 // is known to be wrong.
-FitReport fit(const Data& data, const Model& model, const Guess& guess, const FitSettings& settings,
+FitReport fit(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
               Journal& journal, const FitContext& context);
 
 }  // namespace bayesgpu

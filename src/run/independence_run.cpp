@@ -27,11 +27,15 @@ constexpr size_t kMaxBatchValues = size_t{1} << 19;
 constexpr double kLongRepeat = 10;
 constexpr double kLongShare = 0.005;
 
+bool has_no_other_way(const FitSettings& settings) {
+  return settings.remote && settings.remote->reloaded;
+}
+
 Refusal refusal_before_pilot(const Sampling& sampling, const Survey& found) {
   if (sampling.ground.pooling) return Refusal::kHierarchical;
   if (found.peaks.size() > 1) return Refusal::kSeveralModes;
   if (sampling.settings.algorithm == Algorithm::kIndependence) return Refusal::kNone;
-  if (!found.log_concave) return Refusal::kNotLogConcave;
+  if (!found.log_concave && !has_no_other_way(sampling.settings)) return Refusal::kNotLogConcave;
   const bool usable =
       std::isfinite(found.gaussian.misfit) && found.gaussian.mode.factor->is_dense();
   return usable ? Refusal::kNone : Refusal::kNotGaussian;
@@ -56,7 +60,7 @@ Refusal begin_independence(const Sampling& sampling, const Survey& found,
     return refusal;
   }
 
-  const Costs costs(sampling.data, settings);
+  const Costs costs(sampling.rows.extent(), settings);
   const Pilot pilot =
       run_pilot(sampling.whitened, found.gaussian, settings.seed,
                 kLongPilot * costs.full_step() > kNegligibleCost, sampling.context.workers);
@@ -75,7 +79,8 @@ Refusal begin_independence(const Sampling& sampling, const Survey& found,
   ground.refused->steps_per_draw = static_cast<int>(plan.steps_per_draw);
   ground.warmup = {settings.iter_warmup.value_or(kIndependenceWarmup), {}};
   const double length = 1 + static_cast<double>(ground.warmup.iterations) / settings.iter_sampling;
-  if (automatic && cost_per_draw(plan, costs) * length > costs.nuts(ground.misfit)) {
+  if (automatic && !has_no_other_way(settings) &&
+      cost_per_draw(plan, costs) * length > costs.nuts(ground.misfit)) {
     return Refusal::kDearer;
   }
 
@@ -103,10 +108,12 @@ void draw_all(const Sampling& sampling, const ThinnedStep* thinned) {
   IndependenceSettings settings{sampling.settings.seed, plan.steps_per_draw,
                                 warmup + sampling.settings.iter_sampling};
   settings.thinned = thinned;
-  const double cost = cost_per_draw(plan, Costs(sampling.data, sampling.settings));
+  const double cost = cost_per_draw(plan, Costs(sampling.rows.extent(), sampling.settings));
+  const size_t brief = 32 + static_cast<size_t>(kBatchCost * plan.steps_per_draw / cost);
+  // A round trip to remote rows is dear, so there progress shows less often.
   settings.points_at_once =
       std::min({settings.points_at_once, kMaxBatchValues / plan.proposal.dimension() + 1,
-                32 + static_cast<size_t>(kBatchCost * plan.steps_per_draw / cost)});
+                sampling.settings.remote ? settings.points_at_once : brief});
   const uint64_t passes = sampling.journal.standing().passes;
   IndependenceSampler sampler(sampling.whitened, plan.proposal, settings,
                               sampling.journal.standing().independence, sampling.context.workers);
@@ -144,7 +151,7 @@ Refusal run_independence(const Sampling& sampling, const Survey* found) {
   const auto [weights, steps] = telling_weights(*ground.independence, state);
   const bool stuck = is_stuck(sampling, state);
   if (!stuck && !has_heavy_tail(weights, steps)) return Refusal::kNone;
-  ground.refused = independence_report(*ground.independence, state, sampling.data.rows);
+  ground.refused = independence_report(*ground.independence, state, sampling.rows.extent().rows);
   ground.independence.reset();
   sampling.journal.clear();
   return stuck ? Refusal::kStuck : Refusal::kHeavyTail;

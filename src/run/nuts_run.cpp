@@ -3,12 +3,20 @@
 #include <limits>
 #include <utility>
 
+#include "run/costs.h"
 #include "run/starts.h"
 #include "run/supervisor.h"
 #include "sampler/ensemble.h"
 
 namespace bayesgpu {
 namespace {
+
+void announce(const Sampling& sampling, uint32_t done) {
+  if (!sampling.context.on_nuts) return;
+  const double left = sampling.ground.warmup.iterations + sampling.settings.iter_sampling - done;
+  sampling.context.on_nuts(left * Costs(sampling.rows.extent(), sampling.settings).leapfrogs(),
+                           sampling.ground.refusal);
+}
 
 void begin_nuts(const Sampling& sampling) {
   const FitSettings& settings = sampling.settings;
@@ -18,6 +26,7 @@ void begin_nuts(const Sampling& sampling) {
                             ? std::numeric_limits<double>::infinity()
                             : ground.misfit;
   ground.warmup = plan_warmup(misfit, settings.iter_warmup);
+  announce(sampling, 0);
   const Matrix starts = chain_starts(settings, sampling.posterior, sampling.whitened, ground.peaks);
   Standing standing;
   standing.single = settings.is_single();
@@ -43,7 +52,11 @@ std::vector<Chain> make_chains(const Sampling& sampling) {
 }  // namespace
 
 void run_nuts(const Sampling& sampling) {
-  if (!sampling.journal.started()) begin_nuts(sampling);
+  if (sampling.journal.started()) {
+    announce(sampling, sampling.journal.slowest());
+  } else {
+    begin_nuts(sampling);
+  }
   Ensemble ensemble(make_chains(sampling), sampling.context.workers);
   const uint32_t warmup = sampling.ground.warmup.iterations;
   const auto record = [&](size_t id, const Chain& chain) {

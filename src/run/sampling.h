@@ -7,7 +7,7 @@
 namespace bayesgpu {
 
 struct Sampling {
-  const Data& data;
+  Rows& rows;
   const FitSettings& settings;
   Groundwork& ground;  // each sampler adds its own part before it begins the journal
   Posterior& posterior;

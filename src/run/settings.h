@@ -1,17 +1,25 @@
 // What a fit is asked for, and where its draws go.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 
-#include "opencl/opencl_likelihood.h"
+#include "run/split.h"
 
 namespace bayesgpu {
 
 enum class Algorithm : uint8_t { kAuto, kNuts, kIndependence };
 
 constexpr uint32_t kMaxIterations = 1000000000;  // of warm-up, and again after it
+
+// Where rows are that this process does not hold.
+struct Remote {
+  bool on_device = false;  // some of them are
+  bool single = false;
+  bool reloaded = false;  // for each question, which rules out NUTS
+};
 
 struct FitSettings {
   Algorithm algorithm = Algorithm::kAuto;
@@ -28,12 +36,17 @@ struct FitSettings {
   Matrix init;
   std::optional<double> init_radius;
 
-  std::optional<opencl::Target> device;  // empty for the native back end
-  double save_every = 10;                // seconds; it changes no draw
+  Split split;
+  std::optional<Remote> remote;
+  double save_every = 10;  // seconds; it changes no draw
   bool find_collinear = true;
   bool always_thin = false;  // for tests: small data never reads few rows, as that saves nothing
 
-  bool is_single() const { return device && device->single; }
+  bool uses_device() const { return remote ? remote->on_device : !split.empty(); }
+  bool is_single() const {
+    const auto single = [](const Allotment& allotment) { return allotment.target.single; };
+    return remote ? remote->single : std::any_of(split.begin(), split.end(), single);
+  }
   bool has_init() const { return init_radius || init.columns() > 0; }
   size_t kept_draws() const { return ceil_div(iter_sampling, thin); }
 };

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "native/thinning.h"
-#include "run/verify.h"
 
 namespace bayesgpu {
 namespace {
@@ -26,11 +25,11 @@ Matrix directions_of(const Factor& factor, size_t dimension) {
   return directions;
 }
 
-// The bounds need coefficients that are linear in the whitened point.
+// The bounds need the rows at hand, and coefficients that are linear in the whitened point.
 bool can_be_bounded(const Sampling& sampling) {
-  const Data& data = sampling.data;
-  return third_derivative_bound(data.family) != nullptr && !data.sparse && data.rows > 0 &&
-         sampling.ground.mode.factor->is_dense() &&
+  const Data* data = sampling.rows.view();
+  return data != nullptr && third_derivative_bound(data->family) != nullptr && !data->sparse &&
+         data->rows > 0 && sampling.ground.mode.factor->is_dense() &&
          sampling.posterior.parameters().logarithms().empty();
 }
 
@@ -43,14 +42,15 @@ Shortcut::Shortcut(const Sampling& sampling, Likelihood& exact)
       directions_(directions_of(*sampling.ground.mode.factor, posterior_.dimension())) {}
 
 std::unique_ptr<Shortcut> Shortcut::expand(const Sampling& sampling) {
-  HostLikelihood host(sampling.data, sampling.context.workers);
+  const auto host = sampling.rows.exact();
   return std::make_unique<Shortcut>(
-      sampling, sampling.settings.is_single() ? host : sampling.posterior.likelihood());
+      sampling, sampling.settings.is_single() ? *host : sampling.posterior.likelihood());
 }
 
 void Shortcut::bound_rows(const Sampling& sampling) {
   remainders_.reset();
-  remainders_ = native::make_remainders(sampling.data, third_derivative_bound(sampling.data.family),
+  const Data& data = *sampling.rows.view();
+  remainders_ = native::make_remainders(data, third_derivative_bound(data.family),
                                         {sampling.ground.mode.point, directions_, plan_.radius},
                                         sampling.context.workers);
 }

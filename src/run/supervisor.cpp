@@ -67,19 +67,19 @@ class Supervisor {
   void note() {
     Standing standing = stepper_.standing();
     standing.single = sampling_.settings.is_single() || journal_.standing().single;
-    standing.trusted = !sampling_.settings.device;
+    standing.trusted = !sampling_.settings.uses_device();
     journal_.note(std::move(standing));
   }
 
   void settle(bool with_audit) {
     note();
-    if (with_audit && sampling_.settings.device) audit_with(&sampling_.whitened);
+    if (with_audit && sampling_.settings.uses_device()) audit_with(&sampling_.whitened);
     journal_.start_saving();
   }
 
   void audit_with(Density* device) {
     const double start = now();
-    audit(journal_, sampling_.data, sampling_.posterior.model(), context_.workers, device, turn_++);
+    audit(journal_, sampling_.rows, sampling_.posterior.model(), context_.workers, device, turn_++);
     next_audit_ = now() + (now() - start) / kAuditShare;
   }
 

@@ -6,7 +6,6 @@
 #include <limits>
 #include <utility>
 
-#include "run/verify.h"
 #include "run/walls.h"
 #include "sampler/feasible.h"
 #include "sampler/newton.h"
@@ -17,29 +16,27 @@ namespace bayesgpu {
 namespace {
 
 // The natural parameters whose linear predictors are nearest to the guess's level.
-Vector least_squares(const Model& model, Data data, const Guess& guess, Workers& workers) {
-  const Vector level(data.user_row(data.rows - 1) + 1, guess.level);
-  data.family = {"gaussian", "identity"};
-  data.response = level.data();
+Vector least_squares(const Model& model, Rows& rows, const Guess& guess, Workers& workers) {
+  const auto likelihood = rows.squared_distance(guess.level);
   Model plain = model;
-  plain.shape = data.shape();
-  plain.priors.assign(data.columns(), Prior{});
-  HostLikelihood likelihood(data, workers);
-  Posterior posterior(likelihood, plain, workers);
-  const Vector coefficients = find_mode(posterior, Vector(data.columns())).point;
+  plain.shape = likelihood->shape();
+  plain.priors.assign(plain.shape.columns, Prior{});
+  Posterior posterior(*likelihood, plain, workers);
+  const Vector coefficients = find_mode(posterior, Vector(plain.shape.columns)).point;
   Vector natural = guess.natural;
   std::copy(coefficients.begin(), coefficients.end(), natural.begin());
   return natural;
 }
 
-Vector first_point(Posterior& posterior, const Data& data, const Guess& guess, const Vector& init,
+Vector first_point(Posterior& posterior, Rows& rows, const Guess& guess, const Vector& init,
                    Workers& workers) {
   const Parameters& parameters = posterior.parameters();
   const double least = guess.small_coefficient();
   Vector point = parameters.from_natural(guess.natural, least);
   if (is_feasible(posterior, point)) return point;
-  if (init.empty() && data.rows > 0 && data.family.predictors == 1 && !data.family.ordinal) {
-    point = parameters.from_natural(least_squares(posterior.model(), data, guess, workers), least);
+  const Model& model = posterior.model();
+  if (init.empty() && rows.extent().rows > 0 && model.shape.predictors == 1 && !model.ordinal) {
+    point = parameters.from_natural(least_squares(model, rows, guess, workers), least);
   }
   return feasible_by_init(posterior, point, init);
 }
@@ -103,16 +100,16 @@ Vector feasible_by_init(Posterior& posterior, Vector point, const Vector& init) 
   throw ModelError("No starting values were found at which every row is possible.");
 }
 
-Survey survey(Likelihood& likelihood, const Model& model, const Data& data, const Guess& guess,
+Survey survey(Likelihood& likelihood, const Model& model, Rows& rows, const Guess& guess,
               const SurveySettings& settings, Workers& workers) {
   Cushioned cushioned(likelihood);
   Posterior posterior(cushioned, model, workers);
-  const bool bounded = guess.side != 0 && data.rows > 0;
-  const Vector start = first_point(posterior, data, guess, settings.init, workers);
+  const bool bounded = guess.side != 0 && rows.extent().rows > 0;
+  const Vector start = first_point(posterior, rows, guess, settings.init, workers);
   HeldAuxiliaries held(posterior);
   const bool log_concave = is_log_concave(model, guess);
   bool hold = guess.few_rows;
-  Mode best = bounded ? find_cushioned_mode(posterior, cushioned, data, guess.side, start)
+  Mode best = bounded ? find_cushioned_mode(posterior, cushioned, rows, guess.side, start)
               : hold  ? find_mode(held, start)
                       : climb(posterior, start, guess, log_concave ? settings.subsample : nullptr);
   if (!best.converged && is_spike(model, guess, start, best.point)) {
@@ -121,9 +118,9 @@ Survey survey(Likelihood& likelihood, const Model& model, const Data& data, cons
   }
 
   std::vector<Peak> peaks;
-  if (data.rows > 0) {
+  if (rows.extent().rows > 0) {
     peaks = find_peaks(posterior, best, guess,
-                       {settings.seed, settings.chains, data.total_weight(), hold, log_concave});
+                       {settings.seed, settings.chains, rows.extent().weight, hold, log_concave});
   }
   CurvedDensity& searched = hold ? static_cast<CurvedDensity&>(held) : posterior;
   Approximation gaussian = approximate(searched, std::move(best), settings.seed);
@@ -132,7 +129,7 @@ Survey survey(Likelihood& likelihood, const Model& model, const Data& data, cons
   if (hold) mode.scaling = NoiseScaling::at(posterior, mode.point, *mode.factor);
   if (hold || !cushioned.walls().empty()) gaussian.misfit = std::numeric_limits<double>::infinity();
   std::vector<Wall> walls;
-  if (bounded) walls = walls_in_reach(posterior, cushioned, data, guess.side, mode);
+  if (bounded) walls = walls_in_reach(posterior, cushioned, rows, guess.side, mode);
   if (peaks.size() < 2) peaks = {{mode.point, 1}};
   return {std::move(gaussian), std::move(peaks), std::move(walls), log_concave};
 }

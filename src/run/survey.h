@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "likelihood/boundary.h"
+#include "likelihood/rows.h"
 #include "run/peaks.h"
 #include "run/subsample.h"
 #include "sampler/approximation.h"
@@ -29,7 +29,7 @@ struct SurveySettings {
 Vector feasible_by_init(Posterior& posterior, Vector point, const Vector& init);
 
 // Throws ImproperError, or ModelError if it finds no point that the link allows.
-Survey survey(Likelihood& likelihood, const Model& model, const Data& data, const Guess& guess,
+Survey survey(Likelihood& likelihood, const Model& model, Rows& rows, const Guess& guess,
               const SurveySettings& settings, Workers& workers);
 
 }  // namespace bayesgpu

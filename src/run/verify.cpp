@@ -14,8 +14,6 @@ namespace {
 
 constexpr size_t kMaxTestSide = 200;  // of a whole curvature
 constexpr size_t kTestPoints = 4;
-constexpr size_t kHostValues = size_t{1} << 20;  // packed on the host at one time
-constexpr size_t kMinHostRows = 64;
 
 void compare(const char* quantity, const Vector& device, const Vector& host, double tolerance) {
   double magnitude = 0;
@@ -31,16 +29,6 @@ void compare(const char* quantity, const Vector& device, const Vector& host, dou
 }
 
 }  // namespace
-
-void HostLikelihood::await(Evaluation& evaluation) {
-  const size_t entries = std::max(kHostValues, kMinHostRows * data_.columns());
-  for (size_t row = 0, count = 0; row < data_.rows; row += count) {
-    count = data_.rows_within(row, entries);
-    const auto shard = native::make_likelihood(data_.slice(row, count), workers_);
-    shard->submit(evaluation);
-    shard->await(evaluation);
-  }
-}
 
 void self_test(const Data& data, const opencl::Target& target, Workers& workers) {
   const TestRows rows(data);
@@ -65,12 +53,10 @@ void self_test(const Data& data, const opencl::Target& target, Workers& workers)
   }
 }
 
-double rounding_noise(Likelihood& likelihood, const Data& data, Evaluation question,
-                      Workers& workers) {
+double rounding_noise(Likelihood& likelihood, Rows& rows, Evaluation question) {
   Evaluation ours(Want::kValue, question.points);
   likelihood.evaluate(question);
-  HostLikelihood(data, workers).evaluate(ours);
-
+  rows.exact()->evaluate(ours);
   return error_spread(question.values, ours.values);
 }
 

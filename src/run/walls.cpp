@@ -42,7 +42,7 @@ Vector far_along_flat_direction(Posterior& posterior, const Mode& mode) {
 
 }  // namespace
 
-Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, const Data& data, double side,
+Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, Rows& rows, double side,
                          const Vector& start) {
   Mode mode = find_mode(posterior, start);
   while (likelihood.walls().size() < kMaxCushions) {
@@ -50,7 +50,7 @@ Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, const Data
     if (mode.converged && !singular) break;
     const Vector natural =
         natural_of(posterior, singular ? far_along_flat_direction(posterior, mode) : mode.point);
-    Wall wall = nearest_walls(data, side, natural, 1, posterior.workers()).front();
+    Wall wall = rows.walls(side, natural, 1).front();
     const double first_slack = wall.slack(natural_of(posterior, start).data());
     if (!(wall.slack(natural.data()) < kTouching * first_slack)) break;
     likelihood.add(std::move(wall));
@@ -63,11 +63,11 @@ Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, const Data
 }
 
 std::vector<Wall> walls_in_reach(const Posterior& posterior, const Cushioned& likelihood,
-                                 const Data& data, double side, const Mode& mode) {
+                                 Rows& rows, double side, const Mode& mode) {
   const std::vector<size_t>& logarithms = posterior.parameters().logarithms();
-  if (!logarithms.empty() && logarithms.front() < data.columns()) return {};
+  if (!logarithms.empty() && logarithms.front() < rows.extent().shape.columns) return {};
   const size_t count = std::min(kMaxCandidates, ceil_div(kMaxWallValues, mode.point.size()));
-  std::vector<Wall> candidates = nearest_walls(data, side, mode.point, count, posterior.workers());
+  std::vector<Wall> candidates = rows.walls(side, mode.point, count);
   candidates.insert(candidates.end(), likelihood.walls().begin(), likelihood.walls().end());
 
   // With normals of unit length, an offset is a distance.

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "likelihood/boundary.h"
+#include "likelihood/rows.h"
 #include "model/posterior.h"
 #include "model/whitened.h"
 
@@ -11,13 +11,13 @@ namespace bayesgpu {
 
 // `posterior` is over `likelihood`. Each time Newton's method runs into a wall, that is cushioned,
 // and the search goes on.
-Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, const Data& data, double side,
+Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, Rows& rows, double side,
                          const Vector& start);
 
 // The walls that chains can reach from the mode, in whitened coordinates. One that is missed costs
 // divergences, and no accuracy. There are none where a coefficient is a logarithm, as they would
 // not be flat.
 std::vector<Wall> walls_in_reach(const Posterior& posterior, const Cushioned& likelihood,
-                                 const Data& data, double side, const Mode& mode);
+                                 Rows& rows, double side, const Mode& mode);
 
 }  // namespace bayesgpu

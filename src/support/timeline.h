@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
 #include <vector>
 
 #include "support/matrix.h"
@@ -32,14 +33,22 @@ class Timeline {
     phases_.push_back({name, start, now() - start});
   }
 
-  bool wants_commands() const { return trace_commands_ && commands_.size() < kMaxCommands; }
-  void add_command(const Span& span) { commands_.push_back(span); }
+  // Each device's thread may call these two.
+  bool wants_commands() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return trace_commands_ && commands_.size() < kMaxCommands;
+  }
+  void add_command(const Span& span) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    commands_.push_back(span);
+  }
 
   const std::vector<Span>& phases() const { return phases_; }
   const std::vector<Span>& commands() const { return commands_; }
 
  private:
   bool trace_commands_;
+  mutable std::mutex mutex_;
   std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
   std::vector<Span> phases_;
   std::vector<Span> commands_;

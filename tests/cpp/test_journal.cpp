@@ -6,6 +6,7 @@
 
 #include "fixtures.h"
 #include "run/fit.h"
+#include "run/local_rows.h"
 #include "run/summary.h"
 
 using namespace bayesgpu;
@@ -80,7 +81,8 @@ struct SmallRun {
   FitReport finish() {
     Workers workers(1);
     Timeline timeline;
-    return fit(data, model, {Vector(3)}, settings, journal, {workers, timeline, nullptr});
+    LocalRows rows(data, workers);
+    return fit(rows, model, {Vector(3)}, settings, journal, {workers, timeline, nullptr});
   }
 };
 

@@ -6,6 +6,7 @@
 #include "opencl/plan.h"
 #include "opencl/programs.h"
 #include "run/fit.h"
+#include "run/local_rows.h"
 #include "run/verify.h"
 
 using namespace bayesgpu;
@@ -49,13 +50,14 @@ void fit_once(const Problem& problem, const opencl::Target& target, Workers& wor
   FitSettings settings;
   settings.algorithm = Algorithm::kNuts;
   settings.iter_sampling = 20;
-  settings.device = target;
+  settings.split = {{target, problem.data().rows}};
   const size_t columns = problem.data().columns();
   Vector draws(80 * (columns + 1));
   Vector sampler(80 * kSamplerVariables.size());
   Timeline timeline;
   Journal journal(settings, columns, {draws.data(), sampler.data()});
-  fit(problem.data(), normal_model(problem.data()), {Vector(columns)}, settings, journal,
+  LocalRows rows(problem.data(), workers);
+  fit(rows, normal_model(problem.data()), {Vector(columns)}, settings, journal,
       {workers, timeline, nullptr});
 }
 
@@ -170,8 +172,9 @@ TEST_CASE("single precision keeps a long sum's noise far below the limit", "[ope
   const auto likelihood =
       opencl::make_likelihood(problem.data(), test_target(true), workers, timeline);
   // The sum is near 277,000, where floats are 0.03 apart.
-  const double noise = rounding_noise(*likelihood, problem.data(),
-                                      {Want::kValue, normal_matrix(21, 8, 1, 0.003)}, workers);
+  LocalRows rows(problem.data(), workers);
+  const double noise =
+      rounding_noise(*likelihood, rows, {Want::kValue, normal_matrix(21, 8, 1, 0.003)});
   CHECK(noise > 0);
   CHECK(noise < kMaxRoundingNoise / 4);
 }
@@ -224,8 +227,8 @@ TEST_CASE("a device that cannot do the job is refused with the reason", "[opencl
   opencl::DeviceInfo device = test_target().device;
   device.has_double = false;
   CHECK_THROWS_WITH(opencl::make_plan(problem.data(), device, false), Contains("no double"));
-  device.memory = 500000;
-  CHECK_THROWS_WITH(opencl::make_plan(problem.data(), device, true), Contains("the data needs"));
+  device.max_group = 16;
+  CHECK_THROWS_WITH(opencl::make_plan(problem.data(), device, true), Contains("work-groups"));
 }
 
 TEST_CASE("errors are reported by name") {

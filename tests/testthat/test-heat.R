@@ -1,5 +1,5 @@
 data <- simulate_logit()
-card <- list(device = "Card", device_type = "gpu", pci = "0000:01:00.0")
+card <- list(devices = data.frame(name = "Card", type = "gpu", pci = "0:1:0"))
 
 # A sensor that gives these readings, and then the last for ever. Returns an
 # environment that counts the `reads`.

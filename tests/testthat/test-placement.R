@@ -34,8 +34,10 @@ placed <- function(
   failing = character()
 ) {
   run_somewhere(check_placement(device, ids, precision), 1, function(place) {
-    name <- if (place$backend == "native") "native" else place$device
-    where <- paste(name, place$precision)
+    where <- toString(paste(
+      place$devices$name %||% "native",
+      place$devices$precision %||% "double"
+    ))
     if (where %in% names(failing)) {
       stop(errorCondition(
         "why",

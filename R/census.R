@@ -1,0 +1,93 @@
+# All that a model takes from its rows before it is fitted.
+
+# Returns:
+#   columns     the predictors' summary; see `ColumnSummary` in the core
+#   y           the same for the response. Both count frequencies, not trials
+#   weighted_y  the response's, with trials and known errors too
+#   offset      its `min`, `max`, `mean`, and the logarithm of its exp's mean
+#   counts      the weight of each of the outcome's levels, if it has levels
+take_census <- function(data, outcome, threads) {
+  y <- summarise_vector(data$response, data, outcome$frequencies)
+  list(
+    columns = summarise_predictors(data, outcome$frequencies, threads),
+    y = y,
+    weighted_y = if (identical(data$weights, outcome$frequencies)) {
+      y
+    } else {
+      summarise_vector(data$response, data, data$weights)
+    },
+    offset = summarise_offset(take_rows(data$offset, data$kept) %||% 0),
+    counts = if (!is.null(outcome$levels)) {
+      level_counts(data, length(outcome$levels))
+    }
+  )
+}
+
+summarise_offset <- function(offset) {
+  top <- max(offset)
+  list(
+    min = min(offset),
+    max = top,
+    mean = mean(offset),
+    log_mean = top + log(mean(exp(offset - top)))
+  )
+}
+
+level_counts <- function(data, levels) {
+  y <- take_rows(data$response, data$kept)
+  weights <- take_rows(data$weights, data$kept) %||% rep(1, length(y))
+  totals <- rowsum(weights, as.integer(y))
+  replace(numeric(levels), as.integer(rownames(totals)) + 1, totals)
+}
+
+# The summary of all the rows, from those of some, which have these `weights`.
+join_summaries <- function(summaries, weights) {
+  field <- \(name) do.call(rbind, lapply(summaries, `[[`, name))
+  shares <- weights / sum(weights)
+  means <- field("mean")
+  from <- \(x, origin) x - rep(origin, each = nrow(x))
+  mean <- means[1, ] + colSums(shares * from(means, means[1, ]))
+  gaps <- from(means, mean)
+  # In units of the largest spread, no square overflows.
+  unit <- pmax(apply(rbind(field("sd"), abs(gaps)), 2, max), 1e-300)
+  squared <- \(x) (x / rep(unit, each = nrow(x)))^2
+  divisor <- \(weight) pmax(weight - 1, weight / 2)
+  squares <- divisor(weights) * squared(field("sd")) + weights * squared(gaps)
+  middle <- weighted_medians(field("middle"), shares)
+  distances <- pmax(
+    field("typical_distance"),
+    abs(from(field("middle"), middle))
+  )
+  list(
+    bad_row = rep(NA_real_, length(mean)),
+    mean = mean,
+    sd = unit * sqrt(colSums(squares) / divisor(sum(weights))),
+    middle = middle,
+    typical_distance = weighted_medians(distances, shares),
+    has_gaps = colSums(field("has_gaps")) > 0,
+    constant = colSums(!field("constant") | gaps != 0) == 0
+  )
+}
+
+weighted_medians <- function(x, shares) {
+  vapply(
+    seq_len(ncol(x)),
+    function(j) {
+      rising <- order(x[, j])
+      x[rising[[which.max(cumsum(shares[rising]) >= 0.5)]], j]
+    },
+    0
+  )
+}
+
+join_offsets <- function(offsets, rows) {
+  field <- \(name) vapply(offsets, `[[`, 0, name)
+  shares <- rows / sum(rows)
+  top <- max(field("max"))
+  list(
+    min = min(field("min")),
+    max = top,
+    mean = sum(shares * field("mean")),
+    log_mean = top + log(sum(shares * exp(field("log_mean") - top)))
+  )
+}

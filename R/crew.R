@@ -1,0 +1,169 @@
+# The workers of a cluster, or this process in their place: sending them tasks,
+# and bringing back values and conditions. The parallel package carries both.
+#
+# A task is the name of a function of ours. Its first argument is the worker's
+# `desk`, an environment that lasts until the crew is dismissed.
+
+check_cluster <- function(cluster) {
+  if (
+    !is.null(cluster) && (!inherits(cluster, "cluster") || !length(cluster))
+  ) {
+    allowed <- "NULL, or a cluster as from `parallel::makeCluster()`"
+    abort_argument("cluster", allowed, cluster)
+  }
+  cluster
+}
+
+new_crew <- function(cluster) {
+  list2env(list(cluster = cluster, size = max(length(cluster), 1), trips = 0L))
+}
+
+# The numbers from 1 to `count` that fall to each worker.
+deal <- function(count, crew) {
+  lapply(seq_len(crew$size), function(worker) {
+    which((seq_len(count) - 1) %% crew$size + 1 == worker)
+  })
+}
+
+# The first task, with its own `arguments` for each worker. Returns the values.
+start_crew <- function(crew, task, arguments) {
+  if (is.null(crew$cluster)) {
+    crew$desk <- new_desk(1L)
+    crew$seats <- list(NULL)
+    return(call_crew(crew, task, arguments[[1]]))
+  }
+  common <- list(version = own_version(), libraries = .libPaths(), task = task)
+  replies <- round_trip(crew, function(token) {
+    orders <- lapply(seq_along(arguments), function(i) {
+      c(common, list(token = token, worker = i, arguments = arguments[[i]]))
+    })
+    parallel::clusterApply(crew$cluster, orders, courier)
+  })
+  machines <- vapply(replies, `[[`, "", "machine")
+  crew$seats <- lapply(seq_along(machines), function(i) {
+    beside <- machines == machines[[i]]
+    list(number = sum(beside[seq_len(i)]), count = sum(beside))
+  })
+  lapply(replies, `[[`, "value")
+}
+
+# A later task, the same for all. Returns the values in the workers' order.
+call_crew <- function(crew, task, arguments) {
+  if (is.null(crew$cluster)) {
+    crew$trips <- crew$trips + 1L
+    return(list(perform(crew$desk, task, arguments)))
+  }
+  replies <- round_trip(crew, function(token) {
+    order <- list(token = token, task = task, arguments = arguments)
+    parallel::clusterCall(crew$cluster, courier, order)
+  })
+  lapply(replies, `[[`, "value")
+}
+
+dismiss <- function(crew) {
+  if (!is.null(crew$desk) || isTRUE(crew$in_step)) {
+    tryCatch(
+      call_crew(crew, "clear_desk", list()),
+      bayesgpu_cluster_error = \(e) NULL
+    )
+  }
+}
+
+own_version <- function() unname(getNamespaceVersion("bayesgpu"))
+
+# It runs before a worker has loaded bayesgpu.
+courier <- function(order) {
+  paths <- c(.libPaths(), order$libraries)
+  own <- tryCatch(loadNamespace("bayesgpu", paths), error = conditionMessage)
+  if (is.character(own)) {
+    list(token = order$token, absent = own)
+  } else {
+    own$serve(order)
+  }
+}
+environment(courier) <- baseenv()
+
+# A reply that is never collected stays in its socket, and is taken for the
+# answer to the next call. The token shows that.
+round_trip <- function(crew, send) {
+  token <- the$token <- (the$token %||% 0) + 1
+  crew$trips <- crew$trips + 1L
+  crew$in_step <- FALSE
+  pressed <- NULL
+  wait_once <- function(interrupt) {
+    if (is.null(pressed) && !is.null(findRestart("resume"))) {
+      pressed <<- interrupt
+      message(
+        "Stopping when the workers answer. Interrupt again to leave them."
+      )
+      invokeRestart("resume")
+    }
+  }
+  replies <- withCallingHandlers(
+    tryCatch(send(token), error = \(e) abort_lost_worker(first_line(e))),
+    interrupt = wait_once
+  )
+  replies <- check_replies(replies, token)
+  crew$in_step <- TRUE
+  if (!is.null(pressed)) {
+    signalCondition(pressed)
+    invokeRestart("abort")
+  }
+  raise_conditions(replies)
+  replies
+}
+
+abort_lost_worker <- function(why) {
+  abort(
+    "cluster",
+    "A worker of the cluster has died, or cannot be reached: {why}.",
+    "It may have run out of memory. Start a new cluster and repeat the call,
+     which resumes if it has a `checkpoint`.",
+    why = why
+  )
+}
+
+# Returns them in the workers' order, which not every kind of cluster keeps.
+check_replies <- function(replies, token) {
+  for (reply in replies) {
+    if (inherits(reply, "errorValue")) {
+      abort_lost_worker(paste("mirai's error", as.character(reply)[[1]]))
+    }
+    if (!is.list(reply) || !identical(reply$token, token)) {
+      abort(
+        "cluster",
+        "The cluster still holds answers to an earlier call, which was
+         interrupted or lost a worker.",
+        "Stop it, and start a new one."
+      )
+    }
+    if (!is.null(reply$absent)) {
+      abort(
+        "cluster",
+        "A worker cannot use bayesgpu {own_version()}: {why}.",
+        "Install that version on every machine of the cluster.",
+        why = reply$absent
+      )
+    }
+  }
+  numbers <- vapply(replies, \(reply) reply$worker %||% 0L, 0L)
+  if (!setequal(numbers, seq_along(replies))) {
+    abort_lost_worker("another process answered in its place")
+  }
+  replies[order(numbers)]
+}
+
+# What several workers say is said once.
+raise_conditions <- function(replies) {
+  said <- do.call(c, lapply(replies, `[[`, "said"))
+  for (condition in unique(said)) {
+    if (inherits(condition, "warning")) {
+      warning(condition)
+    } else {
+      message(condition)
+    }
+  }
+  for (reply in replies) {
+    if (!is.null(reply$error)) stop(reply$error)
+  }
+}

@@ -1,0 +1,111 @@
+# The fits of cross-validation, here or on a cluster.
+
+# For each of the `wanted` folds: its rows' `elpd` under a fit to the other
+# rows, and the labels of that fit's `problems`. All the fits share the whole
+# data's priors and standardised columns.
+score_folds <- function(job, cases, folds, wanted) {
+  fit <- job$fit
+  changes <- list(threads = job$threads, keep_data = FALSE)
+  refit <- prepare_refit(fit, cases, job$device, changes)
+  refit$request$seat <- job$seat
+  model <- refit$model
+  settings <- refit$settings
+  core <- replace(core_model(model, settings), "find_collinear", FALSE)
+  reduced <- reduce_data(model$data, model$family, job$threads)
+  terms <- likelihood_terms(cases, fit)
+  data <- case_data(job, cases, terms$weights)
+  residence <- cpp_open_residence(job$threads)
+  on.exit(the$uploads <- cpp_close_residence(residence))
+  heat <- new_heat_log()
+
+  lapply(wanted, function(fold) {
+    rows <- training_rows(model, reduced, folds != fold, job$threads)
+    settings$seed <- (as.double(fit$info$seed) + fold) %% .Machine$integer.max
+    run <- open_run(rows$data, core, settings)
+    on.exit(close_run(run))
+    run$heat <- heat
+    run$resident <- if (!is.null(rows$all)) {
+      list(residence = residence, data = rows$all)
+    }
+    result <- run_sampler(run, refit$request)
+    figures <- reduce_rows(
+      replace(job, "draws", list(result$draws)),
+      replace(data, "kept", list(as.double(which(folds == fold)))),
+      "log_lik",
+      "density",
+      addends = terms$addends
+    )
+    about <- list(model = fit$model, rows = result$stored_rows)
+    problems <- fit_problems(new_fit(result, about, settings))
+    list(
+      elpd = figures[1, , 1],
+      problems = vapply(problems, `[[`, "", "label")
+    )
+  })
+}
+
+# Each worker is sent the fit once, and takes every so many folds.
+score_on_cluster <- function(job, folds, cluster) {
+  crew <- new_crew(cluster)
+  on.exit(dismiss(crew))
+  hands <- deal(max(folds), crew)
+  start_crew(
+    crew,
+    "receive_folds",
+    lapply(hands, function(wanted) {
+      list(job = if (length(wanted) > 0) job, folds = folds, wanted = wanted)
+    })
+  )
+  scores <- call_crew(crew, "score_own_folds", list(crew$seats))
+  do.call(c, scores)[order(unlist(hands))]
+}
+
+receive_folds <- function(desk, ...) {
+  list2env(list(...), desk)
+  NULL
+}
+
+score_own_folds <- function(desk, seats) {
+  job <- desk$job
+  if (is.null(job)) {
+    return(list())
+  }
+  job$seat <- seats[[desk$worker]]
+  job$threads <- worker_threads(job$given_threads, job$seat)
+  score_folds(job, fitted_cases(job$fit), desk$folds, desk$wanted)
+}
+
+warn_about_folds <- function(labels) {
+  troubled <- which(lengths(labels) > 0)
+  if (length(troubled) > 0) {
+    warn(
+      "kfold",
+      "The fits without {cli::qty(length(folds))}fold{?s} {enumerate(folds)} had
+       problems: {toString(labels)}.",
+      "Fit the model with more `iter_sampling`, or narrower priors.",
+      folds = troubled,
+      labels = unique(unlist(labels))
+    )
+  }
+}
+
+# The `data` that has only the rows for which `training` is TRUE. Where a device
+# can keep its rows from fold to fold, `all` has them, the others with weight 0.
+training_rows <- function(model, reduced, training, threads) {
+  data <- model$data
+  if (reduced$method == "sufficient") {
+    data$kept <- as.double(which(training))
+    return(reduce_data(data, model$family, threads))
+  }
+  weights <- (data$weights %||% 1) * training
+  all <- reduced$data
+  if (reduced$method == "collapsed") {
+    sums <- rowsum(cbind(weights, weights * data$response), reduced$kinds)
+    pooled <- isTRUE(model$family$linear_in_y) & sums[, 1] > 0
+    all$response[all$kept[pooled]] <- sums[pooled, 2] / sums[pooled, 1]
+    weights <- replace(numeric(length(weights)), all$kept, sums[, 1])
+    data <- replace(all, "weights", list(weights))
+  }
+  data$kept <- as.double(which(weights > 0))
+  list(data = data, all = replace(all, "weights", list(weights)))
+}

@@ -1,0 +1,107 @@
+# A run whose rows are in shards. Each worker chooses its own place, and this
+# side decides what to do when one of them fails in mid-run.
+
+run_on_shards <- function(run, request) {
+  crew <- run$shards$crew
+  name <- if (is.null(crew$cluster)) "The device" else "A worker's device"
+  in_precision <- function(precision) {
+    with_new_contexts(
+      name,
+      \() attempt_on_shards(run, replace(request, "precision", precision)),
+      \() call_crew(crew, "renew_contexts", list())
+    )
+  }
+  result <- catch_failure(or_in_double(in_precision, request$precision))
+  if (!inherits(result, "error")) {
+    return(result)
+  }
+  report_failure(result, name, request, last = TRUE)
+  attempt_on_shards(run, check_placement("cpu", NULL, "auto"))
+}
+
+attempt_on_shards <- function(run, request) {
+  crew <- run$shards$crew
+  splits <- call_crew(
+    crew,
+    "place_shards",
+    list(
+      layout = run$data[c("family", "intercept", "centre", "scale")],
+      codes = run$shards$codes,
+      request = request,
+      seats = crew$seats,
+      limits = run$settings[c("max_temperature", "max_load")]
+    )
+  )
+  split <- do.call(rbind, splits)
+  if (!is.null(crew$cluster)) {
+    split$worker <- rep(seq_along(splits), vapply(splits, NROW, 0L))
+  }
+  place <- list(
+    targets = list(),
+    split = split,
+    remote = remote_rows(run, split)
+  )
+  attempt_run(run, place, list(max_load = 1))
+}
+
+# For `RemoteRows` in src/r_remote.h.
+remote_rows <- function(run, split) {
+  crew <- run$shards$crew
+  quickest <- Inf
+  ask <- function(question) {
+    started <- clock()
+    replies <- call_crew(crew, "ask_shards", list(question))
+    if (identical(question$want, 1L)) {
+      quickest <<- min(quickest, clock() - started)
+    }
+    peaks <- field_of(replies, "peak")
+    run$heat$peak <- if (all(is.na(peaks))) {
+      NA_real_
+    } else {
+      max(peaks, na.rm = TRUE)
+    }
+    run$heat$paused <- max(field_of(replies, "paused"))
+    answers <- lapply(replies, `[[`, "answer")
+    Reduce(\(a, b) join_answers(a, b, question), answers)
+  }
+  on_nuts <- function(passes, refusal) {
+    if (is.null(crew$cluster)) {
+      abort_reloading(
+        if (refusal > 0) refusal_text(refusal) else "it was begun"
+      )
+    }
+    announce_nuts(passes, quickest, refusal)
+  }
+  c(
+    run$data$totals,
+    list(
+      on_device = any(split$backend == "opencl"),
+      single = any(split$precision == "single"),
+      reloaded = is.null(crew$cluster),
+      ask = ask,
+      on_nuts = on_nuts
+    )
+  )
+}
+
+# A run that resumes has not yet timed a round trip.
+announce_nuts <- function(passes, seconds, refusal) {
+  inform(
+    "cluster",
+    paste0(
+      "NUTS makes a round trip to the workers for each step: about
+       {count_text(signif(passes, 2))} of them",
+      if (is.finite(seconds)) {
+        ", or {count_text(ceiling(signif(passes * seconds, 2)))} s at
+         {signif(1000 * seconds, 2)} ms each"
+      },
+      ", and more if the posterior is hard."
+    ),
+    if (refusal == 1) {
+      "With many rows, `algorithm = \"independence\"` may need only a few
+       dozen."
+    },
+    passes = passes,
+    seconds = seconds
+  )
+}

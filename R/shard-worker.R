@@ -1,0 +1,174 @@
+# The tasks of a process that has shards. See R/crew.R.
+
+# R frees a shard only when it next collects, which may be several shards on.
+bytes_between_collections <- 5e7
+
+# Returns a report on each. A worker of a cluster is told to `keep` the rows.
+read_shards <- function(
+  desk,
+  shards,
+  numbers,
+  labels,
+  load,
+  family,
+  keep,
+  threads
+) {
+  desk$load <- load
+  desk$family <- check_family(family$name, family$link)
+  desk$given_threads <- threads
+  desk$threads <- worker_threads(threads, NULL)
+  desk$heat <- new_heat_log()
+  desk$shards <- list()
+  lapply(seq_along(shards), function(i) {
+    collect_garbage(desk)
+    read <- read_shard(load, shards[[i]], labels[[i]], desk$family)
+    if (is.null(read)) {
+      return(NULL)
+    }
+    report <- shard_report(read, labels[[i]], desk$family, desk$threads)
+    desk$garbage <- sum(desk$garbage, if (!keep) 8 * report$entries)
+    desk$shards[[length(desk$shards) + 1]] <- list2env(c(
+      report[c("label", "identity", "entries")],
+      list(
+        shard = shards[[i]],
+        number = numbers[[i]],
+        data = if (keep) read$data
+      )
+    ))
+    report
+  })
+}
+
+collect_garbage <- function(desk) {
+  if (sum(desk$garbage) > bytes_between_collections) {
+    desk$garbage <- 0
+    gc()
+  }
+}
+
+# What `load` has to say was said the first time.
+reload <- function(desk, held) {
+  collect_garbage(desk)
+  desk$garbage <- sum(desk$garbage, 8 * held$entries)
+  read <- suppressMessages(suppressWarnings(
+    read_shard(desk$load, held$shard, held$label, desk$family)
+  ))
+  if (
+    is.null(read) ||
+      !identical(shard_identity(read, desk$threads), held$identity)
+  ) {
+    abort_input(
+      "`load` gave other rows for {label} than it did at first.",
+      "It is called many times. Leave the files alone during the fit, and set a
+       seed for each shard if it draws random numbers.",
+      label = held$label
+    )
+  }
+  read$data
+}
+
+# The shard as the sampler reads it; see reduce_data().
+ready_shard <- function(desk, held) {
+  data <- held$data %||% reload(desk, held)
+  data[names(desk$layout)] <- desk$layout
+  if (!is.null(held$codes)) {
+    data$response <- held$codes[data$response + 1]
+  }
+  reduce_data(data, desk$family, desk$threads, whole = FALSE)
+}
+
+# Chooses a place, and puts there the shards that are kept. `layout` holds the
+# fields of the data that the whole model decides. Returns the split.
+place_shards <- function(desk, layout, codes, request, seats, limits) {
+  if (length(desk$shards) == 0) {
+    return(NULL)
+  }
+  request$seat <- seats[[desk$worker]]
+  desk$threads <- worker_threads(desk$given_threads, request$seat)
+  desk$layout <- layout
+  entries <- sum(vapply(desk$shards, \(held) held$entries, 0))
+  run_somewhere(request, desk$threads, function(place) {
+    release_shards(desk)
+    desk$holding <- cpp_open_holding(desk$threads)
+    desk$devices <- place$devices
+    split <- join_splits(lapply(desk$shards, function(held) {
+      held$codes <- codes[[held$number]]
+      place_shard(desk, held, place, held$entries / entries)
+    }))
+    if (length(place$targets) > 0) {
+      note_overflow(split)
+    }
+    desk$pacer <- new_pacer(place, limits, desk$heat)
+    split
+  })
+}
+
+# Sufficient statistics are small, so they are kept even if the rows are not.
+place_shard <- function(desk, held, place, part) {
+  reduced <- ready_shard(desk, held)
+  data <- reduced$data
+  place <- split_rows(place, data, if (is.null(held$data)) 1 else part)
+  for (target in place$targets) {
+    optional <- lengths(data[c("weights", "offset", "sparse")]) > 0
+    kernels <- toString(c(target$opencl_ids, optional))
+    if (!kernels %in% desk$tested) {
+      cpp_self_test(data, replace(target, "memory", max(desk$devices$memory)))
+      desk$tested <- c(desk$tested, kernels)
+    }
+  }
+  held$targets <- place$targets
+  held$slot <- if (!is.null(held$data) || reduced$method == "sufficient") {
+    cpp_hold_shard(desk$holding, data, place$targets)
+  }
+  place$split
+}
+
+release_shards <- function(desk) {
+  if (!is.null(desk$holding)) {
+    cpp_close_holding(desk$holding)
+  }
+  desk$holding <- desk$tested <- NULL
+}
+
+renew_contexts <- function(desk) {
+  release_shards(desk)
+  forget_contexts(desk$devices)
+}
+
+# `question` is from src/r_remote.cpp. Returns the `answer` for all the desk's
+# shards, and how hot the work has been.
+ask_shards <- function(desk, question) {
+  answer <- NULL
+  for (held in desk$shards) {
+    own <- if (is.null(held$slot)) {
+      ask_reloaded(desk, held, question)
+    } else {
+      desk$pacer(\(pace) cpp_ask_shard(desk$holding, held$slot, question, pace))
+    }
+    answer <- join_answers(answer, own, question)
+  }
+  list(answer = answer, peak = desk$heat$peak, paused = desk$heat$paused)
+}
+
+ask_reloaded <- function(desk, held, question) {
+  data <- ready_shard(desk, held)$data
+  holding <- cpp_open_holding(desk$threads)
+  on.exit(cpp_close_holding(holding))
+  on_device <- question$kind == "loaded" && length(held$targets) > 0
+  slot <- cpp_hold_shard(holding, data, if (on_device) held$targets)
+  desk$pacer(\(pace) cpp_ask_shard(holding, slot, question, pace))
+}
+
+# Sums add up. Of walls, the nearest are kept.
+join_answers <- function(a, b, question) {
+  if (is.null(a) || is.null(b)) {
+    return(a %||% b)
+  }
+  if (question$kind != "walls") {
+    return(a + b)
+  }
+  walls <- cbind(a, b)
+  nearest <- order(colSums(walls * c(question$points, 1)))
+  walls[, utils::head(nearest, question$count), drop = FALSE]
+}

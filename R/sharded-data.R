@@ -1,0 +1,149 @@
+#' Data that no one process holds
+#'
+#' Describes rows that come in shards, such as files. Give the result as `X` to
+#' [fit_logit_gpu()] or [fit_glm_gpu_xy()], with no `y`. The posterior is that
+#' of all the rows together, however they are split, and default priors use the
+#' scales of them all. See `vignette("large-data")`.
+#'
+#' @param shards A vector or list with an element for each shard, such as file
+#'   names.
+#' @param load A function of one such element that returns `list(X, y)`, and
+#'   optionally `weights` and `offset`, named or in that order. They take the
+#'   same forms as the arguments. Every shard must have the same columns, and
+#'   may have no rows. It must give the same rows each time it is called.
+#' @param cluster `NULL`, or a cluster of the parallel package: from
+#'   [parallel::makeCluster()], of any type, or `mirai::make_cluster()`. Its
+#'   workers need the same version of bayesgpu.
+#' @return An object of class `bayesgpu_shards`. Nothing is loaded until a fit.
+#'
+#' @section With a cluster:
+#' The shards are dealt to the workers in turn. Each loads its own once, and
+#' keeps them until the fit ends. Only parameters and sums travel. `load` runs
+#' on the workers, so it must name its packages, as in `utils::read.csv()`, and
+#' needs [parallel::clusterExport()] for any global variables.
+#'
+#' `device`, `device_share`, `precision`, `threads` and the heat limits apply on
+#' each worker. Workers on one machine divide its cores, unless `threads` is
+#' given, and take its GPUs in turn.
+#'
+#' The independence sampler needs a few dozen round trips. NUTS needs thousands,
+#' and says how long they will take. If a worker dies, the same call resumes
+#' from its `checkpoint` on a new cluster.
+#'
+#' @section With no cluster:
+#' The shards are loaded one at a time, and again for each of a few dozen passes,
+#' so memory need only hold one of them. Only the independence sampler can run:
+#' a fit that needs NUTS is an error.
+#'
+#' @section The fit:
+#' It holds no rows, as with `keep_data = FALSE`. So it predicts on `newdata`,
+#' but has no `loo()` or [extend_fit()].
+#' @examples
+#' folder <- tempfile()
+#' dir.create(folder)
+#' for (part in 1:3) {
+#'   x <- rnorm(1000)
+#'   rows <- data.frame(x = x, y = rbinom(1000, 1, plogis(x)))
+#'   write.csv(rows, file.path(folder, paste0(part, ".csv")), row.names = FALSE)
+#' }
+#'
+#' shards <- sharded_data(dir(folder, full.names = TRUE), function(file) {
+#'   rows <- utils::read.csv(file)
+#'   list(X = rows["x"], y = rows$y)
+#' })
+#' fit_logit_gpu(shards, device = "cpu")
+#' unlink(folder, recursive = TRUE)
+#' @export
+sharded_data <- function(shards, load, cluster = NULL) {
+  if (missing(shards) || missing(load)) {
+    abort_input("Give the `shards`, and a function to `load` one.")
+  }
+  check_shards(shards)
+  if (!is.function(load)) {
+    abort_argument("load", "a function of one shard", load)
+  }
+  structure(
+    list(shards = shards, load = load, cluster = check_cluster(cluster)),
+    class = "bayesgpu_shards"
+  )
+}
+
+#' @export
+print.bayesgpu_shards <- function(x, ...) {
+  where <- if (is.null(x$cluster)) "read one at a time" else "on {k} worker{?s}"
+  writeLines(compose(
+    paste("{count_text(n)} {cli::qty(n)}shard{?s} of data,", where),
+    n = length(x$shards),
+    k = length(x$cluster)
+  ))
+  invisible(x)
+}
+
+is_sharded <- function(x) inherits(x, "bayesgpu_shards")
+
+check_shards <- function(shards) {
+  if (length(dim(shards)) > 1) {
+    abort_input(
+      "`shards` is a table, and must have one element for each shard.",
+      "Give its row numbers, and look each up in `load`."
+    )
+  }
+  if (length(shards) == 0) {
+    abort_input(
+      "`shards` is empty.",
+      "If it came from `list.files()`, check the folder and the pattern."
+    )
+  }
+  if (!is.atomic(shards) && !is.list(shards)) {
+    abort_argument("shards", "a vector or a list", shards)
+  }
+  if (is.atomic(shards) && anyDuplicated(shards)) {
+    warn(
+      "shard",
+      "`shards` repeats {value_text(twins)}, whose rows will count each time.",
+      twins = unique(shards[duplicated(shards)])
+    )
+  }
+}
+
+# For messages.
+shard_labels <- function(shards) {
+  labels <- paste("shard", seq_along(shards))
+  names <- if (is.atomic(shards)) as.character(shards) else names(shards)
+  shown <- which(nzchar(names) & names != seq_along(shards))
+  quoted <- encodeString(as.character(names[shown]), quote = '"')
+  replace(labels, shown, sprintf("%s (%s)", labels[shown], quoted))
+}
+
+check_sharded_arguments <- function(x, arguments, given) {
+  extra <- names(Filter(Negate(is.null), given))
+  if ("se" %in% extra) {
+    abort_input("`sharded_data()` takes no `se`.")
+  }
+  if (length(extra) > 0) {
+    abort_input(
+      "With `sharded_data()`, `{name}` comes from `load`.",
+      "Leave it out, and name the arguments after `X`.",
+      name = extra[[1]]
+    )
+  }
+  if (is.null(x$cluster) && !arguments$prior_only) {
+    if (arguments$algorithm == "nuts") {
+      abort_reloading("it was asked for")
+    }
+    prior <- arguments[["prior"]]
+    if (inherits(prior, "bayesgpu_prior") && is_horseshoe(prior)) {
+      abort_reloading("the model has a horseshoe prior")
+    }
+  }
+}
+
+abort_reloading <- function(why) {
+  abort_input(
+    "This fit needs NUTS, as {why}. With no cluster, that would load every shard
+     thousands of times.",
+    "Give `sharded_data()` a `cluster`, whose workers keep their shards in
+     memory. If one machine can hold them, `parallel::makeCluster(1)` will do.",
+    why = why
+  )
+}

@@ -1,0 +1,69 @@
+// A likelihood that answers on a thread of its own, so that several devices work at once.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <future>
+#include <memory>
+#include <thread>
+
+#include "likelihood/likelihood.h"
+#include "support/workers.h"
+
+namespace bayesgpu {
+
+// submit() alone starts only a device's first launch, and none of a curvature.
+class Background : public Likelihood {
+ public:
+  using Maker = std::function<std::unique_ptr<Likelihood>(Workers&)>;
+
+  // `make` runs on the caller's thread, with workers that may later be used from the other one.
+  Background(const Maker& make, Workers& caller)
+      : caller_(caller), workers_(caller.size(), [this] { poll(); }), inner_(make(workers_)) {}
+
+  ~Background() override { abandon(); }
+
+  Shape shape() const override { return inner_->shape(); }
+  double resolution() const override { return inner_->resolution(); }
+
+  void submit(const Evaluation& evaluation) override {
+    abandon();
+    own_.want = evaluation.want;
+    own_.row_curvature = evaluation.row_curvature;
+    own_.points = evaluation.points;
+    work_ = std::async(std::launch::async, [this] { inner_->evaluate(own_); });
+  }
+
+  void await(Evaluation& evaluation) override {
+    while (work_.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+      caller_.check_interrupt();
+    }
+    work_.get();
+    evaluation.add_answer(own_);
+  }
+
+ private:
+  struct Abandoned {};
+
+  void poll() const {
+    if (std::this_thread::get_id() == home_) caller_.check_interrupt();
+    if (abandoned_) throw Abandoned();
+  }
+
+  // Work is left over when another shard has failed, or the user has interrupted.
+  void abandon() {
+    abandoned_ = true;
+    if (work_.valid()) work_.wait();
+    abandoned_ = false;
+  }
+
+  Workers& caller_;
+  std::thread::id home_ = std::this_thread::get_id();
+  std::atomic<bool> abandoned_{false};
+  Workers workers_;
+  std::unique_ptr<Likelihood> inner_;
+  Evaluation own_;
+  std::future<void> work_;
+};
+
+}  // namespace bayesgpu
