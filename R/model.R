@@ -11,8 +11,9 @@ has_dense_curvature <- function(data, size) {
 }
 
 # `design` holds `predictors`, `outcome`, `family`, `intercept`, and whether to
-# use `stan_names`; and `shards`, if its one row only stands for theirs. This adds `parameters`, the standardised `data`, the
-# `columns`' summary, the `priors` by role, their `prior_table` and the `guess`.
+# use `stan_names`; and `shards`, if its one row only stands for theirs. This
+# adds `parameters`, the standardised `data`, the `columns`' summary, the
+# `priors` by role, their `prior_table` and the `guess`.
 build_model <- function(design, arguments, settings) {
   predictors <- design$predictors
   outcome <- design$outcome

@@ -31,9 +31,9 @@
 #' from its `checkpoint` on a new cluster.
 #'
 #' @section With no cluster:
-#' The shards are loaded one at a time, and again for each of a few dozen passes,
-#' so memory need only hold one of them. Only the independence sampler can run:
-#' a fit that needs NUTS is an error.
+#' The shards are loaded one at a time, and again for each of a few dozen
+#' passes, so memory need only hold one of them. Only the independence sampler
+#' can run: a fit that needs NUTS is an error.
 #'
 #' @section The fit:
 #' It holds no rows, as with `keep_data = FALSE`. So it predicts on `newdata`,

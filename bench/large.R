@@ -11,13 +11,18 @@ print(gpu_devices()[c("id", "name", "memory_gb", "max_allocation_gb")])
 # last two lie past element 2^31, and have effects that must be found.
 set.seed(1)
 series <- rnorm(n + k)
-x <- matrix(0, n, k)
-for (j in seq_len(k)) {
-  x[, j] <- series[j:(n + j - 1)]
-}
-rm(series)
 truth <- c(1, 3, -2, numeric(k - 4), 0.5, -0.25)
-y <- as.double(runif(n) < plogis(1 + x %*% truth[-1]))
+x <- matrix(0, n, k)
+eta <- truth[[1]]
+for (j in seq_len(k)) {
+  column <- series[j:(n + j - 1)]
+  x[, j] <- column
+  eta <- eta + truth[[j + 1]] * column
+  rm(column)
+  gc()
+}
+y <- as.double(runif(n) < plogis(eta))
+rm(series, eta)
 invisible(gc())
 
 measure <- function(label, target = NULL, ...) {
