@@ -27,7 +27,14 @@ score_folds <- function(job, cases, folds, wanted) {
     run$resident <- if (!is.null(rows$all)) {
       list(residence = residence, data = rows$all)
     }
-    result <- run_sampler(run, refit$request)
+    result <- suppressMessages(
+      run_sampler(run, refit$request),
+      classes = if (fold == wanted[[1]]) {
+        character()
+      } else {
+        "bayesgpu_device_message"
+      }
+    )
     figures <- reduce_rows(
       replace(job, "draws", list(result$draws)),
       replace(data, "kept", list(as.double(which(folds == fold)))),

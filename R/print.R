@@ -46,7 +46,7 @@ title_text <- function(model) {
 data_text <- function(model, rows) {
   compose(
     paste0(
-      "{count_text(rows)} {cli::qty(rows)}row{?s}",
+      "{count_text(rows)} {cli::qty(min(rows, 2))}row{?s}",
       if (model$total_weight != rows) " ({weight} with weights and trials)",
       if (model$dropped_rows > 0) " after dropping {dropped} with NA",
       ", {count_text(k)} {cli::qty(k)}predictor{?s}",

@@ -79,10 +79,11 @@ KERNEL values(global const real* restrict tiles, long rows, int columns,
 #pragma unroll
   for (int p = 0; p < 4; ++p) sums[p * GROUP + item] = tally_value(tallies[p]);
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (item >= POINT_LANES || batch >= batches) return;
-  for (int p = 0; p < 4; ++p) {
-    wide sum = widen(0);
-    for (int i = item; i < GROUP; i += POINT_LANES) sum = wide_add(sum, sums[p * GROUP + i]);
-    partials[(part * batches + batch) * 4 + p] = sum;
+  if (item < POINT_LANES && batch < batches) {
+    for (int p = 0; p < 4; ++p) {
+      wide sum = widen(0);
+      for (int i = item; i < GROUP; i += POINT_LANES) sum = wide_add(sum, sums[p * GROUP + i]);
+      partials[(part * batches + batch) * 4 + p] = sum;
+    }
   }
 }

@@ -20,7 +20,8 @@ constexpr uint32_t kIndependenceWarmup = 10;
 constexpr uint32_t kMaxSafeSteps = 15;
 
 constexpr double kNegligibleCost = 2e7;
-constexpr double kBatchCost = 2e8;  // so that progress shows
+constexpr double kBatchCost = 2e8;    // so that progress shows
+constexpr size_t kBlockPoints = 128;  // a device takes as long for fewer
 constexpr size_t kMaxBatchValues = size_t{1} << 19;
 
 // A chain is stuck if it repeats a kept draw this often, and for this share of its length.
@@ -109,7 +110,8 @@ void draw_all(const Sampling& sampling, const ThinnedStep* thinned) {
                                 warmup + sampling.settings.iter_sampling};
   settings.thinned = thinned;
   const double cost = cost_per_draw(plan, Costs(sampling.rows.extent(), sampling.settings));
-  const size_t brief = 32 + static_cast<size_t>(kBatchCost * plan.steps_per_draw / cost);
+  size_t brief = 32 + static_cast<size_t>(kBatchCost * plan.steps_per_draw / cost);
+  if (brief > kBlockPoints) brief -= brief % kBlockPoints;
   // A round trip to remote rows is dear, so there progress shows less often.
   settings.points_at_once =
       std::min({settings.points_at_once, kMaxBatchValues / plan.proposal.dimension() + 1,

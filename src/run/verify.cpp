@@ -15,14 +15,15 @@ namespace {
 constexpr size_t kMaxTestSide = 200;  // of a whole curvature
 constexpr size_t kTestPoints = 4;
 
-void compare(const char* quantity, const Vector& device, const Vector& host, double tolerance) {
+void compare(const std::string& name, const char* quantity, const Vector& device,
+             const Vector& host, double tolerance) {
   double magnitude = 0;
   for (const double x : host) magnitude = std::max(magnitude, std::abs(x));
   for (size_t i = 0; i < host.size(); ++i) {
     if (std::abs(device[i] - host[i]) <= tolerance * magnitude) continue;
     std::ostringstream message;
     message.precision(12);
-    message << "the device failed its self-test: it gave a " << quantity << " of " << device[i]
+    message << name << " failed its self-test: it gave a " << quantity << " of " << device[i]
             << " where the host gave " << host[i];
     throw DeviceError(message.str());
   }
@@ -40,6 +41,7 @@ void self_test(const Data& data, const opencl::Target& target, Workers& workers)
   Evaluation probe(Want::kValue, rows.points(1, 1));
   host->evaluate(probe);
   const double sign = std::isfinite(probe.values[0]) ? 1 : -1;
+  const std::string& name = target.device.name;
   const bool narrow = data.shape().coefficients() <= kMaxTestSide;
   for (const Want want :
        {Want::kValue, Want::kGradient, narrow ? Want::kCurvature : Want::kDiagonal}) {
@@ -47,9 +49,9 @@ void self_test(const Data& data, const opencl::Target& target, Workers& workers)
     Evaluation theirs = ours;
     host->evaluate(ours);
     device->evaluate(theirs);
-    compare("log likelihood", theirs.values, ours.values, tolerance);
-    compare("gradient", theirs.gradients.values(), ours.gradients.values(), tolerance);
-    compare("curvature", theirs.curvature.values(), ours.curvature.values(), tolerance);
+    compare(name, "log likelihood", theirs.values, ours.values, tolerance);
+    compare(name, "gradient", theirs.gradients.values(), ours.gradients.values(), tolerance);
+    compare(name, "curvature", theirs.curvature.values(), ours.curvature.values(), tolerance);
   }
 }
 

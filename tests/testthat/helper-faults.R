@@ -46,7 +46,7 @@ with_fault <- function(call, kind, code) {
   )
 }
 
-forget_contexts <- function() {
+forget_all_contexts <- function() {
   for (ids in bayesgpu::gpu_devices()$opencl_ids) {
     bayesgpu:::cpp_forget_context(ids[[1]], ids[[2]])
   }
@@ -57,13 +57,13 @@ forget_contexts <- function() {
 # was `told`, the references `leaked`, and whether the `next_one` was right.
 sweep_faults <- function(work, kind, pick = seq_len) {
   work()
-  forget_contexts()
+  forget_all_contexts()
   clean <- with_fault(0, kind, work())
-  forget_contexts()
+  forget_all_contexts()
   rows <- lapply(pick(clean$calls), function(call) {
     outcome <- with_fault(call, kind, work())
     following <- with_fault(0, kind, work())
-    forget_contexts()
+    forget_all_contexts()
     data.frame(
       call = call,
       same = identical(outcome$value, clean$value),

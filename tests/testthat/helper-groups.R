@@ -113,7 +113,7 @@ group_calibration <- function(family, runs, ..., prior_group = NULL) {
     },
     ...
   )
-  apply(ranks, 1, \(r) stats::chisq.test(tabulate(r %/% 4 + 1, 5))$p.value)
+  uniformity(ranks, 5)
 }
 
 group_truth <- function(family) {
@@ -177,7 +177,7 @@ horseshoe_calibration <- function(runs, ...) {
     },
     ...
   )
-  apply(ranks, 1, \(r) stats::chisq.test(tabulate(r %/% 4 + 1, 5))$p.value)
+  uniformity(ranks, 5)
 }
 
 quick_groups <- function(

@@ -134,7 +134,13 @@ calibration_p_values <- function(sampler, runs, rows = 6, prior_scale = 3) {
     },
     numeric(4)
   )
-  apply(ranks, 1, function(r) chisq.test(tabulate(r %/% 2 + 1, 10))$p.value)
+  uniformity(ranks, 10)
+}
+
+# A p-value for each row of ranks, which run from 0 to 19.
+uniformity <- function(ranks, bins) {
+  counts <- apply(ranks %/% (20 / bins) + 1, 1, tabulate, bins)
+  apply(counts, 2, \(x) stats::chisq.test(x)$p.value)
 }
 
 calibration_sampler <- function(back_end, algorithm = "nuts", prior_scale = 3) {
@@ -225,5 +231,5 @@ family_calibration <- function(case, runs, rows = 10, ...) {
     },
     ...
   )
-  apply(ranks, 1, \(r) chisq.test(tabulate(r %/% 4 + 1, 5))$p.value)
+  uniformity(ranks, 5)
 }

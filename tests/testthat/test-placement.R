@@ -67,6 +67,25 @@ test_that("auto picks a separate card, then fast doubles, then memory", {
   expect_error(placed("gpu", ids = c(0, 5)), "No GPU has that id")
 })
 
+test_that("several devices work together, each in its own precision", {
+  twin <- \(name) replace(card(name), "pci", "0000:01:00.0")
+  local_cards(twin("a"), card("bb", double = "slow"), twin("ccc"))
+  expect_identical(placed(3:2), "ccc double, bb single")
+  expect_identical(placed("all"), "a double, bb single")
+  expect_error(placed(c(1, 4)), "has that id", class = "bayesgpu_device_error")
+  coarse <- c("a double, bb single" = "PrecisionError")
+  expect_warning(
+    expect_identical(placed(1:2, failing = coarse), "a double, bb double"),
+    "Using double precision"
+  )
+  failing <- c("a double, bb single" = "DeviceError")
+  expect_error(placed(1:2, failing = failing), "a . bb could not run the fit")
+  expect_input_error(
+    quick_fit(data$x, data$y, device = "all", device_share = 1:3),
+    "3 numbers for 2 devices"
+  )
+})
+
 test_that("auto takes single precision where doubles are slow or missing", {
   local_cards(card("a", double = "slow"), card("bb", double = "none"))
   expect_identical(placed(1), "a single")
