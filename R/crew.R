@@ -33,8 +33,8 @@ start_crew <- function(crew, task, arguments) {
     return(call_crew(crew, task, arguments[[1]]))
   }
   common <- list(version = own_version(), libraries = .libPaths(), task = task)
-  replies <- round_trip(crew, function(token) {
-    orders <- lapply(seq_along(arguments), function(i) {
+  replies <- round_trip(crew, function(token, workers) {
+    orders <- lapply(workers, function(i) {
       c(common, list(token = token, worker = i, arguments = arguments[[i]]))
     })
     parallel::clusterApply(crew$cluster, orders, courier)
@@ -53,7 +53,7 @@ call_crew <- function(crew, task, arguments) {
     crew$trips <- crew$trips + 1L
     return(list(perform(crew$desk, task, arguments)))
   }
-  replies <- round_trip(crew, function(token) {
+  replies <- round_trip(crew, function(token, workers) {
     order <- list(token = token, task = task, arguments = arguments)
     parallel::clusterCall(crew$cluster, courier, order)
   })
@@ -86,7 +86,7 @@ environment(courier) <- baseenv()
 # A reply that is never collected stays in its socket, and is taken for the
 # answer to the next call. The token shows that.
 round_trip <- function(crew, send) {
-  token <- the$token <- (the$token %||% 0) + 1
+  token <- the$token <- (the$token %||% floor(clock())) + 1
   crew$trips <- crew$trips + 1L
   crew$in_step <- FALSE
   pressed <- NULL
@@ -100,10 +100,9 @@ round_trip <- function(crew, send) {
     }
   }
   replies <- withCallingHandlers(
-    tryCatch(send(token), error = \(e) abort_lost_worker(first_line(e))),
+    collect_replies(crew, token, send),
     interrupt = wait_once
   )
-  replies <- check_replies(replies, token)
   crew$in_step <- TRUE
   if (!is.null(pressed)) {
     signalCondition(pressed)
@@ -112,6 +111,28 @@ round_trip <- function(crew, send) {
   raise_conditions(replies)
   replies
 }
+
+# mirai may hand one worker two tasks, and another none. The first declines its
+# second, and the order goes out again. Returns the replies in workers' order.
+collect_replies <- function(crew, token, send) {
+  replies <- vector("list", crew$size)
+  for (round in seq_len(max_resends)) {
+    fresh <- tryCatch(
+      send(token, which(lengths(replies) == 0)),
+      error = \(e) abort_lost_worker(first_line(e))
+    )
+    for (reply in fresh) {
+      check_reply(reply, token)
+      replies[reply$worker] <- list(reply)
+    }
+    if (all(lengths(replies) > 0)) {
+      return(replies)
+    }
+  }
+  abort_lost_worker("it takes no more tasks")
+}
+
+max_resends <- 50
 
 abort_lost_worker <- function(why) {
   abort(
@@ -123,34 +144,26 @@ abort_lost_worker <- function(why) {
   )
 }
 
-# Returns them in the workers' order, which not every kind of cluster keeps.
-check_replies <- function(replies, token) {
-  for (reply in replies) {
-    if (inherits(reply, "errorValue")) {
-      abort_lost_worker(paste("mirai's error", as.character(reply)[[1]]))
-    }
-    if (!is.list(reply) || !identical(reply$token, token)) {
-      abort(
-        "cluster",
-        "The cluster still holds answers to an earlier call, which was
-         interrupted or lost a worker.",
-        "Stop it, and start a new one."
-      )
-    }
-    if (!is.null(reply$absent)) {
-      abort(
-        "cluster",
-        "A worker cannot use bayesgpu {own_version()}: {why}.",
-        "Install that version on every machine of the cluster.",
-        why = reply$absent
-      )
-    }
+check_reply <- function(reply, token) {
+  if (inherits(reply, "errorValue")) {
+    abort_lost_worker(paste("mirai's error", as.character(reply)[[1]]))
   }
-  numbers <- vapply(replies, \(reply) reply$worker %||% 0L, 0L)
-  if (!setequal(numbers, seq_along(replies))) {
-    abort_lost_worker("another process answered in its place")
+  if (!is.list(reply) || !identical(reply$token, token)) {
+    abort(
+      "cluster",
+      "The cluster still holds answers to an earlier call, which was
+       interrupted or lost a worker.",
+      "Stop it, and start a new one."
+    )
   }
-  replies[order(numbers)]
+  if (!is.null(reply$absent)) {
+    abort(
+      "cluster",
+      "A worker cannot use bayesgpu {own_version()}: {why}.",
+      "Install that version on every machine of the cluster.",
+      why = reply$absent
+    )
+  }
 }
 
 # What several workers say is said once.

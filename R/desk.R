@@ -12,9 +12,17 @@ clear_desk <- function(desk) {
   NULL
 }
 
-# Answers an order from courier(). It always replies, as the master waits.
+# Answers an order from courier(). It always replies, as the master waits. A
+# reply that names no `worker` declines the order.
 serve <- function(order) {
   reply <- list(token = order$token)
+  # A process with no desk has joined the cluster since the work began.
+  if (
+    identical(the$served, order$token) || is.null(order$worker %||% the$desk)
+  ) {
+    return(reply)
+  }
+  the$served <- order$token
   if (!is.null(order$worker)) {
     if (order$version != own_version()) {
       return(c(reply, absent = paste("it has version", own_version())))

@@ -30,10 +30,10 @@ test_that("each shard is loaded once, and little travels, in few trips", {
     list(x, rbinom(2e4, 1, plogis(3 * x[, 1] - 2 * x[, 2] + 1)))
   })
   largest <- 0
-  real <- check_replies
-  local_replacement("check_replies", function(replies, token) {
-    largest <<- max(largest, length(serialize(replies, NULL)))
-    real(replies, token)
+  real <- check_reply
+  local_replacement("check_reply", function(reply, token) {
+    largest <<- max(largest, length(serialize(reply, NULL)))
+    real(reply, token)
   })
   fit <- quick_xy(sharded_data(1:4, load, cluster), family = "binomial")
   loaders <- sapply(file.path(folder, 1:4), scan, quiet = TRUE)
@@ -46,7 +46,7 @@ test_that("each shard is loaded once, and little travels, in few trips", {
   expect_identical(info$split$rows, c(4e4, 4e4))
   expect_identical(info$rows_per_step, 8e4)
   expect_lte(info$round_trips, 30)
-  expect_lt(largest, 2e4)
+  expect_lt(largest, 1e4)
   expect_output(print(fit), "40,000 rows on the CPU of worker 2")
   expect_identical(
     on_workers(cluster, \() names(the$desk)),
@@ -73,7 +73,7 @@ test_that("NUTS says what it will cost, and finds an exact posterior", {
   expect_posterior(fit, c(0.2836, 1.3435), c(0.7547, 0.6310))
 })
 
-test_that("a link's boundary, and a start inside it, are found across workers", {
+test_that("a link's boundary, and a start inside, are found across workers", {
   withr::local_seed(2)
   local_without_medians()
   x <- runif(200)
@@ -160,6 +160,21 @@ test_that("workers use their own devices, and leave one that fails", {
   })
   withr::defer(intercept_questions(cluster, \(question, asked) question))
   expect_error(on_device(), "A worker's device could not run the fit")
+})
+
+test_that("an order that reaches one worker twice is sent again", {
+  whole <- fit_on(cluster, algorithm = "independence")
+  real <- collect_replies
+  # As mirai may: the first two sends of each order go to the second worker.
+  local_replacement("collect_replies", function(crew, token, send) {
+    sends <- 0
+    real(crew, token, function(token, workers) {
+      astray <- (sends <<- sends + 1) <= 2
+      crew$cluster <- if (astray) cluster[2] else cluster
+      send(token, workers)
+    })
+  })
+  expect_same_draws(fit_on(cluster, algorithm = "independence"), whole)
 })
 
 test_that("workers on one machine take its best cards in turn", {
