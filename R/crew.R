@@ -138,8 +138,8 @@ abort_lost_worker <- function(why) {
   abort(
     "cluster",
     "A worker of the cluster has died, or cannot be reached: {why}.",
-    "It may have run out of memory. Start a new cluster and repeat the call,
-     which resumes if it has a `checkpoint`.",
+    "If you did not stop it, it may have run out of memory. Start a new cluster
+     and repeat the call, which resumes if it has a `checkpoint`.",
     why = why
   )
 }

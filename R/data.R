@@ -26,6 +26,9 @@ fitted_rows <- function(data) {
   data$totals$rows %||% length(data$kept %||% data$response)
 }
 
+# As length() gives one: an integer, unless it is too large.
+as_count <- function(x) if (x > .Machine$integer.max) x else as.integer(x)
+
 stored_weight <- function(data) {
   data$totals$weight %||%
     sum(take_rows(data$weights, data$kept) %||% fitted_rows(data))

@@ -34,7 +34,7 @@ fit_xy <- function(arguments, given, family, intercept, stan_names) {
   crew <- new_crew(x$cluster)
   on.exit(dismiss(crew))
   fit_model(arguments, function() {
-    check_sharded_arguments(x, arguments, given)
+    check_sharded_arguments(x, arguments, given, family)
     sharded_design(x, crew, family, intercept, stan_names, arguments$threads)
   })
 }
@@ -85,13 +85,14 @@ sample_model <- function(
   earlier = NULL
 ) {
   rows <- sampled_rows(model, settings)
-  if (settings$prior_only) {
+  # A cluster's devices may not be this machine's, and so few rows need none.
+  if (settings$prior_only || !is.null(model$shards) && rows$heavy) {
     request <- check_placement("cpu", NULL, "auto")
   }
   request$prefer_double <- isTRUE(request$prefer_double) ||
     !is.null(core$hierarchy) ||
     rows$heavy
-  about$rows <- fitted_rows(model$data)
+  about$rows <- as_count(fitted_rows(model$data))
   run <- open_run(rows$data, core, settings)
   on.exit(close_run(run))
   run$shards <- model$shards
@@ -132,7 +133,9 @@ sampled_rows <- function(model, settings) {
     return(list(data = data, heavy = FALSE))
   }
   if (!is.null(model$shards)) {
-    return(list(data = data, heavy = is_linear_model(model$family)))
+    small <- is_linear_model(model$family) && triangle_pays(data)
+    data <- if (small) shards_as_triangle(model$shards$crew, data) else data
+    return(list(data = data, heavy = small))
   }
   reduced <- reduce_data(data, model$family, settings$threads)
   heavy <- reduced$method == "sufficient" ||

@@ -50,6 +50,13 @@ formula_extra <- function(expression, argument, data, formula, name) {
 }
 
 check_data <- function(data) {
+  if (is_sharded(data)) {
+    abort_input(
+      "A formula cannot be fitted to `sharded_data()`.",
+      "Give the shards as `X` to `fit_glm_gpu_xy()`, and make their columns in
+       `load`."
+    )
+  }
   if (is.matrix(data) || inherits(data, c("table", "ts"))) {
     return(as.data.frame(data))
   }

@@ -17,6 +17,14 @@ as_numbers <- function(x, label, outcome = FALSE) {
     )
   }
   if (is.factor(x)) {
+    numbers <- !is.na(suppressWarnings(as.numeric(levels(x)[validEnc(levels(
+      x
+    ))])))
+    if (
+      isTRUE(mean(numbers) > 0.5) && !is.na(first_unreadable(as.character(x)))
+    ) {
+      abort_text(as.character(x), label, categories_remedy(outcome))
+    }
     abort_input(
       "{label} is a factor, with levels {value_text(found)}.",
       "{categories_remedy(outcome)}, or convert it with

@@ -111,15 +111,15 @@ predictor_value <- function(predictors, rows, column) {
   block[(column - 1) * predictors$rows + rows]
 }
 
-# Takes the result of cpp_summarise_columns().
-check_columns <- function(predictors, summary, rows, intercept) {
+# This and the next take the result of cpp_summarise_columns().
+check_finite <- function(predictors, summary, if_all_missing) {
   if (!all(is.na(summary$bad_row))) {
     column <- which.min(summary$bad_row)
     row <- summary$bad_row[[column]]
     value <- predictor_value(predictors, row, column)
     whole <- predictor_value(predictors, seq_len(predictors$rows), column)
     remedy <- if (all(is.na(whole))) {
-      "So is every other row, so drop this column."
+      if_all_missing
     } else if (is.na(value)) {
       missing_remedy
     } else {
@@ -128,6 +128,14 @@ check_columns <- function(predictors, summary, rows, intercept) {
     label <- predictor_label(predictors, column)
     check_rows(TRUE, value, label, remedy, predictors$numbers[row] %||% row)
   }
+}
+
+check_columns <- function(predictors, summary, rows, intercept) {
+  check_finite(
+    predictors,
+    summary,
+    "So is every other row, so drop this column."
+  )
   # In a single row every column is constant, and the priors tell them apart.
   constant <- summary$constant & !(predictors$may_be_zero & summary$mean == 0)
   if (intercept && rows > 1 && any(constant)) {

@@ -106,14 +106,11 @@ split_text <- function(split) {
 }
 
 shards_text <- function(info) {
-  sprintf(
-    if (anyNA(info$split$worker)) {
-      "%s, read %s times"
-    } else {
-      "%s, in %s round trips"
-    },
+  paste0(
     count_text(info$shards),
-    count_text(info$round_trips)
+    ", visited ",
+    count_text(info$round_trips),
+    " times"
   )
 }
 

@@ -9,8 +9,8 @@ min_collapsed_rows <- 256
 reduce_data <- function(data, family, threads, whole = TRUE) {
   if (is_linear_model(family) && triangle_pays(data)) {
     triangle <- cpp_triangular_rows(data, threads)
-    if (whole && data$family$auxiliaries > 0) {
-      check_residual(triangle)
+    if (whole) {
+      check_residual(data, triangle)
     }
     return(list(data = triangle_data(data, triangle), method = "sufficient"))
   }
@@ -51,15 +51,32 @@ triangle_data <- function(data, triangle) {
     weights = rep(weight, side),
     offset = NULL,
     kept = NULL,
+    totals = NULL,
     centre = numeric(side - 1),
     scale = rep(1, side - 1)
   )
   replace(data, names(reduced), reduced)
 }
 
-check_residual <- function(triangle) {
+# The triangle of the rows of several. NULL stands for no rows.
+join_triangles <- function(triangles) {
+  rows <- do.call(rbind, triangles)
+  if (!is.null(rows)) {
+    side <- ncol(rows)
+    data <- new_data(
+      list(blocks = list(rows[, -side]), count = side - 1),
+      list(response = rows[, side]),
+      check_family("gaussian"),
+      intercept = FALSE
+    )
+    cpp_triangular_rows(data, 1)
+  }
+}
+
+check_residual <- function(data, triangle) {
   outcome <- abs(triangle[, ncol(triangle)])
-  if (outcome[[length(outcome)]] <= 1e-14 * max(outcome)) {
+  exact <- outcome[[length(outcome)]] <= 1e-14 * max(outcome)
+  if (exact && data$family$auxiliaries > 0) {
     abort_exact_fit()
   }
 }

@@ -41,7 +41,11 @@ check_shares <- function(shares, device) {
   }
   usable <- is.numeric(shares) && all(is.finite(shares) & shares >= 0)
   if (!usable || !any(shares > 0)) {
-    abort_argument("device_share", "numbers from 0 up, not all 0", shares)
+    abort_argument(
+      "device_share",
+      "numbers from 0 up with a sum above 0",
+      shares
+    )
   }
   if (is.numeric(device)) {
     check_share_count(shares, length(device))

@@ -19,7 +19,7 @@ close_run <- function(run) cpp_close_run(run$pointer)
 
 # What the run has so far, which must have started.
 run_result <- function(run) {
-  stored_rows <- sum(run$place$split$rows)
+  stored_rows <- as_count(sum(run$place$split$rows))
   c(
     cpp_run_result(run$pointer, run$data, run$core, stored_rows),
     mget(c("place", "started", "resumed_at"), run),

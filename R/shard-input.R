@@ -51,7 +51,7 @@ name_parts <- function(loaded) {
       what = if (usable && length(loaded) > 0) {
         paste("a list of", value_text(names))
       } else {
-        paste("a", class(loaded)[[1]])
+        if (is.null(loaded)) "NULL" else paste("a", class(loaded)[[1]])
       }
     )
   }
@@ -71,6 +71,10 @@ is_empty_shard <- function(given, family) {
 }
 
 read_parts <- function(given, family) {
+  # One row of a matrix has lost its dimensions.
+  if (NROW(given$y) == 1 && is.vector(given$X, "numeric")) {
+    given$X <- t(given$X)
+  }
   form <- outcome_form(given$y, family)
   if (form %in% label_forms) {
     family$read <- read_labels
@@ -117,13 +121,14 @@ read_labels <- function(y, weights, where) {
 }
 
 # What the master needs of a shard. It holds none of the rows.
-shard_report <- function(read, label, family, threads) {
+shard_report <- function(read, label, threads) {
   data <- read$data
   outcome <- read$outcome
   census <- take_census(data, outcome, threads)
-  in_shard(label, check_columns(read$predictors, census$columns, 1, FALSE))
+  remedy <- "So is every other row of this shard."
+  in_shard(label, check_finite(read$predictors, census$columns, remedy))
   # Weights of 0s and 1s are trials too, if another shard has proportions.
-  if (family$name == "binomial" && !is.null(outcome$frequencies)) {
+  if (!is.null(outcome$frequencies)) {
     census$unweighted_columns <- summarise_predictors(data, NULL, threads)
   }
   about <- c("count", "names", "given_names", "labels", "source", "may_be_zero")

@@ -1,6 +1,16 @@
 # A run whose rows are in shards. Each worker chooses its own place, and this
 # side decides what to do when one of them fails in mid-run.
 
+# The fields of a shard's data that the whole model decides.
+data_layout <- function(data) data[c("family", "intercept", "centre", "scale")]
+
+shards_as_triangle <- function(crew, data) {
+  arguments <- list(data_layout(data), crew$seats)
+  triangle <- join_triangles(call_crew(crew, "triangulate_shards", arguments))
+  check_residual(data, triangle)
+  triangle_data(data, triangle)
+}
+
 run_on_shards <- function(run, request) {
   crew <- run$shards$crew
   name <- if (is.null(crew$cluster)) "The device" else "A worker's device"
@@ -25,7 +35,7 @@ attempt_on_shards <- function(run, request) {
     crew,
     "place_shards",
     list(
-      layout = run$data[c("family", "intercept", "centre", "scale")],
+      layout = data_layout(run$data),
       codes = run$shards$codes,
       request = request,
       seats = crew$seats,

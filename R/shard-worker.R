@@ -26,7 +26,7 @@ read_shards <- function(
     if (is.null(read)) {
       return(NULL)
     }
-    report <- shard_report(read, labels[[i]], desk$family, desk$threads)
+    report <- shard_report(read, labels[[i]], desk$threads)
     desk$garbage <- sum(desk$garbage, if (!keep) 8 * report$entries)
     desk$shards[[length(desk$shards) + 1]] <- list2env(c(
       report[c("label", "identity", "entries")],
@@ -68,25 +68,42 @@ reload <- function(desk, held) {
   read$data
 }
 
-# The shard as the sampler reads it; see reduce_data().
-ready_shard <- function(desk, held) {
+take_seat <- function(desk, layout, seats) {
+  desk$layout <- layout
+  desk$seat <- seats[[desk$worker]]
+  desk$threads <- worker_threads(desk$given_threads, desk$seat)
+}
+
+standardised_shard <- function(desk, held) {
   data <- held$data %||% reload(desk, held)
   data[names(desk$layout)] <- desk$layout
   if (!is.null(held$codes)) {
     data$response <- held$codes[data$response + 1]
   }
-  reduce_data(data, desk$family, desk$threads, whole = FALSE)
+  data
 }
 
-# Chooses a place, and puts there the shards that are kept. `layout` holds the
-# fields of the data that the whole model decides. Returns the split.
+reduced_shard <- function(desk, held) {
+  data <- standardised_shard(desk, held)
+  reduce_data(data, desk$family, desk$threads, whole = FALSE)$data
+}
+
+triangulate_shards <- function(desk, layout, seats) {
+  take_seat(desk, layout, seats)
+  add <- function(triangle, held) {
+    own <- cpp_triangular_rows(standardised_shard(desk, held), desk$threads)
+    join_triangles(list(triangle, own))
+  }
+  Reduce(add, desk$shards, NULL)
+}
+
+# Chooses a place, and puts there the shards that are kept. Returns the split.
 place_shards <- function(desk, layout, codes, request, seats, limits) {
   if (length(desk$shards) == 0) {
     return(NULL)
   }
-  request$seat <- seats[[desk$worker]]
-  desk$threads <- worker_threads(desk$given_threads, request$seat)
-  desk$layout <- layout
+  take_seat(desk, layout, seats)
+  request$seat <- desk$seat
   entries <- sum(vapply(desk$shards, \(held) held$entries, 0))
   run_somewhere(request, desk$threads, function(place) {
     release_shards(desk)
@@ -104,10 +121,9 @@ place_shards <- function(desk, layout, codes, request, seats, limits) {
   })
 }
 
-# Sufficient statistics are small, so they are kept even if the rows are not.
+# Shards that are kept share the devices' memory, each taking its `part`.
 place_shard <- function(desk, held, place, part) {
-  reduced <- ready_shard(desk, held)
-  data <- reduced$data
+  data <- reduced_shard(desk, held)
   place <- split_rows(place, data, if (is.null(held$data)) 1 else part)
   for (target in place$targets) {
     optional <- lengths(data[c("weights", "offset", "sparse")]) > 0
@@ -118,7 +134,7 @@ place_shard <- function(desk, held, place, part) {
     }
   }
   held$targets <- place$targets
-  held$slot <- if (!is.null(held$data) || reduced$method == "sufficient") {
+  held$slot <- if (!is.null(held$data)) {
     cpp_hold_shard(desk$holding, data, place$targets)
   }
   place$split
@@ -152,7 +168,7 @@ ask_shards <- function(desk, question) {
 }
 
 ask_reloaded <- function(desk, held, question) {
-  data <- ready_shard(desk, held)$data
+  data <- reduced_shard(desk, held)
   holding <- cpp_open_holding(desk$threads)
   on.exit(cpp_close_holding(holding))
   on_device <- question$kind == "loaded" && length(held$targets) > 0

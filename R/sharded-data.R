@@ -9,8 +9,10 @@
 #'   names.
 #' @param load A function of one such element that returns `list(X, y)`, and
 #'   optionally `weights` and `offset`, named or in that order. They take the
-#'   same forms as the arguments. Every shard must have the same columns, and
-#'   may have no rows. It must give the same rows each time it is called.
+#'   same forms as the arguments. Every shard must have the same columns and
+#'   parts, and may have no rows. It must give the same rows each time, and
+#'   treat all shards alike: `scale()`, `poly()` and splines need fixed centres
+#'   and knots, and a factor needs all its `levels`.
 #' @param cluster `NULL`, or a cluster of the parallel package: from
 #'   [parallel::makeCluster()], of any type, or `mirai::make_cluster()`. Its
 #'   workers need the same version of bayesgpu.
@@ -28,12 +30,18 @@
 #'
 #' The independence sampler needs a few dozen round trips. NUTS needs thousands,
 #' and says how long they will take. If a worker dies, the same call resumes
-#' from its `checkpoint` on a new cluster.
+#' from its `checkpoint` on a new cluster. Ctrl-C waits for the workers' answer,
+#' which keeps the cluster usable.
 #'
 #' @section With no cluster:
 #' The shards are loaded one at a time, and again for each of a few dozen
 #' passes, so memory need only hold one of them. Only the independence sampler
 #' can run: a fit that needs NUTS is an error.
+#'
+#' @section Linear models:
+#' For the gaussian family with the identity link, two passes reduce the shards
+#' to their sufficient statistics. Either sampler then runs on this machine's
+#' CPU, with or without a cluster.
 #'
 #' @section The fit:
 #' It holds no rows, as with `keep_data = FALSE`. So it predicts on `newdata`,
@@ -115,7 +123,7 @@ shard_labels <- function(shards) {
   replace(labels, shown, sprintf("%s (%s)", labels[shown], quoted))
 }
 
-check_sharded_arguments <- function(x, arguments, given) {
+check_sharded_arguments <- function(x, arguments, given, family) {
   extra <- names(Filter(Negate(is.null), given))
   if ("se" %in% extra) {
     abort_input("`sharded_data()` takes no `se`.")
@@ -127,7 +135,7 @@ check_sharded_arguments <- function(x, arguments, given) {
       name = extra[[1]]
     )
   }
-  if (is.null(x$cluster) && !arguments$prior_only) {
+  if (is.null(x$cluster) && !arguments$prior_only && !is_linear_model(family)) {
     if (arguments$algorithm == "nuts") {
       abort_reloading("it was asked for")
     }

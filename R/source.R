@@ -33,7 +33,8 @@ kept_data <- function(fit) {
   if (is_sharded_fit(fit)) {
     abort_input(
       "This needs the fit's rows, and a fit to `sharded_data()` holds none.",
-      "Give one shard's rows as `newdata`, or the shards as `X` to `update()`."
+      "Give some rows as `newdata` where the function takes it. `update()` needs
+       the shards again, as `X`."
     )
   }
   abort_input(
@@ -43,6 +44,9 @@ kept_data <- function(fit) {
 }
 
 new_source <- function(fit, newdata) {
+  if (is_sharded(newdata)) {
+    abort_input("`newdata` cannot be `sharded_data()`. Give one shard's rows.")
+  }
   source <- if (is_formula_fit(fit)) {
     if (is.matrix(newdata)) {
       newdata <- as.data.frame(newdata)

@@ -12,7 +12,7 @@ cluster <- if (kind == "mirai") {
 }
 
 load <- function(number) {
-  set.seed(number)
+  set.seed(number, "Mersenne-Twister")
   x <- matrix(stats::rnorm(3000 * (number - 1)), ncol = 3)
   list(x, stats::rbinom(nrow(x), 1, stats::plogis(x[, 1])))
 }
@@ -46,4 +46,8 @@ stopifnot(
 cat(kind, "agrees with one process\n")
 
 # With Open MPI 4, stopping any such cluster never returns.
-if (kind == "MPI") Rmpi::mpi.abort() else parallel::stopCluster(cluster)
+if (kind == "MPI") {
+  Rmpi::mpi.abort()
+} else {
+  parallel::stopCluster(cluster)
+}

@@ -77,7 +77,7 @@ void refuse_if_forked() {
   if (is_forked()) {
     throw DeviceError(
         "this process was forked from one that had used OpenCL, which drivers do not allow; "
-        "use parallel::makeCluster() in place of parallel::mclapply()");
+        "use a PSOCK cluster, from parallel::makeCluster(), in place of forks");
   }
 }
 

@@ -21,6 +21,14 @@ test_that("the posterior is the same however the rows are dealt", {
   expect_output(print(alone), "1 shard of data, on 2 workers")
 })
 
+test_that("a linear model's statistics are gathered from the workers", {
+  y <- logit$x[, 1] + logit$y
+  for (shard in list(thirds, rep(1, 300))) {
+    fit <- quick_shards(as_shards(list(X = logit$x, y = y), shard, cluster))
+    expect_same_posterior(fit, quick_shards(logit$x, y))
+  }
+})
+
 test_that("each shard is loaded once, and little travels, in few trips", {
   folder <- withr::local_tempdir()
   load <- portable_function(folder = folder, function(shard) {

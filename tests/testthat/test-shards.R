@@ -46,7 +46,7 @@ test_that("an exact posterior is found from shards of one row", {
     refresh = 0
   )
   expect_posterior(fit, -0.9448, 0.0704)
-  expect_output(print(fit), "Shards: +2, read \\d+ times")
+  expect_output(print(fit), "Shards: +2, visited \\d+ times")
 })
 
 test_that("summaries join as those of all the rows, whatever their scale", {
@@ -83,16 +83,36 @@ test_that("a shard may be sparse, constant, fitted exactly or without weight", {
   weights <- rep(c(1, 0, 1, 2), each = 100)
   shards <- shard_rows(list(X = x, y = y, weights = weights), x[, "b"] + 1)
   shards[[1]]$X <- Matrix::Matrix(shards[[1]]$X, sparse = TRUE)
-  shards[[3]] <- list(as.data.frame(shards[[3]]$X), shards[[3]]$y)
+  shards[[3]] <- unname(replace(
+    shards[[3]],
+    1,
+    list(data.frame(shards[[3]]$X))
+  ))
   loads <- 0
   fit <- quick_shards(sharded_data(shards, function(shard) {
     loads <<- loads + 1
     shard
   }))
   expect_same_posterior(fit, quick_shards(x, y, weights = weights))
-  expect_identical(fit_info(fit)$rows, 300)
-  # Sufficient statistics are kept.
+  expect_identical(fit_info(fit)$rows, 300L)
   expect_identical(loads, 7)
+})
+
+test_that("a linear model needs two passes, whatever the sampler", {
+  y <- c(logit$x %*% 1:3)
+  by_row <- function(y) {
+    sharded_data(1:30, \(i) list(logit$x[i, ], y[[i]]))
+  }
+  fit <- \(...) {
+    quick_xy(..., algorithm = "nuts", iter_warmup = 5, iter_sampling = 5)
+  }
+  sharded <- fit(by_row(y + logit$y))
+  expect_identical(fit_info(sharded)$round_trips, 2L)
+  expect_lt(
+    distance_between(sharded, fit(logit$x[1:30, ], (y + logit$y)[1:30])),
+    1e-4
+  )
+  expect_error(fit(by_row(y)), "fits every row exactly")
 })
 
 test_that("levels are those of all shards, though each lacks some", {
@@ -117,9 +137,12 @@ test_that("levels are those of all shards, though each lacks some", {
   same(c(2, 9, 10)[steps + 1], "cumulative")
   same(factor(words, c("low", "mid", "high"), ordered = TRUE), "cumulative")
   same(words, "categorical")
-  same(words, "categorical", factor)
+  guessed <- \(code, order) expect_warning(code, order, fixed = TRUE)
+  guessed(same(words, "categorical", factor), '"high", "low", "mid"')
+  guessed(same(c(2, 9, 10)[steps + 1], "cumulative", ordered), '"2", "9", "10"')
+  expect_input_error(same(words, "cumulative", ordered), "declare them all")
   same(factor(words, c("mid", "unused", "low", "high")), "categorical")
-  same(ifelse(steps > 0, "yes", "no"), "binomial", factor)
+  guessed(same(ifelse(steps > 0, "yes", "no"), "binomial", factor), "No shard")
 })
 
 test_that("weights are trials in every shard if one has proportions", {
@@ -157,10 +180,11 @@ test_back_ends(
 
 test_that("NUTS is refused with the way round, at once where that is known", {
   unread <- sharded_data(1:2, \(shard) stop("loaded"))
-  expect_input_error(quick_xy(unread, algorithm = "nuts"), "a `cluster`")
-  expect_input_error(quick_xy(unread, prior = prior_horseshoe()), "horseshoe")
-  few <- as_shards(list(X = 1:3, y = c(1, 3, 2)), 1:3)
-  expect_input_error(quick_xy(few), "as the posterior is too far from Gaussian")
+  counts <- \(...) quick_xy(..., family = "poisson")
+  expect_input_error(counts(unread, algorithm = "nuts"), "a `cluster`")
+  expect_input_error(counts(unread, prior = prior_horseshoe()), "horseshoe")
+  few <- as_shards(list(X = 1:4, y = c(0, 0, 1, 5)), 1:4)
+  expect_input_error(counts(few, link = "identity"), "too far from Gaussian")
   fit <- quick_xy(
     as_shards(parts, thirds),
     family = "binomial",
@@ -185,7 +209,15 @@ test_that("shards that differ are refused, by name", {
   refused(list(X = logit$x[, 3:1]), 'column 1 is "age" in one and "bmi"')
   refused(list(X = cbind(logit$x, 1)), "they have 3 and 4")
   dated <- transform(as.data.frame(logit$x), age = as.Date("2020-01-01") + age)
-  refused(list(X = dated), "dates or times")
+  refused(
+    list(X = dated),
+    '"age" of `X` holds numbers in shard 1 ("{a}"), and D'
+  )
+  refused(list(offset = logit$y), '`offset` for shard 2 ("b"), and none for')
+  refused(
+    list(X = replace(logit$x, 1:300, NA)),
+    "every other row of this shard"
+  )
   refused(list(y = factor(logit$y)), "`y` is numbers in shard 1")
   refused(
     list(y = factor(logit$y, 1:0)),
@@ -215,9 +247,23 @@ test_that("mistakes in the arguments and in load() are named", {
     quick_xy(sharded_data(c("p", "q"), load), family = "binomial")
   }
   expect_input_error(fit_to(\(x) stop("{no}")), '1 ("p"): `load` failed: {no}')
-  expect_input_error(fit_to(\(x) NULL), "not a NULL")
+  expect_input_error(fit_to(\(x) NULL), "not NULL")
   expect_input_error(fit_to(\(x) list(numeric(), numeric())), "No shard has")
   expect_input_error(fit_to(\(x) list(c(1, 1), 0:1)), "is constant")
+  expect_input_error(fit_glm_gpu(y ~ age, shards), "`fit_glm_gpu_xy()`")
+  own_scale <- function(x) {
+    rows <- if (x == "p") 1:100 else 101:300
+    list(
+      cbind(
+        scale(logit$x[rows, 1]),
+        poly(logit$x[rows, 2], 1),
+        logit$x[rows, 3]
+      ) |>
+        unname(),
+      logit$y[rows]
+    )
+  }
+  expect_warning(fit_to(own_scale), "standardised 1, 2 by itself")
   withr::local_seed(6)
   expect_input_error(fit_to(\(x) list(rnorm(300), logit$y)), "gave other rows")
   said <- capture_warnings(fit_to(function(x) {
@@ -241,6 +287,7 @@ test_that("the fit is plain data that predicts, and says what it cannot do", {
   }
   expect_equal(new_rows(fit), new_rows(whole), tolerance = 1e-6)
   expect_input_error(predict(fit), "holds none")
+  expect_input_error(predict(fit, shards), "one shard's rows")
   expect_input_error(extend_fit(fit), "holds no rows")
   expect_same_draws(suppressWarnings(update(fit, X = shards)), fit)
   expect_same_posterior(
@@ -271,6 +318,7 @@ test_that("a checkpoint resumes, and knows its shards", {
   expect_identical(fit_info(again)$resumed_at, 40L)
   parts$y[[300]] <- 1 - parts$y[[300]]
   expect_error(fit(as_shards(parts, thirds)), "differs in outcome")
+  expect_error(fit(as_shards(parts, pmin(thirds, 2))), "differs in sharding")
 })
 
 test_that("more than 2^31 rows are counted", {

@@ -102,6 +102,6 @@ test_that("bad devices and shares are refused", {
   expect_input_error(fit(device = c("gpu", "cpu")), "or ids from")
   expect_input_error(fit(device_share = 1), "goes with")
   expect_input_error(fit(device = 1:2, device_share = 1:3), "3 numbers for 2")
-  expect_input_error(fit(device = 1:2, device_share = c(0, 0)), "not all 0")
+  expect_input_error(fit(device = 1:2, device_share = c(0, 0)), "a sum above 0")
   expect_input_error(fit(device = "all", opencl_ids = c(0, 0)), "not both")
 })
