@@ -120,6 +120,8 @@ test_that("numbers read as text are reported with the text", {
   expect_input_error(quick_fit(frame, y), text)
   expect_input_error(quick_fit(as.matrix(frame), y), text)
   frame$b <- factor(frame$b)
+  expect_input_error(quick_fit(frame, y), text)
+  frame$b <- factor(y)
   expect_input_error(quick_fit(frame, y), 'Column "b" of `X` is a factor')
   expect_input_error(quick_fit(as.character(x[, 1]), y), "`as.numeric()`")
 })
