@@ -31,7 +31,8 @@
 #' Large jobs run on the device that the fit ran on or, on another machine, on
 #' the best GPU there or else the CPU. Jobs under 50 million values run on the
 #' CPU, which is done before a device is ready. All use double precision. To
-#' choose, give `device` or `threads` in `...`, as for [fit_logit_gpu()].
+#' choose, give `device` or `threads` in `...`, as for [fit_logit_gpu()]. Of
+#' several devices, only one is used.
 #'
 #' @param object A [bayesgpu_fit].
 #' @param transform If `TRUE`, the same as `posterior_epred()`.

@@ -91,7 +91,8 @@ random effects in each draw, which its rows share.
 Large jobs run on the device that the fit ran on or, on another machine, on
 the best GPU there or else the CPU. Jobs under 50 million values run on the
 CPU, which is done before a device is ready. All use double precision. To
-choose, give \code{device} or \code{threads} in \code{...}, as for \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}.
+choose, give \code{device} or \code{threads} in \code{...}, as for \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. Of
+several devices, only one is used.
 }
 
 \examples{

@@ -12,8 +12,10 @@ names.}
 
 \item{load}{A function of one such element that returns \code{list(X, y)}, and
 optionally \code{weights} and \code{offset}, named or in that order. They take the
-same forms as the arguments. Every shard must have the same columns, and
-may have no rows. It must give the same rows each time it is called.}
+same forms as the arguments. Every shard must have the same columns and
+parts, and may have no rows. It must give the same rows each time, and
+treat all shards alike: \code{scale()}, \code{poly()} and splines need fixed centres
+and knots, and a factor needs all its \code{levels}.}
 
 \item{cluster}{\code{NULL}, or a cluster of the parallel package: from
 \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, of any type, or \code{mirai::make_cluster()}. Its
@@ -41,14 +43,22 @@ given, and take its GPUs in turn.
 
 The independence sampler needs a few dozen round trips. NUTS needs thousands,
 and says how long they will take. If a worker dies, the same call resumes
-from its \code{checkpoint} on a new cluster.
+from its \code{checkpoint} on a new cluster. Ctrl-C waits for the workers' answer,
+which keeps the cluster usable.
 }
 
 \section{With no cluster}{
 
-The shards are loaded one at a time, and again for each of a few dozen passes,
-so memory need only hold one of them. Only the independence sampler can run:
-a fit that needs NUTS is an error.
+The shards are loaded one at a time, and again for each of a few dozen
+passes, so memory need only hold one of them. Only the independence sampler
+can run: a fit that needs NUTS is an error.
+}
+
+\section{Linear models}{
+
+For the gaussian family with the identity link, two passes reduce the shards
+to their sufficient statistics. Either sampler then runs on this machine's
+CPU, with or without a cluster.
 }
 
 \section{The fit}{
