@@ -28,14 +28,19 @@ read_shards <- function(
     }
     report <- shard_report(read, labels[[i]], desk$threads)
     desk$garbage <- sum(desk$garbage, if (!keep) 8 * report$entries)
-    desk$shards[[length(desk$shards) + 1]] <- list2env(c(
+    held <- c(
       report[c("label", "identity", "entries")],
       list(
         shard = shards[[i]],
         number = numbers[[i]],
         data = if (keep) read$data
       )
-    ))
+    )
+    # With this frame as its parent, it would hold on to the rows.
+    desk$shards[[length(desk$shards) + 1]] <- list2env(
+      held,
+      parent = emptyenv()
+    )
     report
   })
 }

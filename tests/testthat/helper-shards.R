@@ -44,15 +44,15 @@ expect_same_posterior <- function(fit, whole, sds = 1e-4) {
 # Shards give only a rough median. Where it sets a start or the coordinates, the
 # same posterior has other draws, so this puts the mean in its place.
 local_without_medians <- function(frame = parent.frame()) {
-  plain <- function(x) {
-    replace(x, c("middle", "typical_distance"), x[c("mean", "sd")])
+  plain <- function(real) {
+    force(real)
+    function(...) {
+      x <- real(...)
+      replace(x, c("middle", "typical_distance"), x[c("mean", "sd")])
+    }
   }
-  for (name in c("summarise_predictors", "join_summaries")) {
-    local({
-      real <- get(name)
-      local_replacement(name, \(...) plain(real(...)), frame)
-    })
-  }
+  local_replacement("summarise_predictors", plain(summarise_predictors), frame)
+  local_replacement("join_summaries", plain(join_summaries), frame)
 }
 
 local_cluster <- function(size, frame = parent.frame()) {

@@ -98,6 +98,20 @@ test_that("a shard may be sparse, constant, fitted exactly or without weight", {
   expect_identical(loads, 7)
 })
 
+test_that("with no cluster, a shard is let go before the next is loaded", {
+  local_replacement("bytes_between_collections", 0)
+  alive <- most <- 0
+  load <- function(shard) {
+    most <<- max(most, alive <<- alive + 1)
+    attr(shard$X, "watch") <- watch <- new.env(parent = emptyenv())
+    reg.finalizer(watch, let_go)
+    shard
+  }
+  let_go <- \(watch) alive <<- alive - 1
+  quick_xy(sharded_data(shard_rows(parts, thirds), load))
+  expect_identical(most, 1)
+})
+
 test_that("a linear model needs two passes, whatever the sampler", {
   y <- c(logit$x %*% 1:3)
   by_row <- function(y) {
