@@ -79,11 +79,11 @@ KERNEL values(global const real* restrict tiles, long rows, int columns,
 #pragma unroll
   for (int p = 0; p < 4; ++p) sums[p * GROUP + item] = tally_value(tallies[p]);
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (item < POINT_LANES && batch < batches) {
-    for (int p = 0; p < 4; ++p) {
-      wide sum = widen(0);
-      for (int i = item; i < GROUP; i += POINT_LANES) sum = wide_add(sum, sums[p * GROUP + i]);
-      partials[(part * batches + batch) * 4 + p] = sum;
-    }
+  // PoCL 5 often miscompiles a loop over all four points that only some work-items enter.
+  for (int p = item / POINT_LANES; p < 4 && batch < batches; p += ROW_LANES) {
+    wide sum = widen(0);
+    for (int i = item % POINT_LANES; i < GROUP; i += POINT_LANES)
+      sum = wide_add(sum, sums[p * GROUP + i]);
+    partials[(part * batches + batch) * 4 + p] = sum;
   }
 }
