@@ -2,6 +2,11 @@
 # Those of a released format must never be written again.
 library(bayesgpu)
 
+# A shard for each number of cylinders.
+by_cylinders <- str2lang(
+  "sharded_data(split(mtcars, ~cyl), function(x) list(x['hp'], x$carb))"
+)
+
 path <- sprintf(
   "tests/testthat/fixtures/fit-format-%d.rds",
   bayesgpu:::fit_format
@@ -29,7 +34,15 @@ if (!file.exists(path)) {
     )
   )
   results <- \(fit) list(coef(fit), predict(fit), log_lik(fit, ndraws = 2))
-  saveRDS(list(fits = fits, results = lapply(fits, results)), path)
+  sharded <- fit(fit_glm_gpu_xy, eval(by_cylinders), family = "poisson")
+  saveRDS(
+    list(
+      fits = fits,
+      results = lapply(fits, results),
+      sharded = list(fit = sharded, predicted = predict(sharded, mtcars))
+    ),
+    path
+  )
 }
 
 # The calls are kept as code, and the checkpoints as bytes that stop short.
@@ -40,6 +53,10 @@ if (!file.exists(path)) {
     fit_glm_gpu(mpg ~ wt, mtcars, algorithm = "nuts"),
     fit_glm_gpu(carb ~ hp, mtcars, "poisson", algorithm = "independence"),
     fit_glm_gpu(mpg ~ wt + (wt | cyl) + (1 | gear), mtcars)
+  )
+  calls <- c(
+    calls,
+    bquote(fit_glm_gpu_xy(.(by_cylinders), family = "poisson"))
   )
   runs <- lapply(calls, function(call) {
     options <- list(

@@ -51,7 +51,7 @@ core() {
 # Catch2's own code is slow to compile, and is not ours to sanitize.
 sanitizers() {
   mkdir -p .build/sanitized/tests/cpp && cp .build/{core,sanitized}/tests/cpp/main.o
-  make -s -f tests/cpp/Makefile BUILD=.build/sanitized \
+  make -s -f tests/cpp/Makefile BUILD=.build/sanitized UNITY=1 \
     FLAGS="-O0 -fsanitize=address,undefined -fno-sanitize-recover=all" &&
     ASAN_OPTIONS=use_sigaltstack=0 LSAN_OPTIONS=suppressions=tests/cpp/leaks.txt \
       catch2 .build/sanitized/core-tests.exe '~[slow]'

@@ -1,5 +1,5 @@
 # Builds the core and its Catch2 tests without R. Run it from the repository's root:
-#   make -f tests/cpp/Makefile BUILD=.build/plain [FLAGS=...] [LIBS=...] [CXX=...] [PACKAGE=...]
+#   make -f tests/cpp/Makefile BUILD=.build/plain [FLAGS=...] [LIBS=...] [CXX=...] [PACKAGE=...] [UNITY=1]
 
 BUILD ?= .build/plain
 FLAGS ?= -O2
@@ -16,6 +16,14 @@ ifdef PACKAGE
 OBJECTS := $(OBJECTS:$(BUILD)/src/%=$(PACKAGE)/src/%)
 endif
 
+# UNITY compiles a folder's files as one, which spares reading the same headers for each. The native
+# back end's files set their own instruction sets, and stay apart.
+ifdef UNITY
+APART := $(filter src/native/% tests/cpp/main.cpp,$(SOURCES))
+JOINED := $(filter-out $(APART),$(SOURCES))
+OBJECTS := $(APART:%.cpp=$(BUILD)/%.o) $(patsubst %/,$(BUILD)/%.joined.o,$(sort $(dir $(JOINED))))
+endif
+
 $(BUILD)/core-tests.exe: $(OBJECTS)
 	$(CXX) $(FLAGS) -pthread $^ $(LIBS) -o $@
 
@@ -25,5 +33,10 @@ $(BUILD)/roofline.exe: $(BUILD)/bench/roofline.o $(filter-out $(BUILD)/tests/%,$
 $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -pthread -MMD -MP -c $< -o $@
+
+$(BUILD)/%.joined.o:
+	@mkdir -p $(@D)
+	printf '#include "%s"\n' $(filter $*/%,$(JOINED)) >$(@:.o=.cpp)
+	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -I. -pthread -MMD -MP -c $(@:.o=.cpp) -o $@
 
 -include $(OBJECTS:.o=.d) $(BUILD)/bench/roofline.d

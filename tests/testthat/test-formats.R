@@ -29,6 +29,12 @@ test_that("fits saved in format 1 open whole", {
   )
 })
 
+test_that("a fit to shards in format 1 opens whole", {
+  fit <- saved$sharded$fit
+  expect_equal(predict(fit, mtcars), saved$sharded$predicted)
+  expect_output(print(fit), "Shards: +3, visited")
+})
+
 test_that("a fit in a newer format asks for a newer bayesgpu", {
   fit <- saved$fits$matrix
   fit$format <- 99L

@@ -1,19 +1,33 @@
-test_back_ends("eight schools matches its reference posterior", \(where) {
-  case <- reference_case("eight_schools_noncentered")
+# With each school's whole effect, as the reference has it.
+eight_schools <- function(case, where, scale = 5) {
   fit <- suppressWarnings(fit_glm_gpu(
     y ~ (1 | school),
     cbind(case$x, y = case$y),
-    se = se,
+    se = case$x$se,
     prior_intercept = prior_normal(0, 5),
-    prior_group = prior_cauchy(0, 5),
+    prior_group = prior_cauchy(0, scale),
     center = FALSE,
     seed = 1,
     refresh = 0,
     device = where$device,
     precision = where$precision
   ))
-  expect_identical(fit_info(fit)$precision, where$precision)
   fit$draws[, , 3:10] <- fit$draws[, , 3:10] + c(fit$draws[, , 1])
+  fit
+}
+
+test_that("eight schools under another prior does not match the reference", {
+  case <- reference_case("eight_schools_noncentered")
+  wrong <- eight_schools(case, back_ends$native, scale = 3)
+  expect_failure(
+    expect_posterior(wrong, case$posterior$mean, case$posterior$sd, 10000)
+  )
+})
+
+test_back_ends("eight schools matches its reference posterior", \(where) {
+  case <- reference_case("eight_schools_noncentered")
+  fit <- eight_schools(case, where)
+  expect_identical(fit_info(fit)$precision, where$precision)
   expect_posterior(fit, case$posterior$mean, case$posterior$sd, 10000)
   expect_gt(min(fit$convergence$ess_bulk), 2000)
   # Stan's non-centred model has some at this `adapt_delta`; see bench/.
@@ -133,15 +147,16 @@ test_that("the horseshoe has the exact posterior, dense or sparse", {
       root = diag(c(1, scales))
     )
   })
-  for (sparse in c(FALSE, TRUE)) {
-    fit <- linear(
-      y ~ x + w + a + c,
-      prior = prior_horseshoe(1),
-      sparse = sparse
-    )
+  names <- c(colnames(x), "sigma", "hs_global", "hs_slab")
+  logged <- function(nonzero, ...) {
+    fit <- linear(y ~ x + w + a + c, prior = prior_horseshoe(nonzero), ...)
     fit$draws[, , 6:8] <- log(fit$draws[, , 6:8])
-    expect_weighed(fit, c(colnames(x), "sigma", "hs_global", "hs_slab"), exact)
+    fit
   }
+  expect_weighed(logged(1), names, exact)
+  expect_weighed(logged(1, sparse = TRUE), names, exact)
+  wrong <- logged(1.5)$draws[, , names]
+  expect_gt(max(abs(z_scores(wrong, exact$mean, exact$sd, exact$ess))), 4)
 })
 
 test_that("group-level terms and the horseshoe pass a short calibration", {
