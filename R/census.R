@@ -49,7 +49,8 @@ join_summaries <- function(summaries, weights) {
   mean <- means[1, ] + colSums(shares * from(means, means[1, ]))
   gaps <- from(means, mean)
   # In units of the largest spread, no square overflows.
-  unit <- pmax(apply(rbind(field("sd"), abs(gaps)), 2, max), 1e-300)
+  spreads <- asplit(rbind(field("sd"), abs(gaps)), 1)
+  unit <- pmax(as.vector(Reduce(pmax, spreads)), 1e-300)
   squared <- \(x) (x / rep(unit, each = nrow(x)))^2
   divisor <- \(weight) pmax(weight - 1, weight / 2)
   squares <- divisor(weights) * squared(field("sd")) + weights * squared(gaps)
@@ -69,15 +70,11 @@ join_summaries <- function(summaries, weights) {
   )
 }
 
+# Of each column, whose rows have these `shares`.
 weighted_medians <- function(x, shares) {
-  vapply(
-    seq_len(ncol(x)),
-    function(j) {
-      rising <- order(x[, j])
-      x[rising[[which.max(cumsum(shares[rising]) >= 0.5)]], j]
-    },
-    0
-  )
+  rising <- order(col(x), x)
+  below <- cumsum(shares[row(x)[rising]]) - (col(x) - 1)
+  x[rising[(seq_len(ncol(x)) - 1) * nrow(x) + colSums(below < 0.5 - 1e-6) + 1]]
 }
 
 join_offsets <- function(offsets, rows) {

@@ -134,7 +134,11 @@ sampled_rows <- function(model, settings) {
   }
   if (!is.null(model$shards)) {
     small <- is_linear_model(model$family) && triangle_pays(data)
-    data <- if (small) shards_as_triangle(model$shards$crew, data) else data
+    if (small) {
+      data <- shards_as_triangle(model$shards$crew, data)
+    } else if (is.null(model$shards$crew$cluster)) {
+      refuse_nuts(settings$algorithm, model$priors$beta)
+    }
     return(list(data = data, heavy = small))
   }
   reduced <- reduce_data(data, model$family, settings$threads)

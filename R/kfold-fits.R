@@ -6,7 +6,8 @@
 score_folds <- function(job, cases, folds, wanted) {
   fit <- job$fit
   changes <- list(threads = job$threads, keep_data = FALSE)
-  refit <- prepare_refit(fit, cases, job$device, changes)
+  device <- job$device %||% if (!is.null(job$seat)) device_kind(fit)
+  refit <- prepare_refit(fit, cases, device, changes)
   refit$request$seat <- job$seat
   model <- refit$model
   settings <- refit$settings

@@ -172,7 +172,7 @@ check_native_memory <- function(data, rows) {
   check_memory(
     8 * (sum(lengths(data$blocks)) + dense) + 36 * length(data$sparse$values),
     "Fitting this `X` on the CPU",
-    "Use a GPU, which keeps the working copy in its own memory, or
-     `sharded_data()`."
+    "Use a GPU, which keeps the working copy in its own memory, or small
+     shards, with `sharded_data()`."
   )
 }

@@ -75,6 +75,10 @@ run_on_devices <- function(devices, request, threads, attempt) {
     )
   }
   if (any(devices$double_precision == "none")) {
+    if (isTRUE(request$needs_double)) {
+      why <- "single precision is too coarse, and it has no double"
+      stop(errorCondition(why, class = "bayesgpu::PrecisionError"))
+    }
     return(in_precision(request$precision))
   }
   or_in_double(in_precision, request$precision)

@@ -28,13 +28,15 @@ reduce_data <- function(data, family, threads, whole = TRUE) {
 }
 
 # The triangle costs columns^2 for each row, once. A fit makes some 10,000
-# passes, over the triangle or else over each row's entries.
+# passes, over the triangle or else over each row's entries. For shards, it pays
+# even if it is larger than they are.
 triangle_pays <- function(data) {
   columns <- stored_columns(data)
   entries <- stored_entries(data)
   fitted_rows(data) > columns &&
     columns <= max_dense_curvature &&
-    columns^2 <= min(entries, 1e4 * entries / fitted_rows(data))
+    columns^2 <= 1e4 * entries / fitted_rows(data) &&
+    (columns^2 <= entries || !is.null(data$totals))
 }
 
 # The triangle's rows share the total weight, which is how often sigma's own

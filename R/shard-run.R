@@ -15,6 +15,7 @@ run_on_shards <- function(run, request) {
   crew <- run$shards$crew
   name <- if (is.null(crew$cluster)) "The device" else "A worker's device"
   in_precision <- function(precision) {
+    request$needs_double <- precision != request$precision
     with_new_contexts(
       name,
       \() attempt_on_shards(run, replace(request, "precision", precision)),
@@ -77,7 +78,11 @@ remote_rows <- function(run, split) {
   on_nuts <- function(passes, refusal) {
     if (is.null(crew$cluster)) {
       abort_reloading(
-        if (refusal > 0) refusal_text(refusal) else "it was begun"
+        if (refusal > 0) {
+          refusal_text(refusal)
+        } else {
+          "its checkpoint has begun with it"
+        }
       )
     }
     announce_nuts(passes, quickest, refusal)

@@ -28,6 +28,7 @@ read_shards <- function(
     }
     report <- shard_report(read, labels[[i]], desk$threads)
     desk$garbage <- sum(desk$garbage, if (!keep) 8 * report$entries)
+    claim_memory(desk, "loaded", keep * report$entries)
     held <- c(
       report[c("label", "identity", "entries")],
       list(
@@ -43,6 +44,16 @@ read_shards <- function(
     )
     report
   })
+}
+
+# A worker keeps its shards as they were `loaded`, and `packed` for its CPU.
+claim_memory <- function(desk, use, entries) {
+  desk[[use]] <- sum(desk[[use]], 8 * entries)
+  check_memory(
+    sum(desk$loaded, desk$packed),
+    "One worker's shards",
+    "Add machines, or leave `cluster` out to read one shard at a time."
+  )
 }
 
 collect_garbage <- function(desk) {
@@ -140,6 +151,12 @@ place_shard <- function(desk, held, place, part) {
   }
   held$targets <- place$targets
   held$slot <- if (!is.null(held$data)) {
+    on_host <- sum(place$split$rows[place$split$backend == "native"])
+    claim_memory(
+      desk,
+      "packed",
+      stored_entries(data) * on_host / fitted_rows(data)
+    )
     cpp_hold_shard(desk$holding, data, place$targets)
   }
   place$split
@@ -149,7 +166,7 @@ release_shards <- function(desk) {
   if (!is.null(desk$holding)) {
     cpp_close_holding(desk$holding)
   }
-  desk$holding <- desk$tested <- NULL
+  desk$holding <- desk$tested <- desk$packed <- NULL
 }
 
 renew_contexts <- function(desk) {

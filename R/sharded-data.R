@@ -41,7 +41,8 @@
 #' @section Linear models:
 #' For the gaussian family with the identity link, two passes reduce the shards
 #' to their sufficient statistics. Either sampler then runs on this machine's
-#' CPU, with or without a cluster.
+#' CPU, with or without a cluster. That needs more rows than columns, and at
+#' most 3,000 columns, or fewer if they are very sparse.
 #'
 #' @section The fit:
 #' It holds no rows, as with `keep_data = FALSE`. So it predicts on `newdata`,
@@ -136,13 +137,16 @@ check_sharded_arguments <- function(x, arguments, given, family) {
     )
   }
   if (is.null(x$cluster) && !arguments$prior_only && !is_linear_model(family)) {
-    if (arguments$algorithm == "nuts") {
-      abort_reloading("it was asked for")
-    }
-    prior <- arguments[["prior"]]
-    if (inherits(prior, "bayesgpu_prior") && is_horseshoe(prior)) {
-      abort_reloading("the model has a horseshoe prior")
-    }
+    refuse_nuts(arguments$algorithm, arguments[["prior"]])
+  }
+}
+
+refuse_nuts <- function(algorithm, prior) {
+  if (algorithm == "nuts") {
+    abort_reloading("it was asked for")
+  }
+  if (inherits(prior, "bayesgpu_prior") && is_horseshoe(prior)) {
+    abort_reloading("the model has a horseshoe prior")
   }
 }
 

@@ -33,8 +33,8 @@ kept_data <- function(fit) {
   if (is_sharded_fit(fit)) {
     abort_input(
       "This needs the fit's rows, and a fit to `sharded_data()` holds none.",
-      "Give some rows as `newdata` where the function takes it. `update()` needs
-       the shards again, as `X`."
+      "Give some rows as `newdata` where the function takes it, or fit one shard
+       in memory."
     )
   }
   abort_input(

@@ -101,11 +101,21 @@ fit_device <- function(fit, needs_double = FALSE) {
   c(as.list(devices$id[best][usable[best]]), "cpu")[[1]]
 }
 
+# For workers, each of which has its own devices.
+device_kind <- function(fit) {
+  if (fit$info$backend == "native") {
+    return("cpu")
+  }
+  if (fit$info$device_type == "gpu") "auto" else "opencl"
+}
+
 # The arguments that repeat the fit's split, if this machine has its devices.
 fit_placement <- function(fit) {
+  if (!anyNA(fit$info$split$worker)) {
+    return(list(device = device_kind(fit)))
+  }
   split <- fit$info$split[fit$info$split$backend == "opencl", ]
   repeatable <- nrow(split) > 1 &&
-    all(is.na(split$worker)) &&
     identical(opencl_state()$devices$name[split$id], split$device)
   if (repeatable) {
     list(device = split$id, device_share = split$rows)

@@ -26,7 +26,8 @@ update.bayesgpu_fit <- function(object, formula., ...) {
     )
     formula_arguments(fit, formula, changed)
   } else {
-    matrix_arguments(fit, changed)
+    to_shards <- "X" %in% changed && is_sharded(...elt(match("X", changed)))
+    matrix_arguments(fit, changed, to_shards)
   }
   arguments <- c(arguments, shared_arguments(fit, changed))
   arguments <- arguments[setdiff(names(arguments), changed)]
@@ -48,7 +49,8 @@ fitting_function <- function(fit) {
 }
 
 shared_arguments <- function(fit, changed) {
-  arguments <- c(fit$recipe$arguments, keep_data = !is.null(fit$data))
+  arguments <- fit$recipe$arguments
+  arguments$keep_data <- !is.null(fit$data) || is_sharded_fit(fit)
   if (!fit$recipe$stan_names && !"family" %in% changed) {
     arguments[c("family", "link")] <- fit$model[c("family", "link")]
   }
@@ -98,13 +100,21 @@ check_repeatable_calls <- function(recipe, changed) {
   }
 }
 
-matrix_arguments <- function(fit, changed) {
+matrix_arguments <- function(fit, changed, to_shards) {
   extras <- gsub("[()]", "", names(fit$recipe$expressions))
   arguments <- if (!fit$recipe$stan_names) {
     list(intercept = fit$recipe$intercept)
   }
-  if (all(c("X", if (!is_sharded_fit(fit)) extras) %in% changed)) {
+  lacking <- setdiff(c("X", extras), changed)
+  if (to_shards || length(lacking) == 0) {
     return(arguments)
+  }
+  if (is_sharded_fit(fit)) {
+    abort_input(
+      "A fit to `sharded_data()` holds no rows.",
+      "Give the shards again as `X`, or else {needed}.",
+      needed = toString(sprintf("`%s`", c("X", extras)))
+    )
   }
   data <- kept_data(fit)
   c(arguments, list(X = data$X), stats::setNames(data$columns, extras))

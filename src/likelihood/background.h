@@ -17,9 +17,12 @@ class Background : public Likelihood {
  public:
   using Maker = std::function<std::unique_ptr<Likelihood>(Workers&)>;
 
-  // `make` runs on the caller's thread, with workers that may later be used from the other one.
+  // `make` runs on the caller's thread, with workers of its own. Only the upload needs their
+  // threads, and a process may hold thousands of shards.
   Background(const Maker& make, Workers& caller)
-      : caller_(caller), workers_(caller.size(), [this] { poll(); }), inner_(make(workers_)) {}
+      : caller_(caller), workers_(caller.size(), [this] { poll(); }), inner_(make(workers_)) {
+    workers_.go_alone();
+  }
 
   ~Background() override { abandon(); }
 
@@ -35,9 +38,9 @@ class Background : public Likelihood {
   }
 
   void await(Evaluation& evaluation) override {
-    while (work_.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    do {
       caller_.check_interrupt();
-    }
+    } while (work_.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready);
     work_.get();
     evaluation.add_answer(own_);
   }

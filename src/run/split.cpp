@@ -33,6 +33,7 @@ std::vector<size_t> apportion(size_t rows, const Vector& shares) {
 
 std::vector<size_t> share_rows(const Data& data, const std::vector<opencl::Target>& targets,
                                Vector shares) {
+  const bool by_speed = shares.empty();
   for (size_t d = shares.size(); d < targets.size(); ++d) {
     shares.push_back(1 / multiply_add_cost(targets[d]));
   }
@@ -51,6 +52,12 @@ std::vector<size_t> share_rows(const Data& data, const std::vector<opencl::Targe
       settled = false;
     }
     if (settled) return rows;
+    // The native back end is quicker than OpenCL on the same cores.
+    for (size_t d = 0; by_speed && d < targets.size(); ++d) {
+      if (targets[d].device.type != opencl::DeviceType::kCpu) continue;
+      kept[d] = rows[d];
+      shares[d] = 0;
+    }
   }
 }
 

@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds kAwake(2);
 Workers::Workers(size_t threads, std::function<void()> poll)
     : size_(std::max<size_t>(threads, 1)), poll_(std::move(poll)) {}
 
-Workers::~Workers() {
+void Workers::go_alone() {
   {
     const std::lock_guard<std::mutex> lock(mutex_);
     stopping_ = true;
@@ -23,6 +23,8 @@ Workers::~Workers() {
   }
   wake_.notify_all();
   for (auto& thread : threads_) thread.join();
+  threads_.clear();
+  size_ = 1;
 }
 
 void Workers::for_each(size_t count, const Task& task) {

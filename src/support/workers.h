@@ -22,11 +22,14 @@ class Workers {
 
   // `poll` is only ever called on the constructing thread. It stops the work by throwing.
   explicit Workers(size_t threads, std::function<void()> poll = nullptr);
-  ~Workers();
+  ~Workers() { go_alone(); }
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
   size_t size() const { return size_; }
+
+  // Ends the threads. The caller does any later tasks.
+  void go_alone();
 
   void check_interrupt() const {
     if (poll_) poll_();

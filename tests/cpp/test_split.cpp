@@ -71,6 +71,10 @@ TEST_CASE("rows are shared by speed or as asked, and overflow to where there is 
   CHECK(share_rows(data, {card(10, 50000), card(30, 20000)}, {}) == Counts{500, 200});
   CHECK(share_rows(data, {card(10, ample), card(30, 20000)}, {0, 1}) == Counts{0, 200});
   CHECK(share_rows(data, {card(10, 10)}, {}) == Counts{0});
+  opencl::Target cores = card(16, ample);
+  cores.device.type = opencl::DeviceType::kCpu;
+  CHECK(share_rows(data, {card(90, 20000), cores}, {})[1] < 100);
+  CHECK(share_rows(data, {card(90, 20000), cores}, {9, 1}) == Counts{200, 800});
 }
 
 TEST_CASE("no device gets more rows than it holds, and the host only what none does") {
@@ -117,6 +121,16 @@ TEST_CASE("parts in the background are at work at the same time") {
   Workers workers(1);
   ShardSum sum = in_background({meet, meet, meet}, workers);
   CHECK(answer(sum, {Want::kValue, 1, 1}).values == Vector{3});
+}
+
+TEST_CASE("a quick part in the background still polls, and keeps no threads") {
+  int polls = 0;
+  size_t threads = 0;
+  Workers workers(8, [&] { ++polls; });
+  ShardSum sum = in_background({[&](Workers& own) { threads = own.size(); }}, workers);
+  answer(sum, {Want::kValue, 1, 1});
+  CHECK(polls > 0);
+  CHECK(threads == 1);
 }
 
 TEST_CASE("one part's fault or an interrupt stops the others, whose threads never poll") {

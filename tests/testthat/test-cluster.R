@@ -161,6 +161,7 @@ test_that("workers use their own devices, and leave one that fails", {
   expect_warning(fit <- on_device(), "went on in a new context: lost")
   expect_identical(fit_info(fit)$split$backend, c("opencl", "opencl"))
   expect_same_posterior(fit, whole)
+  expect_identical(fit_placement(fit), list(device = device_kind(fit)))
 
   intercept_questions(cluster[1], function(question, asked) {
     question$points <- question$points + 0.1 * (question$kind == "loaded")
@@ -168,6 +169,24 @@ test_that("workers use their own devices, and leave one that fails", {
   })
   withr::defer(intercept_questions(cluster, \(question, asked) question))
   expect_error(on_device(), "A worker's device could not run the fit")
+})
+
+test_that("workers rest as asked, and refuse shards past their memory", {
+  expect_gt(fit_info(fit_on(cluster, max_load = 0.5))$seconds_paused, 0)
+  set_memory <- function(bytes) {
+    on_workers(
+      cluster,
+      \(f) utils::assignInNamespace("machine_memory", f, "bayesgpu"),
+      portable_function(\() bytes, bytes = bytes)
+    )
+  }
+  withr::defer(set_memory(Inf))
+  set_memory(8 * 4 * 100)
+  expect_error(
+    fit_on(cluster),
+    "One worker's shards",
+    class = "bayesgpu_memory_error"
+  )
 })
 
 test_that("an order that reaches one worker twice is sent again", {

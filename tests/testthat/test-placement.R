@@ -138,6 +138,15 @@ test_that("too little precision goes to the CPU from a card with no doubles", {
   )
 })
 
+test_that("a worker with no doubles leaves its card once they are needed", {
+  local_cards(card("a", double = "none"))
+  request <- c(check_placement(1, NULL, "double"), needs_double = TRUE)
+  expect_warning(
+    expect_length(run_somewhere(request, 1, \(place) place$targets), 0),
+    "Using the CPU in place of a"
+  )
+})
+
 test_that("gpu_devices() has its columns, with or without devices", {
   local_cards()
   expect_named(

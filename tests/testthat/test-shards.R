@@ -76,6 +76,12 @@ test_that("summaries join as those of all the rows, whatever their scale", {
   }
 })
 
+test_that("the middle of all shards is their weighted median", {
+  middles <- cbind(c(5, 1, 9), c(2, 3, 1), 7)
+  expect_identical(weighted_medians(middles, c(0.3, 0.3, 0.4)), c(5, 2, 7))
+  expect_identical(weighted_medians(middles, c(0.1, 0.1, 0.8)), c(9, 1, 7))
+})
+
 test_that("a shard may be sparse, constant, fitted exactly or without weight", {
   withr::local_seed(3)
   x <- cbind(a = rnorm(400) * rbinom(400, 1, 0.3), b = rep(0:3, each = 100))
@@ -197,6 +203,8 @@ test_that("NUTS is refused with the way round, at once where that is known", {
   counts <- \(...) quick_xy(..., family = "poisson")
   expect_input_error(counts(unread, algorithm = "nuts"), "a `cluster`")
   expect_input_error(counts(unread, prior = prior_horseshoe()), "horseshoe")
+  wide <- as_shards(list(X = logit$x[1:3, ], y = 1:3), 1:3)
+  expect_input_error(quick_xy(wide, algorithm = "nuts"), "it was asked for")
   few <- as_shards(list(X = 1:4, y = c(0, 0, 1, 5)), 1:4)
   expect_input_error(counts(few, link = "identity"), "too far from Gaussian")
   fit <- quick_xy(
@@ -303,7 +311,14 @@ test_that("the fit is plain data that predicts, and says what it cannot do", {
   expect_input_error(predict(fit), "holds none")
   expect_input_error(predict(fit, shards), "one shard's rows")
   expect_input_error(extend_fit(fit), "holds no rows")
-  expect_same_draws(suppressWarnings(update(fit, X = shards)), fit)
+  again <- \(...) suppressWarnings(update(...))
+  expect_same_draws(again(fit, X = shards), fit)
+  expect_same_draws(again(whole, X = shards), fit)
+  expect_identical(
+    again(fit, X = own$X, y = own$y, offset = own$offset)$data,
+    whole$data
+  )
+  expect_input_error(update(fit, X = own$X, y = own$y), "`y`, `offset`")
   expect_same_posterior(
     quick_shards(shards, family = "binomial", prior_only = TRUE),
     quick_shards(
