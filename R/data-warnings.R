@@ -44,7 +44,9 @@ warn_empty_columns <- function(model) {
 # Where the core does not look for collinear columns, exact twins are cheap to
 # find. In two rows, every pair of columns is one.
 twin_columns <- function(data) {
-  if (length(data$centre) > 1 && fitted_rows(data) > 2) {
+  if (
+    length(data$centre) > 1 && fitted_rows(data) > 2 && is.null(data$totals)
+  ) {
     cpp_proportional_sets(data)
   }
 }
@@ -86,8 +88,9 @@ warn_light_weights <- function(total, rows) {
 }
 
 # For a fit that went badly. A row that far out acts as a wall in the posterior.
+# The summary of shards names no such row.
 warn_far_values <- function(predictors, summary) {
-  for (column in which(summary$typical_distance > 0)) {
+  for (column in which(summary$typical_distance > 0 & summary$farthest > 0)) {
     row <- summary$farthest[[column]]
     value <- predictor_value(predictors, row, column)
     distance <- abs(value - summary$middle[[column]])

@@ -52,22 +52,21 @@ fit_design <- function(design, arguments, settings, request, called) {
     warn_about_data(model)
   }
   record <- complete_record(design, arguments)
-  in_memory <- is.null(design$shards)
-  settings$keep_data <- settings$keep_data && in_memory
+  settings$keep_data <- settings$keep_data && is.null(design$shards)
   about <- list(
     model = describe_model(model, design, settings),
     recipe = record$recipe,
     data = if (settings$keep_data) record$data
   )
   core <- core_model(model, settings)
-  twins <- if (!core$find_collinear && !settings$prior_only && in_memory) {
+  twins <- if (!core$find_collinear && !settings$prior_only) {
     twin_columns(model$fixed_data)
   }
   sampled <- sample_model(model, core, about, settings, request, called)
   fit <- sampled$fit
   warn_collinear(c(sampled$collinear, twins), model)
   warn_default_auxiliaries(model, fit)
-  if (warn_problems(fit) && in_memory) {
+  if (warn_problems(fit)) {
     warn_far_values(model$predictors, model$columns)
   }
   fit

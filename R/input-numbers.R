@@ -17,22 +17,7 @@ as_numbers <- function(x, label, outcome = FALSE) {
     )
   }
   if (is.factor(x)) {
-    numbers <- !is.na(suppressWarnings(as.numeric(levels(x)[validEnc(levels(
-      x
-    ))])))
-    if (
-      isTRUE(mean(numbers) > 0.5) && !is.na(first_unreadable(as.character(x)))
-    ) {
-      abort_text(as.character(x), label, categories_remedy(outcome))
-    }
-    abort_input(
-      "{label} is a factor, with levels {value_text(found)}.",
-      "{categories_remedy(outcome)}, or convert it with
-       `as.numeric(as.character())` if the levels are numbers.",
-      outcome = outcome,
-      label = label,
-      found = levels(x)
-    )
+    abort_factor(x, label, categories_remedy(outcome))
   }
   if (is.character(x)) {
     abort_text(x, label, categories_remedy(outcome))
@@ -53,6 +38,25 @@ as_numbers <- function(x, label, outcome = FALSE) {
     values[is.na(x)] <- NA
   }
   `dim<-`(values, dim(x))
+}
+
+# One cell of text makes a factor of a column of numbers.
+abort_factor <- function(x, label, categories) {
+  text <- iconv(levels(x), to = "ASCII", sub = "byte")
+  numbers <- !is.na(suppressWarnings(as.numeric(text)))
+  if (
+    isTRUE(mean(numbers) > 0.5) && !is.na(first_unreadable(as.character(x)))
+  ) {
+    abort_text(as.character(x), label, categories)
+  }
+  abort_input(
+    "{label} is a factor, with levels {value_text(found)}.",
+    "{categories}, or convert it with `as.numeric(as.character())` if the levels
+     are numbers.",
+    categories = categories,
+    label = label,
+    found = levels(x)
+  )
 }
 
 categories_remedy <- function(outcome = FALSE) {
