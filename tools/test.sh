@@ -44,7 +44,7 @@ package() {
 }
 
 core() {
-  make -s -f tests/cpp/Makefile BUILD=.build/core FLAGS=-O1 PACKAGE=.build/package &&
+  make -s -f tests/cpp/Makefile BUILD=.build/core FLAGS=-O1 UNITY=1 PACKAGE=.build/package &&
     catch2 .build/core/core-tests.exe
 }
 
@@ -124,11 +124,11 @@ stage package
 wait
 
 # R's check is the longest chain, so the other stages give way to it.
-for name in r_check configure kernels; do stage "$name"; done &
+stage r_check &
 (
   renice -n 10 -p "$BASHPID" >/dev/null
-  for name in lint install; do stage "$name"; done &
-  for name in core races sanitizers; do stage "$name"; done
+  for name in lint install kernels; do stage "$name"; done &
+  for name in core races sanitizers configure; do stage "$name"; done
   wait
 ) &
 wait

@@ -11,17 +11,17 @@ INCLUDES := -Isrc -Iinst/kernels -isystem '$(EIGEN)'
 SOURCES := $(filter-out src/opencl/absent.cpp,$(wildcard src/*/*.cpp)) $(wildcard tests/cpp/*.cpp)
 OBJECTS := $(SOURCES:%.cpp=$(BUILD)/%.o)
 
-# PACKAGE names a copy of the sources that R has built. The core's objects are then taken from it.
-ifdef PACKAGE
-OBJECTS := $(OBJECTS:$(BUILD)/src/%=$(PACKAGE)/src/%)
-endif
-
 # UNITY compiles a folder's files as one, which spares reading the same headers for each. The native
 # back end's files set their own instruction sets, and stay apart.
 ifdef UNITY
-APART := $(filter src/native/% tests/cpp/main.cpp,$(SOURCES))
+APART := $(filter $(if $(PACKAGE),src/%,src/native/%) tests/cpp/main.cpp,$(SOURCES))
 JOINED := $(filter-out $(APART),$(SOURCES))
 OBJECTS := $(APART:%.cpp=$(BUILD)/%.o) $(patsubst %/,$(BUILD)/%.joined.o,$(sort $(dir $(JOINED))))
+endif
+
+# PACKAGE names a copy of the sources that R has built. The core's objects are then taken from it.
+ifdef PACKAGE
+OBJECTS := $(OBJECTS:$(BUILD)/src/%=$(PACKAGE)/src/%)
 endif
 
 $(BUILD)/core-tests.exe: $(OBJECTS)
@@ -34,7 +34,8 @@ $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -pthread -MMD -MP -c $< -o $@
 
-$(BUILD)/%.joined.o:
+# It depends on its folder, so that a new file is noticed.
+$(BUILD)/%.joined.o: %
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(filter $*/%,$(JOINED)) >$(@:.o=.cpp)
 	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -I. -pthread -MMD -MP -c $(@:.o=.cpp) -o $@
