@@ -118,7 +118,8 @@ check_shards <- function(shards) {
 # For messages.
 shard_labels <- function(shards) {
   labels <- paste("shard", seq_along(shards))
-  names <- if (is.atomic(shards)) as.character(shards) else names(shards)
+  plain <- is.atomic(shards) || all(vapply(shards, is_string, NA))
+  names <- if (plain) as.character(shards) else names(shards)
   shown <- which(nzchar(names) & names != seq_along(shards))
   quoted <- encodeString(as.character(names[shown]), quote = '"')
   replace(labels, shown, sprintf("%s (%s)", labels[shown], quoted))

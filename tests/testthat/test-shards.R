@@ -269,6 +269,7 @@ test_that("mistakes in the arguments and in load() are named", {
     quick_xy(sharded_data(c("p", "q"), load), family = "binomial")
   }
   expect_input_error(fit_to(\(x) stop("{no}")), '1 ("p"): `load` failed: {no}')
+  expect_identical(shard_labels(list("p")), 'shard 1 ("p")')
   expect_input_error(fit_to(\(x) NULL), "not NULL")
   expect_input_error(fit_to(\(x) list(numeric(), numeric())), "No shard has")
   expect_input_error(fit_to(\(x) list(c(1, 1), 0:1)), "is constant")
