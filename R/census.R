@@ -40,6 +40,8 @@ level_counts <- function(data, levels) {
   replace(numeric(levels), as.integer(rownames(totals)) + 1, totals)
 }
 
+field_of <- function(parts, path) unlist(lapply(parts, `[[`, path))
+
 # The summary of all the rows, from those of some, which have these `weights`.
 join_summaries <- function(summaries, weights) {
   field <- \(name) do.call(rbind, lapply(summaries, `[[`, name))
@@ -78,13 +80,12 @@ weighted_medians <- function(x, shares) {
 }
 
 join_offsets <- function(offsets, rows) {
-  field <- \(name) vapply(offsets, `[[`, 0, name)
   shares <- rows / sum(rows)
-  top <- max(field("max"))
+  top <- max(field_of(offsets, "max"))
   list(
-    min = min(field("min")),
+    min = min(field_of(offsets, "min")),
     max = top,
-    mean = sum(shares * field("mean")),
-    log_mean = top + log(sum(shares * exp(field("log_mean") - top)))
+    mean = sum(shares * field_of(offsets, "mean")),
+    log_mean = top + log(sum(shares * exp(field_of(offsets, "log_mean") - top)))
   )
 }

@@ -76,9 +76,6 @@ bytes_text <- function(bytes) {
 # The message of a condition, up to its first line break.
 first_line <- function(condition) sub("\n.*", "", conditionMessage(condition))
 
-quietly <- function(quiet, code) {
-  suppressMessages(
-    code,
-    classes = if (quiet) "bayesgpu_message" else character()
-  )
+quietly <- function(quiet, code, class = "bayesgpu_message") {
+  suppressMessages(code, classes = if (quiet) class else character())
 }

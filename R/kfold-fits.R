@@ -28,13 +28,11 @@ score_folds <- function(job, cases, folds, wanted) {
     run$resident <- if (!is.null(rows$all)) {
       list(residence = residence, data = rows$all)
     }
-    result <- suppressMessages(
+    # Every fold runs in the same place, which is said once.
+    result <- quietly(
+      fold != wanted[[1]],
       run_sampler(run, refit$request),
-      classes = if (fold == wanted[[1]]) {
-        character()
-      } else {
-        "bayesgpu_device_message"
-      }
+      "bayesgpu_device_message"
     )
     figures <- reduce_rows(
       replace(job, "draws", list(result$draws)),

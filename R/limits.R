@@ -57,7 +57,7 @@ check_memory <- function(bytes, what, remedy) {
       "{remedy}",
       what = what,
       bytes = bytes,
-      remedy = gsub("\\s+", " ", remedy)
+      remedy = remedy
     )
   }
 }
@@ -172,7 +172,9 @@ check_native_memory <- function(data, rows) {
   check_memory(
     8 * (sum(lengths(data$blocks)) + dense) + 36 * length(data$sparse$values),
     "Fitting this `X` on the CPU",
-    "Use a GPU, which keeps the working copy in its own memory, or small
-     shards, with `sharded_data()`."
+    paste(
+      "Use a GPU, which keeps the working copy in its own memory, or small",
+      "shards, with `sharded_data()`."
+    )
   )
 }

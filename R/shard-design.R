@@ -50,7 +50,7 @@ sharded_design <- function(x, crew, family, intercept, stan_names, threads) {
     census = c(joined$census, join_columns(filled, outcome)),
     totals = sapply(c("rows", "weight", "entries"), total, simplify = FALSE),
     codes = replace(
-      lapply(reports, \(x) NULL),
+      vector("list", length(reports)),
       lengths(reports) > 0,
       joined$codes
     ),
@@ -58,8 +58,6 @@ sharded_design <- function(x, crew, family, intercept, stan_names, threads) {
   )
   design
 }
-
-field_of <- function(reports, path) unlist(lapply(reports, `[[`, path))
 
 # One for each shard, in order, and NULL for one that is empty.
 gather_reports <- function(x, crew, family, threads) {

@@ -127,10 +127,12 @@ shard_report <- function(read, label, threads) {
   census <- take_census(data, outcome, threads)
   remedy <- "So is every other row of this shard."
   in_shard(label, check_finite(read$predictors, census$columns, remedy))
-  # Weights of 0s and 1s are trials too, if another shard has proportions.
+  # For warn_own_scales(), and because the weights of 0s and 1s are trials too
+  # if another shard has proportions.
   if (!is.null(outcome$frequencies)) {
     census$unweighted_columns <- summarise_predictors(data, NULL, threads)
   }
+  without_trials <- replace(data, "weights", list(outcome$frequencies))
   about <- c("count", "names", "given_names", "labels", "source", "may_be_zero")
   told <- c("levels", "event", "notes", "trials", "total_weight")
   c(
@@ -142,9 +144,7 @@ shard_report <- function(read, label, threads) {
       census = census,
       rows = as.double(fitted_rows(data)),
       weight = as.double(stored_weight(data)),
-      frequency = as.double(sum(
-        take_rows(outcome$frequencies, data$kept) %||% fitted_rows(data)
-      )),
+      frequency = as.double(stored_weight(without_trials)),
       entries = stored_entries(data),
       has_offset = !is.null(data$offset),
       identity = shard_identity(read, threads)

@@ -11,9 +11,8 @@ update.bayesgpu_fit <- function(object, formula., ...) {
     typed <- all.names(substitute(list(...)))
     if (!missing(formula.)) {
       changes <- stats::as.formula(formula.)
-      changes[[length(changes)]] <- with_bars_expanded(changes[[length(
-        changes
-      )]])
+      right <- length(changes)
+      changes[[right]] <- with_bars_expanded(changes[[right]])
       formula <- stats::update.formula(formula, changes)
       typed <- c(typed, all.names(changes))
     }

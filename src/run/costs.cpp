@@ -37,7 +37,7 @@ double round_trip(const FitSettings& settings) {
 
 }  // namespace
 
-// A CPU's clock is left out, as drivers report its current one.
+// A CPU's clock is left out, as a driver may report its current one.
 double multiply_add_cost(const opencl::Target& target) {
   const opencl::DeviceInfo& device = target.device;
   if (device.type != opencl::DeviceType::kGpu) return 10 * kHostMultiplyAdd;

@@ -47,9 +47,7 @@ with_fault <- function(call, kind, code) {
 }
 
 forget_all_contexts <- function() {
-  for (ids in bayesgpu::gpu_devices()$opencl_ids) {
-    bayesgpu:::cpp_forget_context(ids[[1]], ids[[2]])
-  }
+  bayesgpu:::forget_contexts(bayesgpu::gpu_devices())
 }
 
 # Fails each of `work()`'s calls that `pick(count)` names. Returns a row for

@@ -90,7 +90,8 @@ group_calibration <- function(family, runs, ..., prior_group = NULL) {
           break
         }
       }
-      draws <- as.matrix(suppressWarnings(bayesgpu::fit_glm_gpu(
+      draws <- ranking_draws(
+        bayesgpu::fit_glm_gpu,
         y ~ x + (x | a) + (1 | b),
         rows,
         family,
@@ -99,14 +100,11 @@ group_calibration <- function(family, runs, ..., prior_group = NULL) {
         prior_aux = if (family == "gaussian") prior_gamma(4, 4),
         prior_group = prior_group,
         center = FALSE,
-        chains = 1,
         iter_warmup = 120,
-        iter_sampling = 19 * 6,
         thin = 6,
         seed = run,
-        refresh = 0,
         ...
-      )))
+      )
       shown <- grep("^r_.*[2-4],", names(truth), invert = TRUE, value = TRUE)
       extend <- \(v) c(v[shown], log_lik = sum(log_lik(v)$density(rows$y)))
       rowSums(apply(draws, 1, extend) < extend(truth))
@@ -161,18 +159,16 @@ horseshoe_calibration <- function(runs, ...) {
         y <- rbinom(40, 1, plogis(cbind(1, x) %*% truth[1:6]))
         if (sum(y) == 20) break
       }
-      draws <- as.matrix(suppressWarnings(bayesgpu::fit_logit_gpu(
+      draws <- ranking_draws(
+        bayesgpu::fit_logit_gpu,
         x,
         y,
         prior = prior_horseshoe(2, slab_scale = 2, autoscale = FALSE),
-        chains = 1,
         iter_warmup = 150,
-        iter_sampling = 19 * 8,
         thin = 8,
         seed = run,
-        refresh = 0,
         ...
-      )))
+      )
       colSums(sweep(draws[, 1:8], 2, truth, `<`))
     },
     ...

@@ -137,6 +137,13 @@ calibration_p_values <- function(sampler, runs, rows = 6, prior_scale = 3) {
   uniformity(ranks, 10)
 }
 
+# The 19 draws of one chain that a true value is ranked among.
+ranking_draws <- function(fit, ..., thin) {
+  as.matrix(suppressWarnings(
+    fit(..., chains = 1, iter_sampling = 19 * thin, thin = thin, refresh = 0)
+  ))
+}
+
 # A p-value for each row of ranks, which run from 0 to 19.
 uniformity <- function(ranks, bins) {
   counts <- apply(ranks %/% (20 / bins) + 1, 1, tabulate, bins)
@@ -212,20 +219,19 @@ family_calibration <- function(case, runs, rows = 10, ...) {
     seq_len(runs),
     function(run, ...) {
       data <- simulate_from_prior(case, rows)
-      draws <- as.matrix(suppressWarnings(fit_case(
+      draws <- ranking_draws(
+        fit_case,
         case,
         data,
         prior = prior_normal(0, 2 * case$swing),
         prior_intercept = prior_normal(case$level, 2 * case$swing),
         prior_aux = setNames(prior_aux, names),
         center = FALSE,
-        chains = 1,
         iter_warmup = 80,
-        iter_sampling = 19 * 6,
         thin = 6,
         seed = run,
         ...
-      )))
+      )
       extend <- \(draw) c(draw, case_log_likelihood(case, data, draw))
       rowSums(apply(draws, 1, extend) < extend(data$truth))
     },
