@@ -33,14 +33,13 @@ if (runs("trips")) {
 }
 
 if (runs("workers")) {
-  times <- vapply(
-    1:2,
-    function(count) {
+  fit_on <- function(count) {
+    function() {
       info <- fit_info(on_workers(count, 4, 1e6, device = "cpu", threads = 1))
-      info$seconds[["total"]]
-    },
-    0
-  )
+      print(c(workers = count, round(info$seconds, 1)))
+    }
+  }
+  times <- median_seconds(fit_on(1), fit_on(2), runs = 3)
   report("4 million rows, one worker of one thread, s", times[[1]])
   report("  two workers, s", times[[2]])
   report("  times faster", times[[1]] / times[[2]], 1.7, at_least = TRUE)
