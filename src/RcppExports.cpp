@@ -21,6 +21,50 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_log_distances
+Rcpp::NumericMatrix cpp_log_distances(const Rcpp::List& data, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_log_distances(SEXP dataSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_log_distances(data, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_cross_products
+Rcpp::NumericMatrix cpp_cross_products(const Rcpp::List& data, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_cross_products(SEXP dataSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_cross_products(data, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_residual_squares
+std::vector<double> cpp_residual_squares(const Rcpp::NumericMatrix& products, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_residual_squares(SEXP productsSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type products(productsSEXP);
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_residual_squares(products, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_hash_rows
+std::vector<double> cpp_hash_rows(const Rcpp::List& data, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_hash_rows(SEXP dataSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_hash_rows(data, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_is_binary
 bool cpp_is_binary(const Rcpp::NumericVector& y);
 RcppExport SEXP _bayesgpu_cpp_is_binary(SEXP ySEXP) {
@@ -139,6 +183,20 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type on_progress(on_progressSEXP);
     Rcpp::traits::input_parameter< SEXP >::type pace(paceSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_fit(run, data, model, settings, place, on_progress, pace));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_drop_wrong_draws
+bool cpp_drop_wrong_draws(SEXP run, const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& settings, SEXP remote);
+RcppExport SEXP _bayesgpu_cpp_drop_wrong_draws(SEXP runSEXP, SEXP dataSEXP, SEXP modelSEXP, SEXP settingsSEXP, SEXP remoteSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type remote(remoteSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_drop_wrong_draws(run, data, model, settings, remote));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -277,6 +335,25 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_detach_checkpoint
+void cpp_detach_checkpoint(SEXP run);
+RcppExport SEXP _bayesgpu_cpp_detach_checkpoint(SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    cpp_detach_checkpoint(run);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_drop_unchecked_draws
+bool cpp_drop_unchecked_draws(SEXP run);
+RcppExport SEXP _bayesgpu_cpp_drop_unchecked_draws(SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_drop_unchecked_draws(run));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_dump_run
 Rcpp::RawVector cpp_dump_run(SEXP run, size_t kept);
 RcppExport SEXP _bayesgpu_cpp_dump_run(SEXP runSEXP, SEXP keptSEXP) {
@@ -301,24 +378,33 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_open_checkpoint
-Rcpp::List cpp_open_checkpoint(SEXP run, const std::string& path);
-RcppExport SEXP _bayesgpu_cpp_open_checkpoint(SEXP runSEXP, SEXP pathSEXP) {
+Rcpp::List cpp_open_checkpoint(const std::string& path);
+RcppExport SEXP _bayesgpu_cpp_open_checkpoint(SEXP pathSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_open_checkpoint(run, path));
+    rcpp_result_gen = Rcpp::wrap(cpp_open_checkpoint(path));
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_close_checkpoint
+void cpp_close_checkpoint(SEXP file);
+RcppExport SEXP _bayesgpu_cpp_close_checkpoint(SEXP fileSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type file(fileSEXP);
+    cpp_close_checkpoint(file);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_attach_checkpoint
-bool cpp_attach_checkpoint(SEXP run, SEXP identity);
-RcppExport SEXP _bayesgpu_cpp_attach_checkpoint(SEXP runSEXP, SEXP identitySEXP) {
+bool cpp_attach_checkpoint(SEXP run, SEXP file, SEXP identity);
+RcppExport SEXP _bayesgpu_cpp_attach_checkpoint(SEXP runSEXP, SEXP fileSEXP, SEXP identitySEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type file(fileSEXP);
     Rcpp::traits::input_parameter< SEXP >::type identity(identitySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_attach_checkpoint(run, identity));
+    rcpp_result_gen = Rcpp::wrap(cpp_attach_checkpoint(run, file, identity));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -414,6 +500,10 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_summarise_columns", (DL_FUNC) &_bayesgpu_cpp_summarise_columns, 2},
+    {"_bayesgpu_cpp_log_distances", (DL_FUNC) &_bayesgpu_cpp_log_distances, 2},
+    {"_bayesgpu_cpp_cross_products", (DL_FUNC) &_bayesgpu_cpp_cross_products, 2},
+    {"_bayesgpu_cpp_residual_squares", (DL_FUNC) &_bayesgpu_cpp_residual_squares, 2},
+    {"_bayesgpu_cpp_hash_rows", (DL_FUNC) &_bayesgpu_cpp_hash_rows, 2},
     {"_bayesgpu_cpp_is_binary", (DL_FUNC) &_bayesgpu_cpp_is_binary, 1},
     {"_bayesgpu_cpp_collapse_rows", (DL_FUNC) &_bayesgpu_cpp_collapse_rows, 2},
     {"_bayesgpu_cpp_triangular_rows", (DL_FUNC) &_bayesgpu_cpp_triangular_rows, 2},
@@ -425,6 +515,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_open_residence", (DL_FUNC) &_bayesgpu_cpp_open_residence, 1},
     {"_bayesgpu_cpp_close_residence", (DL_FUNC) &_bayesgpu_cpp_close_residence, 1},
     {"_bayesgpu_cpp_fit", (DL_FUNC) &_bayesgpu_cpp_fit, 7},
+    {"_bayesgpu_cpp_drop_wrong_draws", (DL_FUNC) &_bayesgpu_cpp_drop_wrong_draws, 5},
     {"_bayesgpu_cpp_diagnose", (DL_FUNC) &_bayesgpu_cpp_diagnose, 2},
     {"_bayesgpu_cpp_machine", (DL_FUNC) &_bayesgpu_cpp_machine, 0},
     {"_bayesgpu_cpp_devices", (DL_FUNC) &_bayesgpu_cpp_devices, 0},
@@ -438,10 +529,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_normals", (DL_FUNC) &_bayesgpu_cpp_normals, 4},
     {"_bayesgpu_cpp_open_run", (DL_FUNC) &_bayesgpu_cpp_open_run, 2},
     {"_bayesgpu_cpp_close_run", (DL_FUNC) &_bayesgpu_cpp_close_run, 1},
+    {"_bayesgpu_cpp_detach_checkpoint", (DL_FUNC) &_bayesgpu_cpp_detach_checkpoint, 1},
+    {"_bayesgpu_cpp_drop_unchecked_draws", (DL_FUNC) &_bayesgpu_cpp_drop_unchecked_draws, 1},
     {"_bayesgpu_cpp_dump_run", (DL_FUNC) &_bayesgpu_cpp_dump_run, 2},
     {"_bayesgpu_cpp_load_run", (DL_FUNC) &_bayesgpu_cpp_load_run, 4},
-    {"_bayesgpu_cpp_open_checkpoint", (DL_FUNC) &_bayesgpu_cpp_open_checkpoint, 2},
-    {"_bayesgpu_cpp_attach_checkpoint", (DL_FUNC) &_bayesgpu_cpp_attach_checkpoint, 2},
+    {"_bayesgpu_cpp_open_checkpoint", (DL_FUNC) &_bayesgpu_cpp_open_checkpoint, 1},
+    {"_bayesgpu_cpp_close_checkpoint", (DL_FUNC) &_bayesgpu_cpp_close_checkpoint, 1},
+    {"_bayesgpu_cpp_attach_checkpoint", (DL_FUNC) &_bayesgpu_cpp_attach_checkpoint, 3},
     {"_bayesgpu_cpp_run_standing", (DL_FUNC) &_bayesgpu_cpp_run_standing, 1},
     {"_bayesgpu_cpp_run_trouble", (DL_FUNC) &_bayesgpu_cpp_run_trouble, 1},
     {"_bayesgpu_cpp_run_result", (DL_FUNC) &_bayesgpu_cpp_run_result, 4},

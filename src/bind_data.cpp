@@ -8,7 +8,10 @@
 #include "likelihood/collapse.h"
 #include "likelihood/column_summary.h"
 #include "likelihood/proportional.h"
+#include "likelihood/row_hash.h"
 #include "likelihood/sufficient.h"
+#include "model/collinearity.h"
+#include "native/cross_products.h"
 #include "native/native_likelihood.h"
 #include "run/verify.h"
 #include "support/hash.h"
@@ -41,11 +44,44 @@ Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads) {
       Named("mean") = gather(summaries, &ColumnSummary::mean),
       Named("sd") = gather(summaries, &ColumnSummary::sd),
       Named("middle") = gather(summaries, &ColumnSummary::middle),
+      Named("median") = gather(summaries, &ColumnSummary::median),
       Named("typical_distance") = gather(summaries, &ColumnSummary::typical_distance),
       Named("farthest") = gather(
           summaries, [](const ColumnSummary& x) { return static_cast<double>(x.farthest + 1); }),
       Named("has_gaps") = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::has_gaps),
       Named("constant") = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::constant));
+}
+
+// A column of `LogDistances` for each predictor.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_log_distances(const Rcpp::List& data, size_t threads) {
+  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
+  const auto sums = bayesgpu::sum_log_distances(bayesgpu::RData(data).view(), workers);
+  bayesgpu::Matrix table(2, sums.size());
+  for (size_t j = 0; j < sums.size(); ++j) {
+    table(0, j) = sums[j].weight;
+    table(1, j) = sums[j].sum;
+  }
+  return matrix_to_r(table);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_cross_products(const Rcpp::List& data, size_t threads) {
+  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
+  return matrix_to_r(bayesgpu::native::cross_products(bayesgpu::RData(data).view(), workers));
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_residual_squares(const Rcpp::NumericMatrix& products, size_t threads) {
+  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
+  return bayesgpu::residual_squares(bayesgpu::matrix_from_r(products), workers);
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_hash_rows(const Rcpp::List& data, size_t threads) {
+  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
+  const auto sums = bayesgpu::hash_rows(bayesgpu::RData(data).view(), workers);
+  return {sums.begin(), sums.end()};
 }
 
 // In R this would allocate several vectors as long as y. One comparison leaves no branch to guess.

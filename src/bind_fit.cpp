@@ -75,6 +75,7 @@ Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
   bayesgpu::FitSettings fit_settings = bayesgpu::settings_from_r(settings);
   fit_settings.split = bayesgpu::split_from_r(place["targets"]);
   fit_settings.find_collinear = Rcpp::as<bool>(model["find_collinear"]);
+  fit_settings.score_priors = Rcpp::as<bool>(model["score_priors"]);
 
   bayesgpu::Workers workers(Rcpp::as<size_t>(settings["threads"]), bayesgpu::interrupt_poll(pace));
   bayesgpu::Throttle throttle;
@@ -113,12 +114,27 @@ Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
     return Rcpp::List::create(Named("dropped_draws") = report.dropped_draws,
                               Named("rounding_noise") = report.rounding_noise.value_or(NA_REAL),
                               Named("convergence") = to_r(report.convergence),
+                              Named("prior_scores") = report.prior_scores,
                               Named("phases") = to_r(timeline.phases()),
                               Named("commands") = to_r(timeline.commands()));
   } catch (const bayesgpu::DeviceError&) {
     if (resident_rows != nullptr) resident_rows->drop();
     throw;
   }
+}
+
+// For a run that has stopped. `remote` is as in a place, or NULL if `data` holds the rows.
+// [[Rcpp::export(rng = false)]]
+bool cpp_drop_wrong_draws(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
+                          const Rcpp::List& settings, SEXP remote) {
+  const bayesgpu::RData own(data);
+  bayesgpu::Workers workers(Rcpp::as<size_t>(settings["threads"]), bayesgpu::interrupt_poll());
+  const auto check = [&](bayesgpu::Rows&& rows) {
+    return drops_wrong_draws(bayesgpu::run_from_r(run).journal, bayesgpu::settings_from_r(settings),
+                             rows, bayesgpu::model_from_r(model, own.view()), workers);
+  };
+  return Rf_isNull(remote) != 0 ? check(bayesgpu::LocalRows(own.view(), workers))
+                                : check(bayesgpu::RemoteRows(remote, own.view().shape()));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -14,6 +14,8 @@ using Rcpp::Named;
 
 namespace {
 
+using CheckpointFile = std::unique_ptr<bayesgpu::RecordFile>;
+
 // Named here, as R would copy the array to name it.
 Rcpp::NumericVector draws_array(const bayesgpu::FitSettings& settings,
                                 const Rcpp::CharacterVector& names) {
@@ -87,6 +89,18 @@ SEXP cpp_open_run(const Rcpp::List& settings, const Rcpp::CharacterVector& varia
 void cpp_close_run(SEXP run) { Rcpp::XPtr<bayesgpu::RRun>(run).release(); }
 
 // [[Rcpp::export(rng = false)]]
+void cpp_detach_checkpoint(SEXP run) { run_from_r(run).journal.detach(); }
+
+// Goes back to where the host last agreed. Returns whether that was earlier.
+// [[Rcpp::export(rng = false)]]
+bool cpp_drop_unchecked_draws(SEXP run) {
+  bayesgpu::Journal& journal = run_from_r(run).journal;
+  const bool unchecked = !journal.standing().trusted;
+  if (unchecked) journal.roll_back();
+  return unchecked;
+}
+
+// [[Rcpp::export(rng = false)]]
 Rcpp::RawVector cpp_dump_run(SEXP run, size_t kept) {
   return bytes_to_r(run_from_r(run).journal.dump(kept));
 }
@@ -100,30 +114,39 @@ void cpp_load_run(SEXP run, const Rcpp::RawVector& state, const Rcpp::NumericVec
   own.journal.load(bytes_from_r(state), static_cast<size_t>(Rf_nrows(draws)));
 }
 
-// Locks the file, and changes nothing in it. Returns its `identity` if it has one, or the `kind` of
-// failure and `why`.
+// Locks the file, and changes nothing in it. Returns the open `file`, with its `format` and its
+// `first` record if it has one; or the `kind` of failure and `why`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_open_checkpoint(SEXP run, const std::string& path) {
+Rcpp::List cpp_open_checkpoint(const std::string& path) {
   try {
-    auto& file = run_from_r(run).file = std::make_unique<bayesgpu::RecordFile>(path);
-    if (const auto identity = file->next()) {
-      return Rcpp::List::create(Named("identity") = bytes_to_r(*identity));
+    Rcpp::XPtr<CheckpointFile> file(new CheckpointFile);
+    auto opened = std::make_unique<bayesgpu::RecordFile>(path);
+    const auto first = opened->next();
+    if (opened->damaged()) throw bayesgpu::FormatError("it is damaged from the start");
+    Rcpp::List result = Rcpp::List::create(Named("file") = file);
+    if (first) {
+      result["format"] = static_cast<int>(opened->format());
+      result["first"] = bytes_to_r(*first);
     }
-    if (file->damaged()) throw bayesgpu::FormatError("it is damaged from the start");
-    return {};
+    *file = std::move(opened);
+    return result;
   } catch (const std::system_error& error) {
     return Rcpp::List::create(Named("kind") = kind_of(error.code()),
                               Named("why") = error.code().message());
   }
 }
 
+// Unless a run has taken it over.
+// [[Rcpp::export(rng = false)]]
+void cpp_close_checkpoint(SEXP file) { Rcpp::XPtr<CheckpointFile>(file)->reset(); }
+
 // `identity` is NULL if the file has one. Returns whether all its records were sound.
 // [[Rcpp::export(rng = false)]]
-bool cpp_attach_checkpoint(SEXP run, SEXP identity) {
-  bayesgpu::RRun& own = run_from_r(run);
+bool cpp_attach_checkpoint(SEXP run, SEXP file, SEXP identity) {
   std::optional<bayesgpu::Bytes> first;
   if (Rf_isNull(identity) == 0) first = bytes_from_r(identity);
-  return own.journal.attach(std::move(own.file), std::move(first));
+  return run_from_r(run).journal.attach(std::move(*Rcpp::XPtr<CheckpointFile>(file)),
+                                        std::move(first));
 }
 
 // Iterations count from the end of warm-up, and so are negative within it. NULL before the start.

@@ -30,9 +30,14 @@ std::optional<T> optional_from_r(SEXP value) {
   return Rcpp::as<T>(value);
 }
 
-Prior prior_in(const Matrix& table, size_t row) {
-  return {static_cast<Distribution>(static_cast<int>(table(row, 0))), table(row, 1), table(row, 2),
-          table(row, 3)};
+std::vector<Prior> priors_from_r(const Rcpp::NumericMatrix& rows) {
+  const Matrix table = matrix_from_r(rows);
+  std::vector<Prior> priors(table.rows());
+  for (size_t j = 0; j < priors.size(); ++j) {
+    priors[j] = {static_cast<Distribution>(static_cast<int>(table(j, 0))), table(j, 1), table(j, 2),
+                 table(j, 3)};
+  }
+  return priors;
 }
 
 Pool pool_from_r(const Rcpp::List& list) {
@@ -47,9 +52,8 @@ Pool pool_from_r(const Rcpp::List& list) {
             Rcpp::as<std::vector<uint32_t>>(list["parent_levels"])};
   for (SEXP entry : Rcpp::as<Rcpp::List>(list["terms"])) {
     const Rcpp::List term(entry);
-    pool.terms.push_back({Rcpp::as<size_t>(term["width"]),
-                          prior_in(matrix_from_r(term["prior"]), 0),
-                          Rcpp::as<bool>(term["joint"])});
+    pool.terms.push_back({Rcpp::as<size_t>(term["width"]), priors_from_r(term["priors"]),
+                          Rcpp::as<bool>(term["joint"]), Rcpp::as<Vector>(term["centres"])});
   }
   return pool;
 }
@@ -134,7 +138,8 @@ FitSettings settings_from_r(const Rcpp::List& list) {
   settings.iter_sampling = Rcpp::as<uint32_t>(list["iter_sampling"]);
   settings.iter_warmup = optional_from_r<uint32_t>(list["iter_warmup"]);
   settings.thin = Rcpp::as<uint32_t>(list["thin"]);
-  settings.seed = Rcpp::as<uint32_t>(list["seed"]);
+  settings.seed = Rcpp::as<uint32_t>(list["key"]);
+  settings.mode_jumps = Rcpp::as<bool>(list["mode_jumps"]);
   settings.adapt_delta = Rcpp::as<double>(list["adapt_delta"]);
   settings.max_depth = Rcpp::as<int>(list["max_treedepth"]);
   settings.save_every = Rcpp::as<double>(list["checkpoint_every"]);
@@ -153,8 +158,7 @@ Model model_from_r(const Rcpp::List& list, const Data& data) {
   model.scale = Rcpp::as<Vector>(list["scale"]);
   model.prior_at = Rcpp::as<Vector>(list["prior_at"]);
   model.dense_curvature = Rcpp::as<bool>(list["dense_curvature"]);
-  const Matrix priors = matrix_from_r(list["priors"]);
-  for (size_t j = 0; j < priors.rows(); ++j) model.priors.push_back(prior_in(priors, j));
+  model.priors = priors_from_r(list["priors"]);
   if (Rf_isNull(list["hierarchy"]) == 0) model.hierarchy = hierarchy_from_r(list["hierarchy"]);
   return model;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <Rcpp/Light>
-#include <memory>
 
 #include "run/journal.h"
 
@@ -14,7 +13,6 @@ struct RRun {
   Rcpp::NumericVector draws;
   Rcpp::NumericVector sampler;
   Journal journal;
-  std::unique_ptr<RecordFile> file;  // until R has accepted what it holds
 };
 
 inline RRun& run_from_r(SEXP pointer) { return *Rcpp::XPtr<RRun>(pointer); }

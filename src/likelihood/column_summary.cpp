@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 namespace bayesgpu {
 namespace {
 
 constexpr size_t kSampledRows = 255;
+constexpr double kRoundingError = 1e-12;  // a distance, in units of the scale
 
 double median(Vector& x) {
   const auto middle = x.begin() + static_cast<std::ptrdiff_t>(x.size() / 2);
@@ -28,6 +30,51 @@ void find_middle(const double* values, const Data& data, ColumnSummary& summary)
   summary.middle = median(sample);
   for (double& x : sample) x = std::abs(x - summary.middle);
   summary.typical_distance = median(sample);
+}
+
+// The user's rows at the middles of equal steps in the cumulative weight.
+std::vector<size_t> rows_by_weight(const Data& data) {
+  std::vector<size_t> rows;
+  const double step = data.total_weight() / kSampledRows;
+  size_t row = 0;
+  double reached = data.weight(0);
+  for (size_t i = 0; i < kSampledRows; ++i) {
+    const double wanted = (static_cast<double>(i) + 0.5) * step;
+    if (data.weights == nullptr) row = static_cast<size_t>(wanted);
+    while (data.weights != nullptr && reached <= wanted && row + 1 < data.rows) {
+      reached += data.weight(++row);
+    }
+    rows.push_back(data.user_row(row));
+  }
+  return rows;
+}
+
+void find_medians(const Data& data, std::vector<ColumnSummary>& summaries) {
+  std::vector<Vector> samples(summaries.size());
+  const auto add = [&](size_t j, double x) { samples[j].push_back(std::isfinite(x) ? x : 0); };
+  for (const size_t row : rows_by_weight(data)) {
+    if (const auto& x = data.sparse) {
+      for (int e = x->starts[row]; e < x->starts[row + 1]; ++e) {
+        add(static_cast<size_t>(x->predictors[e]), x->values[e]);
+      }
+    } else {
+      for (size_t j = 0; j < samples.size(); ++j) add(j, data.predictors[j].values[row]);
+    }
+  }
+  for (size_t j = 0; j < samples.size(); ++j) {
+    if (2 * samples[j].size() < kSampledRows) continue;
+    samples[j].resize(kSampledRows);
+    summaries[j].median = median(samples[j]);
+  }
+}
+
+// A double's bits are its exponent and then its mantissa, so they rise as its logarithm does.
+void add_distance(LogDistances& sums, double distance, double weight) {
+  int64_t bits = 0;
+  std::memcpy(&bits, &distance, sizeof bits);
+  const double counted = distance > kRoundingError ? weight : 0;
+  sums.weight += counted;
+  sums.sum += counted * (static_cast<double>(bits) * 0x1p-52 - 1023);
 }
 
 ColumnSummary summarise(const double* values, const Data& data) {
@@ -133,12 +180,44 @@ std::vector<ColumnSummary> summarise_sparse(const Data& data, const Workers& wor
 }  // namespace
 
 std::vector<ColumnSummary> summarise_columns(const Data& data, Workers& workers) {
-  if (data.sparse) return summarise_sparse(data, workers);
   std::vector<ColumnSummary> summaries(data.predictors.size());
-  workers.for_each(summaries.size(), [&](size_t j, size_t) {
-    summaries[j] = summarise(data.predictors[j].values, data);
-  });
+  if (data.sparse) {
+    summaries = summarise_sparse(data, workers);
+  } else {
+    workers.for_each(summaries.size(), [&](size_t j, size_t) {
+      summaries[j] = summarise(data.predictors[j].values, data);
+    });
+  }
+  find_medians(data, summaries);
   return summaries;
+}
+
+std::vector<LogDistances> sum_log_distances(const Data& data, Workers& workers) {
+  std::vector<LogDistances> sums(data.predictors.size());
+  if (!data.sparse) {
+    workers.for_each(sums.size(), [&](size_t j, size_t) {
+      const Predictor x = data.predictors[j];
+      const double per_unit = 1 / x.scale;
+      LogDistances own;
+      for (size_t i = 0; i < data.rows; ++i) {
+        add_distance(own, std::abs(x.values[data.user_row(i)] - x.centre) * per_unit,
+                     data.weight(i));
+      }
+      sums[j] = own;
+    });
+    return sums;
+  }
+  const auto add = [&](size_t j, double value, double weight) {
+    const Predictor& x = data.predictors[j];
+    add_distance(sums[j], std::abs(value - x.centre) / x.scale, weight);
+  };
+  Vector in_gaps(sums.size(), data.total_weight());
+  for_each_stored(data, workers, [&](size_t j, double value, double weight, size_t) {
+    add(j, value, weight);
+    in_gaps[j] -= weight;
+  });
+  for (size_t j = 0; j < sums.size(); ++j) add(j, 0, in_gaps[j]);
+  return sums;
 }
 
 }  // namespace bayesgpu

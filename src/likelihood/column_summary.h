@@ -20,9 +20,22 @@ struct ColumnSummary {
   double middle = 0;
   double typical_distance = 0;
   size_t farthest = 0;  // the user's row that is farthest from the middle
+
+  // As the middle, but of rows that are evenly spaced by weight, and alike for dense and sparse.
+  double median = 0;
 };
 
 // Means and sds count `data.weights` as frequencies. The view must hold at least one row.
 std::vector<ColumnSummary> summarise_columns(const Data& data, Workers& workers);
+
+// Of the rows in which a predictor is not at its centre: their weight, and their weighted sum of
+// log2(|value - centre| / scale). Sums of several shards add up.
+struct LogDistances {
+  double weight = 0;
+  double sum = 0;
+};
+
+// The logarithm is exact at powers of two, and linear between them.
+std::vector<LogDistances> sum_log_distances(const Data& data, Workers& workers);
 
 }  // namespace bayesgpu

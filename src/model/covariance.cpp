@@ -1,11 +1,28 @@
 #include "model/covariance.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace bayesgpu {
 namespace {
 
 size_t pair_place(size_t i, size_t j) { return i * (i - 1) / 2 + j; }
+
+// Takes sds and correlations, and gives those for an intercept of b[0] + sign * dot(centres, b).
+void move_intercept(const Vector& centres, double sign, double* hypers) {
+  const size_t width = centres.size();
+  const auto correlation = [&](size_t i, size_t j) {
+    return i == j ? 1 : hypers[width + pair_place(std::max(i, j), std::min(i, j))];
+  };
+  Vector parts(width);  // of the new intercept, for one sd of each effect
+  for (size_t i = 0; i < width; ++i) parts[i] = hypers[i] * (i == 0 ? 1 : sign * centres[i]);
+  Vector shared(width);
+  for (size_t i = 0; i < width; ++i) {
+    for (size_t j = 0; j < width; ++j) shared[i] += correlation(i, j) * parts[j];
+  }
+  hypers[0] = std::sqrt(dot(parts, shared));
+  for (size_t i = 1; i < width; ++i) hypers[width + pair_place(i, 0)] = shared[i] / hypers[0];
+}
 
 }  // namespace
 
@@ -88,7 +105,7 @@ double term_log_prior(const GroupTerm& term, const double* hypers, double log_si
     double squares = 0;
     for (size_t i = 0; i < width; ++i) squares += std::exp(2 * (hypers[i] - log_sigma));
     const double typical = std::sqrt(squares / count);
-    const PriorTerms prior = term.prior.at(typical);
+    const PriorTerms prior = term.priors[0].at(typical);
     value = prior.value - (2 * count - 1) * std::log(typical);
     for (size_t i = 0; i < width; ++i) {
       const double share = std::exp(2 * (hypers[i] - log_sigma)) / squares;
@@ -100,7 +117,7 @@ double term_log_prior(const GroupTerm& term, const double* hypers, double log_si
   }
   for (size_t i = 0; i < width; ++i) {
     if (!term.joint) {
-      const PriorTerms prior = term.prior.at(std::exp(hypers[i]));
+      const PriorTerms prior = term.priors[i].at(std::exp(hypers[i]));
       value += prior.value + hypers[i];
       slopes[i] += prior.slope * std::exp(hypers[i]) + 1;
     }
@@ -115,7 +132,8 @@ double term_log_prior(const GroupTerm& term, const double* hypers, double log_si
   return value;
 }
 
-void term_to_user(size_t width, double* hypers) {
+void term_to_user(const GroupTerm& term, double* hypers) {
+  const size_t width = term.width;
   const Covariance covariance(width, hypers, nullptr);
   for (size_t i = 0; i < width; ++i) {
     hypers[i] = std::exp(hypers[i]);
@@ -123,9 +141,12 @@ void term_to_user(size_t width, double* hypers) {
       hypers[width + pair_place(i, j)] = covariance.entry(i, j) / (hypers[i] * hypers[j]);
     }
   }
+  if (!term.centres.empty()) move_intercept(term.centres, -1, hypers);
 }
 
-void term_from_user(size_t width, double* hypers) {
+void term_from_user(const GroupTerm& term, double* hypers) {
+  if (!term.centres.empty()) move_intercept(term.centres, 1, hypers);
+  const size_t width = term.width;
   Matrix root(width, width);
   for (size_t i = 0; i < width; ++i) {
     hypers[i] = std::log(hypers[i]);

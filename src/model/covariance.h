@@ -30,7 +30,7 @@ class Covariance {
 double term_log_prior(const GroupTerm& term, const double* hypers, double log_sigma, double* slopes,
                       double& sigma_slope);
 
-void term_to_user(size_t width, double* hypers);
-void term_from_user(size_t width, double* hypers);
+void term_to_user(const GroupTerm& term, double* hypers);
+void term_from_user(const GroupTerm& term, double* hypers);
 
 }  // namespace bayesgpu

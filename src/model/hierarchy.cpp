@@ -30,6 +30,15 @@ void for_each_scale(const Hierarchy& hierarchy, Visit visit) {
   }
 }
 
+// `effects` are the term's own in the first level.
+void move_intercepts(const Pool& pool, const GroupTerm& term, double sign, double* effects) {
+  for (size_t i = 1; i < term.centres.size(); ++i) {
+    for (size_t level = 0; level < pool.levels; ++level) {
+      effects[level * pool.width] += sign * term.centres[i] * effects[level * pool.width + i];
+    }
+  }
+}
+
 // Of the logarithm of a half Student t.
 PriorTerms log_half_t(double x, double df) {
   const double square = std::exp(2 * x);
@@ -155,8 +164,9 @@ double Hierarchy::log_prior(const double* point, double* gradient) const {
 void Hierarchy::to_user(double* point) const {
   for_each_scale(*this, [&](size_t place) { point[place] = std::exp(point[place]); });
   for (const Pool& pool : pools) {
-    for_each_term(pool, [&](const GroupTerm& term, size_t /*effect*/, size_t hyper) {
-      term_to_user(term.width, point + hyper);
+    for_each_term(pool, [&](const GroupTerm& term, size_t effect, size_t hyper) {
+      term_to_user(term, point + hyper);
+      move_intercepts(pool, term, -1, point + pool.first + effect);
     });
   }
 }
@@ -164,8 +174,9 @@ void Hierarchy::to_user(double* point) const {
 void Hierarchy::from_user(double* point) const {
   for_each_scale(*this, [&](size_t place) { point[place] = std::log(point[place]); });
   for (const Pool& pool : pools) {
-    for_each_term(pool, [&](const GroupTerm& term, size_t /*effect*/, size_t hyper) {
-      term_from_user(term.width, point + hyper);
+    for_each_term(pool, [&](const GroupTerm& term, size_t effect, size_t hyper) {
+      term_from_user(term, point + hyper);
+      move_intercepts(pool, term, 1, point + pool.first + effect);
     });
   }
 }

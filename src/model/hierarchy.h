@@ -19,11 +19,15 @@ constexpr size_t kMaxWidth = 20;
 // Some correlated effects. Its hyperparameters are their sds, then their correlations row by row.
 struct GroupTerm {
   size_t width = 1;
-  Prior prior;  // of each sd
+  std::vector<Prior> priors;  // one for each sd
 
-  // If set, the prior is on the sds' root mean square, over sigma if there is one, and the
+  // If set, the first prior is on the sds' root mean square, over sigma if there is one, and the
   // variances' shares are uniform.
   bool joint = false;
+
+  // Empty, or for each effect what was taken from its column. The first is then the intercept, and
+  // a point has its value, sd and correlations at these centres. The user's are at zero.
+  Vector centres = {};
 
   size_t hypers() const { return width * (width + 1) / 2; }
 };
@@ -82,7 +86,8 @@ struct Hierarchy {
   // Of the pools and the hyperparameters, with the Jacobian. Adds to `gradient`.
   double log_prior(const double* point, double* gradient) const;
 
-  // These change a point's hyperparameters in place.
+  // These change a point's hyperparameters in place, and its effects if they are centred. The
+  // effects must be in the user's units.
   void to_user(double* point) const;
   void from_user(double* point) const;
 };

@@ -1,10 +1,12 @@
 #include "run/fit.h"
 
+#include <cmath>
 #include <memory>
 #include <sstream>
 #include <utility>
 
 #include "model/collinearity.h"
+#include "model/linearise.h"
 #include "model/whitened.h"
 #include "run/audit.h"
 #include "run/coordinates.h"
@@ -112,24 +114,19 @@ double noise_at_draws(const Sampling& sampling) {
   }
 }
 
-// A machine that crashed may have been miscounting just before. And a run that leaves single
-// precision will not meet that one's last check.
-bool drops_wrong_draws(Journal& journal, const FitSettings& settings, Rows& rows,
-                       const Model& model, Workers& workers) {
-  if (!journal.started()) return false;
-  const auto& plan = journal.groundwork().independence;
-  if (journal.standing().single && !settings.is_single() && !(plan && plan->shortcut) &&
-      stored_noise(journal, settings, rows, model, workers) > kMaxRoundingNoise) {
-    journal.require_double();
-    return true;
+// A link's boundary holds the mode too, so no score is given beside one.
+Vector prior_scores(Posterior& posterior, const Groundwork& ground) {
+  const Model& model = posterior.model();
+  Vector scores(model.shape.coefficients() - model.hierarchy.effects);
+  if (!ground.walls.empty()) return scores;
+  const Vector& mode = ground.peaks.front().point;
+  Evaluation slopes(Want::kGradient, posterior.natural(Matrix(mode)));
+  posterior.likelihood().evaluate(slopes);
+  const Vector curvature = likelihood_diagonal(posterior, mode);
+  for (size_t j = 0; j < scores.size(); ++j) {
+    if (curvature[j] > 0) scores[j] = slopes.gradients(j, 0) / std::sqrt(curvature[j]);
   }
-  if (journal.standing().trusted || journal.furthest() == 0) return false;
-  try {
-    audit(journal, rows, model, workers);
-    return false;
-  } catch (const DeviceError&) {
-    return true;
-  }
+  return scores;
 }
 
 FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
@@ -158,6 +155,7 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
   if (!ground.independence) run_nuts(sampling);
 
   if (settings.is_single()) report.rounding_noise = noise_at_draws(sampling);
+  if (settings.score_priors) report.prior_scores = prior_scores(posterior, ground);
   report.convergence = diagnose(
       {journal.store().draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1},
       workers);
@@ -167,6 +165,26 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
 }
 
 }  // namespace
+
+// A machine that crashed may have been miscounting just before. And a run that leaves single
+// precision will not meet that one's last check.
+bool drops_wrong_draws(Journal& journal, const FitSettings& settings, Rows& rows,
+                       const Model& model, Workers& workers) {
+  if (!journal.started()) return false;
+  const auto& plan = journal.groundwork().independence;
+  if (journal.standing().single && !settings.is_single() && !(plan && plan->shortcut) &&
+      stored_noise(journal, settings, rows, model, workers) > kMaxRoundingNoise) {
+    journal.require_double();
+    return true;
+  }
+  if (journal.standing().trusted || journal.furthest() == 0) return false;
+  try {
+    audit(journal, rows, model, workers);
+    return false;
+  } catch (const DeviceError&) {
+    return true;
+  }
+}
 
 FitReport fit(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
               Journal& journal, const FitContext& context) {

@@ -26,6 +26,11 @@ struct FitReport {
   bool dropped_draws = false;            // the journal's last ones, which the host found wrong
   std::optional<double> rounding_noise;  // in single precision; see run/verify.h
   std::vector<Convergence> convergence;  // for each variable of the draws
+
+  // If asked for: at the mode, the likelihood's slope in each coefficient over the root of its
+  // curvature. Only the priors keep it from zero. If they and the model are right, its sd is
+  // below 1.
+  Vector prior_scores;
 };
 
 // Above this sd of the log density's error, single precision is refused with a PrecisionError.
@@ -45,5 +50,10 @@ struct FitContext {
 // is known to be wrong.
 FitReport fit(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
               Journal& journal, const FitContext& context);
+
+// Compares a run that has stopped with the host, and drops the draws that it finds wrong. Returns
+// whether there were any. `settings` says where the run is to go on.
+bool drops_wrong_draws(Journal& journal, const FitSettings& settings, Rows& rows,
+                       const Model& model, Workers& workers);
 
 }  // namespace bayesgpu

@@ -168,6 +168,11 @@ bool Journal::attach(std::unique_ptr<RecordFile> file, std::optional<Bytes> iden
   return sound;
 }
 
+void Journal::detach() {
+  await_save();
+  file_.reset();
+}
+
 // The second record has the groundwork before its progress, and takes the place of a loaded fit's.
 void Journal::read_records() {
   while (const std::optional<Bytes> record = file_->next()) {
@@ -193,6 +198,7 @@ void Journal::mark_saved() {
 }
 
 void Journal::append_news() {
+  file_->restore();
   if (!saved_.identity) {
     file_->append(identity_);
     saved_ = saved_blank_ = {file_->mark(), true};

@@ -47,6 +47,9 @@ class Journal {
   // The caller has read the first, unless there is none and it is to be this `identity`.
   bool attach(std::unique_ptr<RecordFile> file, std::optional<Bytes> identity);
 
+  // Lets go of the file, and keeps all else.
+  void detach();
+
   // Brings the file up to date. A failure costs nothing else, and is kept as trouble().
   void save();
 

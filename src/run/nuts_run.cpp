@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "run/costs.h"
+#include "run/mode_coordinates.h"
 #include "run/starts.h"
 #include "run/supervisor.h"
 #include "sampler/ensemble.h"
@@ -42,6 +43,9 @@ std::vector<Chain> make_chains(const Sampling& sampling) {
   ChainSettings shared{settings.seed, ground.warmup, settings.iter_sampling, settings.adapt_delta,
                        settings.max_depth};
   if (!ground.walls.empty()) shared.walls = std::make_shared<std::vector<Wall>>(ground.walls);
+  if (ground.peaks.size() > 1 && settings.mode_jumps) {
+    shared.modes = std::make_shared<ModeList>(mode_coordinates(sampling));
+  }
   std::vector<Chain> chains;
   for (uint32_t id = 0; id < settings.chains; ++id) {
     chains.emplace_back(shared, id, sampling.journal.standing().nuts[id]);

@@ -27,7 +27,7 @@ struct FitSettings {
   uint32_t iter_sampling = 1000;
   std::optional<uint32_t> iter_warmup;  // empty for as long as the model needs
   uint32_t thin = 1;
-  uint32_t seed = 0;
+  uint32_t seed = 0;  // the key that R makes of the user's seed, the data and the model
   double adapt_delta = 0.8;
   int max_depth = 10;
 
@@ -40,6 +40,8 @@ struct FitSettings {
   std::optional<Remote> remote;
   double save_every = 10;  // seconds; it changes no draw
   bool find_collinear = true;
+  bool score_priors = false;
+  bool mode_jumps = true;    // a run that began without them goes on so
   bool always_thin = false;  // for tests: small data never reads few rows, as that saves nothing
 
   bool uses_device() const { return remote ? remote->on_device : !split.empty(); }

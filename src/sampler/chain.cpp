@@ -28,34 +28,63 @@ ChainState first_state(Vector start, double adapt_delta) {
 Chain::Chain(ChainSettings settings, uint32_t id, ChainState state)
     : settings_(std::move(settings)), id_(id), state_(std::move(state)) {
   sample_.position = state_.position;
+  if (settings_.modes) jumper_.emplace(settings_.modes).begin(state_.position);
 }
 
 bool Chain::tell(double log_density, const double* gradient) {
+  bool completed = false;
   if (!trajectory_) {
-    sample_.log_density = log_density;
+    tell_start(log_density, gradient);
+  } else {
+    if (jumper_) {
+      const Sample joint = jumper_->joint(log_density, gradient);
+      trajectory_->tell(joint.log_density, joint.gradient.data());
+    } else {
+      trajectory_->tell(log_density, gradient);
+    }
+    completed = trajectory_->finished();
+  }
+  if (completed) end_iteration();
+  if (jumper_ && trajectory_) jumper_->move_to(trajectory_->next_point());
+  return completed;
+}
+
+void Chain::tell_start(double log_density, const double* gradient) {
+  if (!jumper_ || !jumper_->is_proposing()) {
+    state_.log_density = sample_.log_density = log_density;
     sample_.gradient.assign(gradient, gradient + sample_.position.size());
     const auto is_finite = [](double x) { return std::isfinite(x); };
     if (!is_finite(log_density) ||
         !std::all_of(sample_.gradient.begin(), sample_.gradient.end(), is_finite)) {
       throw impossible_start(id_);
     }
-    begin_iteration();
-    return false;
   }
-  trajectory_->tell(log_density, gradient);
-  if (!trajectory_->finished()) return false;
+  if (!jumper_) {
+    begin_trajectory(sample_);
+  } else if (const auto start = jumper_->jump(log_density, gradient, random())) {
+    begin_trajectory(*start);
+  }
+}
 
+void Chain::end_iteration() {
   sample_ = trajectory_->sample();
   statistics_ = trajectory_->statistics();
-  state_.position = sample_.position;
   if (++state_.iterations <= settings_.warmup.iterations) {
     adapt();
   } else {
     if (statistics_.divergent) ++state_.divergences;
     if (statistics_.tree_depth == settings_.max_depth) ++state_.saturated_trees;
   }
-  begin_iteration();
-  return true;
+  if (jumper_) {
+    // The density is asked for again, just as by a chain that resumes here.
+    sample_ = jumper_->marginal(std::move(sample_));
+    jumper_->begin(sample_.position);
+    trajectory_.reset();
+  } else {
+    begin_trajectory(sample_);
+  }
+  state_.position = sample_.position;
+  state_.log_density = sample_.log_density;
 }
 
 void Chain::adapt() {
@@ -78,12 +107,11 @@ void Chain::adapt() {
   if (done == settings_.warmup.iterations) state_.step_size = state_.step_sizes.estimate();
 }
 
-void Chain::begin_iteration() {
-  state_.log_density = sample_.log_density;
-  trajectory_.emplace(
-      sample_,
-      Integrator{state_.step_size, state_.inverse_metric, settings_.max_depth, settings_.walls},
-      Random{settings_.seed, id_, state_.iterations});
+void Chain::begin_trajectory(const Sample& start) {
+  trajectory_.emplace(start,
+                      Integrator{state_.step_size, state_.inverse_metric, settings_.max_depth,
+                                 jumper_ ? jumper_->mode().walls : settings_.walls},
+                      random());
 }
 
 Vector dispersed_start(size_t dimension, uint32_t seed, uint32_t id) {

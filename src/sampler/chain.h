@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "sampler/adaptation.h"
+#include "sampler/mode_jump.h"
 #include "sampler/trajectory.h"
 #include "sampler/warmup.h"
 
@@ -19,6 +20,7 @@ struct ChainSettings {
   double adapt_delta = 0.8;
   int max_depth = 10;
   std::shared_ptr<const std::vector<Wall>> walls = nullptr;
+  std::shared_ptr<const ModeList> modes = nullptr;  // if there are several
 };
 
 // A chain between two iterations. Its random numbers follow from its place, so this is all of it.
@@ -60,6 +62,7 @@ class Chain {
   }
 
   const Vector& next_point() const {
+    if (jumper_) return jumper_->next_point();
     return trajectory_ ? trajectory_->next_point() : sample_.position;
   }
 
@@ -71,8 +74,11 @@ class Chain {
   const TransitionStatistics& statistics() const { return statistics_; }
 
  private:
+  Random random() const { return {settings_.seed, id_, state_.iterations}; }
+  void tell_start(double log_density, const double* gradient);
+  void end_iteration();
   void adapt();
-  void begin_iteration();
+  void begin_trajectory(const Sample& start);
 
   ChainSettings settings_;
   uint32_t id_;
@@ -80,6 +86,7 @@ class Chain {
   Sample sample_;
   TransitionStatistics statistics_;
   std::optional<Trajectory> trajectory_;  // empty until the start has been evaluated
+  std::optional<ModeJumper> jumper_;
 };
 
 // A start twice as dispersed as the standard normal.

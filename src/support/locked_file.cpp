@@ -58,6 +58,9 @@ LockedFile::LockedFile(const std::string& path) {
 
 LockedFile::~LockedFile() { _close(descriptor_); }
 
+// Windows lets nobody delete or move a file that was opened so.
+bool LockedFile::is_at(const std::string& /*path*/) const { return true; }
+
 size_t LockedFile::size() const {
   return static_cast<size_t>(checked(_filelengthi64(descriptor_)));
 }
@@ -110,6 +113,13 @@ LockedFile::LockedFile(const std::string& path)
 }
 
 LockedFile::~LockedFile() { close(descriptor_); }
+
+bool LockedFile::is_at(const std::string& path) const {
+  struct stat own {};
+  struct stat there {};
+  return fstat(descriptor_, &own) == 0 && stat(path.c_str(), &there) == 0 &&
+         own.st_dev == there.st_dev && own.st_ino == there.st_ino;
+}
 
 size_t LockedFile::size() const {
   return static_cast<size_t>(checked(lseek(descriptor_, 0, SEEK_END)));

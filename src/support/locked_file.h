@@ -17,6 +17,7 @@ class LockedFile {
   LockedFile(const LockedFile&) = delete;
   LockedFile& operator=(const LockedFile&) = delete;
 
+  bool is_at(const std::string& path) const;  // false once it was deleted or moved
   size_t size() const;
   void read(size_t offset, void* bytes, size_t count) const;
   void write(size_t offset, const void* bytes, size_t count) const;

@@ -34,6 +34,7 @@ enum class Purpose : uint32_t {
   kProposal = 5,
   kAccept = 6,
   kRows = 7,
+  kJump = 8,
 };
 
 // The first index of a step, where an iteration has several.

@@ -2,6 +2,7 @@
 // docs/formats.md has the layout.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -10,7 +11,8 @@
 
 namespace bayesgpu {
 
-constexpr uint64_t kCheckpointFormat = 1;
+// Of a new file. The formats differ only in their first record, which R reads.
+constexpr uint64_t kCheckpointFormat = 2;
 
 class RecordFile {
  public:
@@ -32,6 +34,11 @@ class RecordFile {
   void append(const Bytes& record);
 
   Mark mark() const { return mark_; }
+  uint64_t format() const { return format_; }
+
+  // Writes the file again if it was deleted or moved. Throws std::system_error, also if its path
+  // now holds something else.
+  void restore();
 
   // Drops what follows: at once if the disk allows, and else at the next append().
   void rewind(Mark mark);
@@ -39,7 +46,9 @@ class RecordFile {
  private:
   void drop_rest() const;
 
-  LockedFile file_;
+  std::string path_;
+  std::unique_ptr<LockedFile> file_;
+  uint64_t format_ = kCheckpointFormat;
   Mark mark_;
   bool damaged_ = false;
 };

@@ -55,7 +55,8 @@ struct Crowd {
   static size_t add_pool(Hierarchy& hierarchy, size_t factor, const std::vector<size_t>& widths) {
     Pool pool{3 + hierarchy.effects, kLevels[factor], 0, 0, {}, {}, {}, {}};
     for (const size_t width : widths) {
-      pool.terms.push_back({width, {Distribution::kGamma, 0, 0.7}, factor % 2 == 0});
+      pool.terms.push_back(
+          {width, std::vector<Prior>(width, {Distribution::kGamma, 0, 0.7}), factor % 2 == 0});
       pool.width += width;
     }
     pool.scales.assign(pool.width, 2);
