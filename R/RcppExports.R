@@ -5,6 +5,22 @@ cpp_summarise_columns <- function(data, threads) {
     .Call(`_bayesgpu_cpp_summarise_columns`, data, threads)
 }
 
+cpp_log_distances <- function(data, threads) {
+    .Call(`_bayesgpu_cpp_log_distances`, data, threads)
+}
+
+cpp_cross_products <- function(data, threads) {
+    .Call(`_bayesgpu_cpp_cross_products`, data, threads)
+}
+
+cpp_residual_squares <- function(products, threads) {
+    .Call(`_bayesgpu_cpp_residual_squares`, products, threads)
+}
+
+cpp_hash_rows <- function(data, threads) {
+    .Call(`_bayesgpu_cpp_hash_rows`, data, threads)
+}
+
 cpp_is_binary <- function(y) {
     .Call(`_bayesgpu_cpp_is_binary`, y)
 }
@@ -47,6 +63,10 @@ cpp_close_residence <- function(pointer) {
 
 cpp_fit <- function(run, data, model, settings, place, on_progress, pace) {
     .Call(`_bayesgpu_cpp_fit`, run, data, model, settings, place, on_progress, pace)
+}
+
+cpp_drop_wrong_draws <- function(run, data, model, settings, remote) {
+    .Call(`_bayesgpu_cpp_drop_wrong_draws`, run, data, model, settings, remote)
 }
 
 cpp_diagnose <- function(draws, threads) {
@@ -101,6 +121,14 @@ cpp_close_run <- function(run) {
     invisible(.Call(`_bayesgpu_cpp_close_run`, run))
 }
 
+cpp_detach_checkpoint <- function(run) {
+    invisible(.Call(`_bayesgpu_cpp_detach_checkpoint`, run))
+}
+
+cpp_drop_unchecked_draws <- function(run) {
+    .Call(`_bayesgpu_cpp_drop_unchecked_draws`, run)
+}
+
 cpp_dump_run <- function(run, kept) {
     .Call(`_bayesgpu_cpp_dump_run`, run, kept)
 }
@@ -109,12 +137,16 @@ cpp_load_run <- function(run, state, draws, sampler) {
     invisible(.Call(`_bayesgpu_cpp_load_run`, run, state, draws, sampler))
 }
 
-cpp_open_checkpoint <- function(run, path) {
-    .Call(`_bayesgpu_cpp_open_checkpoint`, run, path)
+cpp_open_checkpoint <- function(path) {
+    .Call(`_bayesgpu_cpp_open_checkpoint`, path)
 }
 
-cpp_attach_checkpoint <- function(run, identity) {
-    .Call(`_bayesgpu_cpp_attach_checkpoint`, run, identity)
+cpp_close_checkpoint <- function(file) {
+    invisible(.Call(`_bayesgpu_cpp_close_checkpoint`, file))
+}
+
+cpp_attach_checkpoint <- function(run, file, identity) {
+    .Call(`_bayesgpu_cpp_attach_checkpoint`, run, file, identity)
 }
 
 cpp_run_standing <- function(run) {

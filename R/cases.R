@@ -262,11 +262,12 @@ observed_outcomes <- function(cases, fit) {
 result_rows <- function(fit, source, cases, padded = FALSE) {
   excluded <- if (padded && !source$new) fit$data$excluded
   if (length(excluded) > 0) {
-    numbers <- sort(c(source$numbers, excluded))
-    places <- order(c(source$numbers, excluded))
+    numbers <- c(source$numbers, excluded)
+    places <- order(numbers)
+    names <- c(source$row_names, fit$data$excluded_names) %||% numbers
     return(list(
       places = replace(places, places > source$count, NA),
-      names = fit$data$row_names[numbers] %||% numbers
+      names = names[places]
     ))
   }
   list(

@@ -4,32 +4,51 @@
 #   columns     the predictors' summary; see `ColumnSummary` in the core
 #   y           the same for the response. Both count frequencies, not trials
 #   weighted_y  the response's, with trials and known errors too
+#   net         the response's on the link's scale, less the offset
 #   offset      its `min`, `max`, `mean`, and the logarithm of its exp's mean
 #   counts      the weight of each of the outcome's levels, if it has levels
-take_census <- function(data, outcome, threads) {
-  y <- summarise_vector(data$response, data, outcome$frequencies)
+take_census <- function(data, outcome, family, threads) {
+  y <- summarise_vector(data$response, data, data$frequencies)
   list(
-    columns = summarise_predictors(data, outcome$frequencies, threads),
+    columns = summarise_predictors(data, data$frequencies, threads),
     y = y,
-    weighted_y = if (identical(data$weights, outcome$frequencies)) {
+    weighted_y = if (identical(data$weights, data$frequencies)) {
       y
     } else {
       summarise_vector(data$response, data, data$weights)
     },
-    offset = summarise_offset(take_rows(data$offset, data$kept) %||% 0),
+    net = summarise_net(data, family),
+    offset = summarise_offset(data),
     counts = if (!is.null(outcome$levels)) {
       level_counts(data, length(outcome$levels))
     }
   )
 }
 
-summarise_offset <- function(offset) {
+summarise_net <- function(data, family) {
+  linked <- if (!is.null(family$linked)) {
+    family$linked(data$response, family$link)
+  }
+  if (is.null(linked) && is.null(data$offset)) {
+    data[c("response", "kept")] <- list(0, NULL)
+    return(summarise_vector(0, data, NULL))
+  }
+  net <- (linked %||% 0) - (data$offset %||% 0)
+  summarise_vector(net, data, data$frequencies)
+}
+
+summarise_offset <- function(data) {
+  offset <- take_rows(data$offset, data$kept) %||% 0
+  weights <- if (length(offset) > 1) take_rows(data$weights, data$kept)
+  average <- function(x) {
+    if (is.null(weights)) mean(x) else stats::weighted.mean(x, weights)
+  }
   top <- max(offset)
   list(
     min = min(offset),
     max = top,
-    mean = mean(offset),
-    log_mean = top + log(mean(exp(offset - top)))
+    mean = average(offset),
+    log_mean = top + log(average(exp(offset - top)))
   )
 }
 
@@ -66,6 +85,7 @@ join_summaries <- function(summaries, weights) {
     mean = mean,
     sd = unit * sqrt(colSums(squares) / divisor(sum(weights))),
     middle = middle,
+    median = weighted_medians(field("median"), shares),
     typical_distance = weighted_medians(distances, shares),
     has_gaps = colSums(field("has_gaps")) > 0,
     constant = colSums(!field("constant") | gaps != 0) == 0
@@ -79,8 +99,8 @@ weighted_medians <- function(x, shares) {
   x[rising[(seq_len(ncol(x)) - 1) * nrow(x) + colSums(below < 0.5 - 1e-6) + 1]]
 }
 
-join_offsets <- function(offsets, rows) {
-  shares <- rows / sum(rows)
+join_offsets <- function(offsets, weights) {
+  shares <- weights / sum(weights)
   top <- max(field_of(offsets, "max"))
   list(
     min = min(field_of(offsets, "min")),

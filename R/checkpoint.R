@@ -28,8 +28,7 @@ data_identity <- function(data, outcome, threads) {
   )
 }
 
-# All that shapes the draws, by name. Another machine may round the default
-# priors differently.
+# All that the call decides of the draws, by name.
 run_identity <- function(model, settings, earlier) {
   data <- model$data
   init <- settings$init
@@ -41,10 +40,7 @@ run_identity <- function(model, settings, earlier) {
       link = model$family$link,
       columns = length(data$centre),
       variables = length(all_variables(model)),
-      priors = hash_of(signif(
-        c(core_priors(model$prior_table), hyper_numbers(model)),
-        10
-      )),
+      priors = hash_of(signif(given_prior_numbers(model), 10)),
       init = if (init$drawn) {
         "a function"
       } else {
@@ -72,25 +68,18 @@ run_identity <- function(model, settings, earlier) {
   )
 }
 
-identity_bytes <- function(identity) {
-  charToRaw(paste0(names(identity), "\t", identity, "\n", collapse = ""))
-}
-
-read_identity <- function(bytes) {
-  lines <- strsplit(rawToChar(bytes), "\n", fixed = TRUE)[[1]]
-  stats::setNames(sub(".*\t", "", lines), sub("\t.*", "", lines))
-}
-
-# Gives the run its checkpoint, and what that holds.
-attach_checkpoint <- function(run, identity) {
-  path <- run$settings$checkpoint
+# Locks the file. Returns it with its `format` and the `start` of its run, if it
+# has one; or the `trouble` that keeps it from being made.
+open_checkpoint <- function(path) {
+  if (is.null(path)) {
+    return(NULL)
+  }
   opened <- tryCatch(
-    cpp_open_checkpoint(run$pointer, enc2native(path.expand(path))),
+    cpp_open_checkpoint(enc2native(path.expand(path))),
     "bayesgpu::FormatError" = \(e) refuse_checkpoint(path, conditionMessage(e))
   )
   if (identical(opened$kind, "full")) {
-    run$trouble <- opened$why
-    return()
+    return(list(trouble = opened$why))
   }
   if (!is.null(opened$kind)) {
     refuse_checkpoint(
@@ -103,10 +92,70 @@ attach_checkpoint <- function(run, identity) {
       )
     )
   }
-  if (is.null(opened$identity)) {
-    cpp_attach_checkpoint(run$pointer, identity_bytes(identity))
+  if (!is.null(opened$first)) {
+    opened$start <- read_start(opened, path)
+  }
+  opened
+}
+
+read_start <- function(opened, path) {
+  # No checksum covers the format's number.
+  is_serialised <- identical(opened$first[1:2], charToRaw("X\n"))
+  if (is_serialised != (opened$format > 1)) {
+    close_checkpoint(opened)
+    refuse_checkpoint(path, "it is damaged from the start")
+  }
+  (if (is_serialised) unserialize else migrate_start_1)(opened$first)
+}
+
+close_checkpoint <- function(opened) {
+  if (!is.null(opened$file)) cpp_close_checkpoint(opened$file)
+}
+
+# What a checkpoint's run began with; see `starting_point()`. NULL if there is
+# none, or if it is clearly of another model and will be refused.
+stored_start <- function(opened, model, roles) {
+  start <- opened$start
+  if (is.null(start)) {
+    return(NULL)
+  }
+  if (opened$format == 1) {
+    start$defaults <- default_priors_1(model, roles)
+  } else if (
+    !identical(start$layout, prior_layout(model)) ||
+      !setequal(names(start$defaults), roles)
+  ) {
+    return(NULL)
+  }
+  start[c("defaults", "key", "mode_jumps")]
+}
+
+# The sizes that stored priors must suit.
+prior_layout <- function(model) {
+  list(
+    roles = unclass(rle(prior_parameters(model)$role)),
+    effects = lapply(model$groupings, \(one) lengths(correlated_effects(one)))
+  )
+}
+
+# Gives the run its checkpoint, and what that holds.
+attach_checkpoint <- function(run, model, identity) {
+  opened <- run$settings$opened
+  if (is.null(opened$file)) {
+    run$trouble <- opened$trouble
+  } else if (is.null(opened$start)) {
+    start <- list(
+      identity = identity,
+      layout = prior_layout(model),
+      defaults = Filter(is_default, model$priors),
+      key = run$settings$key,
+      mode_jumps = run$settings$mode_jumps
+    )
+    first <- serialize(start, NULL, version = 3)
+    cpp_attach_checkpoint(run$pointer, opened$file, first)
   } else {
-    resume_checkpoint(run, identity, read_identity(opened$identity))
+    resume_checkpoint(run, identity, opened$start$identity)
+    warn_priors_1(model, run$settings$checkpoint)
   }
 }
 
@@ -117,7 +166,7 @@ resume_checkpoint <- function(run, identity, stored) {
   }
   check_same_run(stored, identity, path)
   run$settings$seed <- as.integer(stored[["seed"]])
-  if (!cpp_attach_checkpoint(run$pointer, NULL)) {
+  if (!cpp_attach_checkpoint(run$pointer, run$settings$opened$file, NULL)) {
     warn(
       "checkpoint",
       "The checkpoint {value_text(path)} was damaged, so the run goes on from

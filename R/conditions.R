@@ -23,6 +23,10 @@ condition_classes <- function(topic, type) {
   paste0("bayesgpu_", c(paste0(topic, "_", type), type))
 }
 
+condition_topic <- function(condition) {
+  sub("^bayesgpu_(.*)_[a-z]+$", "\\1", class(condition)[[1]])
+}
+
 abort <- function(.topic, ...) {
   stop(errorCondition(compose(...), class = condition_classes(.topic, "error")))
 }

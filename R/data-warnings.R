@@ -1,10 +1,11 @@
 # What the user should know about data that can still be fitted.
 
 warn_about_data <- function(model) {
-  warn_faint_columns(model)
+  if (!is_default(model$priors$beta)) {
+    warn_faint_columns(model)
+  }
   warn_empty_columns(model)
   warn_light_weights(model$outcome$total_weight, fitted_rows(model$data))
-  warn_default_units(model)
 }
 
 # A row tells about (sd / spread)^2 of a coefficient, against 1 / width^2 from
@@ -13,12 +14,12 @@ warn_faint_columns <- function(model) {
   sd <- model$columns$sd
   reach <- sd * pmax(model$widths, 1) / model$guess$typical
   faint <- sd > 0 & model$outcome$total_weight * reach^2 < 0.01
-  if (any(faint) && (model$data$intercept || model$data$family$ordinal)) {
+  if (any(faint) && has_anchor(model)) {
     warn(
       "scale",
       "{cli::qty(n)}Column{?s} {columns} of {source} {cli::qty(n)}var{?ies/y} so
        little (sd {spread}) that only the prior speaks.",
-      "Rescale, or use `prior = prior_normal(0, 2.5, autoscale = TRUE)`.",
+      "Rescale, or leave `prior` out.",
       n = sum(faint),
       columns = enumerate(model$predictors$labels[faint]),
       source = model$predictors$source,

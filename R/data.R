@@ -1,7 +1,8 @@
 # The data as the core sees it.
 
 # The fields are those of `Data` in src/likelihood/data.h. `predictors` is from
-# `as_predictors()`, and `outcome` from `as_outcome()`.
+# `as_predictors()`, and `outcome` from `as_outcome()`. The core does not read
+# `frequencies`.
 new_data <- function(predictors, outcome, family, intercept = TRUE) {
   sparse <- if (!is.null(predictors$sparse)) {
     by_row <- Matrix::t(predictors$sparse)
@@ -14,6 +15,7 @@ new_data <- function(predictors, outcome, family, intercept = TRUE) {
     sparse = sparse,
     response = outcome$response,
     weights = outcome$weights,
+    frequencies = outcome$frequencies,
     offset = outcome$offset,
     kept = outcome$kept,
     centre = numeric(predictors$count),
@@ -55,8 +57,18 @@ summarise_predictors <- function(data, weights, threads) {
 
 # The same for one vector, with a value for each of the user's rows.
 summarise_vector <- function(x, data, weights) {
-  data[c("blocks", "sparse", "centre", "scale")] <- list(list(x), NULL, 0, 1)
-  summarise_predictors(data, weights, 1)
+  summarise_predictors(with_predictors(data, x), weights, 1)
+}
+
+# The same rows, with the columns of a vector or a matrix as their predictors.
+with_predictors <- function(data, x) {
+  own <- list(
+    blocks = list(x),
+    sparse = NULL,
+    centre = numeric(NCOL(x)),
+    scale = rep(1, NCOL(x))
+  )
+  replace(data, names(own), own)
 }
 
 sd_or_one <- function(summary) ifelse(summary$sd > 0, summary$sd, 1)

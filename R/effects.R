@@ -122,7 +122,9 @@ effect_variable <- function(fit, source, variable) {
     x = if (inherits(x, "integer64")) as_numbers(x, "`variable`") else x,
     set = function(x) {
       prototype <- recipe$prototypes[[variable]]
-      source$unchanged <- source$columns
+      source$unchanged <- source[c("columns", "values")]
+      reads <- \(one) variable %in% one$reads
+      source$values[names(Filter(reads, recipe$variables))] <- NULL
       source$columns[[variable]] <- conform(x, prototype, "`values`")
       source
     }

@@ -57,31 +57,27 @@ extend_fit <- function(
     "max_temperature",
     "max_load"
   ))
-  changes <- c(changes, iter_sampling = total, keep_data = TRUE)
+  changes <- c(changes, iter_sampling = total)
   refit <- prepare_refit(fit, fitted_cases(fit), device, changes)
-  # The stored chains stand in these coordinates.
-  refit$model$data[c("centre", "scale")] <- fit$state[c("centre", "scale")]
   about <- unclass(fit)[c("model", "recipe", "data")]
   about$recipe$arguments$iter_sampling <- total
-  core <- replace(
-    core_model(refit$model, refit$settings),
-    "find_collinear",
-    FALSE
-  )
-  longer <- quietly(
-    refit$settings$quiet,
-    sample_model(
+  go_on <- function(settings) {
+    settings$opened <- open_checkpoint(settings$checkpoint)
+    on.exit(close_checkpoint(settings$opened))
+    longer <- sample_model(
       refit$model,
-      core,
+      refit$core,
       about,
-      refit$settings,
+      settings,
       refit$request,
       called,
       fit
     )$fit
-  )
-  warn_problems(longer)
-  longer
+    longer$conflicts <- fit$conflicts
+    warn_problems(longer)
+    longer
+  }
+  noting_warnings(refit$settings, go_on, fit$warnings)
 }
 
 # Some chains of an interrupted fit are ahead of its draws.

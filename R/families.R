@@ -10,6 +10,12 @@
 #   constant     the term in the response alone, which the kernel leaves out
 #   variance     of the outcome, as coefficients of the mean's powers 0 to 3; a
 #                function of the auxiliary parameters' draws, by name
+#   linked       a function of the response and the link: the response on the
+#                link's scale, or NULL where one row says little of that
+#   rarer        a function of the census and the rows' weight: how many of the
+#                rarer outcomes there are. By default, every row counts
+#   priors       a function of the response's `mean` and `sd`, and its `spread`
+#                net of any offset: the auxiliary parameters' default priors
 family_table <- function() {
   list(
     gaussian = list(
@@ -18,28 +24,36 @@ family_table <- function() {
       read = read_real,
       auxiliaries = \(mean, sd) c(sigma = sd),
       constant = \(y) -log_root_two_pi,
-      variance = \(sigma = 1) list(sigma^2, 0, 0, 0)
+      variance = \(sigma = 1) list(sigma^2, 0, 0, 0),
+      linked = \(y, link) if (link != "log") on_link_scale(y, link),
+      priors = \(y) list(sigma = noise_prior(y$spread))
     ),
     binomial = list(
       links = c("logit", "probit", "cloglog", "cauchit", "log"),
       wavy = "cauchit",
       linear_in_y = TRUE,
       read = read_binomial,
-      variance = \() list(0, 1, -1, 0)
+      variance = \() list(0, 1, -1, 0),
+      rarer = \(census, n) n * (0.5 - abs(census$weighted_y$mean - 0.5))
     ),
     poisson = list(
       links = c("log", "identity", "sqrt"),
       linear_in_y = TRUE,
       read = read_count,
       constant = \(y) stats::dpois(y, y, log = TRUE),
-      variance = \() list(0, 1, 0, 0)
+      variance = \() list(0, 1, 0, 0),
+      linked = linked_counts,
+      rarer = total_count
     ),
     neg_binomial_2 = list(
       links = "log",
       read = read_count,
       auxiliaries = \(mean, sd) c(phi = 1),
       constant = \(y) stats::dpois(y, y, log = TRUE),
-      variance = \(phi) list(0, 1, 1 / phi, 0)
+      variance = \(phi) list(0, 1, 1 / phi, 0),
+      linked = linked_counts,
+      rarer = total_count,
+      priors = \(y) list(phi = precision_prior((y$mean / y$sd)^2))
     ),
     Gamma = list(
       links = c("inverse", "log", "identity"),
@@ -48,7 +62,9 @@ family_table <- function() {
       read = read_positive,
       auxiliaries = \(mean, sd) c(shape = 1),
       constant = \(y) -log(y) - log_root_two_pi,
-      variance = \(shape) list(0, 0, 1 / shape, 0)
+      variance = \(shape) list(0, 0, 1 / shape, 0),
+      linked = on_link_scale,
+      priors = \(y) list(shape = precision_prior((y$mean / y$sd)^2))
     ),
     inverse.gaussian = list(
       links = c("1/mu^2", "log", "inverse"),
@@ -57,7 +73,9 @@ family_table <- function() {
       read = read_positive,
       auxiliaries = \(mean, sd) c(lambda = mean * min((mean / sd)^2, 1)),
       constant = \(y) -1.5 * log(y) - log_root_two_pi,
-      variance = \(lambda) list(0, 0, 0, 1 / lambda)
+      variance = \(lambda) list(0, 0, 0, 1 / lambda),
+      linked = on_link_scale,
+      priors = \(y) list(lambda = precision_prior(y$mean * (y$mean / y$sd)^2))
     ),
     student = list(
       links = "identity",
@@ -65,7 +83,11 @@ family_table <- function() {
       read = read_real,
       auxiliaries = \(mean, sd) c(sigma = sd, nu = 10),
       constant = \(y) -0.5 - log_root_two_pi,
-      variance = \(sigma, nu) list(sigma^2 * nu / pmax(nu - 2, 0), 0, 0, 0)
+      variance = \(sigma, nu) list(sigma^2 * nu / pmax(nu - 2, 0), 0, 0, 0),
+      linked = on_link_scale,
+      priors = \(y) {
+        list(sigma = noise_prior(y$spread), nu = prior_gamma(2, 0.1))
+      }
     ),
     beta = list(
       links = "logit",
@@ -73,12 +95,43 @@ family_table <- function() {
       read = read_share,
       auxiliaries = \(mean, sd) c(phi = 2),
       constant = \(y) -stats::dlogis(y, log = TRUE) - log_root_two_pi,
-      variance = \(phi) list(0, 1 / (1 + phi), -1 / (1 + phi), 0)
+      variance = \(phi) list(0, 1 / (1 + phi), -1 / (1 + phi), 0),
+      linked = \(y, link) y,
+      priors = \(y) {
+        list(phi = precision_prior(1 / stats::dlogis(y$mean) / y$sd^2))
+      }
     ),
-    cumulative = list(links = c("logit", "probit"), read = read_ordinal),
-    categorical = list(links = "logit", read = read_categories)
+    cumulative = list(
+      links = c("logit", "probit"),
+      read = read_ordinal,
+      rarer = \(census, n) n - max(census$counts)
+    ),
+    categorical = list(
+      links = "logit",
+      read = read_categories,
+      rarer = \(census, n) {
+        (n - max(census$counts)) / (length(census$counts) - 1)
+      }
+    )
   )
 }
+
+# Links whose scale has the outcome's units, or a power of them.
+links_with_units <- c("identity", "inverse", "sqrt", "1/mu^2")
+
+on_link_scale <- function(y, link) {
+  if (link == "identity") {
+    return(y)
+  }
+  linked <- stats::make.link(link)$linkfun(y)
+  replace(linked, !is.finite(linked), 0)
+}
+
+linked_counts <- function(y, link) {
+  if (link == "log") log(y + 0.5) else on_link_scale(y, link)
+}
+
+total_count <- function(census, n) n * min(census$y$mean, 1)
 
 log_root_two_pi <- log(2 * pi) / 2
 
@@ -162,6 +215,7 @@ with_known_errors <- function(family) {
   }
   family$auxiliaries <- \(mean, sd) NULL
   family$auxiliary_names <- character()
+  family$known_errors <- TRUE
   family
 }
 

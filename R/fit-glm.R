@@ -138,28 +138,22 @@ fit_glm_gpu <- function(
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
   formula <- check_formula(if (!missing(formula)) formula, parent.frame())
-  data <- check_data(data)
   family <- check_family(family, link)
   check_flag(sparse, "sparse")
-  calls <- list(
-    weights = substitute(weights),
-    offset = substitute(offset),
-    subset = substitute(subset),
-    se = substitute(se)
-  )
-  extras <- list(
-    weights = formula_extra(calls$weights, weights, data, formula, "weights"),
-    offset = formula_extra(calls$offset, offset, data, formula, "offset"),
-    subset = formula_extra(calls$subset, subset, data, formula, "subset"),
-    se = formula_extra(calls$se, se, data, formula, "se")
-  )
+  call <- read_call(formula, environment())
   fit_model(environment(), function() {
-    parts <- split_formula(formula, data)
-    frame <- model_frame(parts$frame, data, extras, na.action)
+    parts <- split_formula(call$formula, call$data)
+    frame <- model_frame(
+      parts$frame,
+      call$data,
+      call$extras,
+      na.action,
+      call$kept
+    )
     design <- formula_design(frame, family, contrasts, sparse, parts$bars)
-    design$formula <- gsub(" +", " ", deparse1(formula))
+    design$formula <- gsub(" +", " ", deparse1(call$formula))
     design$record <- function() {
-      record <- formula_record(frame, data, calls, extras, design)
+      record <- formula_record(frame, call, design)
       record$recipe$groupings <- design$groups$groupings
       record$recipe$sides <- if (length(parts$bars) > 0) {
         list(fixed = parts$fixed[[3]], whole = whole_formula(parts)[[3]])

@@ -145,8 +145,8 @@ fit_logit_gpu <- function(
   chains = 4,
   ...,
   weights = NULL,
-  prior = prior_normal(0, 1),
-  prior_intercept = prior_normal(0, 1),
+  prior = NULL,
+  prior_intercept = NULL,
   center = FALSE,
   prior_only = FALSE,
   keep_data = TRUE,
@@ -175,7 +175,5 @@ fit_logit_gpu <- function(
   # The user's own expressions are not part of the fit's time.
   check_x_and_y(missing(X), missing(y), X)
   given <- list(y = if (!missing(y)) y, weights = weights)
-  prior <- prior %||% prior_normal(0, 1)
-  prior_intercept <- prior_intercept %||% prior_normal(0, 1)
   fit_xy(environment(), given, check_family("binomial"), TRUE, TRUE)
 }

@@ -11,11 +11,23 @@ fit_model <- function(arguments, read) {
     arguments$precision,
     arguments$device_share
   )
-  the$interrupted <- NULL
-  quietly(
-    settings$quiet,
+  noting_warnings(settings, function(settings) {
     fit_design(read(), arguments, settings, request, called)
+  })
+}
+
+# Returns `fit(settings)`, with the topics of its `warnings` for the verdict.
+# Until then they are in `settings$noted`.
+noting_warnings <- function(settings, fit, earlier = character()) {
+  noted <- settings$noted <- list2env(list(topics = earlier))
+  result <- withCallingHandlers(
+    with_decimal_point(quietly(settings$quiet, fit(settings))),
+    bayesgpu_warning = function(w) {
+      noted$topics <- union(noted$topics, condition_topic(w))
+    }
   )
+  result$warnings <- intersect(noted$topics, names(warning_labels))
+  result
 }
 
 check_x_and_y <- function(no_x, no_y, x) {
@@ -40,7 +52,14 @@ fit_xy <- function(arguments, given, family, intercept, stan_names) {
 }
 
 fit_design <- function(design, arguments, settings, request, called) {
-  model <- build_model(design, arguments, settings)
+  model <- build_model(design, settings)
+  given <- given_priors(arguments, model)
+  settings$opened <- open_checkpoint(settings$checkpoint)
+  on.exit(close_checkpoint(settings$opened))
+  start <- starting_point(model, given, settings)
+  model <- with_priors(model, c(given, start$defaults), settings)
+  settings$key <- start$key %||% random_key(model, settings, start$hash)
+  settings$mode_jumps <- start$mode_jumps
   if (is.null(arguments$adapt_delta) && has_group_slopes(model)) {
     settings$adapt_delta <- 0.95
   }
@@ -51,12 +70,14 @@ fit_design <- function(design, arguments, settings, request, called) {
   if (!settings$prior_only) {
     warn_about_data(model)
   }
-  record <- complete_record(design, arguments)
-  settings$keep_data <- settings$keep_data && is.null(design$shards)
+  if (!is.null(design$shards)) {
+    settings$keep_data <- FALSE
+  }
+  record <- complete_record(design, arguments, settings$keep_data)
   about <- list(
     model = describe_model(model, design, settings),
     recipe = record$recipe,
-    data = if (settings$keep_data) record$data
+    data = record$data
   )
   core <- core_model(model, settings)
   twins <- if (!core$find_collinear && !settings$prior_only) {
@@ -65,15 +86,50 @@ fit_design <- function(design, arguments, settings, request, called) {
   sampled <- sample_model(model, core, about, settings, request, called)
   fit <- sampled$fit
   warn_collinear(c(sampled$collinear, twins), model)
-  warn_default_auxiliaries(model, fit)
+  if (!settings$prior_only) {
+    fit$conflicts <- conflicting_priors(model, fit$draws, sampled$prior_scores)
+  }
   if (warn_problems(fit)) {
     warn_far_values(model$predictors, model$columns)
   }
   fit
 }
 
-# Returns the `fit`, and the sets of `collinear` columns. `about` is as
-# new_fit() takes it, and `earlier` a fit whose chains to go on with.
+# The `defaults` for the priors that were not given, the `hash` of the rows, and
+# whether to make `mode_jumps`. A run that resumes has those that it began with,
+# and its `key`.
+starting_point <- function(model, given, settings) {
+  roles <- setdiff(prior_roles(model), names(given))
+  stored <- stored_start(settings$opened, model, roles)
+  # The workers learn their shards' levels from this pass, so it is always made.
+  sums <- measure_rows(model, if (is.null(stored)) roles, settings$threads)
+  stored %||%
+    list(
+      defaults = default_priors(model, roles, sums, settings$threads),
+      hash = sums$hash,
+      mode_jumps = TRUE
+    )
+}
+
+# Fits of other data, or of another model, must not share their random numbers:
+# their draws would move together, and differences would look too certain.
+random_key <- function(model, settings, hash) {
+  family <- model$data$family
+  digits <- cpp_hash_numbers(as.double(c(
+    settings$seed,
+    hash,
+    utf8ToInt(paste(family$name, family$link)),
+    length(all_variables(model)),
+    model$data$intercept,
+    settings$prior_only,
+    signif(given_prior_numbers(model), 6)
+  )))
+  as.double(paste0("0x", substr(digits, 1, 8)))
+}
+
+# Returns the `fit`, the sets of `collinear` columns and the `prior_scores`.
+# `about` is as new_fit() takes it, and `earlier` a fit whose chains to go on
+# with.
 sample_model <- function(
   model,
   core,
@@ -93,13 +149,13 @@ sample_model <- function(
     rows$heavy
   about$rows <- as_count(fitted_rows(model$data))
   run <- open_run(rows$data, core, settings)
-  on.exit(close_run(run))
+  on.exit(if (!identical(the$interrupted$run, run)) close_run(run))
   run$shards <- model$shards
   if (!is.null(earlier)) {
     load_state(run, earlier)
   }
   if (!is.null(settings$checkpoint)) {
-    attach_checkpoint(run, run_identity(model, settings, earlier))
+    attach_checkpoint(run, model, run_identity(model, settings, earlier))
   }
 
   times <- list(
@@ -110,17 +166,17 @@ sample_model <- function(
   result <- NULL
   on.exit(if (is.null(result)) keep_interrupted(run, about, times), TRUE, FALSE)
   result <- run_sampler(run, request)
-  the$interrupted <- NULL
+  forget_interrupted()
 
   fit <- new_fit(result, about, run$settings)
-  fit["state"] <- list(if (settings$keep_data) dump_state(run))
+  fit["state"] <- list(if (!is.null(about$data)) dump_state(run))
   fit$info$seconds <- phase_seconds(result, times)
   if (!is.null(settings$trace)) {
     write_trace(settings$trace, result, called)
   }
   warn_about_checkpoint(run, result$dropped_draws)
   report_algorithm(fit$info, settings$algorithm)
-  list(fit = fit, collinear = result$collinear)
+  c(list(fit = fit), result[c("collinear", "prior_scores")])
 }
 
 # The `data` that the sampler reads, and whether it has a few `heavy` rows.

@@ -1,7 +1,6 @@
-# The fit: a plain list, with no pointer, function or environment in it.
-# docs/formats.md describes its fields.
+# The fit: a list of plain data. docs/formats.md describes its fields.
 
-fit_format <- 1L
+fit_format <- 2L
 
 describe_model <- function(model, design, settings) {
   list(
@@ -65,7 +64,10 @@ new_fit <- function(result, about, settings, complete = TRUE) {
       info = info,
       draws = result$draws,
       sampler_diagnostics = result$sampler,
-      modes = result$modes,
+      key = settings$key,
+      modes = c(result$modes, jumps = settings$mode_jumps),
+      conflicts = character(),
+      warnings = character(),
       convergence = as.data.frame(lapply(result$convergence, `[`, parameters)),
       recipe = about$recipe,
       data = about$data
@@ -74,7 +76,7 @@ new_fit <- function(result, about, settings, complete = TRUE) {
   )
 }
 
-# Every function that reads a fit starts here.
+# Every function that reads a fit starts here, and reads what this returns.
 check_fit <- function(fit) {
   if (!inherits(fit, "bayesgpu_fit")) {
     abort_argument("fit", "a fit from bayesgpu", fit)
@@ -86,7 +88,7 @@ check_fit <- function(fit) {
       version = fit$info$version
     )
   }
-  fit
+  if (fit$format == 1) migrate_fit_1(fit) else fit
 }
 
 is_sharded_fit <- function(fit) !is.na(fit$info$shards)

@@ -83,7 +83,7 @@ input_columns <- function(inputs) {
 
 # As text. Unlike a predictor, it may have new levels, and be of another type.
 source_keys <- function(fit, source, name) {
-  source$columns <- source$unchanged %||% source$columns
+  source[names(source$unchanged)] <- source$unchanged
   expression <- fit$recipe$expressions[[name]]
   x <- if (is.name(expression) && !name %in% fit$recipe$fixed) {
     column <- as.character(expression)
@@ -113,7 +113,11 @@ group_rows <- function(grouping, inputs, complete, numbers, allow_new) {
   keys <- lapply(inputs$keys, take_rows, complete)
   known <- length(grouping$levels)
   all <- combined_codes(Map(
-    \(old, new) match(c(old, new), unique(c(old, new))),
+    function(old, new) {
+      places <- match_levels(new, old)
+      new <- ifelse(is.na(places), new, old[places])
+      match(c(old, new), unique(c(old, new)))
+    },
     grouping$keys,
     keys
   ))
@@ -205,7 +209,7 @@ new_effects <- function(job, name, streams) {
   dim(normals) <- c(job$count, width, length(streams))
   draws <- \(variable) job_draws(job, match(variable, job$fit$model$variables))
   effects <- array(0, dim(normals))
-  for (term in term_effects(grouping)) {
+  for (term in correlated_effects(grouping)) {
     at <- match(term, grouping$effects)
     root <- correlation_root(
       lapply(cor_names(grouping, term), draws),

@@ -40,6 +40,9 @@ split_side <- function(term) {
   if (operator == "(" && is_bar(term[[2]])) {
     return(list(bars = read_bar(term[[2]])))
   }
+  if (is_structured_bar(term)) {
+    return(list(bars = read_structured_bar(term)))
+  }
   parts <- as.list(term)[-1]
   taken_away <- operator == "-" && !has_bar(parts[[length(parts)]])
   if (!operator %in% c("+", "(") && !taken_away) {
@@ -70,6 +73,41 @@ read_bar <- function(bar) {
   refuse_bar(bar)
 }
 
+# Those of lme4 and of glmmTMB, written as in `diag(x | g)`.
+covariance_structures <- c(
+  c("us", "diag", "homdiag", "cs", "homcs", "ar1", "hetar1", "toep", "homtoep"),
+  c("ou", "exp", "gau", "mat", "rr", "propto", "equalto")
+)
+
+is_structured_bar <- function(term) {
+  call_name(term) %in% covariance_structures &&
+    length(term) > 1 &&
+    is_bar(term[[2]])
+}
+
+read_structured_bar <- function(term) {
+  name <- call_name(term)
+  options <- as.list(term)[-1:-2]
+  plain <- length(options) == 0 || identical(options, list(hom = FALSE))
+  if (!name %in% c("us", "diag") || !plain) {
+    abort_input(
+      "`{code}` has the covariance structure `{name}`{hom}, which bayesgpu does
+       not have.",
+      "It has `(x | g)` for correlated effects, and `diag(x | g)` for
+       uncorrelated ones.",
+      code = deparse1(term),
+      name = name,
+      hom = if (name %in% c("us", "diag")) " with options" else ""
+    )
+  }
+  lapply(read_bar(term[[2]]), structure, diagonal = if (name == "diag") TRUE)
+}
+
+bar_term <- function(bar) {
+  wrapper <- if (isTRUE(attr(bar, "diagonal"))) "diag" else "("
+  call(wrapper, `attr<-`(bar, "diagonal", NULL))
+}
+
 refuse_bar <- function(term) {
   abort_input(
     "`{code}` is not a group-level term.",
@@ -81,11 +119,9 @@ refuse_bar <- function(term) {
 
 # With nesting and `||` written out, as a fit's own formula has them.
 with_bars_expanded <- function(term) {
-  if (is_bar(term)) {
-    return(Reduce(
-      \(a, b) call("+", a, b),
-      lapply(read_bar(term), \(bar) call("(", bar))
-    ))
+  if (is_bar(term) || is_structured_bar(term)) {
+    bars <- if (is_bar(term)) read_bar(term) else read_structured_bar(term)
+    return(Reduce(\(a, b) call("+", a, b), lapply(bars, bar_term)))
   }
   if (has_bar(term)) {
     as.call(c(term[[1]], lapply(as.list(term)[-1], with_bars_expanded)))
@@ -112,7 +148,7 @@ side_names <- function(side) variable_names(side_terms(side))
 whole_formula <- function(parts) {
   formula <- parts$fixed
   for (bar in parts$bars) {
-    formula[[3]] <- call("+", formula[[3]], call("(", bar))
+    formula[[3]] <- call("+", formula[[3]], bar_term(bar))
   }
   formula
 }

@@ -42,7 +42,7 @@ frame_grouping <- function(bars, frame, contrasts) {
     keys = keys,
     levels = distinct_levels(do.call(paste, c(unname(keys), sep = ":"))),
     effects = colnames(values),
-    terms = lapply(terms, `[`, c("side", "codings", "width"))
+    terms = lapply(terms, `[`, c("side", "codings", "width", "diagonal"))
   )
   list(grouping = grouping, rows = list(codes = codes, values = values))
 }
@@ -68,8 +68,8 @@ level_text <- function(x) {
   if (inherits(x, "POSIXt")) {
     return(format(as.POSIXct(x), "%Y-%m-%d %H:%M:%S", tz = "UTC"))
   }
-  text <- replace(as.character(x), is.na(as.character(x)) & !is.na(x), "<NA>")
-  text <- enc2utf8(text)
+  text <- with_decimal_point(as.character(x))
+  text <- enc2utf8(replace(text, is.na(text) & !is.na(x), "<NA>"))
   # R writes a round number, and its level in a factor, as 1e+05.
   long <- grepl("^-?[1-9]([.][0-9]+)?e[+][0-9]{2}$", text, useBytes = TRUE)
   numbers <- if (is.numeric(x)) x[long] else as.double(text[long])
@@ -120,6 +120,7 @@ frame_term <- function(bar, frame, contrasts) {
     side = bar[[2]],
     codings = lapply(Filter(is.factor, columns), factor_coding),
     width = ncol(values),
+    diagonal = isTRUE(attr(bar, "diagonal")),
     values = values
   )
 }
@@ -213,15 +214,7 @@ with_effects <- function(data, rows) {
     length(data$centre)
   )
   data$centre <- c(data$centre, numeric(sum(sizes)))
-  data$scale <- c(
-    data$scale,
-    unlist(
-      lapply(rows, \(one) {
-        rep(one$scales %||% rep(1, ncol(one$values)), one$levels)
-      }),
-      use.names = FALSE
-    )
-  )
+  data$scale <- c(data$scale, rep(1, sum(sizes)))
   data
 }
 

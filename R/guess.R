@@ -1,6 +1,7 @@
 # Where the search for the mode starts: slopes of zero, and the rest from the
 # outcome alone. The fields are those of `Guess` in src/run/guess.h,
-# and `typical`, a `spread` that a few wild outcomes do not inflate.
+# with `typical`, a `spread` that a few wild outcomes do not inflate, and
+# `anchors`, the intercepts or thresholds.
 
 guess_parameters <- function(data, family, parameters, outcome, census) {
   total_weight <- outcome$total_weight
@@ -15,6 +16,7 @@ guess_parameters <- function(data, family, parameters, outcome, census) {
   natural[role %in% family$auxiliary_names] <- guess$auxiliaries
   list(
     natural = natural,
+    anchors = guess$anchors,
     level = guess$level,
     spread = guess$spread,
     typical = guess$typical %||% guess$spread,
@@ -86,7 +88,7 @@ is_bounded <- function(family) {
     return(family$link == "log")
   }
   !family$name %in% c("gaussian", "student") &&
-    family$link %in% c("identity", "inverse", "sqrt", "1/mu^2")
+    family$link %in% links_with_units
 }
 
 guess_from_counts <- function(family, census) {

@@ -1,14 +1,11 @@
 # A model's group effects and hyperparameters: their names, their priors, and
 # their description for the core. See src/model/hierarchy.h.
 
-# Adds the design's groups and any horseshoe to a model that has neither.
-with_hierarchy <- function(model, design, prior_group, y) {
-  check_prior(prior_group, "prior_group")
-  model$fixed_data <- model$data
-  model$extra <- horseshoe_variables(model)
-  groupings <- design$groups$groupings
+# Adds the `groupings`, their `group_values` and their `nesting`, and gives the
+# `data` a column for each effect.
+with_groups <- function(model, groups) {
+  groupings <- groups$groupings
   if (length(groupings) == 0) {
-    warn_unused_prior(prior_group, "prior_group", "group-level term")
     return(model)
   }
   if (model$family$name == "categorical") {
@@ -17,39 +14,60 @@ with_hierarchy <- function(model, design, prior_group, y) {
   # A level must come after those that it is nested in.
   sizes <- vapply(groupings, \(grouping) length(grouping$levels), 0)
   groupings <- groupings[order(sizes)]
-  rows <- Map(
-    scaled_rows,
-    design$groups$rows[names(groupings)],
-    groupings,
-    list(model$data$kept)
-  )
+  rows <- Map(c, groups$rows[names(groupings)], levels = sort(sizes))
   check_effect_count(sum(vapply(rows, \(one) one$levels * ncol(one$values), 0)))
   warn_single_rows(rows, model)
   model$data <- with_effects(model$data, rows)
   model$groupings <- groupings
+  model$group_values <- lapply(rows, `[[`, "values")
   model$nesting <- nesting(
     lapply(rows, \(one) take_rows(one$codes, model$data$kept)),
     sort(sizes)
   )
-  model$extra <- Reduce(
-    \(a, b) Map(c, a, b),
-    c(
-      list(model$extra),
-      lapply(groupings, hyper_variables),
-      lapply(groupings, effect_variables)
-    )
-  )
-  check_extra_names(model)
-  model$priors$sd <- group_prior(prior_group, model, y)
-  model$prior_table <- rbind(model$prior_table, sd_prior_table(model))
   model
 }
 
-# A power of two is the same however its mean was rounded.
-scaled_rows <- function(rows, grouping, kept) {
-  squares <- colMeans(take_rows(rows$values, kept)^2)
-  scales <- ifelse(squares > 0, 2^round(log2(squares) / 2), 1)
-  c(rows, list(levels = length(grouping$levels), scales = unname(scales)))
+# The `centre` and the `scale` of each effect's column. Only the rows of its own
+# level are centred.
+effect_units <- function(model) {
+  units <- lapply(unname(model$groupings), function(grouping) {
+    values <- take_rows(model$group_values[[grouping$name]], model$data$kept)
+    centres <- effect_centres(grouping, model$priors$sd$centres)
+    squares <- colMeans((values - rep(centres, each = nrow(values)))^2)
+    # A power of two is the same however its mean was rounded.
+    scales <- unname(ifelse(squares > 0, 2^round(log2(squares) / 2), 1))
+    lapply(list(centre = centres, scale = scales), rep, length(grouping$levels))
+  })
+  list(centre = field_of(units, "centre"), scale = field_of(units, "scale"))
+}
+
+effect_centres <- function(grouping, centres) {
+  centres[[grouping$name]] %||% numeric(length(grouping$effects))
+}
+
+# The names of the sds whose prior is at the centres of their term's predictors.
+centred_sds <- function(groupings, centres) {
+  unlist(lapply(groupings, function(grouping) {
+    if (any(effect_centres(grouping, centres) != 0)) {
+      sd_names(grouping, "Intercept")
+    }
+  }))
+}
+
+# Those of any horseshoe, then the groups' sds, correlations and effects.
+extra_variables <- function(model) {
+  extra <- Reduce(
+    \(a, b) Map(c, a, b),
+    c(
+      list(horseshoe_variables(model)),
+      lapply(model$groupings, hyper_variables),
+      lapply(model$groupings, effect_variables)
+    )
+  )
+  if (length(model$groupings) > 0) {
+    check_extra_names(model$parameters, extra)
+  }
+  extra
 }
 
 # For each factor, the `parent` that it is nested in and each level's place
@@ -93,6 +111,16 @@ term_effects <- function(grouping) {
   unname(split(grouping$effects, rep(seq_along(widths), widths)))
 }
 
+# The same, but each effect of a `diag()` term stands alone.
+correlated_effects <- function(grouping) {
+  blocks <- Map(
+    \(term, effects) if (isTRUE(term$diagonal)) effects else list(effects),
+    grouping$terms,
+    term_effects(grouping)
+  )
+  do.call(c, lapply(blocks, as.list))
+}
+
 sd_names <- function(grouping, effects) {
   sprintf("sd_%s__%s", grouping$name, effects)
 }
@@ -109,7 +137,7 @@ cor_names <- function(grouping, effects) {
 }
 
 hyper_variables <- function(grouping) {
-  names <- unlist(lapply(term_effects(grouping), function(effects) {
+  names <- unlist(lapply(correlated_effects(grouping), function(effects) {
     c(sd_names(grouping, effects), cor_names(grouping, effects))
   }))
   named_variables(sub("_.*", "", names), names)
@@ -124,12 +152,9 @@ effect_variables <- function(grouping) {
   )
 }
 
-check_extra_names <- function(model) {
-  names <- c(model$parameters$variable, model$extra$variable)
-  clash <- c(
-    names[duplicated(names)],
-    intersect(model$parameters$array, model$extra$array)
-  )
+check_extra_names <- function(parameters, extra) {
+  names <- c(parameters$variable, extra$variable)
+  clash <- c(names[duplicated(names)], intersect(parameters$array, extra$array))
   if (length(clash) > 0) {
     abort_input(
       "Two of the model's variables would be named {value_text(name)}.",
@@ -145,42 +170,6 @@ has_group_slopes <- function(model) {
 }
 
 has_sigma <- function(model) "sigma" %in% model$parameters$role
-
-# The default is rstanarm's. It is `joint`, and `relative` to any sigma.
-group_prior <- function(prior, model, y) {
-  unit <- if (model$family$name == "gaussian") sd_or_one(y) else 1
-  if (is.null(prior)) {
-    prior <- prior_exponential(if (has_sigma(model)) 1 else 1 / unit)
-    return(replace(prior, c("joint", "relative"), list(TRUE, has_sigma(model))))
-  }
-  if (prior$distribution == "flat") {
-    abort_input(
-      "`prior_group` cannot be flat, as the posterior may then be improper.",
-      "Use a proper one on each sd, such as `prior_exponential()`."
-    )
-  }
-  if (any(lengths(prior_numbers(prior)) > 1)) {
-    abort_input(
-      "`prior_group` is one prior for every sd, so it takes no vectors."
-    )
-  }
-  if (prior$autoscale) {
-    prior[c("scale", "autoscale")] <- list(prior$scale * unit, FALSE)
-  }
-  prior
-}
-
-sd_prior_table <- function(model) {
-  prior <- model$priors$sd
-  table <- data.frame(
-    variable = model$extra$variable[model$extra$role == "sd"],
-    distribution = prior$distribution
-  )
-  table[prior_fields] <- lapply(prior_fields, \(field) {
-    unname(prior[[field]]) %||% NA_real_
-  })
-  cbind(table, centered = FALSE)
-}
 
 # Each row is then its own group, as it is for the noise.
 warn_single_rows <- function(rows, model) {
@@ -200,7 +189,7 @@ warn_single_rows <- function(rows, model) {
 # What the prior table does not show of the hierarchy's priors.
 hyper_numbers <- function(model) {
   horseshoe <- if (is_horseshoe(model$priors$beta)) model$priors$beta
-  widths <- lapply(model$groupings, \(grouping) lengths(term_effects(grouping)))
+  widths <- lapply(model$groupings, \(one) lengths(correlated_effects(one)))
   unlist(c(
     Filter(Negate(is.character), horseshoe),
     model$priors$sd$joint,
@@ -232,7 +221,7 @@ core_hierarchy <- function(model) {
         width = width,
         first_hyper = first_hyper,
         scales = data$scale[first - data$intercept + seq_len(width)],
-        terms = lapply(grouping$terms, core_term, model)
+        terms = lapply(correlated_effects(grouping), core_term, grouping, model)
       ),
       model$nesting[[i]]
     )
@@ -255,10 +244,15 @@ core_hierarchy <- function(model) {
   )
 }
 
-core_term <- function(term, model) {
+core_term <- function(effects, grouping, model) {
+  table <- model$prior_table
+  rows <- match(sd_names(grouping, effects), table$variable)
+  centres <- effect_centres(grouping, model$priors$sd$centres)
+  centres <- centres[match(effects, grouping$effects)]
   list(
-    width = term$width,
-    prior = core_priors(sd_prior_table(model)[1, ]),
-    joint = isTRUE(model$priors$sd$joint)
+    width = length(effects),
+    priors = core_priors(table[rows, ]),
+    joint = isTRUE(model$priors$sd$joint),
+    centres = if (any(centres != 0)) centres else numeric()
   )
 }

@@ -64,8 +64,8 @@ format_horseshoe <- function(prior) {
 }
 
 # Adds its `global_scale`, which is over sigma where there is one.
-complete_horseshoe <- function(prior, count, design, data, census) {
-  family <- design$family
+complete_horseshoe <- function(prior, model) {
+  count <- sum(model$parameters$role == "beta")
   prior$nonzero <- prior$nonzero %||% (count / 10)
   if (prior$nonzero >= count) {
     abort_input(
@@ -75,11 +75,11 @@ complete_horseshoe <- function(prior, count, design, data, census) {
       count = count
     )
   }
-  if (prior$autoscale && family$name == "gaussian") {
-    prior$slab_scale <- prior$slab_scale * sd_or_one(census$y)
+  if (prior$autoscale) {
+    prior$slab_scale <- prior$slab_scale * autoscale_unit(model)
   }
-  noise <- pseudo_sd(family, data, census$weighted_y) /
-    sqrt(stored_weight(data))
+  noise <- pseudo_sd(model$family, model$data, model$census$weighted_y) /
+    sqrt(stored_weight(model$data))
   prior$global_scale <- prior$nonzero / (count - prior$nonzero) * noise
   prior
 }

@@ -25,19 +25,36 @@ check_formula <- function(formula, frame) {
 
 # Looks through the formula's own operators, and not into functions.
 has_bar <- function(term) {
-  operator <- if (is.call(term)) deparse1(term[[1]]) else ""
-  operator %in%
-    c("|", "||") ||
-    (operator %in%
-      c("+", "-", "*", ":", "/", "^", "(") &&
-      any(vapply(as.list(term)[-1], has_bar, NA)))
+  operators <- c("+", "-", "*", ":", "/", "^", "(")
+  is_bar(term) ||
+    is_structured_bar(term) ||
+    call_name(term) %in% operators &&
+      any(vapply(as.list(term)[-1], has_bar, NA))
+}
+
+# What `formula_record()` takes as its `call`, and the `formula`. `arguments` is
+# the fitting function's frame.
+read_call <- function(formula, arguments) {
+  kept <- attr(formula, "kept")
+  formula <- clean_code(`attr<-`(formula, "kept", NULL))
+  extras <- c("weights", "offset", "subset", "se")
+  code <- lapply(stats::setNames(nm = c("data", extras)), function(name) {
+    eval(call("substitute", as.name(name), arguments))
+  })
+  code[extras] <- lapply(code[extras], clean_code)
+  named <- unlist(lapply(c(formula, code[extras], kept$code), all.vars))
+  data <- clean_data(check_data(arguments$data), named, environment(formula))
+  values <- lapply(stats::setNames(nm = extras), function(name) {
+    formula_extra(code[[name]], arguments[[name]], data, formula, name)
+  })
+  c(mget(c("formula", "data", "code", "kept")), list(extras = values))
 }
 
 # The value of `weights` or the like: from `data`, or beside the formula as in
 # `glm()`, or else wherever the call was made. `argument` is still a promise.
 formula_extra <- function(expression, argument, data, formula, name) {
   check_comparisons(expression, data, formula)
-  look <- function(code) tryCatch(code, error = identity)
+  look <- function(code) tryCatch(with_decimal_point(code), error = identity)
   value <- look(eval(expression, data, environment(formula)))
   if (inherits(value, "error") || is.function(value)) {
     value <- look(argument)
@@ -67,10 +84,10 @@ check_data <- function(data) {
 }
 
 # `extras` holds `weights`, `offset`, `se` and `subset`, evaluated. The frame
-# has the user's row numbers as "(row)". It says how many "rows" there were, and
-# what NA cost it as "dropped".
-model_frame <- function(formula, data, extras, na_action) {
-  frame <- whole_frame(formula, data)
+# has the user's row numbers as "(row)". It says how many "rows" there were,
+# what NA cost it as "dropped", and its columns with every row as "whole".
+model_frame <- function(formula, data, extras, na_action, kept = NULL) {
+  frame <- whole_frame(formula, data, kept)
   outcome <- rownames(attr(attr(frame, "terms"), "factors"))[1]
   if (any(attr(attr(frame, "terms"), "term.labels") == outcome)) {
     warn(
@@ -79,7 +96,7 @@ model_frame <- function(formula, data, extras, na_action) {
       y = outcome
     )
     formula[[3]] <- call("-", formula[[3]], formula[[2]])
-    frame <- whole_frame(formula, data)
+    frame <- whole_frame(formula, data, kept)
   }
   if (nrow(frame) == 0) {
     abort_input("`data` has no rows.")
@@ -92,7 +109,11 @@ model_frame <- function(formula, data, extras, na_action) {
     }
   }
   frame[["(row)"]] <- seq_len(nrow(frame))
-  whole <- list(terms = attr(frame, "terms"), rows = nrow(frame))
+  whole <- list(
+    terms = attr(frame, "terms"),
+    rows = nrow(frame),
+    whole = c(frame)
+  )
   frame <- take_rows(frame, subset_rows(extras$subset, frame))
   weightless <- frame[["(weights)"]] %in% 0
   if (any(weightless) && !all(weightless)) {
@@ -103,7 +124,8 @@ model_frame <- function(formula, data, extras, na_action) {
   frame
 }
 
-whole_frame <- function(formula, data) {
+# Variables that are `kept` from another fit come as their `values` or `code`.
+whole_frame <- function(formula, data, kept) {
   check_comparisons(formula, data, formula)
   variables <- formula_variables(formula, data)
   # Functions such as `log()` and `poly()` would misread these.
@@ -115,8 +137,12 @@ whole_frame <- function(formula, data) {
     data <- as.list(data)
     data[names(odd)] <- Map(as_numbers, odd, sprintf("`%s`", names(odd)))
   }
-  tryCatch(
-    stats::model.frame(formula, data, na.action = stats::na.pass),
+  frame <- tryCatch(
+    stats::model.frame(
+      with_kept_variables(terms(formula, data = data), kept),
+      data,
+      na.action = stats::na.pass
+    ),
     error = function(e) {
       for (name in names(Filter(is.character, variables))) {
         check_not_numbers(variables[[name]], name)
@@ -125,6 +151,19 @@ whole_frame <- function(formula, data) {
       abort_input("`formula` cannot be evaluated: {why}.", why = why)
     }
   )
+  computed <- !names(frame) %in% names(variables)
+  frame[computed] <- lapply(frame[computed], clean_column)
+  frame
+}
+
+with_kept_variables <- function(terms, kept) {
+  code <- attr(terms, "variables")
+  names <- variable_names(terms)
+  known <- c(kept$values, kept$code)
+  for (i in which(names %in% names(known))) {
+    code[[i + 1]] <- known[[names[[i]]]]
+  }
+  `attr<-`(terms, "predvars", code)
 }
 
 formula_variables <- function(formula, data) {

@@ -9,6 +9,9 @@ as_numbers <- function(x, label, outcome = FALSE) {
   if (inherits(x, "POSIXlt")) {
     x <- as.POSIXct(x)
   }
+  if (inherits(x, "haven_labelled_spss")) {
+    x <- without_declared_missing(x)
+  }
   if (length(dim(x)) > 2) {
     abort_input(
       "{label} has {n} dimensions.",

@@ -20,7 +20,7 @@
 #   total_weight before known errors are made part of `weights`
 as_outcome <- function(given, family, rows) {
   where <- list(name = given$name, label = sprintf("`%s`", given$name))
-  y <- given$y
+  y <- clean_column(given$y)
   if (inherits(y, "Surv")) {
     abort_input(
       "{label} is a survival outcome, which no family takes.",

@@ -11,7 +11,7 @@ score_folds <- function(job, cases, folds, wanted) {
   refit$request$seat <- job$seat
   model <- refit$model
   settings <- refit$settings
-  core <- replace(core_model(model, settings), "find_collinear", FALSE)
+  settings$mode_jumps <- TRUE
   reduced <- reduce_data(model$data, model$family, job$threads)
   terms <- likelihood_terms(cases, fit)
   data <- case_data(job, cases, terms$weights)
@@ -21,8 +21,8 @@ score_folds <- function(job, cases, folds, wanted) {
 
   lapply(wanted, function(fold) {
     rows <- training_rows(model, reduced, folds != fold, job$threads)
-    settings$seed <- (as.double(fit$info$seed) + fold) %% .Machine$integer.max
-    run <- open_run(rows$data, core, settings)
+    settings$key <- (fit$key + fold) %% 2^32
+    run <- open_run(rows$data, refit$core, settings)
     on.exit(close_run(run))
     run$heat <- heat
     run$resident <- if (!is.null(rows$all)) {
@@ -43,6 +43,7 @@ score_folds <- function(job, cases, folds, wanted) {
     )
     about <- list(model = fit$model, rows = result$stored_rows)
     problems <- fit_problems(new_fit(result, about, settings))
+    problems <- Filter(Negate(is_of_model), problems)
     list(
       elpd = figures[1, , 1],
       problems = vapply(problems, `[[`, "", "label")

@@ -42,14 +42,14 @@ terms.bayesgpu_fit <- function(x, ...) {
     quote(list),
     unname(recipe$expressions[variables])
   ))
-  `environment<-`(terms, revive(recipe$definitions, globalenv()))
+  `environment<-`(terms, globalenv())
 }
 
 #' @rdname model_parts
 #' @export
 formula.bayesgpu_fit <- function(x, ...) {
   formula <- formula(terms(x))
-  formula[[3]] <- x$recipe$sides$whole %||% formula[[3]]
+  formula[[3]] <- check_fit(x)$recipe$sides$whole %||% formula[[3]]
   formula
 }
 
@@ -66,7 +66,8 @@ family.bayesgpu_fit <- function(object, ...) {
 model.frame.bayesgpu_fit <- function(formula, ...) {
   fit <- check_fit(formula)
   source <- read_source(fit)
-  names <- stats::setNames(nm = names(fit$recipe$expressions))
+  names <- names(fit$recipe$variables %||% fit$recipe$expressions)
+  names <- stats::setNames(nm = names)
   columns <- lapply(names, source_value, fit = fit, source = source)
   for (name in names(fit$recipe$codings)) {
     if (is.factor(columns[[name]])) {

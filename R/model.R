@@ -12,9 +12,9 @@ has_dense_curvature <- function(data, size) {
 
 # `design` holds `predictors`, `outcome`, `family`, `intercept`, and whether to
 # use `stan_names`; and `shards`, if its one row only stands for theirs. This
-# adds `parameters`, the standardised `data`, the `columns`' summary, the
-# `priors` by role, their `prior_table` and the `guess`.
-build_model <- function(design, arguments, settings) {
+# adds `parameters`, the `data`, its `census` with the `columns`' summary, the
+# `guess`, and any groups. `with_priors()` completes it.
+build_model <- function(design, settings) {
   predictors <- design$predictors
   outcome <- design$outcome
   family <- design$family
@@ -26,7 +26,7 @@ build_model <- function(design, arguments, settings) {
   data$totals <- design$shards$totals
   rows <- fitted_rows(data)
   census <- design$shards$census %||%
-    take_census(data, outcome, settings$threads)
+    take_census(data, outcome, family, settings$threads)
   columns <- census$columns
   check_columns(predictors, columns, rows, intercept || is_ordinal(family))
   parameters <- model_parameters(
@@ -36,44 +36,71 @@ build_model <- function(design, arguments, settings) {
     intercept,
     design$stan_names
   )
-
-  y <- census$y
-  given <- check_priors(arguments, parameters)
-  priors <- complete_priors(given, unique(parameters$role), family, y)
-  if (is_horseshoe(priors$beta)) {
-    count <- sum(parameters$role == "beta")
-    priors$beta <- complete_horseshoe(priors$beta, count, design, data, census)
-  }
-  table <- prior_table(priors, parameters, predictors, columns)
-  table$centered <- settings$center &
-    parameters$role %in% c("alpha", "threshold")
-  check_flat_priors(table, parameters, family, rows, settings$prior_only)
-  if (!settings$prior_only && is_fitted_by_intercept(data, y, parameters)) {
+  exact <- is_fitted_by_intercept(data, census$y, parameters)
+  if (exact && !settings$prior_only) {
     abort_exact_fit()
   }
-
-  guess <- guess_parameters(data, family, parameters, outcome, census)
-  widths <- prior_widths(table)[match(seq_along(columns$sd), parameters$column)]
   model <- c(
-    design[c("predictors", "outcome", "family")],
+    design[c("predictors", "outcome", "family", "stan_names")],
     list(
       parameters = parameters,
-      data = standardise(data, columns, 1e-6 * guess$spread / widths),
+      data = data,
+      fixed_data = data,
       shards = design$shards,
+      census = census,
       columns = columns,
-      widths = widths,
-      defaults = setdiff(names(priors), names(Filter(Negate(is.null), given))),
-      priors = priors,
-      prior_table = table,
-      guess = guess,
-      positive = parameters$role %in%
-        family$auxiliary_names |
-        is_positive_prior(table$distribution) & !table$centered
+      guess = guess_parameters(data, family, parameters, outcome, census)
     )
   )
-  model <- with_hierarchy(model, design, arguments$prior_group, y)
+  with_groups(model, design$groups)
+}
+
+# Adds the `priors` by role, their `prior_table`, and what follows from them:
+# how the `data` is standardised, and the hierarchy's `extra` variables.
+with_priors <- function(model, priors, settings, table = NULL) {
+  parameters <- model$parameters
+  model$priors <- priors[prior_roles(model)]
+  table <- table %||% prior_table(model$priors, model, settings$center)
+  model$prior_table <- table
+  rows <- fitted_rows(model$data)
+  check_flat_priors(table, parameters, model$family, rows, settings$prior_only)
+
+  own <- table[seq_along(parameters$role), ]
+  model$positive <- parameters$role %in%
+    model$family$auxiliary_names |
+    is_positive_prior(own$distribution) & !own$centered
+  model$widths <- prior_widths(own)[
+    match(seq_along(model$columns$sd), parameters$column)
+  ]
+  model$fixed_data <- standardise(
+    model$fixed_data,
+    model$columns,
+    1e-6 * model$guess$spread / model$widths
+  )
+  effects <- effect_units(model)
+  model$data$centre <- c(model$fixed_data$centre, effects$centre)
+  model$data$scale <- c(model$fixed_data$scale, effects$scale)
+  model$extra <- extra_variables(model)
   check_draws_memory(settings, length(all_variables(model)))
   model
+}
+
+# One more pass over the rows, for their `hash` and, if the priors of these
+# `roles` are to be defaults, the `plan` and the sums of R/prior-spreads.R.
+measure_rows <- function(model, roles, threads) {
+  plan <- if (any(c("alpha", "beta", "threshold") %in% roles)) {
+    rows <- fitted_rows(model$data)
+    spread_plan(model$columns, has_anchor(model), rows, "beta" %in% roles)
+  }
+  sums <- if (is.null(model$shards)) {
+    c(
+      list(hash = cpp_hash_rows(model$data, threads)),
+      if (!is.null(plan)) spread_sums(model$fixed_data, plan, threads)
+    )
+  } else {
+    measure_on_shards(model, plan)
+  }
+  c(sums, list(plan = plan))
 }
 
 # The model's own `parameters`, then the `extra` ones of its hierarchy.
@@ -106,15 +133,16 @@ core_model <- function(model, settings) {
   slopes <- sum(roles %in% c("alpha", "beta"))
   guess$natural <- append(guess$natural, numeric(effects), slopes)
   flat <- length(roles) + 1
-  priors <- rbind(
-    core_priors(model$prior_table[seq_along(roles), ]),
-    c(0, 0, 1, 1)
-  )
+  table <- model$prior_table[seq_along(roles), ]
+  priors <- rbind(core_priors(table), c(0, 0, 1, 1))
+  given <- !default_rows(model)[seq_along(roles)] &
+    !table$distribution %in% c("flat", "horseshoe") &
+    !roles %in% model$family$auxiliary_names
   list(
     intercept = data$intercept,
     centre = data$centre,
     scale = data$scale,
-    prior_at = c(settings$center * model$columns$mean, numeric(effects)),
+    prior_at = c(any(table$centered) * model$columns$mean, numeric(effects)),
     priors = priors[
       append(seq_along(roles), rep(flat, effects), slopes),
       ,
@@ -124,6 +152,7 @@ core_model <- function(model, settings) {
     dense_curvature = dense,
     guess = guess,
     variables = c(all_variables(model), "lp__"),
+    score_priors = any(given) && !settings$prior_only,
     # With fewer rows than columns, some are combinations of others anyway.
     find_collinear = all(
       dense,

@@ -66,6 +66,11 @@ data_text <- function(model, rows) {
   )
 }
 
+is_centred <- function(model) {
+  anchors <- which(model$roles %in% c("alpha", "threshold"))
+  any(model$prior_table$centered[anchors])
+}
+
 priors_text <- function(model) {
   names <- names(model$priors)
   anchor <- names %in% c("alpha", "threshold")
@@ -73,7 +78,7 @@ priors_text <- function(model) {
     names[names == "alpha"] <- "intercept"
     names[names == "beta"] <- "coefficients"
   }
-  centred <- ifelse(anchor & any(model$prior_table$centered), " (centred)", "")
+  centred <- ifelse(anchor & is_centred(model), " (centred)", "")
   toString(paste0(names, centred, " ~ ", vapply(model$priors, format, "")))
 }
 
@@ -180,14 +185,27 @@ table_lines <- function(summary) {
 }
 
 verdict <- function(fit) {
-  labels <- vapply(fit_problems(fit), `[[`, "", "label")
-  if (length(labels) > 0) {
-    return(paste0("Do not rely on these draws: ", toString(labels), "."))
-  }
-  sprintf(
-    "No problems found: %sR-hat at most %.3f, ESS at least %s.",
+  problems <- fit_problems(fit)
+  labels <- field_of(problems, "label")
+  of_model <- vapply(problems, is_of_model, NA)
+  others <- setdiff(fit$warnings, field_of(problems, "topic"))
+  cautions <- c(labels[of_model], warning_labels[others])
+  figures <- sprintf(
+    "%sR-hat at most %.3f, ESS at least %s.",
     if (fit$info$algorithm == "nuts") "no divergences, " else "",
     max(fit$convergence$rhat),
     count_text(min(fit$convergence[c("ess_bulk", "ess_tail")]))
+  )
+  c(
+    if (!all(of_model)) {
+      paste0("Do not rely on these draws: ", toString(labels[!of_model]), ".")
+    } else if (length(cautions) > 0) {
+      paste("The chains converged:", figures)
+    } else {
+      paste("No problems found:", figures)
+    },
+    if (length(cautions) > 0) {
+      paste0("Heed the warnings: ", paste(cautions, collapse = "; "), ".")
+    }
   )
 }

@@ -1,12 +1,18 @@
 # From the priors that were given, or left out, to one for each parameter.
 
-# Returns the priors that were given, by role. See `model_parameters()`.
-check_priors <- function(arguments, parameters) {
-  roles <- unique(parameters$role)
+# The roles that take a prior: those of `model_parameters()`, and "sd".
+prior_roles <- function(model) {
+  c(unique(model$parameters$role), if (length(model$groupings) > 0) "sd")
+}
+
+# Returns the priors that were given, by role and in the outcome's units. Only
+# the coefficients' may still have `autoscale`.
+given_priors <- function(arguments, model) {
+  roles <- prior_roles(model)
   anchor <- intersect(roles, c("alpha", "threshold"))
-  auxiliaries <- setdiff(roles, c(anchor, "beta"))
+  auxiliaries <- setdiff(roles, c(anchor, "beta", "sd"))
   given <- check_auxiliary_priors(arguments$prior_aux, auxiliaries)
-  given$beta <- check_prior(arguments[["prior"]], "prior", horseshoe_ok = TRUE)
+  given$beta <- check_prior(arguments[["prior"]], "prior")
   intercept <- check_prior(arguments$prior_intercept, "prior_intercept")
   if (length(anchor) == 0) {
     warn_unused_prior(intercept, "prior_intercept", "intercept")
@@ -16,8 +22,55 @@ check_priors <- function(arguments, parameters) {
   if (is_positive_prior(given$threshold$distribution %||% "")) {
     abort_input("`prior_intercept` must allow negative thresholds.")
   }
-  given
+  given$sd <- check_group_prior(arguments$prior_group, model)
+  given <- Filter(Negate(is.null), given[intersect(roles, names(given))])
+  Map(in_outcome_units, given, names(given), list(model))
 }
+
+check_group_prior <- function(prior, model) {
+  if (is.null(check_prior(prior, "prior_group"))) {
+    return(NULL)
+  }
+  if (length(model$groupings) == 0) {
+    warn_unused_prior(prior, "prior_group", "group-level term")
+    return(NULL)
+  }
+  if (prior$distribution == "flat") {
+    abort_input(
+      "`prior_group` cannot be flat, as the posterior may then be improper.",
+      "Use a proper one on each sd, such as `prior_exponential()`."
+    )
+  }
+  if (any(lengths(prior_numbers(prior)) > 1)) {
+    abort_input(
+      "`prior_group` is one prior for every sd, so it takes no vectors."
+    )
+  }
+  prior
+}
+
+in_outcome_units <- function(prior, role, model) {
+  if (is_horseshoe(prior)) {
+    return(complete_horseshoe(prior, model))
+  }
+  unit <- autoscale_unit(model)
+  if (prior$distribution == "decov") {
+    # It is `joint` in a term's sds, and `relative` to any sigma.
+    prior <- prior_exponential(if (has_sigma(model)) 1 else 1 / unit)
+    return(replace(prior, c("joint", "relative"), list(TRUE, has_sigma(model))))
+  }
+  if (prior$autoscale && role != "nu") {
+    prior$scale <- prior$scale * unit
+  }
+  prior$autoscale <- prior$autoscale && role == "beta"
+  prior
+}
+
+autoscale_unit <- function(model) {
+  if (model$family$name == "gaussian") sd_or_one(model$census$y) else 1
+}
+
+is_default <- function(prior) isTRUE(prior$default)
 
 check_auxiliary_priors <- function(prior_aux, names) {
   if (length(names) == 0 || is.null(prior_aux)) {
@@ -53,47 +106,13 @@ is_positive_prior <- function(distribution) {
   distribution %in% c("exponential", "gamma")
 }
 
-# A prior for every role, in the outcome's units. Only the coefficients' may
-# still have `autoscale`. The defaults are rstanarm's.
-complete_priors <- function(given, roles, family, y) {
-  unit <- if (family$name == "gaussian") sd_or_one(y) else 1
-  width <- 2.5 *
-    if (family$link == "probit") stats::dnorm(0) / stats::dlogis(0) else 1
-  default <- function(role) {
-    prior <- switch(
-      role,
-      alpha = ,
-      beta = ,
-      threshold = prior_normal(0, width, autoscale = TRUE),
-      nu = prior_gamma(2, 0.1),
-      prior_exponential()
-    )
-    if (role == "alpha" && is_linear_model(family)) {
-      prior$location <- y$mean
-    }
-    if (prior$distribution == "exponential") {
-      prior$rate <- 1 / unit
-    }
-    prior
-  }
-  lapply(stats::setNames(nm = roles), function(role) {
-    prior <- given[[role]] %||% default(role)
-    if (is_horseshoe(prior)) {
-      return(prior)
-    }
-    if (prior$autoscale && role != "nu") {
-      prior$scale <- prior$scale * unit
-    }
-    prior$autoscale <- prior$autoscale && role == "beta"
-    prior
-  })
-}
-
-# A data frame with a row for each parameter, and NA for numbers that its
-# distribution does not have.
-prior_table <- function(priors, parameters, predictors, columns) {
+# A data frame with a row for each parameter and each group sd, and NA for
+# numbers that its distribution does not have.
+prior_table <- function(priors, model, center) {
+  parameters <- prior_parameters(model)
   table <- data.frame(variable = parameters$variable, distribution = "")
   table[prior_fields] <- NA_real_
+  table$centered <- FALSE
   for (role in names(priors)) {
     prior <- priors[[role]]
     rows <- parameters$role == role
@@ -101,14 +120,44 @@ prior_table <- function(priors, parameters, predictors, columns) {
     for (field in names(prior_numbers(prior))) {
       label <- sprintf("The `%s` of `%s`", field, prior_argument(role))
       table[[field]][rows] <-
-        per_parameter(prior[[field]], label, parameters, role, predictors)
+        per_parameter(prior[[field]], label, parameters, role, model$predictors)
     }
     if (prior$autoscale && !is_horseshoe(prior)) {
-      sd <- sd_or_one(columns)[parameters$column[rows]]
+      sd <- sd_or_one(model$columns)[model$parameters$column[which(rows)]]
       table$scale[rows] <- table$scale[rows] / sd
     }
+    if (role %in% c("alpha", "threshold")) {
+      table$centered[rows] <- center || is_default(prior)
+    }
   }
+  moved <- table$variable %in% centred_sds(model$groupings, priors$sd$centres)
+  table$centered[moved] <- TRUE
   table
+}
+
+# The `variable` and the `role` of each row of the prior table.
+prior_parameters <- function(model) {
+  sds <- lapply(model$groupings, \(one) sd_names(one, one$effects))
+  sds <- unlist(sds, use.names = FALSE)
+  list(
+    variable = c(model$parameters$variable, sds),
+    role = c(model$parameters$role, rep("sd", length(sds)))
+  )
+}
+
+# Whether each row of the prior table is a default.
+default_rows <- function(model) {
+  unname(vapply(model$priors, is_default, NA)[prior_parameters(model)$role])
+}
+
+# All that tells apart the priors that two calls gave.
+given_prior_numbers <- function(model) {
+  default <- default_rows(model)
+  c(
+    core_priors(model$prior_table)[!default, ],
+    which(default),
+    hyper_numbers(model)
+  )
 }
 
 prior_argument <- function(role) {
@@ -117,6 +166,7 @@ prior_argument <- function(role) {
     beta = "prior",
     alpha = ,
     threshold = "prior_intercept",
+    sd = "prior_group",
     "prior_aux"
   )
 }
@@ -164,7 +214,7 @@ abort_improper <- function(why, remedy) {
 
 # What can be told without reading the rows. The core looks for separation.
 check_flat_priors <- function(table, parameters, family, rows, prior_only) {
-  flat <- table$distribution == "flat"
+  flat <- table$distribution[seq_along(parameters$role)] == "flat"
   remedy <- "Use a proper prior, such as `prior_normal()`."
   if (prior_only && any(flat)) {
     abort_improper("`prior_only = TRUE` has a flat prior to draw from", remedy)

@@ -8,6 +8,12 @@
 #' positive. A flat prior is improper, and a fit stops with an error if it finds
 #' that the posterior is too.
 #'
+#' `prior_decov()` is for `prior_group` alone, and is rstanarm's `decov()` with
+#' all its arguments at 1. The root mean square of a term's sds is
+#' exponential(1), in units of `sigma` where there is one. The variances' shares
+#' of their sum are uniform, and so are the correlations. It suits slopes of
+#' standardised predictors, and sds that are not far above `sigma`.
+#'
 #' Each number may be a vector, with a value for each coefficient. Named values
 #' are matched to the coefficients by name.
 #'
@@ -77,6 +83,10 @@ prior_gamma <- function(shape, rate = 1) {
 #' @export
 prior_flat <- function() new_prior("flat", list())
 
+#' @rdname priors
+#' @export
+prior_decov <- function() new_prior("decov", list())
+
 prior_fields <- c("df", "location", "scale", "shape", "rate")
 
 new_prior <- function(distribution, numbers, autoscale = FALSE) {
@@ -90,11 +100,15 @@ new_prior <- function(distribution, numbers, autoscale = FALSE) {
       abort_argument(name, sprintf("%s from %g to 1e100", kind, low), x)
     }
   }
+  as_prior(distribution, numbers, check_flag(autoscale, "autoscale"))
+}
+
+as_prior <- function(distribution, numbers, autoscale = FALSE) {
   structure(
     c(
       list(distribution = distribution),
       lapply(numbers, c),
-      list(autoscale = check_flag(autoscale, "autoscale"))
+      list(autoscale = autoscale)
     ),
     class = "bayesgpu_prior"
   )
@@ -108,7 +122,10 @@ format.bayesgpu_prior <- function(x, ...) {
     return(format_horseshoe(x))
   }
   values_text <- function(values) {
-    text <- as.character(signif(values, 3))
+    text <- with_decimal_point(as.character(signif(values, 3)))
+    if (length(unique(text)) == 1) {
+      text <- text[[1]]
+    }
     if (length(text) == 1) text else paste0("[", enumerate(text, 3), "]")
   }
   texts <- vapply(prior_numbers(x), values_text, "")
@@ -128,12 +145,18 @@ print.bayesgpu_prior <- function(x, ...) {
   invisible(x)
 }
 
-check_prior <- function(prior, name, horseshoe_ok = FALSE) {
+check_prior <- function(prior, name) {
   if (!is.null(prior) && !inherits(prior, "bayesgpu_prior")) {
     abort_argument(name, "made by `prior_normal()` or its like", prior)
   }
-  if (is_horseshoe(prior) && !horseshoe_ok) {
+  if (is_horseshoe(prior) && name != "prior") {
     abort_input("The horseshoe is only for `prior`, not `{name}`.", name = name)
+  }
+  if (identical(prior$distribution, "decov") && name != "prior_group") {
+    abort_input(
+      "`prior_decov()` is only for `prior_group`, not `{name}`.",
+      name = name
+    )
   }
   prior
 }

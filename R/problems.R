@@ -5,9 +5,29 @@ max_rhat <- 1.01
 min_ess_per_chain <- 100
 min_ebfmi <- 0.3
 
+# What the verdict calls the other warnings of a fit, by topic.
+warning_labels <- c(
+  collinear = "collinear columns",
+  scale = "columns that hardly vary",
+  outlier = "a far outlier",
+  levels = "doubtful levels",
+  weights = "weights that add up to little",
+  formula = "a slip in the formula",
+  shard = "doubtful shards",
+  prior = "a prior that is not used",
+  algorithm = "a change of sampler",
+  checkpoint = "the checkpoint",
+  device = "a device that failed",
+  heat = "heat",
+  precision = "a change of precision",
+  trace = "the trace"
+)
+
 # A list with a `topic`, a short `label`, a `finding` and a `remedy` for each.
+# One that is `of_model` leaves the draws true to the posterior.
 fit_problems <- function(fit) {
   checks <- list(
+    conflict_problem,
     modes_problem,
     divergence_problem,
     treedepth_problem,
@@ -18,18 +38,41 @@ fit_problems <- function(fit) {
   Filter(Negate(is.null), lapply(checks, function(check) check(fit)))
 }
 
-# Returns whether there were any.
+# Returns whether any concerns the draws.
 warn_problems <- function(fit) {
   problems <- fit_problems(fit)
   for (problem in problems) {
     warn_lines(problem$topic, c(problem$finding, problem$remedy))
   }
-  length(problems) > 0
+  !all(vapply(problems, is_of_model, NA))
 }
+
+is_of_model <- function(problem) isTRUE(problem$of_model)
 
 iterations_text <- function(count, info) {
   total <- as.double(info$chains) * info$iter_sampling
   paste(count_text(count), "of", count_text(total), "iterations")
+}
+
+conflict_problem <- function(fit) {
+  if (length(fit$conflicts) > 0) {
+    list(
+      topic = "prior",
+      label = paste(
+        "the prior conflicts with the data for",
+        enumerate(fit$conflicts, 3)
+      ),
+      of_model = TRUE,
+      finding = sprintf(
+        "The prior that was given for %s conflicts with the data.",
+        enumerate(fit$conflicts, 3)
+      ),
+      remedy = paste(
+        "Check that it is in the data's units, or leave it out to get the",
+        "default."
+      )
+    )
+  }
 }
 
 # It names the coefficient that differs most between the two largest modes.
@@ -48,11 +91,19 @@ modes_problem <- function(fit) {
     list(
       topic = "modes",
       label = "several modes",
+      of_model = modes$jumps,
       finding = sprintf(
         paste(
           "The posterior has at least %d modes. At the two largest, %s is %.4g",
-          "and %.4g, and they hold about %.2g and %.2g of the mass. Chains",
-          "seldom cross between modes, so the draws may give them other shares."
+          "and %.4g, and they hold about %.2g and %.2g of the mass.",
+          if (modes$jumps) {
+            "The chains jump between them, but a mean may describe neither."
+          } else {
+            paste(
+              "This run began under bayesgpu 0.1.0, whose chains seldom cross",
+              "between modes, so the draws may give them other shares."
+            )
+          }
         ),
         length(modes$shares),
         fit$model$variables[[j]],

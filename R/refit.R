@@ -4,8 +4,8 @@ fitted_cases <- function(fit) {
   read_cases(fit, read_source(fit), needs = c("y", "weights", "spread"))
 }
 
-# Returns the `model`, `settings` and `request` of the fit, but for the `device`
-# and the arguments in `changes` that are not NULL.
+# Returns the `model`, `core`, `settings` and `request` of the fit, but for the
+# `device` and the arguments in `changes` that are not NULL.
 prepare_refit <- function(fit, cases, device, changes) {
   changes <- Filter(
     Negate(is.null),
@@ -14,8 +14,16 @@ prepare_refit <- function(fit, cases, device, changes) {
   arguments <- replace(fit$recipe$arguments, names(changes), changes)
   settings <- check_settings(arguments)
   design <- fitted_design(fit, cases)
-  model <- suppressWarnings(build_model(design, arguments, settings))
-  model[c("priors", "prior_table")] <- fit$model[c("priors", "prior_table")]
+  model <- with_priors(
+    suppressWarnings(build_model(design, settings)),
+    fit$model$priors,
+    settings,
+    fit$model$prior_table
+  )
+  # The stored chains stand in these coordinates.
+  model$data[c("centre", "scale")] <- fit$state[c("centre", "scale")]
+  settings$key <- fit$key
+  settings$mode_jumps <- fit$modes$jumps
   settings$init <- check_init(NULL, settings$chains, model)
   where <- if (is.null(device)) fit_placement(fit) else list(device = device)
   request <- check_placement(where$device, NULL, "auto", where$device_share)
@@ -24,7 +32,9 @@ prepare_refit <- function(fit, cases, device, changes) {
     request$precision <- arguments$precision
   }
   request$prefer_double <- fit$info$precision == "double"
-  list(model = model, settings = settings, request = request)
+  core <- core_model(model, settings)
+  core[c("find_collinear", "score_priors")] <- FALSE
+  list(model = model, core = core, settings = settings, request = request)
 }
 
 fitted_design <- function(fit, cases) {

@@ -24,7 +24,7 @@ check_settings <- function(arguments) {
     threads = whole("threads", 1, 1024, null_ok = TRUE) %||% default_threads(),
     center = check_flag(arguments$center, "center"),
     prior_only = check_flag(arguments$prior_only, "prior_only"),
-    keep_data = check_flag(arguments$keep_data, "keep_data"),
+    keep_data = check_keep_data(arguments$keep_data),
     trace = check_file_path(arguments$trace, "trace"),
     seed = check_seed(arguments$seed),
     seed_given = !is.null(arguments$seed)
@@ -39,6 +39,13 @@ check_settings <- function(arguments) {
     )
   }
   c(settings, check_checkpoint(arguments), check_heat_limits(arguments))
+}
+
+check_keep_data <- function(x) {
+  if (!isTRUE(x) && !isFALSE(x) && !identical(x, "all")) {
+    abort_argument("keep_data", 'TRUE, FALSE or "all"', x)
+  }
+  x
 }
 
 # Of each chain.

@@ -98,12 +98,12 @@ join_columns <- function(reports, outcome) {
     (if (as_trials) census$unweighted_columns) %||% census$columns
   })
   rows <- field_of(reports, "rows")
+  frequencies <- field_of(reports, "frequency")
+  census <- \(name) lapply(reports, `[[`, c("census", name))
   list(
-    columns = join_summaries(
-      columns,
-      if (as_trials) rows else field_of(reports, "frequency")
-    ),
-    offset = join_offsets(lapply(reports, `[[`, c("census", "offset")), rows)
+    columns = join_summaries(columns, if (as_trials) rows else frequencies),
+    net = join_summaries(census("net"), frequencies),
+    offset = join_offsets(census("offset"), field_of(reports, "weight"))
   )
 }
 

@@ -83,6 +83,7 @@ read_parts <- function(given, family) {
   list(
     predictors = design$predictors,
     outcome = design$outcome,
+    family = family,
     data = new_data(design$predictors, design$outcome, family),
     form = form,
     given = intersect(shard_parts[-1], names(Filter(Negate(is.null), given))),
@@ -124,7 +125,7 @@ read_labels <- function(y, weights, where) {
 shard_report <- function(read, label, threads) {
   data <- read$data
   outcome <- read$outcome
-  census <- take_census(data, outcome, threads)
+  census <- take_census(data, outcome, read$family, threads)
   remedy <- "So is every other row of this shard."
   in_shard(label, check_finite(read$predictors, census$columns, remedy))
   # For warn_own_scales(), and because the weights of 0s and 1s are trials too

@@ -4,6 +4,32 @@
 # The fields of a shard's data that the whole model decides.
 data_layout <- function(data) data[c("family", "intercept", "centre", "scale")]
 
+# For `measure_rows()`.
+measure_on_shards <- function(model, plan) {
+  shards <- model$shards
+  sums <- call_crew(
+    shards$crew,
+    "measure_shards",
+    list(
+      layout = data_layout(model$data),
+      codes = shards$codes,
+      plan = plan,
+      as_trials = identical(model$outcome$trials, "weights"),
+      seats = shards$crew$seats
+    )
+  )
+  Reduce(add_sums, sums)
+}
+
+add_sums <- function(a, b) {
+  if (is.null(a) || is.null(b)) {
+    return(a %||% b)
+  }
+  sums <- Map(`+`, a, b)
+  sums$hash <- sums$hash %% 2^32
+  sums
+}
+
 shards_as_triangle <- function(crew, data) {
   arguments <- list(data_layout(data), crew$seats)
   triangle <- join_triangles(call_crew(crew, "triangulate_shards", arguments))
@@ -37,7 +63,6 @@ attempt_on_shards <- function(run, request) {
     "place_shards",
     list(
       layout = data_layout(run$data),
-      codes = run$shards$codes,
       request = request,
       seats = crew$seats,
       limits = run$settings[c("max_temperature", "max_load")]

@@ -104,6 +104,19 @@ reduced_shard <- function(desk, held) {
   reduce_data(data, desk$family, desk$threads, whole = FALSE)$data
 }
 
+# With `as_trials`, some shard has proportions, and no weight is a frequency.
+measure_shards <- function(desk, layout, codes, plan, as_trials, seats) {
+  take_seat(desk, layout, seats)
+  add <- function(sums, held) {
+    held$codes <- codes[[held$number]]
+    data <- standardised_shard(desk, held)
+    data["frequencies"] <- list(if (!as_trials) data$frequencies)
+    own <- if (!is.null(plan)) spread_sums(data, plan, desk$threads)
+    add_sums(sums, c(list(hash = cpp_hash_rows(data, desk$threads)), own))
+  }
+  Reduce(add, desk$shards, NULL)
+}
+
 triangulate_shards <- function(desk, layout, seats) {
   take_seat(desk, layout, seats)
   add <- function(triangle, held) {
@@ -114,7 +127,7 @@ triangulate_shards <- function(desk, layout, seats) {
 }
 
 # Chooses a place, and puts there the shards that are kept. Returns the split.
-place_shards <- function(desk, layout, codes, request, seats, limits) {
+place_shards <- function(desk, layout, request, seats, limits) {
   if (length(desk$shards) == 0) {
     return(NULL)
   }
@@ -126,7 +139,6 @@ place_shards <- function(desk, layout, codes, request, seats, limits) {
     desk$holding <- cpp_open_holding(desk$threads)
     desk$devices <- place$devices
     split <- join_splits(lapply(desk$shards, function(held) {
-      held$codes <- codes[[held$number]]
       place_shard(desk, held, place, held$entries / entries)
     }))
     if (length(place$targets) > 0) {

@@ -5,25 +5,51 @@ is_formula_fit <- function(fit) !is.null(fit$recipe$terms)
 
 # Returns:
 #   columns    by name; of the fit's own rows, only those that were fitted
+#   values     for the fit's own rows, the variables that it computed
 #   X          for a matrix fit
 #   count      the number of rows
 #   numbers    the user's number for each row
 #   row_names  or NULL
 #   new        TRUE for `newdata`
-# If a caller alters `columns`, groups are read from those it left `unchanged`.
+#   unsaved    the names of columns that the fit lost when it was saved
+# A caller that alters `columns` drops the `values` that follow from them.
+# Groups are read from those that it left `unchanged`.
 read_source <- function(fit, newdata = NULL) {
   if (!is.null(newdata)) {
     return(new_source(fit, newdata))
   }
   data <- kept_data(fit)
+  columns <- whole_input(fit)$columns %||% list()
+  others <- setdiff(names(columns), names(data$columns))
+  columns[others] <- lapply(columns[others], take_rows, data$rows)
+  own <- c(data$columns, data$values[fit$recipe$fixed])
+  columns[names(own)] <- own
   list(
-    columns = lapply(data$columns, take_rows, data$rows),
-    X = take_rows(data$X, data$rows),
+    columns = columns,
+    values = data$values,
+    X = data$X,
     count = fit$info$rows,
     numbers = data$rows %||% seq_len(data$count),
-    row_names = take_rows(data$row_names %||% own_row_names(data$X), data$rows),
-    new = FALSE
+    row_names = data$row_names,
+    new = FALSE,
+    unsaved = setdiff(fit$recipe$other_columns, others)
   )
+}
+
+abort_unsaved <- function(what, remedy) {
+  abort_input(
+    "This needs {what}, which a saved fit does not hold.",
+    "{remedy} A fit with `keep_data = \"all\"` is saved with all its data.",
+    what = what,
+    remedy = remedy
+  )
+}
+
+check_saved_columns <- function(names, unsaved, remedy) {
+  lost <- intersect(names, unsaved)
+  if (length(lost) > 0) {
+    abort_unsaved(paste("the data's", enumerate(sprintf("`%s`", lost))), remedy)
+  }
 }
 
 kept_data <- function(fit) {
@@ -55,6 +81,8 @@ new_source <- function(fit, newdata) {
       abort_argument("newdata", "a data frame", newdata)
     }
     columns <- lapply(newdata, own_copy)
+    read <- names(columns) %in% names(fit$recipe$prototypes)
+    columns[read] <- lapply(columns[read], clean_column)
     count <- if (is.data.frame(newdata)) {
       nrow(newdata)
     } else {
@@ -146,12 +174,15 @@ check_has_columns <- function(given, wanted, remedy = NULL) {
 # One of the recipe's expressions, for each row. `argument` names what a user
 # can give in its place.
 source_value <- function(fit, source, name, argument = NULL) {
+  if (!is.null(source$values[[name]])) {
+    return(source$values[[name]])
+  }
   recipe <- fit$recipe
   expression <- recipe$expressions[[name]]
   columns <- source$columns
   if (source$new) {
     check_computable(recipe, name, names(columns), argument)
-    used <- intersect(all.vars(expression), names(recipe$prototypes))
+    used <- intersect(variables_read(expression), names(recipe$prototypes))
     remedy <- if (!is.null(argument)) sprintf("Add it, or give `%s`.", argument)
     check_has_columns(names(columns), used, remedy)
     columns <- Map(
@@ -162,8 +193,14 @@ source_value <- function(fit, source, name, argument = NULL) {
     )
   }
   value <- tryCatch(
-    evaluate_on(expression, columns, revive(recipe$definitions)),
+    {
+      check_fitted_levels(expression, columns, sprintf("`%s`", name))
+      clean_column(evaluate_on(expression, columns))
+    },
     error = function(e) {
+      if (inherits(e, "bayesgpu_error")) {
+        stop(e)
+      }
       why <- conditionMessage(e)
       abort_input(
         "`{name}` cannot be evaluated: {why}.",
@@ -173,6 +210,10 @@ source_value <- function(fit, source, name, argument = NULL) {
     }
   )
   check_length(value, sprintf("`%s`", name), source$count, "`newdata`")
+  # A helper may read other rows in a case that no fitted row met.
+  if (source$new && "function" %in% functions_called(expression)) {
+    if (!is_row_by_row(expression, columns, value)) abort_other_rows(name)
+  }
   value
 }
 
@@ -186,10 +227,16 @@ check_computable <- function(recipe, name, given, argument) {
       x = argument
     )
   }
+  abort_other_rows(name)
+}
+
+abort_other_rows <- function(name) {
   abort_input(
     "`{name}` cannot be computed for `newdata`: its value in a row depends on
-     other rows, or on something that is not in the data.",
-    "Make it a column of the data, and fit the model again.",
+     other rows, or on something that is not in the data, so its constants
+     cannot be kept.",
+    "Write them in the formula, as in `I(x - mean(x))` or `cut(x, c(0, 5, 10))`,
+     or make it a column of the data. Then fit the model again.",
     name = name
   )
 }
@@ -203,7 +250,7 @@ conform <- function(x, prototype, label) {
     return(`class<-`(x, class(prototype)))
   }
   if (is.character(prototype)) {
-    return(as.character(x))
+    return(with_decimal_point(as.character(x)))
   }
   if (all(is.na(x))) {
     return(take_rows(prototype, rep(NA_integer_, NROW(x))))
@@ -238,9 +285,9 @@ conform_units <- function(x, prototype, label) {
 
 with_levels <- function(x, levels, label) {
   codes <- if (is.factor(x)) {
-    match(levels(x), levels)[x]
+    match_levels(levels(x), levels)[x]
   } else {
-    match(as.character(x), levels)
+    match_levels(with_decimal_point(as.character(x)), levels)
   }
   unseen <- which(is.na(codes) & !is.na(x))
   if (length(unseen) > 0) {
@@ -265,6 +312,8 @@ source_groups <- function(source, by, argument) {
     for (name in intersect(setdiff(by, names(known)), colnames(source$X))) {
       known[[name]] <- source$X[, name]
     }
+    remedy <- sprintf("Give `%s` a value for each fitted row.", argument)
+    check_saved_columns(by, source$unsaved, remedy)
     if (!all(by %in% names(known))) {
       abort_argument(
         argument,
@@ -282,7 +331,7 @@ source_groups <- function(source, by, argument) {
   parts <- Map(
     function(x, name) {
       check_length(as_column(x, label), label, source$count, "the data")
-      x <- factor(x, exclude = NULL)
+      x <- with_decimal_point(factor(clean_column(x), exclude = NULL))
       `levels<-`(x, paste(name, "=", levels(x)))
     },
     columns,

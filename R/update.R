@@ -7,23 +7,12 @@ update.bayesgpu_fit <- function(object, formula., ...) {
   changed <- ...names()
   check_dots_empty(...length() - sum(nzchar(changed)), NULL, character())
   arguments <- if (is_formula_fit(fit) || !missing(formula.)) {
-    formula <- formula(fit)
-    typed <- all.names(substitute(list(...)))
-    if (!missing(formula.)) {
-      changes <- stats::as.formula(formula.)
-      right <- length(changes)
-      changes[[right]] <- with_bars_expanded(changes[[right]])
-      formula <- stats::update.formula(formula, changes)
-      typed <- c(typed, all.names(changes))
-    }
-    # What is typed now means what it means here.
-    typed <- typed[vapply(typed, exists, NA, envir = parent.frame())]
-    kept <- fit$recipe$definitions
-    environment(formula) <- revive(
-      kept[setdiff(names(kept), typed)],
+    formula_arguments(
+      fit,
+      if (!missing(formula.)) formula.,
+      as.list(substitute(list(...)))[-1],
       parent.frame()
     )
-    formula_arguments(fit, formula, changed)
   } else {
     to_shards <- "X" %in% changed && is_sharded(...elt(match("X", changed)))
     matrix_arguments(fit, changed, to_shards)
@@ -49,7 +38,6 @@ fitting_function <- function(fit) {
 
 shared_arguments <- function(fit, changed) {
   arguments <- fit$recipe$arguments
-  arguments$keep_data <- !is.null(fit$data) || is_sharded_fit(fit)
   if (!fit$recipe$stan_names && !"family" %in% changed) {
     arguments[c("family", "link")] <- fit$model[c("family", "link")]
   }
@@ -57,46 +45,6 @@ shared_arguments <- function(fit, changed) {
     arguments <- c(arguments, fit_placement(fit))
   }
   arguments
-}
-
-formula_arguments <- function(fit, formula, changed) {
-  recipe <- fit$recipe
-  contrasts <- lapply(all_codings(recipe), `[[`, "contrasts")
-  variables <- variable_names(split_formula(formula, NULL)$frame)[-1]
-  if ("data" %in% changed) {
-    check_repeatable_calls(recipe, changed)
-    variables <- intersect(variables, recipe$given_contrasts)
-  }
-  arguments <- c(
-    list(
-      formula = formula,
-      sparse = recipe$sparse,
-      contrasts = contrasts[intersect(names(contrasts), variables)]
-    ),
-    recipe$calls
-  )
-  arguments$subset <- arguments$subset %||% fit$data$subset
-  arguments$na.action <- recipe$na_action
-  if (!"data" %in% changed) {
-    data <- kept_data(fit)
-    arguments$data <- as_frame(
-      data$columns,
-      data$row_names %||% .set_row_names(data$count)
-    )
-  }
-  arguments
-}
-
-check_repeatable_calls <- function(recipe, changed) {
-  for (name in setdiff(names(recipe$calls), changed)) {
-    if (sprintf("(%s)", name) %in% recipe$fixed) {
-      abort_input(
-        "The fit's `{name}` did not come from its data. With new `data`, give
-         `{name}` too.",
-        name = name
-      )
-    }
-  }
 }
 
 matrix_arguments <- function(fit, changed, to_shards) {
@@ -115,6 +63,13 @@ matrix_arguments <- function(fit, changed, to_shards) {
       needed = toString(sprintf("`%s`", c("X", extras)))
     )
   }
-  data <- kept_data(fit)
+  data <- whole_input(fit) %||% kept_data(fit)
+  by_row <- c("X", "y", "weights", "offset", "se")
+  if (NROW(data$columns$y) < fit$data$count && any(by_row %in% changed)) {
+    abort_unsaved(
+      "the rows that had no weight",
+      sprintf("Give %s.", toString(sprintf("`%s`", c("X", extras))))
+    )
+  }
   c(arguments, list(X = data$X), stats::setNames(data$columns, extras))
 }

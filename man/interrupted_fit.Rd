@@ -13,13 +13,15 @@ as when the run was still warming up, it is an error.
 }
 \description{
 After Ctrl-C, or an error such as a device that failed, this returns the
-draws so far as a fit. They are kept until another model is fitted.
+draws so far as a fit. They are kept until the chains of another fit have
+started, so a call that is refused does not lose them.
 }
 \details{
+Draws from a device are first compared with the CPU, as at the end of any
+run. If they prove wrong, those since the last good comparison are dropped.
 Every chain is cut to the length of the slowest, though the counts of
-divergences and saturated trees cover all that ran. The checks that end a run
-have not been made: those of the device, of single precision, and of the
-independence sampler's weights.
+divergences and saturated trees cover all that ran. The independence
+sampler's weights are checked only when the run is finished.
 }
 \examples{
 X <- matrix(rnorm(200), ncol = 2)

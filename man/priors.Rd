@@ -9,6 +9,7 @@
 \alias{prior_exponential}
 \alias{prior_gamma}
 \alias{prior_flat}
+\alias{prior_decov}
 \title{Priors}
 \usage{
 prior_normal(location = 0, scale = 1, autoscale = FALSE)
@@ -24,6 +25,8 @@ prior_exponential(rate = 1)
 prior_gamma(shape, rate = 1)
 
 prior_flat()
+
+prior_decov()
 }
 \arguments{
 \item{location, scale}{The centre and the scale. The normal's scale is its
@@ -49,6 +52,12 @@ On an auxiliary parameter, such as \code{sigma}, a prior is cut off at zero. An
 exponential or gamma prior on a coefficient or an intercept makes it
 positive. A flat prior is improper, and a fit stops with an error if it finds
 that the posterior is too.
+
+\code{prior_decov()} is for \code{prior_group} alone, and is rstanarm's \code{decov()} with
+all its arguments at 1. The root mean square of a term's sds is
+exponential(1), in units of \code{sigma} where there is one. The variances' shares
+of their sum are uniform, and so are the correlations. It suits slopes of
+standardised predictors, and sds that are not far above \code{sigma}.
 
 Each number may be a vector, with a value for each coefficient. Named values
 are matched to the coefficients by name.

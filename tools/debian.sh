@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 build_packages=(
-  r-base-dev r-cran-{cli,codetools,generics,matrix,nlme,posterior,rcpp,rcppeigen,rdpack,rstantools,tibble}
+  r-base-dev r-cran-{cli,generics,matrix,nlme,posterior,rcpp,rcppeigen,rdpack,rlang,rstantools,tibble,utf8}
   ocl-icd-opencl-dev opencl-clhpp-headers
 )
 

@@ -1,0 +1,70 @@
+# Priors that the user gave, and that the data contradicts.
+
+# The variables whose priors are in conflict, the worst first. `scores` is as in
+# the core's `FitReport`.
+conflicting_priors <- function(model, draws, scores) {
+  table <- model$prior_table
+  given <- !default_rows(model) & table$distribution != "flat"
+  # Chance takes one of them past this in about one fit of 10,000.
+  limit <- stats::qnorm(5e-5 / max(sum(given), length(scores), 1))^2
+  distances <- numeric(nrow(table))
+  distances[given] <- prior_distances(model, draws, which(given))
+
+  # A firm prior holds the draws near itself, and only the score shows that the
+  # data pulls away. A slope's also shows a pull on an intercept that is not
+  # centred.
+  places <- seq_along(scores)
+  scores <- replace(scores^2, table$distribution[places] == "horseshoe", 0)
+  blamed <- ifelse(given[places], places, intercept_places(model)[places])
+  for (j in which(scores > limit & given[blamed])) {
+    distances[[blamed[[j]]]] <- max(distances[[blamed[[j]]]], scores[[j]])
+  }
+  worst <- order(distances, decreasing = TRUE)
+  table$variable[worst[distances[worst] > limit]]
+}
+
+# For each coefficient, the place of its intercept or first threshold, or NA.
+intercept_places <- function(model) {
+  roles <- model$parameters$role
+  intercepts <- which(roles == "alpha")
+  if (length(intercepts) == 0) {
+    return(rep(match("threshold", roles), length(roles)))
+  }
+  intercepts[findInterval(seq_along(roles), intercepts)]
+}
+
+# For these rows of the prior table: twice the fall in log density from the
+# prior's centre to the posterior mean, which for a normal prior is the squared
+# z-score. A prior with heavy tails gives way to the data, so it gets 0.
+prior_distances <- function(model, draws, rows) {
+  if (length(rows) == 0) {
+    return(numeric())
+  }
+  means <- colMeans(draws, dims = 2)
+  table <- model$prior_table
+  roles <- prior_parameters(model)$role
+  x <- unname(means[match(table$variable, all_variables(model))])
+  slopes <- matrix(x[roles == "beta"], model$predictors$count)
+  shifts <- colSums(slopes * model$columns$mean)
+  anchors <- which(table$centered & roles != "sd")
+  if (length(shifts) > 0) {
+    x[anchors] <- x[anchors] + shifts * if (model$data$family$ordinal) -1 else 1
+  }
+  if (isTRUE(model$priors$sd$relative)) {
+    x[roles == "sd"] <- x[roles == "sd"] / x[roles == "sigma"]
+  }
+  prior <- table[rows, ]
+  z <- (x[rows] - prior$location) / prior$scale
+  shape <- ifelse(is.na(prior$shape), 1, prior$shape)
+  ratio <- pmax(x[rows] * prior$rate / shape, 1e-300)
+  # A gamma prior of shape 1 or less has its top at zero.
+  gamma <- 2 * (shape * (ratio - 1) - pmax(shape - 1, 0) * log(ratio))
+  distances <- cbind(
+    normal = z^2,
+    laplace = 2 * abs(z),
+    exponential = gamma,
+    gamma = gamma
+  )
+  kinds <- match(prior$distribution, colnames(distances))
+  replace(distances[cbind(seq_along(rows), kinds)], is.na(kinds), 0)
+}

@@ -1,0 +1,174 @@
+# The arguments with which `update()` fits a formula again.
+#
+# The formula carries what is `kept` of the fit's variables: with other data,
+# their `code`; with the same, their `values` and the `variables` that describe
+# them. Only what is typed now is evaluated where `update()` was called.
+
+row_extras <- c("weights", "offset", "se")
+
+# `changes` is a formula or NULL, and `typed` holds the other arguments' code.
+formula_arguments <- function(fit, changes, typed, scope) {
+  recipe <- fit$recipe
+  formula <- formula(fit)
+  changed <- names(typed)
+  typed <- typed[intersect(changed, c(row_extras, "subset"))]
+  if (!is.null(changes)) {
+    changes <- stats::as.formula(changes)
+    right <- length(changes)
+    changes[[right]] <- with_bars_expanded(changes[[right]])
+    formula <- stats::update.formula(formula, changes)
+    typed <- c(typed, variables_typed(changes))
+  }
+  environment(formula) <- scope
+  names <- variable_names(split_formula(formula, NULL)$frame)
+  extras <- sprintf("(%s)", setdiff(row_extras, changed))
+  old <- setdiff(c(names, extras), vapply(typed, deparse1, ""))
+  old <- intersect(old, names(recipe$expressions))
+  factors <- names[-1]
+  arguments <- if ("data" %in% changed) {
+    factors <- intersect(factors, recipe$given_contrasts)
+    arguments_for_new_data(fit, old, changed)
+  } else {
+    check_kept_rows(fit, typed, changed, old, scope)
+    arguments_for_kept_data(fit, old, changed)
+  }
+  contrasts <- lapply(all_codings(recipe), `[[`, "contrasts")
+  arguments$contrasts <- contrasts[intersect(names(contrasts), factors)]
+  arguments$formula <- structure(formula, kept = arguments$kept)
+  arguments$kept <- NULL
+  arguments$sparse <- recipe$sparse
+  arguments$na.action <- recipe$na_action
+  arguments
+}
+
+# The variables that a change of the formula names, those of group-level terms
+# included.
+variables_typed <- function(code) {
+  operators <- c("~", "+", "-", "*", ":", "/", "^", "(", "|", "||", "%in%")
+  if (call_name(code) %in% operators || is_structured_bar(code)) {
+    parts <- lapply(as.list(code)[-1], variables_typed)
+    return(unlist(parts, recursive = FALSE, use.names = FALSE))
+  }
+  if (is.language(code) && !identical(code, quote(.))) list(code)
+}
+
+extra_names <- function(names) gsub("[()]", "", names)
+
+arguments_for_new_data <- function(fit, old, changed) {
+  recipe <- fit$recipe
+  code <- lapply(recipe$variables[old], `[[`, "code")
+  extras <- intersect(old, sprintf("(%s)", row_extras))
+  arguments <- stats::setNames(code[extras], extra_names(extras))
+  lost <- Filter(\(x) length(recipe$variables[[x]]$reads) == 0, extras)
+  if (!"subset" %in% changed) {
+    input <- if (!is.null(fit$data)) whole_input(fit)
+    arguments$subset <- input$subset_code %||% recipe$subset
+    lost <- c(lost, if (isTRUE(arguments$subset)) "subset")
+  }
+  if (length(lost) > 0) {
+    abort_input(
+      "The fit's `{name}` did not come from its data. With new `data`, give
+       `{name}` too.",
+      name = extra_names(lost[[1]])
+    )
+  }
+  code <- code[intersect(names(code), setdiff(old, extras))]
+  c(arguments, list(kept = list(code = code)))
+}
+
+arguments_for_kept_data <- function(fit, old, changed) {
+  recipe <- fit$recipe
+  input <- whole_input(fit) %||% saved_input(fit)
+  values <- input$values[intersect(old, names(input$values))]
+  # The formula only takes these away, so any value will do.
+  unused <- setdiff(old, c(names(values), names(input$columns)))
+  values[unused] <- list(numeric(input$count))
+  variables <- recipe$variables[intersect(old, names(recipe$variables))]
+  for (name in setdiff(names(variables), recipe$fixed)) {
+    variables[[name]]$expression <- recipe$expressions[[name]]
+  }
+  kept <- list(values = values, variables = variables, sources = recipe$sources)
+  extras <- intersect(old, sprintf("(%s)", row_extras))
+  arguments <- stats::setNames(values[extras], extra_names(extras))
+  if (!"subset" %in% changed) {
+    arguments$subset <- input$subset
+    kept$subset <- list(standalone = input$subset_code, saved = recipe$subset)
+  }
+  names <- input$row_names %||% .set_row_names(input$count)
+  c(arguments, list(data = as_frame(input$columns, names), kept = kept))
+}
+
+# The fitted rows, in place of all that were given.
+saved_input <- function(fit) {
+  data <- fit$data
+  c(
+    data[c("columns", "values")],
+    list(
+      count = fit$info$rows,
+      row_names = row_labels(data$row_names %||% data$rows)
+    )
+  )
+}
+
+# Stops if the changes need rows or columns that the fit lacks, or would pair
+# its rows with others that may no longer be in their order.
+check_kept_rows <- function(fit, typed, changed, old, scope) {
+  input <- whole_input(fit)
+  remedy <- "Give `data`."
+  read <- unlist(lapply(typed, variables_read))
+  short <- is.null(input) && !is.null(fit$data$rows)
+  if (is.null(input)) {
+    check_saved_columns(read, fit$recipe$other_columns, remedy)
+  }
+  drops <- !all(names(fit$recipe$variables) %in% old)
+  other_rows <- any(c("subset", "weights", "na.action") %in% changed) ||
+    drops && fit$model$dropped_rows > 0
+  if (short && other_rows) {
+    abort_unsaved("the rows that were not fitted", remedy)
+  }
+  outside <- outside_rows(typed, (input %||% fit$data)$columns, fit, scope)
+  if (length(outside) > 0 && (short || !is_in_order(fit, outside, scope))) {
+    abort_input(
+      "`{name}` is not part of the fit's data, and its rows may not be in the
+       order of those that the fit has kept.",
+      remedy,
+      name = outside[[1]]
+    )
+  }
+}
+
+# The objects beside the data from which this code takes a value for each row.
+outside_rows <- function(typed, columns, fit, scope) {
+  context <- list(
+    columns = names(columns),
+    rows = fit$data$count,
+    scope = scope
+  )
+  read <- lapply(typed, \(code) variables_read(standalone(code, context)))
+  read <- setdiff(unlist(read), names(columns))
+  is_data <- \(x) length(x) > 0 && !is.function(x)
+  Filter(\(name) is_data(get0(name, scope)), read)
+}
+
+# Whether those objects, and the ones that the fit's rows came from, still have
+# the fit's columns in the fit's order. At least one must show that.
+is_in_order <- function(fit, outside, scope) {
+  kept <- fit$data$columns
+  agrees <- function(name) {
+    found <- get0(name, scope)
+    if (!is.list(found)) {
+      found <- stats::setNames(list(found), name)
+    }
+    vapply(
+      intersect(names(Filter(Negate(is.null), found)), names(kept)),
+      function(column) {
+        x <- found[[column]]
+        NROW(x) == fit$data$count &&
+          is_same_value(take_rows(x, fit$data$rows), kept[[column]])
+      },
+      NA
+    )
+  }
+  signs <- unlist(lapply(union(outside, fit$recipe$sources), agrees))
+  length(signs) > 0 && all(signs)
+}
