@@ -4,7 +4,8 @@
 
 real_compiler=$(R CMD config CXX17)
 real_rscript=$(R RHOME)/bin/Rscript
-khronos=/usr/include/CL
+# Any headers that compile will do. Distributions patch them, so they say nothing about checksums.
+system_headers=/usr/include/CL
 
 # A library with OpenCL's symbols and nothing behind them.
 build_stub() {
@@ -46,24 +47,33 @@ new_machine() {
       CXX17STD) echo -std=gnu++17 ;;
       R_TOOLS_SOFT) echo '$root/c/rtools45/x86_64-w64-mingw32.static.posix' ;;
     esac"
-  script "$machine/R/bin/Rscript" "R_HOME= exec '$real_rscript' \"\$@\""
+  # The real R must not see the made-up uname.
+  script "$machine/R/bin/Rscript" "R_HOME= PATH='$PATH' exec '$real_rscript' \"\$@\""
 
   (cd "$repository" && copy_sources "$machine/my package")
   cd "$machine/my package" || return
 }
 
 library_at() { mkdir -p "$(dirname "$root/$1")" && cp "$scratch/stub.so" "$root/$1"; }
-c_headers_in() { mkdir -p "$root/$1/CL" && cp "$khronos"/*.h "$root/$1/CL"; }
-bindings_in() { mkdir -p "$root/$1/CL" && cp "$khronos/opencl.hpp" "$root/$1/CL/${2:-opencl.hpp}"; }
+c_headers_in() { mkdir -p "$root/$1/CL" && cp "$system_headers"/*.h "$root/$1/CL"; }
+bindings_in() { mkdir -p "$root/$1/CL" && cp "$system_headers/opencl.hpp" "$root/$1/CL/${2:-opencl.hpp}"; }
 headers_in() { c_headers_in "$1" && bindings_in "$1"; }
 
-# A copy of the download site, at $mirror.
+# A stand-in for the download site, at $mirror, which this copy of the package trusts.
 make_mirror() {
   mirror=file://$machine/mirror
   while read -r _ path; do
-    install -D "$khronos/${path##*/}" "$machine/mirror/$path"
+    install -D "$system_headers/${path##*/}" "$machine/mirror/$path"
   done <tools/configure/khronos.sha256
+  trust_mirror
 }
+
+trust_mirror() {
+  (cd "$machine/mirror" && find OpenCL-* -type f -exec sha256sum {} +) >tools/configure/khronos.sha256
+}
+
+# download_does CODE: this R code runs in place of the download, so that no site is asked.
+download_does() { printf '%s\n' "$1" >tools/configure/download.R; }
 
 # configure [VARIABLE=VALUE]... SCRIPT [OPTION]...: its output goes to $said. Unless a test names a
 # mirror, the download is pointed at one that is not there.
@@ -84,4 +94,14 @@ is_cpu_only() {
   has "$machine/flags" opencl/absent.o
   lacks "$machine/flags" opencl/shard.o
   [ ! -e khronos ]
+}
+
+# advises TEXT...: both in the output and in the record that check_gpu_toolchain() reads.
+advises() {
+  grep 'to use a GPU' "$said" >"$machine/advice"
+  grep '^Remedy: ' inst/build.dcf >"$machine/remedy"
+  for text; do
+    has "$machine/advice" "$text"
+    has "$machine/remedy" "$text"
+  done
 }

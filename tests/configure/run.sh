@@ -131,26 +131,122 @@ test_a_driver_alone_is_enough_with_the_download() {
   has src/Makevars.win opencl/shard.o
 }
 
-test_a_changed_download_is_refused() {
+# From the tags v2023.02.06 of Khronos's repositories. tools/check-khronos.sh reads them there.
+test_the_checksums_are_those_of_khronoss_release() {
+  diff - "$repository/tools/configure/khronos.sha256" <<'END'
+c7f9f118ec96b6b1ba5e9109af7d5de58c6b12034972098d6c97aa95d922424b  OpenCL-Headers/v2023.02.06/CL/cl.h
+1b161f73c0f0b07121314055f75df6c19d6a93e3a0d24202c6f3e2dd1615b2a2  OpenCL-Headers/v2023.02.06/CL/cl_version.h
+f329455a208ef048b9b58e26415c64357d573dc91d3f780c50b96f4e0a9f1b90  OpenCL-Headers/v2023.02.06/CL/cl_platform.h
+9c18b6564d3a29681d1cbdea9c86ee78a3d8aa7fba733c841c4a0ce78976d9c1  OpenCL-Headers/v2023.02.06/CL/cl_gl.h
+1b86a3aca834fa0e750b3a0d6492c45be4e020a52f6e2dc810a954e01dcd8ee1  OpenCL-Headers/v2023.02.06/CL/cl_ext.h
+9a76fa63630e8fd5b30b5e6c692dbe7ab22edff708dfe6a06d04a3671a7716e1  OpenCL-Headers/v2023.02.06/CL/opencl.h
+d230c2c0fd46cf93fa90e26d658591806cdb85a378ab0f9da60906a5053d3084  OpenCL-CLHPP/v2023.02.06/include/CL/opencl.hpp
+END
+}
+
+test_windows_line_ends_and_checksum_output_do_no_harm() {
   stock_windows
-  echo '// changed' >>"$machine"/mirror/OpenCL-Headers/v2023.02.06/CL/cl_ext.h
+  sed -i 's/$/\r/' tools/configure/khronos.sha256
+  script "$machine/bin/sha256sum" "$(command -v sha256sum) --binary | sed 's/\$/\r/'"
   configure BAYESGPU_HEADERS_URL="$mirror" ./configure.win
-  is_cpu_only "the downloaded cl_ext.h does not match its checksum"
-}
-
-test_a_failed_download_builds_for_the_cpu_and_says_why() {
-  stock_windows
+  has "$said" "downloaded and checked"
+  download_does 'cat("no route\r\n"); quit(status = 1)'
   configure ./configure.win
-  is_cpu_only "the OpenCL headers could not be downloaded ("
-  has "$said" "nowhere/OpenCL-Headers"
+  has inst/build.dcf "could not be downloaded (no route)"
 }
 
-test_the_download_can_be_turned_off() {
+# on_each_system TEST: on machines that have a library and no headers. $other_way is the start of
+# the system's own advice on how to do without the download.
+on_each_system() {
+  for system in MINGW64_NT-10.0 Darwin Linux; do
+    new_machine "$system"
+    make_mirror
+    case $system in
+      MINGW*) library_at c/Windows/System32/OpenCL.dll && other_way="; or copy CL/*.h" ;;
+      Darwin) library_at OpenCL.framework/OpenCL && other_way="; or run \`brew install" ;;
+      Linux)
+        library_at usr/lib/libOpenCL.so.1 && other_way="; or run \`sudo apt-get install"
+        mkdir "$root/etc" && echo ID=debian >"$root/etc/os-release"
+        ;;
+    esac
+    "$1"
+  done
+}
+
+changed_download() {
+  echo '// changed' >>"$machine"/mirror/OpenCL-Headers/v2023.02.06/CL/cl_ext.h
+  configure BAYESGPU_HEADERS_URL="$mirror" ./configure
+  is_cpu_only "the downloaded cl_ext.h does not match its checksum"
+  advises "unchanged copies of Khronos's files" "$other_way" BAYESGPU_OPENCL_INCLUDE
+  lacks "$said" "allow the download"
+}
+test_a_changed_download_is_refused() { on_each_system changed_download; }
+
+failed_download() {
+  configure ./configure
+  is_cpu_only "the OpenCL headers could not be downloaded ("
+  has "$said" "nowhere/OpenCL-"
+  advises "the mirror in BAYESGPU_HEADERS_URL can be reached" "$other_way" BAYESGPU_OPENCL_INCLUDE
+  lacks "$said" "allow the download"
+}
+test_a_failed_download_builds_for_the_cpu_and_says_why() { on_each_system failed_download; }
+
+test_with_no_mirror_set_the_advice_is_about_the_network() {
   stock_windows
-  configure BAYESGPU_HEADERS_URL="$mirror" BAYESGPU_DOWNLOAD=no ./configure.win
+  download_does 'message("a warning at startup"); cat("no such host\n"); quit(status = 1)'
+  configure BAYESGPU_HEADERS_URL= ./configure.win
+  is_cpu_only "the OpenCL headers could not be downloaded (no such host)"
+  advises "check the network" https_proxy "BAYESGPU_HEADERS_URL to a mirror" BAYESGPU_OPENCL_INCLUDE
+  download_does 'writeLines("<html>Sign in</html>", "khronos/CL/cl.h")'
+  configure BAYESGPU_HEADERS_URL= ./configure.win
+  is_cpu_only "the downloaded "
+  advises "use another network" BAYESGPU_OPENCL_INCLUDE
+}
+
+download_turned_off() {
+  configure BAYESGPU_HEADERS_URL="$mirror" BAYESGPU_DOWNLOAD=no ./configure
   is_cpu_only "no usable OpenCL headers were found, and their download is turned off"
-  configure BAYESGPU_HEADERS_URL="$mirror" ./configure.win --disable-download
+  advises "unset BAYESGPU_DOWNLOAD" "$other_way" BAYESGPU_OPENCL_INCLUDE
+}
+test_the_download_can_be_turned_off() {
+  on_each_system download_turned_off
+  configure BAYESGPU_HEADERS_URL="$mirror" ./configure --disable-download
   lacks "$said" downloading
+  advises "leave out --disable-download"
+}
+
+headers_that_do_not_compile() {
+  echo '#error not with this compiler' >"$machine"/mirror/OpenCL-CLHPP/v2023.02.06/include/CL/opencl.hpp
+  trust_mirror
+  configure BAYESGPU_HEADERS_URL="$mirror" ./configure
+  is_cpu_only "the downloaded OpenCL headers do not compile ("
+  has inst/build.dcf "not with this compiler"
+  advises Makevars "another release of the headers"
+  lacks "$machine/advice" download
+}
+test_headers_that_do_not_compile_are_not_blamed_on_the_download() {
+  on_each_system headers_that_do_not_compile
+}
+
+test_a_missing_checksum_program_is_not_called_a_mismatch() {
+  stock_windows
+  for program in sha256sum shasum; do script "$machine/bin/$program" "exit 127"; done
+  configure BAYESGPU_HEADERS_URL="$mirror" ./configure.win
+  is_cpu_only "no usable OpenCL headers were found, and a download could not be checked"
+  advises "put sha256sum or shasum on the PATH"
+  script "$machine/bin/shasum" "exec $(command -v sha256sum)"
+  configure BAYESGPU_HEADERS_URL="$mirror" ./configure.win
+  has "$said" "downloaded and checked"
+}
+
+test_headers_fetched_by_hand_work_as_the_advice_says() {
+  stock_windows
+  headers_in "by hand"
+  folder="$root/by hand/CL"
+  for given in "$folder" "${folder//\//\\}" "$folder/"; do
+    configure BAYESGPU_OPENCL_INCLUDE="$given" ./configure.win
+    found_headers "by hand/CL/opencl.hpp"
+  done
 }
 
 test_with_nothing_found_it_gives_this_systems_command() {
@@ -172,7 +268,14 @@ END
   has "$said" "conda install"
   new_machine MINGW64_NT-10.0
   configure ./configure.win
-  has "$said" "install your graphics card's driver"
+  advises "install your graphics card's driver"
+  mkdir -p "$root/c/Windows/System32"
+  echo 'damaged' >"$root/c/Windows/System32/OpenCL.dll"
+  configure ./configure.win
+  advises "update your graphics card's driver"
+  new_machine Darwin
+  configure ./configure
+  advises "xcode-select --install"
 }
 
 test_an_override_that_does_not_work_is_an_error() {
@@ -189,6 +292,7 @@ test_an_override_that_does_not_work_is_an_error() {
   [ ! -e src/Makevars ]
   configure ./configure --without-opencl
   is_cpu_only "OpenCL was turned off"
+  has inst/build.dcf "Remedy: unset BAYESGPU_OPENCL and leave out --without-opencl"
 }
 
 test_32_bit_r_and_a_missing_compiler_are_refused() {
@@ -210,14 +314,5 @@ test_cleanup_leaves_the_tree_as_it_was() {
   find . | sort | diff "$machine/before" -
 }
 
-# The download's tests copy this machine's headers, which must be the release that configure wants.
-wanted=$(sed -n 's/ .*opencl.hpp$//p' "$repository/tools/configure/khronos.sha256")
-for name in $(compgen -A function test_); do
-  if [[ $name =~ with_the_download|changed_download ]] &&
-    ! sha256sum "$khronos/opencl.hpp" | grep -q "$wanted"; then
-    echo "SKIPPED: $name needs the headers of Debian 12"
-  else
-    check "$name" "$name"
-  fi
-done
+for name in $(compgen -A function test_); do check "$name" "$name"; done
 finish

@@ -28,6 +28,9 @@ fail() {
   exit 1
 }
 
+# give_up CAUSE PROBLEM: the build is for the CPU only. opencl_remedy() has advice for each cause.
+give_up() { cause=$1 problem=$2; }
+
 for option in "$@"; do
   case $option in
     --with-opencl-include=*) given_include=${option#*=} ;;
@@ -81,23 +84,23 @@ trap 'exit 1' HUP INT TERM
 check_compiler || fail "R's C++17 compiler does not work. $(compiler_remedy)
 $(head -n 5 "$work/log")"
 
-library='' library_flags='' headers='' problem=''
+library='' library_flags='' headers='' cause='' problem=''
 rm -rf khronos
 if is_off "$use_opencl"; then
-  problem="OpenCL was turned off"
+  give_up opencl_off "OpenCL was turned off"
 elif ! find_library; then
   if [ -n "$given_include$given_library" ]; then
     fail "no OpenCL library that links and loads was found${given_library:+ at $given_library}.
 $(head -n 5 "$work/log")"
   fi
-  problem="no OpenCL library was found"
+  give_up no_library "no OpenCL library was found"
 elif find_headers; then
   :
 elif [ -n "$given_include" ]; then
   fail "$given_include holds no CL/opencl.hpp that compiles. Leave the setting out to search.
 $(head -n 5 "$work/log")"
 elif is_off "$may_download"; then
-  problem="no usable OpenCL headers were found, and their download is turned off"
+  give_up download_off "no usable OpenCL headers were found, and their download is turned off"
 else
   download_headers
 fi
@@ -108,7 +111,7 @@ if [ -z "$problem" ]; then
 else
   rm -rf khronos
   say "building for the CPU only: $problem."
-  is_off "$use_opencl" || say "to use a GPU, $(opencl_remedy)"
+  [ "$cause" = opencl_off ] || say "to use a GPU, $(opencl_remedy)"
 fi
 write_makevars
 write_build_record

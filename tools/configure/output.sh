@@ -3,22 +3,73 @@
 
 distribution() { sed -n 's/^ID\(_LIKE\)\{0,1\}=//p' "$root/etc/os-release" 2>/dev/null; }
 
-opencl_remedy() {
+# The command that installs OpenCL's headers, and on Linux its loader. Nothing if none is known.
+package_command() {
   case $system:$R_HOME:$(distribution) in
-    windows:*)
-      [ -f "$(windows_folder)/System32/OpenCL.dll" ] && need="allow the download of the headers" ||
-        need="install your graphics card's driver"
-      printf '%s' "$need, then install bayesgpu again." && return
-      ;;
-    *:"${CONDA_PREFIX:-none}"/*) run="conda install -c conda-forge ocl-icd clhpp" ;;
-    macos:*) run="brew install opencl-clhpp-headers" ;;
-    *debian* | *ubuntu*) run="sudo apt-get install ocl-icd-opencl-dev opencl-clhpp-headers" ;;
-    *fedora* | *rhel*) run="sudo dnf install ocl-icd-devel opencl-headers" ;;
-    *suse*) run="sudo zypper install ocl-icd-devel" ;;
-    *:*:*arch*) run="sudo pacman -S ocl-icd opencl-clhpp" ;;
-    *) printf '%s' "install an OpenCL ICD loader, then install bayesgpu again." && return ;;
+    windows:*) ;;
+    *:"${CONDA_PREFIX:-none}"/*) echo "conda install -c conda-forge ocl-icd clhpp" ;;
+    macos:*) echo "brew install opencl-clhpp-headers" ;;
+    *debian* | *ubuntu*) echo "sudo apt-get install ocl-icd-opencl-dev opencl-clhpp-headers" ;;
+    *fedora* | *rhel*) echo "sudo dnf install ocl-icd-devel opencl-headers" ;;
+    *suse*) echo "sudo zypper install ocl-icd-devel" ;;
+    *:*:*arch*) echo "sudo pacman -S ocl-icd opencl-clhpp" ;;
   esac
-  printf '%s' "run \`$run\`, then install bayesgpu again."
+}
+
+library_remedy() {
+  run=$(package_command)
+  if [ "$system" = macos ]; then
+    echo "run \`xcode-select --install\`, which brings the OpenCL framework's build files"
+  elif [ -n "$run" ]; then
+    echo "run \`$run\`"
+  elif [ "$system" != windows ]; then
+    echo "install an OpenCL ICD loader"
+  elif [ -f "$(windows_folder)/System32/OpenCL.dll" ]; then
+    echo "update your graphics card's driver, whose OpenCL.dll does not link or load," \
+      "or set BAYESGPU_OPENCL_LIB to another"
+  else
+    echo "install your graphics card's driver"
+  fi
+}
+
+# The ways to get headers that need no download by configure.
+other_headers() {
+  run=$(package_command)
+  echo "${run:+or run \`$run\`; }or copy CL/*.h of github.com/KhronosGroup/OpenCL-Headers and" \
+    "include/CL/opencl.hpp of github.com/KhronosGroup/OpenCL-CLHPP into one folder named CL," \
+    "and set BAYESGPU_OPENCL_INCLUDE to it"
+}
+
+opencl_remedy() {
+  case $cause:${BAYESGPU_HEADERS_URL:+mirror} in
+    opencl_off:*) step="unset BAYESGPU_OPENCL and leave out --without-opencl" ;;
+    no_library:*) step=$(library_remedy) ;;
+    download_off:*)
+      step="allow the download (unset BAYESGPU_DOWNLOAD and leave out --disable-download)"
+      ;;
+    no_checksums:*) step="put sha256sum or shasum on the PATH" ;;
+    download_failed:)
+      step="check the network, set https_proxy if it needs a proxy, or set BAYESGPU_HEADERS_URL to a mirror"
+      ;;
+    download_failed:mirror)
+      step="check that the mirror in BAYESGPU_HEADERS_URL can be reached and has that file, or unset it"
+      ;;
+    wrong_checksum:)
+      step="use another network, since a proxy or a login page may have changed the file"
+      ;;
+    wrong_checksum:mirror)
+      step="give the mirror in BAYESGPU_HEADERS_URL unchanged copies of Khronos's files, or unset it"
+      ;;
+    headers_fail:*)
+      step="look for the cause in the compiler and flags of your own Makevars file, or set"
+      step="$step BAYESGPU_OPENCL_INCLUDE to another release of the headers or BAYESGPU_OPENCL_LIB"
+      step="$step to another library"
+      ;;
+  esac
+  case $cause in
+    download_* | *checksum*) step="$step; $(other_headers)" ;;
+  esac
+  printf '%s' "$step. Then install bayesgpu again."
 }
 
 compiler_remedy() {

@@ -45,7 +45,7 @@ try_headers() {
 find_headers() {
   prefixes | expand header_folders_under >"$work/folders"
   if [ -n "$given_include" ]; then
-    forward_slashes "${given_include%/CL}" | expand header_folders_under
+    forward_slashes "$given_include" | sed 's|/CL/*$||' | expand header_folders_under
   else
     cat "$work/folders"
   fi >"$work/binding-folders"
