@@ -79,27 +79,3 @@ check_same_form <- function(report, first) {
     }
   }
 }
-
-# scale() and poly() leave a mean of 0 and an sd or a length of 1, to the last
-# digits, which chance does not.
-warn_own_scales <- function(reports) {
-  scaled <- Reduce(
-    `&`,
-    lapply(reports, function(report) {
-      columns <- report$census$unweighted_columns %||% report$census$columns
-      is_one <- \(x) abs(x - 1) < 1e-12
-      abs(columns$mean) < 1e-12 &
-        (is_one(columns$sd) | is_one(columns$sd^2 * (report$rows - 1)))
-    })
-  )
-  if (length(reports) > 1 && any(scaled)) {
-    warn(
-      "shard",
-      "Each shard seems to have standardised {columns} by itself, as `scale()`
-       or `poly()` in `load` would. One value then means different things in
-       different shards, and the estimates are wrong.",
-      "Use the same centre and scale for all, or none.",
-      columns = enumerate(reports[[1]]$predictors$labels[scaled])
-    )
-  }
-}

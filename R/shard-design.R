@@ -17,7 +17,7 @@ sharded_design <- function(x, crew, family, intercept, stan_names, threads) {
     check_same_times(report, first)
     check_same_form(report, first)
   }
-  warn_own_scales(filled)
+  check_same_codings(filled, x$as_is)
   total <- \(name) sum(field_of(filled, name))
   joined <- if (first$form %in% label_forms) {
     join_labels(filled, family)

@@ -86,7 +86,8 @@ read_parts <- function(given, family) {
     data = new_data(design$predictors, design$outcome, family),
     form = form,
     given = intersect(shard_parts[-1], names(Filter(Negate(is.null), given))),
-    prototypes = time_prototypes(given$X)
+    prototypes = time_prototypes(given$X),
+    constants = attribute_constants(given$X, design$predictors$given_names)
   )
 }
 
@@ -127,7 +128,7 @@ shard_report <- function(read, label, threads) {
   census <- take_census(data, outcome, threads)
   remedy <- "So is every other row of this shard."
   in_shard(label, check_finite(read$predictors, census$columns, remedy))
-  # For warn_own_scales(), and because the weights of 0s and 1s are trials too
+  # For shard_codings(), and because the weights of 0s and 1s are trials too
   # if another shard has proportions.
   if (!is.null(outcome$frequencies)) {
     census$unweighted_columns <- summarise_predictors(data, NULL, threads)
@@ -142,6 +143,7 @@ shard_report <- function(read, label, threads) {
       predictors = read$predictors[about],
       outcome = outcome[intersect(told, names(outcome))],
       census = census,
+      codings = shard_codings(read, census, threads),
       rows = as.double(fitted_rows(data)),
       weight = as.double(stored_weight(data)),
       frequency = as.double(stored_weight(without_trials)),

@@ -12,11 +12,42 @@
 #'   same forms as the arguments. Every shard must have the same columns and
 #'   parts, and may have no rows. It must give the same rows each time, and
 #'   treat all shards alike: `scale()`, `poly()` and splines need fixed centres
-#'   and knots, and a factor needs all its `levels`.
+#'   and knots, and a factor needs all its `levels`. See "Knots, centres and
+#'   codings".
 #' @param cluster `NULL`, or a cluster of the parallel package: from
 #'   [parallel::makeCluster()], of any type, or `mirai::make_cluster()`. Its
 #'   workers need the same version of bayesgpu.
+#' @param as_is The names or numbers of columns of `X` whose knots, centres and
+#'   codings are not to be compared between shards.
 #' @return An object of class `bayesgpu_shards`. Nothing is loaded until a fit.
+#'
+#' @section Knots, centres and codings:
+#' By default `ns()`, `bs()`, `poly()` and `scale()` take their constants from
+#' the rows at hand, so in `load` one value would mean different things in
+#' different shards. Fix them, as in `scale(x, 50, 10)`,
+#' `poly(x - 50, 2, raw = TRUE)` or
+#' `ns(x, knots = c(40, 60), Boundary.knots = c(20, 80))`. These are errors:
+#'
+#' * Knots, degrees, polynomial coefficients, centres, scales or contrasts that
+#'   differ in the attributes of `X`, or of a column of a data frame.
+#' * A spline basis whose values show other knots in another shard. This works
+#'   after `model.matrix()`, `cbind()` and `data.frame()`, which drop the
+#'   attributes, if `X` is dense and the basis keeps its numbered column names.
+#' * A column with a mean of exactly 0, or an sd of exactly 1, in every shard.
+#'   Balanced designs pass: those with the same range in each shard, a range
+#'   symmetric about 0, or only whole numbers and halves.
+#'
+#' A column centred within groups also has a mean of 0 in each shard. It passes
+#' if shards have several groups, each in adjacent rows, and most of its values
+#' are distinct. Otherwise it looks like the mistake, so name it in `as_is`.
+#'
+#' Once the attributes are gone, some mistakes leave no trace and are not
+#' caught: evenly spaced values, such as each shard's own run of days; a term
+#' that appears only in an interaction; rows dropped after centring; constants
+#' such as a shard's median, maximum or ranks; `bs()` of heavily tied
+#' values; and factors whose levels differ while their columns' names do not, as
+#' with `as.integer()`, sum contrasts or another first level. The outcome,
+#' weights and offset are not checked.
 #'
 #' @section With a cluster:
 #' The shards are dealt to the workers in turn. Each loads its own once, and
@@ -63,7 +94,7 @@
 #' fit_logit_gpu(shards, device = "cpu")
 #' unlink(folder, recursive = TRUE)
 #' @export
-sharded_data <- function(shards, load, cluster = NULL) {
+sharded_data <- function(shards, load, cluster = NULL, as_is = NULL) {
   if (missing(shards) || missing(load)) {
     abort_input("Give the `shards`, and a function to `load` one.")
   }
@@ -71,8 +102,12 @@ sharded_data <- function(shards, load, cluster = NULL) {
   if (!is.function(load)) {
     abort_argument("load", "a function of one shard", load)
   }
+  if (!is.null(as_is) && !is.character(as_is) && !is.numeric(as_is)) {
+    abort_argument("as_is", "the names or numbers of columns", as_is)
+  }
+  cluster <- check_cluster(cluster)
   structure(
-    list(shards = shards, load = load, cluster = check_cluster(cluster)),
+    list(shards = shards, load = load, cluster = cluster, as_is = as_is),
     class = "bayesgpu_shards"
   )
 }

@@ -4,7 +4,7 @@
 \alias{sharded_data}
 \title{Data that no one process holds}
 \usage{
-sharded_data(shards, load, cluster = NULL)
+sharded_data(shards, load, cluster = NULL, as_is = NULL)
 }
 \arguments{
 \item{shards}{A vector or list with an element for each shard, such as file
@@ -15,11 +15,15 @@ optionally \code{weights} and \code{offset}, named or in that order. They take t
 same forms as the arguments. Every shard must have the same columns and
 parts, and may have no rows. It must give the same rows each time, and
 treat all shards alike: \code{scale()}, \code{poly()} and splines need fixed centres
-and knots, and a factor needs all its \code{levels}.}
+and knots, and a factor needs all its \code{levels}. See "Knots, centres and
+codings".}
 
 \item{cluster}{\code{NULL}, or a cluster of the parallel package: from
 \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, of any type, or \code{mirai::make_cluster()}. Its
 workers need the same version of bayesgpu.}
+
+\item{as_is}{The names or numbers of columns of \code{X} whose knots, centres and
+codings are not to be compared between shards.}
 }
 \value{
 An object of class \code{bayesgpu_shards}. Nothing is loaded until a fit.
@@ -30,6 +34,37 @@ Describes rows that come in shards, such as files. Give the result as \code{X} t
 of all the rows together, however they are split, and default priors use the
 scales of them all. See \code{vignette("large-data")}.
 }
+\section{Knots, centres and codings}{
+
+By default \code{ns()}, \code{bs()}, \code{poly()} and \code{scale()} take their constants from
+the rows at hand, so in \code{load} one value would mean different things in
+different shards. Fix them, as in \code{scale(x, 50, 10)},
+\code{poly(x - 50, 2, raw = TRUE)} or
+\code{ns(x, knots = c(40, 60), Boundary.knots = c(20, 80))}. These are errors:
+\itemize{
+\item Knots, degrees, polynomial coefficients, centres, scales or contrasts that
+differ in the attributes of \code{X}, or of a column of a data frame.
+\item A spline basis whose values show other knots in another shard. This works
+after \code{model.matrix()}, \code{cbind()} and \code{data.frame()}, which drop the
+attributes, if \code{X} is dense and the basis keeps its numbered column names.
+\item A column with a mean of exactly 0, or an sd of exactly 1, in every shard.
+Balanced designs pass: those with the same range in each shard, a range
+symmetric about 0, or only whole numbers and halves.
+}
+
+A column centred within groups also has a mean of 0 in each shard. It passes
+if shards have several groups, each in adjacent rows, and most of its values
+are distinct. Otherwise it looks like the mistake, so name it in \code{as_is}.
+
+Once the attributes are gone, some mistakes leave no trace and are not
+caught: evenly spaced values, such as each shard's own run of days; a term
+that appears only in an interaction; rows dropped after centring; constants
+such as a shard's median, maximum or ranks; \code{bs()} of heavily tied
+values; and factors whose levels differ while their columns' names do not, as
+with \code{as.integer()}, sum contrasts or another first level. The outcome,
+weights and offset are not checked.
+}
+
 \section{With a cluster}{
 
 The shards are dealt to the workers in turn. Each loads its own once, and

@@ -286,7 +286,7 @@ test_that("mistakes in the arguments and in load() are named", {
       logit$y[rows]
     )
   }
-  expect_warning(fit_to(own_scale), "standardised 1, 2 by itself")
+  expect_input_error(fit_to(own_scale), "scales of columns 1, 2 of `X`")
   withr::local_seed(6)
   expect_input_error(fit_to(\(x) list(rnorm(300), logit$y)), "gave other rows")
   said <- capture_warnings(fit_to(function(x) {
