@@ -11,11 +11,15 @@ spread_plan <- function(columns, centred, rows, compare = TRUE) {
   # repeat each other.
   likeliest <- order(columns$median == 0, -abs(columns$mean) / columns$sd)
   compared <- utils::head(likeliest, max_compared_columns)
+  size <- positive_or(size, positive_or(abs(columns$mean), 1))
+  # Beside a code such as 1e20, all other distances would pass for rounding.
+  usual <- positive_or(columns$typical_distance, Inf)
   list(
     centred = centred,
     origin = columns$median * centred,
     centre = columns$mean * (centred & !columns$has_gaps),
-    size = positive_or(size, positive_or(abs(columns$mean), 1)),
+    size = size,
+    unit = ifelse(usual < 1e-6 * size, usual, size),
     compared = if (compare && is_between(length(compared), 2, rows - 1)) {
       sort(compared)
     }
@@ -30,10 +34,10 @@ positive_or <- function(x, otherwise) ifelse(x > 0, x, otherwise)
 spread_sums <- function(data, plan, threads) {
   data["weights"] <- list(data$frequencies)
   data$intercept <- plan$centred
-  data[c("centre", "scale")] <- plan[c("origin", "size")]
+  data[c("centre", "scale")] <- plan[c("origin", "unit")]
   sums <- list(distances = cpp_log_distances(data, threads))
   if (!is.null(plan$compared)) {
-    data$centre <- plan$centre
+    data[c("centre", "scale")] <- plan[c("centre", "size")]
     sums$products <- cpp_cross_products(
       take_predictors(data, plan$compared),
       threads
@@ -72,7 +76,7 @@ take_predictors <- function(data, wanted) {
 # Returns the columns' `own` spreads, and the value that is `typical` of each.
 # `outcomes` counts the rows, or the rarer outcomes.
 own_spreads <- function(columns, plan, sums, family, outcomes, threads) {
-  distance <- plan$size * typical_distances(sums$distances)
+  distance <- plan$unit * typical_distances(sums$distances)
   spread <- plan$size
   # A rare indicator's sd is tiny, but it moves a row's log odds by its range.
   if (!family$link %in% links_with_units) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "model/low_rank.h"
@@ -61,6 +62,27 @@ size_t highest(const Vector& values) {
   return best;
 }
 
+// Many Newton steps at once. Where Newton has stalled, that loses nothing.
+std::optional<Mode> climb_past_stall(CurvedDensity& density, const Mode& mode) {
+  constexpr double kSteps = 200;
+  Evaluation here(Want::kGradient, Matrix(mode.point));
+  density.evaluate(here);
+  const NewtonStep step = newton_step(density, mode, here.gradients);
+  for (size_t j = 0; j < mode.point.size(); ++j) here.points(j, 0) += kSteps * step.change(j, 0);
+  density.evaluate(here);
+  if (!(here.values[0] > mode.log_density - kWorthwhileGain)) return std::nullopt;
+  return find_mode(density, here.points.values());
+}
+
+std::optional<Mode> higher_mode(CurvedDensity& density, const Mode& mode, Vector best_point) {
+  const auto gains = [&](const std::optional<Mode>& other) {
+    return other && other->log_density > mode.log_density + kWorthwhileGain;
+  };
+  std::optional<Mode> other = find_mode(density, std::move(best_point));
+  if (!gains(other)) other = climb_past_stall(density, mode);
+  return gains(other) ? other : std::nullopt;
+}
+
 }  // namespace
 
 Matrix pilot_points(size_t dimension, uint32_t seed) {
@@ -73,8 +95,8 @@ Matrix pilot_points(size_t dimension, uint32_t seed) {
 }
 
 // A row with a wild value can hold nearly all the curvature while its pull fades exponentially, and
-// there Newton stalls as if at the mode. The pilot shows it, and its best point is clear of that
-// row.
+// there Newton stalls as if at the mode. The pilot shows it, and its best point may be clear of
+// that row.
 Approximation approximate(CurvedDensity& density, Mode mode, uint32_t seed) {
   const size_t dimension = density.dimension();
   Evaluation pilot(Want::kGradient, pilot_points(dimension, seed));
@@ -89,9 +111,8 @@ Approximation approximate(CurvedDensity& density, Mode mode, uint32_t seed) {
     const size_t best = highest(pilot.values);
     if (misfit >= kRoughlyGaussian && restarts < kMaxRestarts &&
         std::isfinite(pilot.values[best])) {
-      Mode other = find_mode(density, points.copy_of_column(best));
-      if (other.log_density > mode.log_density + kWorthwhileGain) {
-        mode = std::move(other);
+      if (auto other = higher_mode(density, mode, points.copy_of_column(best))) {
+        mode = std::move(*other);
         continue;
       }
     }
