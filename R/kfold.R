@@ -32,6 +32,7 @@ kfold.bayesgpu_fit <- function(
     list(folds = folds),
     "kfold",
     job,
+    cases,
     model_name(substitute(x))
   )
   structure(result, K = count)

@@ -9,6 +9,11 @@
 #' What is left out is one of your rows, with its whole weight and all its
 #' trials. That holds also where the fit has collapsed repeated rows.
 #'
+#' Each result holds a hash of the outcome and the weights, so `loo_compare()`
+#' warns if models were fitted to different rows, or to `y` and `log(y)`. The
+#' family and the outcome's spelling do not change it: a binomial outcome counts
+#' as its successes, and a factor with two levels as 0 and 1.
+#'
 #' `kfold()` fits the model once for each fold, with the fit's priors and
 #' sampler settings. On a device, X is uploaded once, and a fold changes only
 #' the rows' weights. Random folds come from R's generator: to compare models,
@@ -41,6 +46,7 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
   job <- comparison_job(x, list(...), names(formals()))
   r_eff <- check_r_eff(r_eff %||% 1, job$fit$info$rows)
   name <- model_name(substitute(x))
+  cases <- fitted_cases(job$fit)
   if (check_flag(save_psis, "save_psis")) {
     values <- as.double(job$count) * length(r_eff)
     check_memory(48 * values, "`save_psis = TRUE`", "Leave it out.")
@@ -49,15 +55,11 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
       r_eff = r_eff,
       save_psis = TRUE
     )
-    return(structure(whole, model_name = name))
+    yhash <- outcome_hash(cases, job$fit)
+    return(structure(whole, model_name = name, yhash = yhash))
   }
   tails <- ceiling(pmin(0.2 * job$count, 3 * sqrt(job$count / r_eff)))
-  figures <- reduce_likelihoods(
-    job,
-    fitted_cases(job$fit),
-    "leave_out",
-    settings = tails
-  )
+  figures <- reduce_likelihoods(job, cases, "leave_out", settings = tails)
   warn_pareto_k(figures[3, ], job$count)
   elpd <- figures[1, ]
   # loo 2.7 changed its Monte Carlo error, and began to keep `r_eff`.
@@ -81,6 +83,7 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
     list(diagnostics = diagnostics, psis_object = NULL),
     c("psis_loo", "importance_sampling_loo"),
     job,
+    cases,
     name
   )
 }
@@ -89,7 +92,8 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
 #' @rawNamespace S3method(loo::waic, bayesgpu_fit)
 waic.bayesgpu_fit <- function(x, ...) {
   job <- comparison_job(x, list(...), names(formals()))
-  figures <- reduce_likelihoods(job, fitted_cases(job$fit), "density")
+  cases <- fitted_cases(job$fit)
+  figures <- reduce_likelihoods(job, cases, "density")
   high <- sum(figures[2, ] > 0.4, na.rm = TRUE)
   if (high > 0) {
     warn(
@@ -102,7 +106,7 @@ waic.bayesgpu_fit <- function(x, ...) {
   }
   elpd <- figures[1, ] - figures[2, ]
   pointwise <- cbind(elpd_waic = elpd, p_waic = figures[2, ], waic = -2 * elpd)
-  new_loo(pointwise, list(), "waic", job, model_name(substitute(x)))
+  new_loo(pointwise, list(), "waic", job, cases, model_name(substitute(x)))
 }
 
 # nolint end
@@ -186,8 +190,34 @@ warn_pareto_k <- function(k, draws) {
   }
 }
 
+# Equal for two fits whose rows' log likelihoods can be compared.
+outcome_hash <- function(cases, fit) {
+  y <- comparable_outcome(cases, fit)
+  # It does not matter which of two values is the event.
+  if (all(y == 0 | y == 1)) {
+    y <- y != y[[1]]
+  }
+  # Adding zero turns -0 into 0.
+  hash_of(y + 0, if (any(cases$weights != 1)) cases$weights)
+}
+
+comparable_outcome <- function(cases, fit) {
+  levels <- fit$model$levels
+  y <- cases$response
+  if (length(levels) > 2) {
+    numbers <- suppressWarnings(as.double(levels))
+    # Labels are numbered as they are met, whichever is the reference level.
+    return(if (anyNA(numbers)) match(y, unique(y)) else numbers[y + 1])
+  }
+  if (fit$model$family == "beta") {
+    # The response is a logit, whose inverse would differ in the last digit.
+    return(row_values(cases$y, "`y`", cases$count))
+  }
+  if (is.null(cases$trials)) y else round(y * cases$trials)
+}
+
 # loo's objects end with each estimate, and then each error, under its own name.
-new_loo <- function(pointwise, fields, class, job, name) {
+new_loo <- function(pointwise, fields, class, job, cases, name) {
   summed <- pointwise[,
     !grepl("^(mcse|influence)_", colnames(pointwise)),
     drop = FALSE
@@ -204,6 +234,7 @@ new_loo <- function(pointwise, fields, class, job, name) {
     c(list(estimates = estimates, pointwise = pointwise), fields, singly),
     dims = c(job$count, nrow(pointwise)),
     model_name = name,
+    yhash = outcome_hash(cases, job$fit),
     class = c(class, "loo")
   )
 }

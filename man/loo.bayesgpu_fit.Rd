@@ -48,6 +48,11 @@ that \code{\link[loo:loo_compare]{loo::loo_compare()}} works. \code{loo()} and \
 What is left out is one of your rows, with its whole weight and all its
 trials. That holds also where the fit has collapsed repeated rows.
 
+Each result holds a hash of the outcome and the weights, so \code{loo_compare()}
+warns if models were fitted to different rows, or to \code{y} and \code{log(y)}. The
+family and the outcome's spelling do not change it: a binomial outcome counts
+as its successes, and a factor with two levels as 0 and 1.
+
 \code{kfold()} fits the model once for each fold, with the fit's priors and
 sampler settings. On a device, X is uploaded once, and a fold changes only
 the rows' weights. Random folds come from R's generator: to compare models,

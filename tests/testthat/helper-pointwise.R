@@ -81,7 +81,7 @@ expect_same_loo <- function(fit, ..., r_eff = 1, tolerance = 1e-7) {
       unclass(ours),
       unclass(theirs),
       tolerance = tolerance,
-      ignore_attr = "model_name"
+      ignore_attr = c("model_name", "yhash")
     )
     testthat::expect_identical(class(ours), class(theirs))
   }
