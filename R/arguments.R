@@ -134,6 +134,40 @@ check_dots_empty <- function(count, names, known) {
   )
 }
 
+# For arguments that a function has, but that play no part in this `result`.
+refuse_unused <- function(given, result) {
+  given <- names(Filter(Negate(is.null), given))
+  if (length(given) > 0) {
+    abort_input(
+      "`{name}` plays no part in {result}. Leave it out.",
+      name = given[[1]],
+      result = result
+    )
+  }
+}
+
+# brms's and lme4's names for arguments that mean the same here.
+argument_aliases <- c(
+  re_formula = "re.form",
+  allow.new.levels = "allow_new_levels"
+)
+
+# Renames those of `dots` that are another name for one of the `known`.
+with_own_names <- function(dots, known) {
+  aliases <- argument_aliases[argument_aliases %in% known]
+  for (alias in intersect(names(dots), names(aliases))) {
+    if (aliases[[alias]] %in% names(dots)) {
+      abort_input(
+        "`{alias}` is another name for `{name}`. Give only one of them.",
+        alias = alias,
+        name = aliases[[alias]]
+      )
+    }
+    names(dots)[names(dots) == alias] <- aliases[[alias]]
+  }
+  dots
+}
+
 # Where the nearest argument in meaning is not the nearest in spelling.
 other_packages_names <- c(
   iter = "iter_sampling",
@@ -149,7 +183,7 @@ other_packages_names <- c(
   max_depth = "max_treedepth",
   data = "X",
   nsamples = "ndraws",
-  re_formula = "re.form",
-  allow.new.levels = "allow_new_levels",
+  whichel = "groups",
+  parameters = "pars",
   prior_covariance = "prior_group"
 )

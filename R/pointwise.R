@@ -25,6 +25,7 @@ new_job <- function(
   seed = NULL
 ) {
   fit <- check_fit(fit)
+  dots <- with_own_names(dots, rows)
   names <- argument_names(dots)
   unknown <- names[!names %in% c(place_arguments, rows)]
   check_dots_empty(length(unknown), unknown, c(known, place_arguments, rows))
@@ -45,6 +46,15 @@ new_job <- function(
     job$level_seed <- check_seed(seed)
   }
   with_draws(job, if (ndraws < total) spaced_draws(total, ndraws))
+}
+
+# `read_cases()`, for a method whose user may have given values for each row.
+job_cases <- function(job, source, needs) {
+  used <- c(needs, if ("spread" %in% needs) c("trials", "se"))
+  unused <- setdiff(c("y", "weights", "trials", "se"), used)
+  cases <- read_cases(job$fit, source, job$given, needs)
+  refuse_unused(job$given[intersect(unused, names(job$given))], "this result")
+  cases
 }
 
 draw_count <- function(fit) nrow(fit$draws) * ncol(fit$draws)

@@ -19,13 +19,15 @@
 #' fitted: not those without weight, or that `subset` or `NA` left out.
 #'
 #' What the data cannot supply goes in `...`, as one value or one for each row:
-#' `offset`, `weights`, `trials`, `se`, and the outcome `y`.
+#' `offset`, `weights`, `trials`, `se`, and the outcome `y`. One that plays no
+#' part in the result, such as `trials` for a probability, is an error.
 #'
 #' @section Groups:
 #' Two more arguments go in `...`. `re.form` says which group-level terms to
 #' use: `NULL` for all, `NA` for none, or a formula such as `~ (1 | g)`. With
 #' `allow_new_levels = TRUE`, each level that the fit has not seen gets its own
-#' random effects in each draw, which its rows share.
+#' random effects in each draw, which its rows share. brms's `re_formula` and
+#' lme4's `allow.new.levels` are other names for the two.
 #'
 #' @section Where the work runs:
 #' Large jobs run on the device that the fit ran on or, on another machine, on
@@ -84,7 +86,7 @@ draws_by_row <- function(job, newdata, quantity, seed = 0) {
     log_lik = c("y", "weights", "spread"),
     outcome = "spread"
   )
-  cases <- read_cases(fit, source, job$given, needs)
+  cases <- job_cases(job, source, needs)
   rows <- result_rows(fit, source, cases)
   attributes <- list(
     dim = extent,

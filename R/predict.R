@@ -121,7 +121,7 @@ summarise_rows <- function(job, newdata, quantity, probs, seed = NULL) {
   }
   source <- read_source(fit, newdata)
   needs <- switch(quantity, residual = c("y", "spread"), outcome = "spread")
-  cases <- read_cases(fit, source, job$given, needs)
+  cases <- job_cases(job, source, needs)
   series <- series_names(fit, quantity)
   rows <- result_rows(fit, source, cases, padded = TRUE)
   figures <- if (cases$count > 0) {

@@ -15,12 +15,7 @@ bayes_R2.bayesgpu_fit <- function(object, newdata = NULL, ndraws = NULL, ...) {
   job <- new_job(object, ndraws, list(...), names(formals()))
   fit <- job$fit
   refuse_levels(fit, "R-squared")
-  cases <- read_cases(
-    fit,
-    read_source(fit, newdata),
-    job$given,
-    c("weights", "spread")
-  )
+  cases <- job_cases(job, read_source(fit, newdata), c("weights", "spread"))
   check_complete(cases)
   weights <- cases$weights %||% rep(1, cases$count)
   total <- sum(weights)

@@ -79,7 +79,8 @@ A row with \code{NA} gets \code{NA}. Without \code{newdata}, the rows are those 
 fitted: not those without weight, or that \code{subset} or \code{NA} left out.
 
 What the data cannot supply goes in \code{...}, as one value or one for each row:
-\code{offset}, \code{weights}, \code{trials}, \code{se}, and the outcome \code{y}.
+\code{offset}, \code{weights}, \code{trials}, \code{se}, and the outcome \code{y}. One that plays no
+part in the result, such as \code{trials} for a probability, is an error.
 }
 
 \section{Groups}{
@@ -87,7 +88,8 @@ What the data cannot supply goes in \code{...}, as one value or one for each row
 Two more arguments go in \code{...}. \code{re.form} says which group-level terms to
 use: \code{NULL} for all, \code{NA} for none, or a formula such as \code{~ (1 | g)}. With
 \code{allow_new_levels = TRUE}, each level that the fit has not seen gets its own
-random effects in each draw, which its rows share.
+random effects in each draw, which its rows share. brms's \code{re_formula} and
+lme4's \code{allow.new.levels} are other names for the two.
 }
 
 \section{Where the work runs}{

@@ -191,7 +191,7 @@ test_that("each new level has its own draw, which its rows share", {
   new <- data.frame(g = c(20, 20, 20, 3, 21:60), x = c(0, 1, 0, 0, rep(0, 40)))
   expect_input_error(predict(fit, new), 'no column "h"')
   expect_input_error(predict(fit, new, re.form = ~ (1 | f)), "model does not")
-  expect_input_error(predict(fit, new, re_formula = NA), "mean `re.form`?")
+  expect_input_error(predict(fit, new, re_form = NA), "mean `re.form`?")
   expect_input_error(predict(fit, new, re.form = ~ (x | g)), "allow_new_levels")
   withr::local_seed(1)
   own <- posterior_linpred(
