@@ -9,9 +9,10 @@
 #' `newdata` decides which values there are.
 #'
 #' Each row stays in its groups.
-#' Rows count by their weights and trials. Slopes are central differences over a
-#' thousandth of the variable's sd, or of its value if that is less and all
-#' values are positive.
+#' Rows count by their weights and trials. Slopes are central differences, over
+#' a step that is shortened in each row until the terms and the link are nearly
+#' straight across it. A slope that is infinite in some row, as that of
+#' `sqrt(x)` is at 0, is an error: contrast two `values` instead.
 #'
 #' @inheritSection posterior_predict.bayesgpu_fit Where the work runs
 #' @param fit A [bayesgpu_fit].
@@ -42,11 +43,12 @@ average_effect <- function(
   ndraws = NULL
 ) {
   job <- new_job(fit, ndraws, list(...), names(formals()))
+  fit <- job$fit
   source <- read_source(fit, newdata)
   target <- effect_variable(fit, source, variable)
   groups <- if (!is.null(by)) source_groups(source, by, "by")
   needs <- c("weights", if (fit$model$family == "binomial") "spread")
-  cases <- read_cases(fit, source, job$given, needs)
+  cases <- job_cases(job, source, needs)
   check_complete(cases)
   shares <- rep_len((cases$weights %||% 1) * (cases$trials %||% 1), cases$count)
   places <- as.integer(groups %||% rep(1, cases$count))
@@ -60,7 +62,7 @@ average_effect <- function(
 
   values <- check_values(values) %||% contrast_values(fit, source, target)
   if (is.null(values)) {
-    ends <- slope_ends(target$x)
+    ends <- slope_ends(target$x, slope_reach(job, source, target, shares > 0))
     step <- as.double(ends$upper) - as.double(ends$lower)
     effects <- average_at(ends$upper, step) - average_at(ends$lower, step)
     names <- target$name
@@ -199,8 +201,7 @@ has_slope <- function(fit, source, target) {
   if (!is_formula_fit(fit)) {
     return(TRUE)
   }
-  terms <- fit$recipe$expressions[entering_variables(fit$recipe)]
-  terms <- Filter(\(code) target$name %in% all.vars(code), terms)
+  terms <- target_terms(fit, target)
   if (
     !is.numeric(unclass(target$x)) ||
       is.factor(target$x) ||
@@ -208,40 +209,11 @@ has_slope <- function(fit, source, target) {
   ) {
     return(FALSE)
   }
-  steps <- \(name) {
-    is_step(\(x) c(unclass(source_value(fit, target$set(x), name))), target$x)
-  }
-  !any(vapply(names(Filter(is.call, terms)), steps, NA))
-}
-
-# Whether a term jumps at some row's value, or changes only between them.
-is_step <- function(term, x) {
-  change <- function(share) {
-    ends <- slope_ends(x, share)
-    abs(term(ends$upper) - term(ends$lower))
-  }
-  wide <- change(1)
-  span <- diff(range(term(x)))
-  sudden <- change(1 / 8) > 0.9 * wide & wide > 1e-3 * span
-  isTRUE(any(sudden) || span > 0 && (all(wide == 0) || any(wide > 0.05 * span)))
+  !any(vapply(term_functions(fit, target), is_step, NA, x = target$x))
 }
 
 # Of a number's own values, when none are asked for.
 max_contrasts <- 25
-
-# They stay within the rows' range, outside which a term may not be defined.
-slope_ends <- function(x, share = 1) {
-  numbers <- as.double(x)
-  constant <- all(numbers == numbers[[1]])
-  reach <- if (constant) max(abs(numbers), 1) else stats::sd(numbers)
-  half <- share * 5e-4 * if (all(numbers > 0)) pmin(numbers, reach) else reach
-  bounds <- if (constant) c(-Inf, Inf) else range(numbers)
-  like_x <- \(values) `attributes<-`(values, attributes(x))
-  list(
-    lower = like_x(pmax(numbers - half, bounds[[1]])),
-    upper = like_x(pmin(numbers + half, bounds[[2]]))
-  )
-}
 
 # The columns run through the outcome's levels, then the groups, then `names`.
 as_effect_draws <- function(effects, names, groups, job) {

@@ -49,9 +49,10 @@ that value. A number that enters through a factor or a step, as in
 }
 \details{
 Each row stays in its groups.
-Rows count by their weights and trials. Slopes are central differences over a
-thousandth of the variable's sd, or of its value if that is less and all
-values are positive.
+Rows count by their weights and trials. Slopes are central differences, over
+a step that is shortened in each row until the terms and the link are nearly
+straight across it. A slope that is infinite in some row, as that of
+\code{sqrt(x)} is at 0, is an error: contrast two \code{values} instead.
 }
 \section{Where the work runs}{
 

@@ -153,7 +153,8 @@ test_that("a step gets contrasts, and a kink or a curve a slope", {
   }
   expect_input_error(names_of(mpg ~ round(qsec), "qsec"), "no slope")
   expect_identical(names_of(mpg ~ abs(cyl - 6) + pmax(cyl, 6), "cyl"), "cyl")
-  expect_identical(names_of(mpg ~ sqrt(carb - 1) + exp(carb), "carb"), "carb")
+  steep <- mpg ~ sqrt(carb - 0.999) + exp(carb)
+  expect_identical(names_of(steep, "carb"), "carb")
 })
 
 test_that("new rows at 0 do not make a slope a contrast", {
