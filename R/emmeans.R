@@ -1,6 +1,6 @@
-#' Fits in emmeans and marginaleffects
+#' Fits in emmeans, marginaleffects and modelsummary
 #'
-#' Both packages take a fit that has a formula, and summarise its draws. For
+#' The first two take a fit that has a formula, and summarise its draws. For
 #' that, emmeans needs the coda package, and marginaleffects needs collapse.
 #'
 #' @section emmeans:
@@ -14,7 +14,13 @@
 #' `type` is as in [predict()][predict.bayesgpu_fit]. marginaleffects holds
 #' every draw of every row, so on large data use [average_effect()], or give it
 #' `ndraws`, which it passes on with a warning. Its version 1.0.0 expects R 4.4
-#' or later.
+#' or later. `re.form` or `re_formula`, and `allow_new_levels`, get the same
+#' warning and are used.
+#'
+#' @section modelsummary:
+#' Its tables come from [tidy()][tidy.bayesgpu_fit], whose arguments it passes
+#' on. Its `exponentiate` leaves sds, correlations and auxiliary parameters as
+#' they are.
 #'
 #' @examplesIf requireNamespace("emmeans", quietly = TRUE)
 #' fit <- fit_glm_gpu(breaks ~ tension, warpbreaks, poisson(), device = "cpu")
@@ -36,6 +42,7 @@ recover_data.bayesgpu_fit <- function(object, data = NULL, ...) {
 #' @rawNamespace S3method(emmeans::emm_basis, bayesgpu_fit)
 emm_basis.bayesgpu_fit <- function(object, trms, xlev, grid, mode = NULL, ...) {
   fit <- check_fit(object)
+  check_grid_arguments(list(...))
   family <- fit$model$family
   modes <- switch(
     family,
@@ -62,6 +69,22 @@ emm_basis.bayesgpu_fit <- function(object, trms, xlev, grid, mode = NULL, ...) {
 }
 
 # nolint end
+
+# emmeans passes all its own arguments on, too. These are ones that its methods
+# for other models act on.
+check_grid_arguments <- function(dots) {
+  dots <- with_own_names(dots, argument_aliases)
+  if ("re.form" %in% names(dots)) {
+    if (is.null(dots$re.form) || length(asked_bars(dots$re.form)) > 0) {
+      abort_input(
+        "emmeans holds group effects at zero, so `re.form` can only be NA.",
+        "Use `posterior_epred()` or `average_effect()`."
+      )
+    }
+  }
+  others <- c("vcov.", "epred", "ndraws", other_prediction_arguments)
+  refuse_unused(dots[intersect(names(dots), others)], "emmeans' grid")
+}
 
 grid_data <- function(fit, data, dots) {
   source <- read_source(fit, data)

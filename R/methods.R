@@ -8,7 +8,8 @@
 #' Read it with the methods here, [fit_info()],
 #' [prior_summary()][prior_summary.bayesgpu_fit], and posterior's
 #' [as_draws()][posterior::as_draws] family, whose result holds the variables
-#' and `lp__`, the log posterior density up to a constant. One field is meant to
+#' and `lp__`, the log posterior density up to a constant, or those that
+#' `variable` and `regex` choose. One field is meant to
 #' be read directly: `fit$sampler_diagnostics`, an array of iterations, chains
 #' and Stan's `accept_stat__`, `stepsize__`, `treedepth__`, `n_leapfrog__`,
 #' `divergent__` and `energy__`. For the independence sampler, `accept_stat__`
@@ -18,9 +19,20 @@
 #' @param object,x A `bayesgpu_fit`.
 #' @param probs The quantiles to report.
 #' @param level,prob The share of the draws that the central interval holds.
-#' @param parm,pars The names or numbers of variables. By default, all.
+#' @param parm,pars,variable The names or numbers of variables, or the names of
+#'   arrays of them, such as `"beta"` or `"r_Subject"`. By default, all.
+#'   `pars` is rstanarm's name for this argument, and `variable` is brms's.
+#' @param regex_pars Regular expressions. The variables that match are added to
+#'   `pars`.
+#' @param regex If `TRUE`, `variable` holds regular expressions.
 #' @param max_rows The most variables to show.
-#' @param ... Not used.
+#' @param digits The decimal places of the estimates. By default, each has those
+#'   that its sd supports.
+#' @param row.names Names for the draws.
+#' @param optional,stringsAsFactors,complete,use.fallback R's own functions pass
+#'   these. Either value gives the same result, as a fit has no text among its
+#'   draws, no aliased coefficients and no need to guess its size.
+#' @param ... Must be empty: an unknown argument is an error.
 #' @return
 #' * `summary()`: a data frame with a row for each variable, and the columns
 #'   `variable`, `mean`, `sd`, the quantiles (`q2.5`, `q50`, `q97.5`), and
@@ -63,10 +75,7 @@ summarise_variables <- function(fit, positions, probs) {
     seq_along(positions),
     function(j) {
       x <- draws[, j]
-      # Squares of very large or small draws would overflow or vanish.
-      unit <- max(abs(x), 1e-300)
-      sd <- unit * stats::sd(x / unit)
-      c(mean(x), sd, stats::quantile(x, probs, names = FALSE))
+      c(mean(x), scaled_sd(x), stats::quantile(x, probs, names = FALSE))
     },
     numeric(2 + length(probs))
   )
@@ -91,36 +100,117 @@ summary.bayesgpu_fit <- function(object, probs = c(0.025, 0.5, 0.975), ...) {
 
 #' @rdname bayesgpu_fit
 #' @export
-as.matrix.bayesgpu_fit <- function(x, ...) {
+as.matrix.bayesgpu_fit <- function(
+  x,
+  ...,
+  pars = NULL,
+  regex_pars = NULL,
+  variable = NULL,
+  regex = FALSE
+) {
+  check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(x)
-  draws_of(fit, seq_along(fit$model$variables))
+  draws_of(fit, chosen_places(fit, pars, regex_pars, variable, regex))
 }
 
-#' @rdname bayesgpu_fit
-#' @export
-as.data.frame.bayesgpu_fit <- function(x, ...) as.data.frame(as.matrix(x))
+# nolint start: object_name_linter.
 
 #' @rdname bayesgpu_fit
 #' @export
-as.array.bayesgpu_fit <- function(x, ...) {
+as.data.frame.bayesgpu_fit <- function(
+  x,
+  row.names = NULL,
+  optional = FALSE,
+  ...,
+  stringsAsFactors = FALSE,
+  pars = NULL,
+  regex_pars = NULL,
+  variable = NULL,
+  regex = FALSE
+) {
+  check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(x)
-  fit$draws[, , seq_along(fit$model$variables), drop = FALSE]
+  draws <- draws_of(fit, chosen_places(fit, pars, regex_pars, variable, regex))
+  `row.names<-`(as.data.frame(draws), row.names)
+}
+
+# nolint end
+
+#' @rdname bayesgpu_fit
+#' @export
+as.array.bayesgpu_fit <- function(
+  x,
+  ...,
+  pars = NULL,
+  regex_pars = NULL,
+  variable = NULL,
+  regex = FALSE
+) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  fit <- check_fit(x)
+  places <- chosen_places(fit, pars, regex_pars, variable, regex)
+  fit$draws[, , places, drop = FALSE]
+}
+
+# The places of the variables that rstanarm's or brms's arguments ask for, in
+# the order asked.
+chosen_places <- function(
+  fit,
+  pars = NULL,
+  regex_pars = NULL,
+  variable = NULL,
+  regex = FALSE
+) {
+  variables <- fit$model$variables
+  if (is.null(variable)) {
+    refuse_unused(list(regex = if (!isFALSE(regex)) regex), "`pars`")
+  } else if (!is.null(c(pars, regex_pars))) {
+    abort_input("Give `variable`, or `pars` and `regex_pars`, but not both.")
+  } else if (check_flag(regex, "regex")) {
+    return(matching_places(variables, variable, "variable"))
+  } else {
+    return(variable_places(fit, variable, "variable"))
+  }
+  if (is.null(regex_pars)) {
+    return(variable_places(fit, pars, "pars"))
+  }
+  union(
+    variable_places(fit, pars %||% character(), "pars"),
+    matching_places(variables, regex_pars, "regex_pars")
+  )
 }
 
 variable_places <- function(fit, wanted, argument) {
   variables <- fit$model$variables
-  places <- match(
+  places <- as.list(match(
     wanted %||% variables,
     if (is.numeric(wanted)) seq_along(variables) else variables
-  )
-  if (anyNA(places)) {
+  ))
+  for (i in which(is.na(places))) {
+    places[[i]] <- which(fit$model$arrays == wanted[[i]])
+  }
+  if (any(lengths(places) == 0)) {
     abort_argument(
       argument,
       paste("among", value_text(variables)),
-      wanted[is.na(places)]
+      wanted[lengths(places) == 0]
     )
   }
-  places
+  as.integer(unlist(places))
+}
+
+matching_places <- function(variables, patterns, argument) {
+  places <- lapply(patterns, function(pattern) {
+    found <- if (is_string(pattern)) {
+      tryCatch(grep(pattern, variables), condition = \(invalid) NULL)
+    }
+    if (length(found) == 0) {
+      allowed <- "regular expressions that match some of"
+      abort_argument(argument, paste(allowed, value_text(variables)), pattern)
+    }
+    found
+  })
+  unique(as.integer(unlist(places)))
 }
 
 interval_ends <- function(fit, places, probs, labels) {
@@ -148,14 +238,15 @@ posterior_interval.bayesgpu_fit <- function(
   object,
   prob = 0.9,
   pars = NULL,
-  ...
+  ...,
+  regex_pars = NULL
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(object)
   probs <- central_probs(prob, "prob")
   interval_ends(
     fit,
-    variable_places(fit, pars, "pars"),
+    chosen_places(fit, pars, regex_pars),
     probs,
     paste0(100 * probs, "%")
   )
@@ -164,56 +255,32 @@ posterior_interval.bayesgpu_fit <- function(
 #' @rdname bayesgpu_fit
 #' @importFrom stats coef
 #' @export
-coef.bayesgpu_fit <- function(object, ...) {
-  colMeans(draws_of(check_fit(object), main_variables(object)))
+coef.bayesgpu_fit <- function(object, complete = TRUE, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  check_flag(complete, "complete")
+  fit <- check_fit(object)
+  colMeans(draws_of(fit, main_variables(fit)))
 }
 
 #' @rdname bayesgpu_fit
 #' @importFrom stats vcov
 #' @export
-vcov.bayesgpu_fit <- function(object, ...) {
-  stats::cov(draws_of(check_fit(object), main_variables(object)))
+vcov.bayesgpu_fit <- function(object, complete = TRUE, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  check_flag(complete, "complete")
+  fit <- check_fit(object)
+  stats::cov(draws_of(fit, main_variables(fit)))
 }
+
+# nolint start: object_name_linter.
 
 #' @rdname bayesgpu_fit
 #' @importFrom stats nobs
 #' @export
-nobs.bayesgpu_fit <- function(object, ...) fit_info(object)$rows
-
-# nolint start: object_name_linter.
-
-# Registered when posterior is loaded, which a fit does not wait for. Its other
-# as_draws_*() functions start from this one.
-#' @rawNamespace S3method(posterior::as_draws, bayesgpu_fit)
-as_draws.bayesgpu_fit <- function(x, ...) {
-  posterior::as_draws_array(check_fit(x)$draws)
-}
-
-# posterior would read a column's name as an index, or split it at its commas.
-#' @rawNamespace S3method(posterior::as_draws_rvars, bayesgpu_fit)
-as_draws_rvars.bayesgpu_fit <- function(x, ...) {
-  fit <- check_fit(x)
-  arrays <- c(fit$model$arrays, "lp__")
-  indices <- c(fit$model$indices, NA)
-  groups <- split(seq_along(arrays), factor(arrays, unique(arrays)))
-  posterior::as_draws_rvars(lapply(groups, function(positions) {
-    draws <- unname(fit$draws[, , positions, drop = FALSE])
-    values <- posterior::rvar(draws, with_chains = TRUE)
-    index <- indices[positions]
-    grouping <- Find(
-      \(one) paste0("r_", one$name) == arrays[[positions[[1]]]],
-      fit_groupings(fit)
-    )
-    if (!is.null(grouping)) {
-      dim(values) <- lengths(grouping[c("effects", "levels")], FALSE)
-      dimnames(values) <- unname(grouping[c("effects", "levels")])
-      return(t(values))
-    }
-    if (!anyNA(index) && !identical(index, as.character(seq_along(index)))) {
-      names(values) <- index
-    }
-    values
-  }))
+nobs.bayesgpu_fit <- function(object, use.fallback = FALSE, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  check_flag(use.fallback, "use.fallback")
+  fit_info(object)$rows
 }
 
 # nolint end

@@ -9,7 +9,12 @@
 #' @param formula. Changes to the formula, such as `. ~ . + age`.
 #' @param ... For `update()`, named arguments of the fitting function, to
 #'   replace the fit's. `init` and `trace` are not taken over. The device is the
-#'   fit's, if this machine has it. The others do not use it.
+#'   fit's, if this machine has it. The others refuse it.
+#' @param data Other rows, read as `newdata` is by
+#'   [predict()][predict.bayesgpu_fit].
+#' @param fixed.only If `TRUE`, leave out the group-level terms.
+#' @param env,use.fallback R's own functions pass these. They are for objects
+#'   that have no formula or number of rows, and change nothing here.
 #' @return
 #' * `family()`: a list of class `family`, with `family`, `link`, `linkfun`,
 #'   `linkinv` and `mu.eta`.
@@ -28,6 +33,7 @@ NULL
 #' @rdname model_parts
 #' @export
 terms.bayesgpu_fit <- function(x, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
   recipe <- check_fit(x)$recipe
   if (is.null(recipe$terms)) {
     abort_input("This needs a formula, and the fit was made from a matrix.")
@@ -45,17 +51,26 @@ terms.bayesgpu_fit <- function(x, ...) {
   `environment<-`(terms, revive(recipe$definitions, globalenv()))
 }
 
+# nolint start: object_name_linter.
+
 #' @rdname model_parts
 #' @export
-formula.bayesgpu_fit <- function(x, ...) {
-  formula <- formula(terms(x))
-  formula[[3]] <- x$recipe$sides$whole %||% formula[[3]]
+formula.bayesgpu_fit <- function(x, ..., fixed.only = FALSE, env = NULL) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  fit <- check_fit(x)
+  formula <- formula(terms(fit))
+  if (!check_flag(fixed.only, "fixed.only")) {
+    formula[[3]] <- fit$recipe$sides$whole %||% formula[[3]]
+  }
   formula
 }
+
+# nolint end
 
 #' @rdname model_parts
 #' @export
 family.bayesgpu_fit <- function(object, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
   model <- check_fit(object)$model
   link <- stats::make.link(model$link)[c("linkfun", "linkinv", "mu.eta")]
   structure(c(model[c("family", "link")], link), class = "family")
@@ -63,9 +78,10 @@ family.bayesgpu_fit <- function(object, ...) {
 
 #' @rdname model_parts
 #' @export
-model.frame.bayesgpu_fit <- function(formula, ...) {
+model.frame.bayesgpu_fit <- function(formula, data = NULL, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(formula)
-  source <- read_source(fit)
+  source <- read_source(fit, data)
   names <- stats::setNames(nm = names(fit$recipe$expressions))
   columns <- lapply(names, source_value, fit = fit, source = source)
   for (name in names(fit$recipe$codings)) {
@@ -85,22 +101,31 @@ model.frame.bayesgpu_fit <- function(formula, ...) {
 
 #' @rdname model_parts
 #' @export
-model.matrix.bayesgpu_fit <- function(object, ...) {
+model.matrix.bayesgpu_fit <- function(object, data = NULL, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(object)
-  source <- read_source(fit)
-  x <- case_matrix(fit, read_cases(fit, source, list(re.form = NA)))
-  `rownames<-`(x, source$row_names %||% source$numbers)
+  source <- read_source(fit, data)
+  cases <- read_cases(fit, source, list(re.form = NA))
+  check_complete(cases)
+  `rownames<-`(case_matrix(fit, cases), source$row_names %||% source$numbers)
 }
+
+# nolint start: object_name_linter.
 
 #' @rdname model_parts
 #' @importFrom stats sigma
 #' @export
-sigma.bayesgpu_fit <- function(object, ...) {
-  if (!"sigma" %in% fitted_family(check_fit(object))$auxiliary_names) {
+sigma.bayesgpu_fit <- function(object, use.fallback = TRUE, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  check_flag(use.fallback, "use.fallback")
+  fit <- check_fit(object)
+  if (!"sigma" %in% fitted_family(fit)$auxiliary_names) {
     abort_input("This model has no `sigma`.")
   }
-  mean(object$draws[, , "sigma"])
+  mean(fit$draws[, , "sigma"])
 }
+
+# nolint end
 
 # A column for each coefficient of one linear predictor.
 case_matrix <- function(fit, cases) {

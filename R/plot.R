@@ -9,59 +9,64 @@
 #'   `"trace"`, `"rank"` or `"density"` for each chain.
 #' @param pars The variables to show. By default, the first 30 for intervals and
 #'   the first 12 otherwise. For `nuts_params()`, the sampler's variables.
-#' @param ... Passed to bayesplot, such as `regex_pars`.
+#' @param regex_pars Regular expressions for more variables.
+#' @param ... For `plot()`, arguments of bayesplot's function, such as `prob`.
 #' @return A ggplot. The other two give bayesplot's data frames.
 #' @examplesIf requireNamespace("bayesplot", quietly = TRUE)
 #' fit <- fit_glm_gpu(mpg ~ wt + qsec, mtcars, device = "cpu")
 #' plot(fit, pars = c("wt", "qsec"))
 #' @export
-plot.bayesgpu_fit <- function(x, type = "intervals", pars = NULL, ...) {
+plot.bayesgpu_fit <- function(
+  x,
+  type = "intervals",
+  pars = NULL,
+  ...,
+  regex_pars = NULL
+) {
   fit <- check_fit(x)
   check_choice(type, "type", c("intervals", "trace", "rank", "density"))
   check_installed("bayesplot", "`plot()`")
-  variables <- fit$model$variables
-  main <- variables[main_variables(fit)]
-  most <- if (type == "intervals") 30 else 12
-  chosen <- !is.null(pars) || "regex_pars" %in% ...names()
-  if (!chosen && length(main) > most) {
+  places <- if (is.null(c(pars, regex_pars))) {
+    first_variables(fit, if (type == "intervals") 30 else 12)
+  } else {
+    unique(chosen_places(fit, pars, regex_pars))
+  }
+  several <- fit$info$chains > 1
+  name <- switch(
+    type,
+    rank = if (several) "rank_overlay" else "rank_hist",
+    density = if (several) "dens_overlay" else "dens",
+    type
+  )
+  draw <- getExportedValue("bayesplot", paste0("mcmc_", name))
+  arguments <- list(...)
+  check_plot_arguments(arguments, draw)
+  if (type == "intervals") {
+    # With many rows, a larger point would hide its interval.
+    usual <- list(prob_outer = 0.95, point_size = 1.5)
+    arguments <- utils::modifyList(usual, arguments)
+  }
+  do.call(\(...) draw(fit$draws[, , places, drop = FALSE], ...), arguments)
+}
+
+first_variables <- function(fit, most) {
+  main <- main_variables(fit)
+  if (length(main) > most) {
     inform(
       "plot",
       "Showing {most} of {count_text(n)} variables. Choose others with `pars`.",
       most = most,
-      n = length(variables)
+      n = length(fit$model$variables)
     )
   }
-  pars <- variables[variable_places(
-    fit,
-    pars %||% if (chosen) character(),
-    "pars"
-  )]
-  draw <- switch(
-    type,
-    # With many rows, a larger point would hide its interval.
-    intervals = function(..., prob_outer = 0.95, point_size = 1.5) {
-      bayesplot::mcmc_intervals(
-        ...,
-        prob_outer = prob_outer,
-        point_size = point_size
-      )
-    },
-    trace = bayesplot::mcmc_trace,
-    rank = if (fit$info$chains > 1) {
-      bayesplot::mcmc_rank_overlay
-    } else {
-      bayesplot::mcmc_rank_hist
-    },
-    density = if (fit$info$chains > 1) {
-      bayesplot::mcmc_dens_overlay
-    } else {
-      bayesplot::mcmc_dens
-    }
-  )
-  if (chosen) {
-    return(draw(as.array(fit), pars = pars, ...))
-  }
-  draw(fit$draws[, , utils::head(main, most), drop = FALSE], ...)
+  utils::head(main, most)
+}
+
+# bayesplot's functions draw without an argument that they do not know.
+check_plot_arguments <- function(arguments, draw, inner = NULL) {
+  known <- c(names(formals(draw))[-1], names(formals(inner %||% draw))[-1])
+  unknown <- setdiff(names(arguments), c(known, ""))
+  check_dots_empty(length(unknown), unknown, setdiff(known, "yrep"))
 }
 
 # An array of iterations, chains and variables, with a line for each value.
@@ -80,6 +85,7 @@ long_draws <- function(draws) {
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::nuts_params, bayesgpu_fit)
 nuts_params.bayesgpu_fit <- function(object, pars = NULL, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
   values <- check_fit(object)$sampler_diagnostics
   for (name in pars) {
     check_choice(name, "pars", dimnames(values)[[3]])
@@ -90,24 +96,33 @@ nuts_params.bayesgpu_fit <- function(object, pars = NULL, ...) {
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::log_posterior, bayesgpu_fit)
 log_posterior.bayesgpu_fit <- function(object, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
   long_draws(check_fit(object)$draws[, , "lp__", drop = FALSE])[-3]
 }
 
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::rhat, bayesgpu_fit)
-rhat.bayesgpu_fit <- function(object, pars = NULL, ...) {
-  convergence_of(check_fit(object), "rhat", pars)
+rhat.bayesgpu_fit <- function(object, pars = NULL, regex_pars = NULL, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  convergence_of(check_fit(object), "rhat", pars, regex_pars)
 }
 
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::neff_ratio, bayesgpu_fit)
-neff_ratio.bayesgpu_fit <- function(object, pars = NULL, ...) {
-  convergence_of(check_fit(object), "ess_bulk", pars) / draw_count(object)
+neff_ratio.bayesgpu_fit <- function(
+  object,
+  pars = NULL,
+  regex_pars = NULL,
+  ...
+) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  fit <- check_fit(object)
+  convergence_of(fit, "ess_bulk", pars, regex_pars) / draw_count(fit)
 }
 
 # nolint end
 
-convergence_of <- function(fit, figure, pars) {
+convergence_of <- function(fit, figure, pars, regex_pars) {
   values <- stats::setNames(fit$convergence[[figure]], fit$model$variables)
-  values[variable_places(fit, pars, "pars")]
+  values[chosen_places(fit, pars, regex_pars)]
 }

@@ -1,6 +1,8 @@
 #' @rdname bayesgpu_fit
 #' @export
-print.bayesgpu_fit <- function(x, max_rows = 25, ...) {
+print.bayesgpu_fit <- function(x, max_rows = 25, ..., digits = NULL) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  digits <- check_whole(digits, "digits", 0, 22, null_ok = TRUE)
   fit <- check_fit(x)
   if (!is_number(max_rows) && !identical(max_rows, Inf) || max_rows < 1) {
     abort_argument("max_rows", "a number from 1 up", max_rows)
@@ -10,7 +12,7 @@ print.bayesgpu_fit <- function(x, max_rows = 25, ...) {
   writeLines(c(
     header_lines(fit),
     "",
-    table_lines(summarise_variables(fit, shown, c(0.025, 0.975))),
+    table_lines(summarise_variables(fit, shown, c(0.025, 0.975)), digits),
     if (hidden > 0) paste("... and", count_text(hidden), "more in summary()"),
     "",
     verdict(fit)
@@ -165,10 +167,16 @@ format_estimates <- function(values, sd) {
   sprintf("%.*f", as.integer(max(-last, 0)), round(values, -last) + 0)
 }
 
-table_lines <- function(summary) {
+table_lines <- function(summary, digits = NULL) {
+  format_row <- function(row) {
+    if (is.null(digits)) {
+      return(format_estimates(row, row[["sd"]]))
+    }
+    sprintf("%.*f", digits, round(row, digits) + 0)
+  }
   estimates <- as.matrix(summary[c("mean", "sd", "q2.5", "q97.5")])
   cells <- cbind(
-    t(apply(estimates, 1, function(row) format_estimates(row, row[["sd"]]))),
+    t(apply(estimates, 1, format_row)),
     sprintf("%.3f", summary$rhat),
     sprintf("%.0f", summary$ess_bulk),
     sprintf("%.0f", summary$ess_tail)

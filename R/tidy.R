@@ -3,21 +3,36 @@
 #' Methods for the generics that broom uses.
 #'
 #' @param x A [bayesgpu_fit].
-#' @param conf.int If `TRUE`, add the central posterior interval.
+#' @param conf.int If `TRUE`, add the posterior interval.
 #' @param conf.level The share of the draws that the interval holds.
 #' @param exponentiate If `TRUE`, report `exp()` of the coefficients' estimates
 #'   and intervals, such as odds ratios. As in broom, `std.error` stays on the
-#'   scale of the link. `sigma`, `phi` and the like stay as they are.
+#'   scale of the link. Each level's effects are exponentiated too. Sds,
+#'   correlations, `sigma`, `phi` and the like stay as they are.
+#' @param effects Which variables to show, in broom.mixed's terms: any of
+#'   `"fixed"` for coefficients and thresholds, `"ran_pars"` for the groups' sds
+#'   and correlations and the residual sd beside them, `"ran_vals"` for each
+#'   level's effects, and `"auxiliary"` for the family's and the horseshoe's
+#'   parameters. `NULL` shows those of `coef()`, under their own names.
+#' @param conf.method `"quantile"` for the central interval, or `"HPDinterval"`
+#'   for the shortest.
+#' @param robust If `TRUE`, the median and the median absolute deviation in
+#'   place of the mean and the sd.
+#' @param rhat,ess If `TRUE`, add R-hat, or the bulk effective sample size.
+#' @param looic If `TRUE`, add `elpd_loo`, `p_loo` and `looic` from
+#'   [loo()][loo.bayesgpu_fit].
 #' @param data The fitted rows, to add the columns to. By default, those that
 #'   the fit has kept.
 #' @param newdata Other rows, to predict.
 #' @param type.predict `"response"`, `"link"` or `"prediction"`, as in
 #'   [predict()][predict.bayesgpu_fit].
 #' @param ... For `augment()`, as for [predict()][predict.bayesgpu_fit]. The
-#'   others ignore it, as table makers pass their own arguments.
+#'   others refuse it, except from modelsummary, which passes its own arguments.
 #' @return A tibble.
 #' * `tidy()`: each variable's `term`, posterior mean as `estimate`, sd as
-#'   `std.error` and, if asked, `conf.low` and `conf.high`.
+#'   `std.error` and, if asked, `conf.low` and `conf.high`. With `effects`, the
+#'   columns `effect` and, where they apply, `group` and `level` come first, and
+#'   group-level terms have broom.mixed's names, such as `sd__(Intercept)`.
 #' * `glance()`: one row, with `algorithm`, `chains`, the number of draws as
 #'   `pss`, `nobs`, `rhat.max`, `ess.min` and `divergences`.
 #' * `augment()`: the rows, with the mean `.fitted`, the sd `.se.fit`, the
@@ -41,28 +56,52 @@ tidy.bayesgpu_fit <- function(
   conf.int = FALSE,
   conf.level = 0.95,
   exponentiate = FALSE,
-  ...
+  ...,
+  effects = NULL,
+  conf.method = "quantile",
+  robust = FALSE,
+  rhat = FALSE,
+  ess = FALSE
 ) {
-  fit <- check_fit(x)
-  places <- main_variables(fit)
-  table <- summarise_variables(
-    fit,
-    places,
-    central_probs(conf.level, "conf.level")
-  )[1:5]
-  names(table) <- c("term", "estimate", "std.error", "conf.low", "conf.high")
-  if (check_flag(exponentiate, "exponentiate")) {
-    linear <- fit$model$roles[places] %in% c("alpha", "beta", "threshold")
-    table[linear, c(2, 4, 5)] <- exp(table[linear, c(2, 4, 5)])
+  for_modelsummary <- is_modelsummary(parent.frame())
+  if (!for_modelsummary) {
+    check_dots_empty(...length(), ...names(), names(formals()))
   }
-  tibble::as_tibble(if (check_flag(conf.int, "conf.int")) table else table[1:3])
+  fit <- check_fit(x)
+  check_flag(robust, "robust")
+  interval <- interval_function(conf.method, conf.level)
+  table <- tidy_terms(fit, effects)
+  places <- table$place
+  table$place <- NULL
+  draws <- draws_of(fit, places)
+  figures <- t(vapply(
+    seq_along(places),
+    \(j) c(centre_and_spread(draws[, j], robust), interval(draws[, j])),
+    c(estimate = 0, std.error = 0, conf.low = 0, conf.high = 0)
+  ))
+  linear <- fit$model$roles[places] %in% c(fixed_roles, "r")
+  if (check_flag(exponentiate, "exponentiate")) {
+    figures[linear, -2] <- exp(figures[linear, -2])
+  }
+  shown <- if (check_flag(conf.int, "conf.int")) 1:4 else 1:2
+  table <- cbind(table, figures[, shown, drop = FALSE])
+  table$rhat <- if (check_flag(rhat, "rhat")) fit$convergence$rhat[places]
+  table$ess <- if (check_flag(ess, "ess")) fit$convergence$ess_bulk[places]
+  if (for_modelsummary) {
+    # It exponentiates the rows itself: all but those of this component.
+    table$component <- ifelse(linear, "conditional", "dispersion")
+  }
+  tibble::as_tibble(table)
 }
 
 #' @rdname tidy.bayesgpu_fit
 #' @export
-glance.bayesgpu_fit <- function(x, ...) {
+glance.bayesgpu_fit <- function(x, ..., looic = FALSE) {
+  if (!is_modelsummary(parent.frame())) {
+    check_dots_empty(...length(), ...names(), names(formals()))
+  }
   fit <- check_fit(x)
-  tibble::tibble(
+  table <- tibble::tibble(
     algorithm = fit$info$algorithm,
     chains = fit$info$chains,
     pss = draw_count(fit),
@@ -71,6 +110,12 @@ glance.bayesgpu_fit <- function(x, ...) {
     ess.min = min(fit$convergence[c("ess_bulk", "ess_tail")]),
     divergences = fit$info$divergences
   )
+  if (check_flag(looic, "looic")) {
+    check_installed("loo", "`looic = TRUE`")
+    estimates <- loo::loo(fit)$estimates[, "Estimate"]
+    table[names(estimates)] <- as.list(estimates)
+  }
+  table
 }
 
 #' @rdname tidy.bayesgpu_fit
@@ -120,6 +165,26 @@ augment.bayesgpu_fit <- function(
 }
 
 # nolint end
+
+# modelsummary gives the user's arguments to tidy(), glance() and its table
+# maker alike, and drops the result of one that refuses the others'.
+is_modelsummary <- function(frame) {
+  environmentName(topenv(frame)) == "modelsummary"
+}
+
+interval_function <- function(method, level) {
+  probs <- central_probs(level, "conf.level")
+  switch(
+    check_choice(method, "conf.method", c("quantile", "HPDinterval")),
+    quantile = \(x) stats::quantile(x, probs, names = FALSE),
+    HPDinterval = function(x) {
+      x <- sort(x)
+      width <- min(max(round(level * length(x)), 1), length(x) - 1)
+      starts <- seq_len(length(x) - width)
+      x[which.min(x[starts + width] - x[starts]) + c(0, width)]
+    }
+  )
+}
 
 # A dense X counts as columns, too.
 source_columns <- function(fit, source) {

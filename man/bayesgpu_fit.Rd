@@ -16,36 +16,76 @@
 \usage{
 \method{summary}{bayesgpu_fit}(object, probs = c(0.025, 0.5, 0.975), ...)
 
-\method{as.matrix}{bayesgpu_fit}(x, ...)
+\method{as.matrix}{bayesgpu_fit}(
+  x,
+  ...,
+  pars = NULL,
+  regex_pars = NULL,
+  variable = NULL,
+  regex = FALSE
+)
 
-\method{as.data.frame}{bayesgpu_fit}(x, ...)
+\method{as.data.frame}{bayesgpu_fit}(
+  x,
+  row.names = NULL,
+  optional = FALSE,
+  ...,
+  stringsAsFactors = FALSE,
+  pars = NULL,
+  regex_pars = NULL,
+  variable = NULL,
+  regex = FALSE
+)
 
-\method{as.array}{bayesgpu_fit}(x, ...)
+\method{as.array}{bayesgpu_fit}(
+  x,
+  ...,
+  pars = NULL,
+  regex_pars = NULL,
+  variable = NULL,
+  regex = FALSE
+)
 
 \method{confint}{bayesgpu_fit}(object, parm = NULL, level = 0.95, ...)
 
-\method{posterior_interval}{bayesgpu_fit}(object, prob = 0.9, pars = NULL, ...)
+\method{posterior_interval}{bayesgpu_fit}(object, prob = 0.9, pars = NULL, ..., regex_pars = NULL)
 
-\method{coef}{bayesgpu_fit}(object, ...)
+\method{coef}{bayesgpu_fit}(object, complete = TRUE, ...)
 
-\method{vcov}{bayesgpu_fit}(object, ...)
+\method{vcov}{bayesgpu_fit}(object, complete = TRUE, ...)
 
-\method{nobs}{bayesgpu_fit}(object, ...)
+\method{nobs}{bayesgpu_fit}(object, use.fallback = FALSE, ...)
 
-\method{print}{bayesgpu_fit}(x, max_rows = 25, ...)
+\method{print}{bayesgpu_fit}(x, max_rows = 25, ..., digits = NULL)
 }
 \arguments{
 \item{object, x}{A \code{bayesgpu_fit}.}
 
 \item{probs}{The quantiles to report.}
 
-\item{...}{Not used.}
+\item{...}{Must be empty: an unknown argument is an error.}
 
-\item{parm, pars}{The names or numbers of variables. By default, all.}
+\item{regex_pars}{Regular expressions. The variables that match are added to
+\code{pars}.}
+
+\item{regex}{If \code{TRUE}, \code{variable} holds regular expressions.}
+
+\item{row.names}{Names for the draws.}
+
+\item{optional, stringsAsFactors, complete, use.fallback}{R's own functions pass
+these. Either value gives the same result, as a fit has no text among its
+draws, no aliased coefficients and no need to guess its size.}
+
+\item{parm, pars, variable}{The names or numbers of variables, or the names of
+arrays of them, such as \code{"beta"} or \code{"r_Subject"}. By default, all.
+\code{pars} is rstanarm's name for this argument, and \code{variable} is brms's.}
 
 \item{level, prob}{The share of the draws that the central interval holds.}
 
 \item{max_rows}{The most variables to show.}
+
+\item{digits}{The decimal places of the estimates. By default, each has those
+that its sd supports.}
 }
 \value{
 \itemize{
@@ -73,7 +113,8 @@ every column of \code{data}: before you share one, consider \code{keep_data = FA
 Read it with the methods here, \code{\link[=fit_info]{fit_info()}},
 \link[=prior_summary.bayesgpu_fit]{prior_summary()}, and posterior's
 \link[posterior:draws]{as_draws()} family, whose result holds the variables
-and \code{lp__}, the log posterior density up to a constant. One field is meant to
+and \code{lp__}, the log posterior density up to a constant, or those that
+\code{variable} and \code{regex} choose. One field is meant to
 be read directly: \code{fit$sampler_diagnostics}, an array of iterations, chains
 and Stan's \code{accept_stat__}, \code{stepsize__}, \code{treedepth__}, \code{n_leapfrog__},
 \code{divergent__} and \code{energy__}. For the independence sampler, \code{accept_stat__}

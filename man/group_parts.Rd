@@ -9,11 +9,20 @@
 \alias{ngrps.bayesgpu_fit}
 \title{The parts of a multilevel fit}
 \usage{
-\method{fixef}{bayesgpu_fit}(object, ...)
+\method{fixef}{bayesgpu_fit}(object, summary = NULL, robust = FALSE, probs = NULL, pars = NULL, ...)
 
-\method{ranef}{bayesgpu_fit}(object, condVar = FALSE, ...)
+\method{ranef}{bayesgpu_fit}(
+  object,
+  condVar = FALSE,
+  ...,
+  summary = NULL,
+  robust = FALSE,
+  probs = NULL,
+  pars = NULL,
+  groups = NULL
+)
 
-\method{VarCorr}{bayesgpu_fit}(x, sigma = 1, ...)
+\method{VarCorr}{bayesgpu_fit}(x, sigma = 1, ..., summary = NULL, robust = FALSE, probs = NULL)
 
 ngrps(object, ...)
 
@@ -22,10 +31,25 @@ ngrps(object, ...)
 \arguments{
 \item{object, x}{A \link{bayesgpu_fit}. All but \code{fixef()} need group-level terms.}
 
+\item{summary}{\code{TRUE} for brms's tables, with \code{Estimate}, \code{Est.Error} and
+quantiles, or \code{FALSE} for the draws. \code{NULL} gives lme4's forms, unless
+there are \code{probs}.}
+
+\item{robust}{If \code{TRUE}, medians and median absolute deviations in place of
+means and sds.}
+
+\item{probs}{The tables' quantiles, by default 0.025 and 0.975.}
+
+\item{pars}{The names of coefficients, or of effects, to keep.}
+
+\item{...}{Must be empty: an unknown argument is an error.}
+
 \item{condVar}{If \code{TRUE}, each data frame has the attribute \code{postVar}: the
 posterior covariance of each level's effects.}
 
-\item{sigma, ...}{Not used.}
+\item{groups}{The names of grouping factors to keep.}
+
+\item{sigma}{Must be 1: the sds are on their own scale already.}
 }
 \value{
 \itemize{
@@ -38,15 +62,22 @@ it is made from them. The list's attribute \code{sc} is the mean of \code{sigma}
 there is one. It prints as a table, and \code{as.data.frame()} takes it.
 \item \code{ngrps()}: each grouping factor's number of levels.
 }
+
+With \code{summary = TRUE}, \code{fixef()} is a matrix of coefficients and figures.
+\code{ranef()} has an array of levels, figures and effects for each factor.
+\code{VarCorr()} has a list for each, with \code{sd} and, for several effects, \code{cor}
+and \code{cov}; \code{residual__} has \code{sigma}. With \code{summary = FALSE} the draws take
+the place of the figures, and are the first dimension.
 }
 \description{
-Posterior means in the forms that lme4 uses. \link[=bayesgpu_fit]{summary()} has
-the intervals, and \code{as.matrix()} the draws.
+Posterior means in the forms that lme4 uses or, with \code{summary}, tables or
+draws in those that brms uses.
 }
 \examples{
 model <- weight ~ Time + (1 | Chick)
 fit <- fit_glm_gpu(model, ChickWeight, chains = 2, device = "cpu")
 fixef(fit)
+fixef(fit, summary = TRUE)
 VarCorr(fit)
 head(ranef(fit)$Chick)
 }

@@ -13,24 +13,32 @@
 \usage{
 \method{terms}{bayesgpu_fit}(x, ...)
 
-\method{formula}{bayesgpu_fit}(x, ...)
+\method{formula}{bayesgpu_fit}(x, ..., fixed.only = FALSE, env = NULL)
 
 \method{family}{bayesgpu_fit}(object, ...)
 
-\method{model.frame}{bayesgpu_fit}(formula, ...)
+\method{model.frame}{bayesgpu_fit}(formula, data = NULL, ...)
 
-\method{model.matrix}{bayesgpu_fit}(object, ...)
+\method{model.matrix}{bayesgpu_fit}(object, data = NULL, ...)
 
-\method{sigma}{bayesgpu_fit}(object, ...)
+\method{sigma}{bayesgpu_fit}(object, use.fallback = TRUE, ...)
 
 \method{update}{bayesgpu_fit}(object, formula., ...)
 }
 \arguments{
 \item{...}{For \code{update()}, named arguments of the fitting function, to
 replace the fit's. \code{init} and \code{trace} are not taken over. The device is the
-fit's, if this machine has it. The others do not use it.}
+fit's, if this machine has it. The others refuse it.}
+
+\item{fixed.only}{If \code{TRUE}, leave out the group-level terms.}
+
+\item{env, use.fallback}{R's own functions pass these. They are for objects
+that have no formula or number of rows, and change nothing here.}
 
 \item{object, x, formula}{A \link{bayesgpu_fit}.}
+
+\item{data}{Other rows, read as \code{newdata} is by
+\link[=predict.bayesgpu_fit]{predict()}.}
 
 \item{formula.}{Changes to the formula, such as \code{. ~ . + age}.}
 }

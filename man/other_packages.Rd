@@ -2,9 +2,9 @@
 % Please edit documentation in R/emmeans.R
 \name{other_packages}
 \alias{other_packages}
-\title{Fits in emmeans and marginaleffects}
+\title{Fits in emmeans, marginaleffects and modelsummary}
 \description{
-Both packages take a fit that has a formula, and summarise its draws. For
+The first two take a fit that has a formula, and summarise its draws. For
 that, emmeans needs the coda package, and marginaleffects needs collapse.
 }
 \section{emmeans}{
@@ -21,7 +21,15 @@ probability, and the outcome is a factor of the grid. A fit with
 \code{type} is as in \link[=predict.bayesgpu_fit]{predict()}. marginaleffects holds
 every draw of every row, so on large data use \code{\link[=average_effect]{average_effect()}}, or give it
 \code{ndraws}, which it passes on with a warning. Its version 1.0.0 expects R 4.4
-or later.
+or later. \code{re.form} or \code{re_formula}, and \code{allow_new_levels}, get the same
+warning and are used.
+}
+
+\section{modelsummary}{
+
+Its tables come from \link[=tidy.bayesgpu_fit]{tidy()}, whose arguments it passes
+on. Its \code{exponentiate} leaves sds, correlations and auxiliary parameters as
+they are.
 }
 
 \examples{

@@ -8,15 +8,15 @@
 \alias{neff_ratio.bayesgpu_fit}
 \title{Plot the draws}
 \usage{
-\method{plot}{bayesgpu_fit}(x, type = "intervals", pars = NULL, ...)
+\method{plot}{bayesgpu_fit}(x, type = "intervals", pars = NULL, ..., regex_pars = NULL)
 
 nuts_params.bayesgpu_fit(object, pars = NULL, ...)
 
 log_posterior.bayesgpu_fit(object, ...)
 
-\method{rhat}{bayesgpu_fit}(object, pars = NULL, ...)
+\method{rhat}{bayesgpu_fit}(object, pars = NULL, regex_pars = NULL, ...)
 
-neff_ratio.bayesgpu_fit(object, pars = NULL, ...)
+neff_ratio.bayesgpu_fit(object, pars = NULL, regex_pars = NULL, ...)
 }
 \arguments{
 \item{x, object}{A \link{bayesgpu_fit}.}
@@ -27,7 +27,9 @@ neff_ratio.bayesgpu_fit(object, pars = NULL, ...)
 \item{pars}{The variables to show. By default, the first 30 for intervals and
 the first 12 otherwise. For \code{nuts_params()}, the sampler's variables.}
 
-\item{...}{Passed to bayesplot, such as \code{regex_pars}.}
+\item{...}{For \code{plot()}, arguments of bayesplot's function, such as \code{prob}.}
+
+\item{regex_pars}{Regular expressions for more variables.}
 }
 \value{
 A ggplot. The other two give bayesplot's data frames.

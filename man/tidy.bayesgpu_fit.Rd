@@ -6,9 +6,20 @@
 \alias{augment.bayesgpu_fit}
 \title{Tidy tables of a fit}
 \usage{
-\method{tidy}{bayesgpu_fit}(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...)
+\method{tidy}{bayesgpu_fit}(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  exponentiate = FALSE,
+  ...,
+  effects = NULL,
+  conf.method = "quantile",
+  robust = FALSE,
+  rhat = FALSE,
+  ess = FALSE
+)
 
-\method{glance}{bayesgpu_fit}(x, ...)
+\method{glance}{bayesgpu_fit}(x, ..., looic = FALSE)
 
 \method{augment}{bayesgpu_fit}(
   x,
@@ -22,16 +33,34 @@
 \arguments{
 \item{x}{A \link{bayesgpu_fit}.}
 
-\item{conf.int}{If \code{TRUE}, add the central posterior interval.}
+\item{conf.int}{If \code{TRUE}, add the posterior interval.}
 
 \item{conf.level}{The share of the draws that the interval holds.}
 
 \item{exponentiate}{If \code{TRUE}, report \code{exp()} of the coefficients' estimates
 and intervals, such as odds ratios. As in broom, \code{std.error} stays on the
-scale of the link. \code{sigma}, \code{phi} and the like stay as they are.}
+scale of the link. Each level's effects are exponentiated too. Sds,
+correlations, \code{sigma}, \code{phi} and the like stay as they are.}
 
 \item{...}{For \code{augment()}, as for \link[=predict.bayesgpu_fit]{predict()}. The
-others ignore it, as table makers pass their own arguments.}
+others refuse it, except from modelsummary, which passes its own arguments.}
+
+\item{effects}{Which variables to show, in broom.mixed's terms: any of
+\code{"fixed"} for coefficients and thresholds, \code{"ran_pars"} for the groups' sds
+and correlations and the residual sd beside them, \code{"ran_vals"} for each
+level's effects, and \code{"auxiliary"} for the family's and the horseshoe's
+parameters. \code{NULL} shows those of \code{coef()}, under their own names.}
+
+\item{conf.method}{\code{"quantile"} for the central interval, or \code{"HPDinterval"}
+for the shortest.}
+
+\item{robust}{If \code{TRUE}, the median and the median absolute deviation in
+place of the mean and the sd.}
+
+\item{rhat, ess}{If \code{TRUE}, add R-hat, or the bulk effective sample size.}
+
+\item{looic}{If \code{TRUE}, add \code{elpd_loo}, \code{p_loo} and \code{looic} from
+\link[=loo.bayesgpu_fit]{loo()}.}
 
 \item{data}{The fitted rows, to add the columns to. By default, those that
 the fit has kept.}
@@ -45,7 +74,9 @@ the fit has kept.}
 A tibble.
 \itemize{
 \item \code{tidy()}: each variable's \code{term}, posterior mean as \code{estimate}, sd as
-\code{std.error} and, if asked, \code{conf.low} and \code{conf.high}.
+\code{std.error} and, if asked, \code{conf.low} and \code{conf.high}. With \code{effects}, the
+columns \code{effect} and, where they apply, \code{group} and \code{level} come first, and
+group-level terms have broom.mixed's names, such as \code{sd__(Intercept)}.
 \item \code{glance()}: one row, with \code{algorithm}, \code{chains}, the number of draws as
 \code{pss}, \code{nobs}, \code{rhat.max}, \code{ess.min} and \code{divergences}.
 \item \code{augment()}: the rows, with the mean \code{.fitted}, the sd \code{.se.fit}, the
