@@ -1,6 +1,7 @@
 # The kinds of predictive check. Each returns `measure(y)`, which makes some
 # numbers of an outcome for all the units, and `draw(observed, simulated)`. It
-# may also return the `units` in another order.
+# may also return the `units` in another order, and the `ids` of the draws to
+# simulate under.
 
 checks <- function() {
   list(
@@ -76,13 +77,42 @@ interval_layers <- function() {
   )
 }
 
-calibration_check <- function(job, units, options) {
+# Each unit's probability of an event, averaged over these draws.
+unit_probabilities <- function(job, units, ids) {
   data <- replace(units$data, "weights", list(NULL))
-  fitted <- reduce_rows(with_draws(job, job$ids), data, "mean", "summary")[
-    1,
-    units$rows,
-    1
-  ]
+  reduce_rows(with_draws(job, ids), data, "mean", "summary")[1, units$rows, 1]
+}
+
+# Whether to bin and simulate under one draw. Outcomes are more extreme than
+# their fitted values if the prior shrinks, and less extreme than one draw's if
+# the prior is far too wide. Both biases go as coefficients / rows, against a
+# noise of 1 / sqrt(rows). A scale that is learned is not too wide.
+needs_one_draw <- function(job, units) {
+  model <- job$fit$model
+  if (model$prior_only) {
+    return(FALSE)
+  }
+  if ("hs" %in% model$roles) {
+    return(TRUE)
+  }
+  if (sum(model$roles == "beta")^2 <= length(units$rows)) {
+    return("r" %in% model$roles)
+  }
+  # The log likelihood's slope as all the log odds are stretched. For a logit it
+  # reflects the prior, and not the misfit that the check looks for.
+  bias <- function(ids) {
+    p <- unit_probabilities(job, units, ids)
+    odds <- stats::qlogis(pmin(pmax(p, 1e-12), 1 - 1e-12))
+    sum((units$y - units$trials * p) * (odds - mean(odds)))
+  }
+  singly <- vapply(spaced_draws(draw_count(job$fit), 10), bias, 0)
+  isTRUE(abs(mean(singly)) < abs(bias(job$ids)))
+}
+
+calibration_check <- function(job, units, options) {
+  one_draw <- needs_one_draw(job, units)
+  ids <- if (one_draw) job$seed %% draw_count(job$fit) + 1 else job$ids
+  fitted <- unit_probabilities(job, units, ids)
   groups <- unit_groups(units)
   count <- min(10, max(length(fitted) %/% (10 * nlevels(groups)), 2))
   bins <- stats::ave(fitted, groups, FUN = function(p) {
@@ -103,14 +133,20 @@ calibration_check <- function(job, units, options) {
     group = groups[order][ends],
     x = totals(units$trials * fitted[order]) / trials
   )
+  label <- if (one_draw) {
+    "Probability under one posterior draw"
+  } else {
+    "Fitted probability"
+  }
   list(
     units = units,
+    ids = rep_len(ids, length(job$ids)),
     measure = \(y) totals(y) / trials,
     draw = function(observed, simulated) {
       draw_intervals(table, observed, simulated, options$probs) +
         ggplot2::geom_abline(colour = "grey70", linetype = "dashed") +
         interval_layers() +
-        ggplot2::labs(x = "Fitted probability", y = "Share of events")
+        ggplot2::labs(x = label, y = "Share of events")
     }
   )
 }

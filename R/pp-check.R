@@ -9,11 +9,25 @@
 #' A row is simulated as many times as its weight says. If the weights are not
 #' whole numbers, or add over 10 million rows, each row counts once.
 #'
+#' @section Calibration:
+#' A row's fitted probability leans towards its own outcome, most of all where
+#' many effects are shrunk. Rows that are sorted by it then have more extreme
+#' outcomes than the simulations do, even if the model is right. So with
+#' group-level terms or a horseshoe, the rows are both sorted and simulated
+#' under one posterior draw, which `seed` chooses. If the model and its priors
+#' are right, the outcome has the same distribution given that draw as the
+#' simulations have, so each interval holds its point with probability `prob`.
+#'
+#' With more coefficients than the square root of the number of rows, one draw
+#' is used if their prior shrinks them enough to need it. Under a much wider
+#' prior it is the single draws that are too extreme. The axis says which was
+#' used.
+#'
 #' @param object A [bayesgpu_fit]. With `prior_only = TRUE`, this checks the
 #'   priors.
 #' @param type What to show, by default the first that suits the family:
 #'   * `"calibration"`, for a binomial fit: the share of events in up to ten
-#'     groups of rows, against their fitted probability.
+#'     groups of rows, against their fitted probability. See below.
 #'   * `"rootogram"`, for counts: how often each occurs, on a square-root scale.
 #'   * `"bars"`, for levels: how often each occurs.
 #'   * `"density"`: the outcome's density.
@@ -23,7 +37,8 @@
 #'   Any other name, such as `"ecdf_overlay"`, calls that `ppc_*()` function of
 #'   bayesplot, which takes all the simulations at once. Its `x` may name a
 #'   column. The `loo_*` plots are not offered.
-#' @param ... `device` and `threads`, or arguments for bayesplot's function.
+#' @param ... `device`, `threads` and `re.form`, or arguments for bayesplot's
+#'   function.
 #' @param group The names of columns of the data, or a value for each fitted
 #'   row. Each group gets a panel.
 #' @param stat A function that makes one number of the outcome, or its name.
@@ -50,28 +65,24 @@ pp_check.bayesgpu_fit <- function(
   fit <- check_fit(object)
   type <- check_check_type(type %||% default_check(fit, stat), fit)
   own <- type %in% names(checks())
-  dots <- list(...)
+  dots <- with_own_names(list(...), "re.form")
   ours <- own | argument_names(dots) %in% c(place_arguments, "re.form")
   job <- new_job(fit, ndraws, dots[ours], names(formals()), "re.form")
-  usual <- if (!own || type == "density") {
-    50
-  } else if (fit$info$rows > 1e5) {
-    100
-  } else {
-    200
-  }
-  job$ids <- spaced_draws(draw_count(fit), ndraws %||% min(usual, job$count))
+  count <- ndraws %||% min(usual_simulations(fit, type), job$count)
+  job$ids <- spaced_draws(draw_count(fit), count)
   job$seed <- check_seed(seed)
+  given <- list(stat = stat, prob = if (!missing(prob)) prob)
   source <- read_source(fit)
   groups <- if (!is.null(group)) source_groups(source, group, "group")
   units <- check_units(job, source, groups)
   if (!own) {
-    extra <- c(dots[!ours], list(group = units$groups, stat = stat))
+    extra <- c(dots[!ours], list(group = units$groups), given)
     if (!is.null(extra[["x"]])) {
       extra$x <- row_variable(source, extra[["x"]])[units$rows]
     }
     return(bayesplot_check(job, units, type, Filter(Negate(is.null), extra)))
   }
+  check_options_used(given, type)
   label <- if (is.function(stat)) {
     model_name(substitute(stat)) %||% "statistic"
   } else {
@@ -83,6 +94,7 @@ pp_check.bayesgpu_fit <- function(
     probs = central_probs(prob, "prob")
   )
   check <- checks()[[type]](job, units, options)
+  job$ids <- check$ids %||% job$ids
   simulated <- measure_simulations(job, check$units %||% units, check$measure)
   check$draw(check$measure((check$units %||% units)$y), simulated) +
     (if (!is.null(groups)) {
@@ -95,6 +107,19 @@ pp_check.bayesgpu_fit <- function(
 }
 
 # nolint end
+
+usual_simulations <- function(fit, type) {
+  if (!type %in% names(checks()) || type == "density") {
+    return(50)
+  }
+  if (fit$info$rows > 1e5) 100 else 200
+}
+
+check_options_used <- function(given, type) {
+  used <- switch(type, stat = "stat", density = NULL, "prob")
+  unused <- given[setdiff(names(given), used)]
+  refuse_unused(unused, sprintf('a "%s" check', type))
+}
 
 default_check <- function(fit, stat) {
   family <- fit$model$family
@@ -218,6 +243,12 @@ bayesplot_check <- function(job, units, type, arguments) {
     type <- paste0(type, "_grouped")
   }
   draw <- getExportedValue("bayesplot", paste0("ppc_", type))
+  check_plot_arguments(
+    arguments,
+    draw,
+    # These pass their other arguments on to it.
+    if (startsWith(type, "km_overlay")) bayesplot::ppc_ecdf_overlay
+  )
   simulated <- simulate_units(job, units, job$ids, job$seed)
   do.call(function(...) draw(units$y, simulated, ...), arguments)
 }

@@ -22,7 +22,7 @@ priors.}
 \item{type}{What to show, by default the first that suits the family:
 \itemize{
 \item \code{"calibration"}, for a binomial fit: the share of events in up to ten
-groups of rows, against their fitted probability.
+groups of rows, against their fitted probability. See below.
 \item \code{"rootogram"}, for counts: how often each occurs, on a square-root scale.
 \item \code{"bars"}, for levels: how often each occurs.
 \item \code{"density"}: the outcome's density.
@@ -34,7 +34,8 @@ Any other name, such as \code{"ecdf_overlay"}, calls that \verb{ppc_*()} functio
 bayesplot, which takes all the simulations at once. Its \code{x} may name a
 column. The \verb{loo_*} plots are not offered.}
 
-\item{...}{\code{device} and \code{threads}, or arguments for bayesplot's function.}
+\item{...}{\code{device}, \code{threads} and \code{re.form}, or arguments for bayesplot's
+function.}
 
 \item{group}{The names of columns of the data, or a value for each fitted
 row. Each group gets a panel.}
@@ -60,6 +61,22 @@ made a few at a time, and only their statistics are kept.
 A row is simulated as many times as its weight says. If the weights are not
 whole numbers, or add over 10 million rows, each row counts once.
 }
+\section{Calibration}{
+
+A row's fitted probability leans towards its own outcome, most of all where
+many effects are shrunk. Rows that are sorted by it then have more extreme
+outcomes than the simulations do, even if the model is right. So with
+group-level terms or a horseshoe, the rows are both sorted and simulated
+under one posterior draw, which \code{seed} chooses. If the model and its priors
+are right, the outcome has the same distribution given that draw as the
+simulations have, so each interval holds its point with probability \code{prob}.
+
+With more coefficients than the square root of the number of rows, one draw
+is used if their prior shrinks them enough to need it. Under a much wider
+prior it is the single draws that are too extreme. The axis says which was
+used.
+}
+
 \examples{
 \dontshow{if (requireNamespace("bayesplot", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit <- fit_glm_gpu(breaks ~ tension, warpbreaks, poisson(), device = "cpu")
