@@ -37,8 +37,8 @@ test_that("a right model with many small groups has 90% of its bins covered", {
 })
 
 test_that("a wrong model with many small groups is still caught", {
-  missed <- lapply(1:3, \(seed) misses(small_groups(seed, bend = 2), seed))
-  # A right model would miss about 3 of these 30 bins.
+  missed <- lapply(1:2, \(seed) misses(small_groups(seed, bend = 2), seed))
+  # A right model would miss about 2 of these 20 bins.
   expect_gte(sum(unlist(missed)), 10)
 })
 

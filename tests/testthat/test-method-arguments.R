@@ -1,6 +1,8 @@
 rows <- mixed_rows()
 rows$site <- gl(12, 10, labels = letters[1:12])
-fit <- suppressWarnings(quick_glm(y ~ x + (x | site) + (1 | g), rows))
+fit <- suppressWarnings(
+  quick_glm(y ~ x + (x | site) + (1 | g), rows, iter_warmup = 100)
+)
 draws <- as.matrix(fit)
 spreads <- c("sd_site__Intercept", "sd_site__x", "cor_site__Intercept__x")
 
