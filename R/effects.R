@@ -70,12 +70,8 @@ average_effect <- function(
     at <- \(i) average_at(rep(values[i], source$count))
     first <- at(1)
     effects <- do.call(cbind, lapply(seq_along(values)[-1], \(i) at(i) - first))
-    names <- sprintf(
-      "%s: %s - %s",
-      target$name,
-      as.character(values[-1]),
-      as.character(values[1])
-    )
+    labels <- with_decimal_point(as.character(values))
+    names <- sprintf("%s: %s - %s", target$name, labels[-1], labels[1])
   }
   warn_impossible_means(effects)
   as_effect_draws(effects, names, levels(groups), job)

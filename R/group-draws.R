@@ -30,7 +30,7 @@ variation_draws <- function(fit, grouping) {
     c(dim(sds), length(effects)),
     list(NULL, effects, effects)
   )
-  for (term in term_effects(grouping)) {
+  for (term in correlated_effects(grouping)) {
     pairs <- effect_pairs(term)
     draws <- named_draws(fit, cor_names(grouping, term))
     for (i in seq_len(nrow(pairs))) {
@@ -95,7 +95,7 @@ in_brms_form <- function(draws, form) {
     return(draws)
   }
   others <- seq_along(dim(draws))[-1]
-  names <- c("Estimate", "Est.Error", sprintf("Q%.15g", 100 * form$probs))
+  names <- c("Estimate", "Est.Error", percent_text(form$probs, "Q%.15g"))
   figures <- apply(draws, others, function(x) {
     c(centre_and_spread(x, form$robust), stats::quantile(x, form$probs))
   })

@@ -58,9 +58,10 @@ prior_horseshoe <- function(
 
 is_horseshoe <- function(prior) identical(prior$distribution, "horseshoe")
 
-format_horseshoe <- function(prior) {
+format_horseshoe <- function(prior, digits) {
   shown <- unlist(prior[intersect(c("nonzero", "slab_scale"), names(prior))])
-  sprintf("horseshoe(%s)", toString(paste(names(shown), "=", signif(shown, 3))))
+  shown <- paste(names(shown), "=", signif(shown, digits))
+  sprintf("horseshoe(%s)", toString(shown))
 }
 
 # Adds its `global_scale`, which is over sigma where there is one.

@@ -67,7 +67,11 @@ draws_of <- function(fit, positions) {
   draws
 }
 
-figure_names <- function(probs) c("mean", "sd", sprintf("q%.15g", 100 * probs))
+percent_text <- function(probs, format = "%.15g%%") {
+  with_decimal_point(sprintf(format, 100 * probs))
+}
+
+figure_names <- function(probs) c("mean", "sd", percent_text(probs, "q%.15g"))
 
 summarise_variables <- function(fit, positions, probs) {
   draws <- draws_of(fit, positions)
@@ -226,7 +230,9 @@ confint.bayesgpu_fit <- function(object, parm = NULL, level = 0.95, ...) {
   fit <- check_fit(object)
   probs <- central_probs(level, "level")
   labels <- paste(
-    format(100 * probs, trim = TRUE, scientific = FALSE, digits = 3),
+    with_decimal_point(
+      format(100 * probs, trim = TRUE, scientific = FALSE, digits = 3)
+    ),
     "%"
   )
   interval_ends(fit, variable_places(fit, parm, "parm"), probs, labels)
@@ -248,7 +254,7 @@ posterior_interval.bayesgpu_fit <- function(
     fit,
     chosen_places(fit, pars, regex_pars),
     probs,
-    paste0(100 * probs, "%")
+    percent_text(probs)
   )
 }
 

@@ -162,6 +162,7 @@ check_check_type <- function(type, fit) {
 
 row_variable <- function(source, x) {
   if (is_string(x)) {
+    check_saved_columns(x, source$unsaved, "Give `x` a value for each row.")
     x <- source$columns[[check_choice(x, "x", names(source$columns))]]
   }
   row_values(x, "`x`", source$count, "the fit")

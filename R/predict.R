@@ -95,7 +95,7 @@ predictive_interval.bayesgpu_fit <- function(
     summarise_rows(job, newdata, "outcome", probs, seed)[-(1:2)],
     rownames.force = TRUE
   )
-  `colnames<-`(ends, paste0(100 * probs, "%"))
+  `colnames<-`(ends, percent_text(probs))
 }
 
 refuse_levels <- function(fit, what, remedy = NULL) {

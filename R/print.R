@@ -9,14 +9,14 @@ print.bayesgpu_fit <- function(x, max_rows = 25, ..., digits = NULL) {
   }
   shown <- shown_variables(fit, max_rows)
   hidden <- length(fit$model$variables) - length(shown)
-  writeLines(c(
+  writeLines(with_decimal_point(c(
     header_lines(fit),
     "",
     table_lines(summarise_variables(fit, shown, c(0.025, 0.975)), digits),
     if (hidden > 0) paste("... and", count_text(hidden), "more in summary()"),
     "",
     verdict(fit)
-  ))
+  )))
   invisible(x)
 }
 

@@ -117,12 +117,14 @@ as_prior <- function(distribution, numbers, autoscale = FALSE) {
 prior_numbers <- function(prior) prior[intersect(prior_fields, names(prior))]
 
 #' @export
-format.bayesgpu_prior <- function(x, ...) {
+format.bayesgpu_prior <- function(x, digits = 3, ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  digits <- check_whole(digits, "digits", 1, 22)
   if (is_horseshoe(x)) {
-    return(format_horseshoe(x))
+    return(with_decimal_point(format_horseshoe(x, digits)))
   }
   values_text <- function(values) {
-    text <- with_decimal_point(as.character(signif(values, 3)))
+    text <- with_decimal_point(as.character(signif(values, digits)))
     if (length(unique(text)) == 1) {
       text <- text[[1]]
     }
@@ -141,7 +143,7 @@ format.bayesgpu_prior <- function(x, ...) {
 
 #' @export
 print.bayesgpu_prior <- function(x, ...) {
-  writeLines(format(x))
+  writeLines(format(x, ...))
   invisible(x)
 }
 

@@ -114,6 +114,7 @@ sharded_data <- function(shards, load, cluster = NULL, as_is = NULL) {
 
 #' @export
 print.bayesgpu_shards <- function(x, ...) {
+  check_dots_empty(...length(), ...names(), "x")
   where <- if (is.null(x$cluster)) "read one at a time" else "on {k} worker{?s}"
   writeLines(compose(
     paste("{count_text(n)} {cli::qty(n)}shard{?s} of data,", where),

@@ -43,7 +43,7 @@ slope_reach <- function(job, source, target, counted) {
 target_terms <- function(fit, target) {
   if (is_formula_fit(fit)) {
     terms <- fit$recipe$expressions[entering_variables(fit$recipe)]
-    Filter(\(code) target$name %in% all.vars(code), terms)
+    Filter(\(code) target$name %in% variables_read(code), terms)
   }
 }
 

@@ -45,7 +45,7 @@ term_rows <- function(
 }
 
 spread_rows <- function(fit, grouping) {
-  terms <- term_effects(grouping)
+  terms <- correlated_effects(grouping)
   names <- c(
     sd_names(grouping, grouping$effects),
     unlist(lapply(terms, cor_names, grouping = grouping))

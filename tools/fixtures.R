@@ -2,15 +2,20 @@
 # Those of a released format must never be written again.
 library(bayesgpu)
 
+fixture <- function(kind) {
+  sprintf(
+    "tests/testthat/fixtures/%s-format-%d.rds",
+    kind,
+    bayesgpu:::fit_format
+  )
+}
+
 # A shard for each number of cylinders.
 by_cylinders <- str2lang(
   "sharded_data(split(mtcars, ~cyl), function(x) list(x['hp'], x$carb))"
 )
 
-path <- sprintf(
-  "tests/testthat/fixtures/fit-format-%d.rds",
-  bayesgpu:::fit_format
-)
+path <- fixture("fit")
 if (!file.exists(path)) {
   options <- list(chains = 2, iter_sampling = 20, seed = 1, device = "cpu")
   fit <- \(f, ...) suppressWarnings(do.call(f, c(list(...), options)))
@@ -45,8 +50,40 @@ if (!file.exists(path)) {
   )
 }
 
+# Fits whose rows or formulas are harder to keep, each with what it gave, and
+# the draws with which its chains went on.
+path <- fixture("formulas")
+if (!file.exists(path)) {
+  cars <- transform(mtcars, hp = replace(hp, 3, NA), make = rownames(mtcars))
+  shift <- 3
+  less <- function(x) x - shift
+  least <- 15
+  outside <- mtcars$gear
+  calls <- expression(
+    helper = fit_glm_gpu(mpg ~ less(wt) + hp, cars, subset = qsec > least),
+    ranks = fit_glm_gpu(mpg ~ rank(wt), cars, weights = outside + 0:1),
+    padded = fit_glm_gpu(mpg ~ hp, cars, na.action = na.exclude),
+    bare = fit_glm_gpu(mpg ~ less(wt) + factor(am), cars, keep_data = FALSE),
+    weightless = fit_glm_gpu_xy(cars["wt"], cars$mpg, weights = cars$am),
+    modes = fit_glm_gpu(I(mpg + 1e3 * (wt > 3.3)) ~ 1, cars, "student",
+      prior_intercept = prior_normal(0, 1e3)
+    )
+  )
+  options <- list(chains = 2, iter_sampling = 20, seed = 1, device = "cpu")
+  saved <- lapply(calls, function(call) {
+    fit <- suppressWarnings(eval(as.call(c(as.list(call), options))))
+    kept <- !is.null(fit$data)
+    list(
+      fit = fit,
+      predicted = predict(fit, if (!kept) mtcars),
+      longer = if (kept) suppressWarnings(extend_fit(fit, 3))$draws
+    )
+  })
+  saveRDS(saved, path, compress = "xz")
+}
+
 # The calls are kept as code, and the checkpoints as bytes that stop short.
-path <- "tests/testthat/fixtures/checkpoint-format-1.rds"
+path <- fixture("checkpoint")
 if (!file.exists(path)) {
   calls <- expression(
     fit_logit_gpu(mtcars["wt"], mtcars$am, algorithm = "nuts"),

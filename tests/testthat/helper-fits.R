@@ -75,12 +75,14 @@ test_back_ends <- function(description, code, which = names(back_ends)) {
   }
 }
 
-# Enough draws for an effective sample size near 10,000.
+# Enough draws for an effective sample size near 10,000, under fixed priors.
 long_fit <- function(
   x,
   y,
   back_end,
   ...,
+  prior = prior_normal(0, 1),
+  prior_intercept = prior_normal(0, 1),
   iter_sampling = 2500,
   algorithm = "nuts"
 ) {
@@ -88,6 +90,8 @@ long_fit <- function(
     x,
     y,
     ...,
+    prior = prior,
+    prior_intercept = prior_intercept,
     iter_sampling = iter_sampling,
     algorithm = algorithm,
     seed = 1,
@@ -140,3 +144,12 @@ local_state <- function(name, value, frame = parent.frame()) {
   assign(name, value, the)
   withr::defer(assign(name, original, the), frame)
 }
+
+# Until the test ends, fits of other data or priors share their random numbers,
+# so that their draws can be compared one by one.
+local_shared_key <- function(frame = parent.frame()) {
+  local_replacement("random_key", \(model, settings, hash) settings$seed, frame)
+}
+
+# As after `saveRDS()` and `readRDS()`.
+reopened <- function(fit) unserialize(serialize(fit, NULL))

@@ -1,6 +1,6 @@
 # Multilevel and horseshoe models, in plain R. bench/ uses these too.
 
-# The sds, then the correlations row by row, from rstanarm's default prior.
+# The sds, then the correlations row by row, from `prior_decov()`.
 default_covariance <- function(width) {
   shares <- stats::rexp(width)
   sds <- stats::rexp(1) * sqrt(width * shares / sum(shares))
@@ -40,7 +40,7 @@ weighed_posterior <- function(x, y, draw, count, draws = 20000) {
 
 # Calibration of `y ~ x + (x | a) + (1 | b)`, with uneven levels. Returns
 # a p-value for each of the main variables, two effects and the log likelihood.
-group_calibration <- function(family, runs, ..., prior_group = NULL) {
+group_calibration <- function(family, runs, ..., prior_group = prior_decov()) {
   rows <- data.frame(
     a = rep(1:5, c(1, 2, 3, 10, 24)),
     b = rep_len(1:4, 40),
@@ -164,6 +164,7 @@ horseshoe_calibration <- function(runs, ...) {
         x,
         y,
         prior = prior_horseshoe(2, slab_scale = 2, autoscale = FALSE),
+        prior_intercept = prior_normal(),
         iter_warmup = 150,
         thin = 8,
         seed = run,

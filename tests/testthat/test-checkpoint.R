@@ -142,8 +142,10 @@ test_that("a path that holds something else is refused", {
   }
   unlink(path)
   small(checkpoint = path)
-  writeBin(replace(bytes_of(path), 17, as.raw(2)), path)
+  writeBin(replace(bytes_of(path), 17, as.raw(3)), path)
   expect_refused(small(checkpoint = path), path, "a newer bayesgpu")
+  writeBin(replace(bytes_of(path), 17, as.raw(1)), path)
+  expect_refused(small(checkpoint = path), path, "damaged from the start")
   expect_input_error(small(checkpoint = tempdir()), "cannot be written")
   expect_input_error(small(checkpoint = TRUE), "a file's path")
   expect_input_error(small(checkpoint = path, trace = path), "different files")
@@ -310,3 +312,27 @@ for (device in c("cpu", "opencl")) {
     expect_true(any(runs$done > 0 & runs$done < 1, na.rm = TRUE))
   })
 }
+
+test_that("a checkpoint that is deleted in mid-run is written again", {
+  skip_on_os("windows")
+  path <- withr::local_tempfile()
+  fit <- \() small(algorithm = "nuts", checkpoint = path, checkpoint_every = 0)
+  whole <- local({
+    local_replacement("progress_bar", \(...) \(...) unlink(path))
+    fit()
+  })
+  again <- fit()
+  expect_identical(
+    fit_info(again)$resumed_at,
+    fit_info(whole)$iter_warmup + fit_info(whole)$iter_sampling
+  )
+  expect_same_draws(again, whole)
+
+  # What has taken its place is left alone.
+  unlink(path)
+  local_replacement("progress_bar", function(...) {
+    \(...) if (unlink(path) == 0) writeLines("notes", path)
+  })
+  expect_warning(fit(), "could not always be saved")
+  expect_identical(readLines(path), "notes")
+})

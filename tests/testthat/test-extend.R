@@ -125,8 +125,37 @@ for (algorithm in c("nuts", "independence")) {
   })
 }
 
+stop_in_sampling <- function(...) {
+  stop_when(\(done, warmup) done > warmup + 50)
+  expect_error(
+    quick_fit(data$x, data$y, ..., iter_sampling = 1e6, algorithm = "nuts"),
+    "stopped"
+  )
+}
+
+test_that("a call that is refused does not lose a stopped run's draws", {
+  stop_in_sampling()
+  part <- suppressWarnings(interrupted_fit())
+  expect_input_error(quick_fit(data$x, data$y, iters = 5), "iter_sampling")
+  expect_input_error(quick_fit(data$x, data$y[-1]), "must match")
+  expect_input_error(quick_glm(mpg ~ wtt, mtcars), "wtt")
+  expect_error(quick_fit(data$x, data$y, device = 99), class = "bayesgpu_error")
+  expect_same_draws(suppressWarnings(interrupted_fit()), part)
+})
+
+test_that("a stopped run's draws are compared with the host", {
+  skip_without_opencl()
+  stop_in_sampling(device = "opencl", precision = "double")
+  expect_gt(nrow(suppressWarnings(interrupted_fit())$draws), 50)
+  # The host now has other outcomes than the device had.
+  stop_in_sampling(device = "opencl", precision = "double")
+  stopped <- the$interrupted$run
+  stopped$data$response <- 1 - stopped$data$response
+  expect_error(interrupted_fit(), "no draws to trust")
+})
+
 test_that("a run that was stopped in warm-up has no draws to give", {
-  local_state("interrupted", list(result = "of an earlier model"))
+  stop_in_sampling()
   stop_when(\(...) TRUE)
   expect_error(quick_fit(data$x, data$y, algorithm = "nuts"), "stopped")
   expect_input_error(interrupted_fit(), "no such draws")

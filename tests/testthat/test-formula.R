@@ -76,6 +76,9 @@ test_that("the three fitting functions give one answer", {
     fit(..., prior = unit, prior_intercept = unit, center = FALSE)
   }
   logit <- quick_fit(survey[c("x", "z")], survey$flag)
+  expect_same_draws(quick_glm(flag ~ x + z, survey, binomial), logit)
+  expect_same_draws(quick_xy(survey[c("x", "z")], survey$flag, binomial), logit)
+  logit <- same(quick_fit, survey[c("x", "z")], survey$flag)
   expect_same_draws(same(quick_glm, flag ~ x + z, survey, binomial), logit)
   expect_same_draws(
     same(quick_xy, survey[c("x", "z")], survey$flag, "binomial"),

@@ -75,7 +75,11 @@ test_that("names stay text in messages", {
     name,
     fixed = TRUE
   )
-  expect_warning(quick_fit(x * 1e-9, y), name, fixed = TRUE)
+  expect_warning(
+    quick_fit(x * 1e-9, y, prior = prior_normal()),
+    name,
+    fixed = TRUE
+  )
   x[3, 1] <- NA
   expect_input_error(quick_fit(x, y), name)
 })
@@ -144,6 +148,8 @@ test_that("other faults of X are named", {
 
 test_that("rescaling columns and their priors rescales the draws", {
   withr::local_seed(1)
+  local_shared_key()
+  clean <- quick_fit(x, y, prior = prior_normal())
   for (i in 1:10) {
     # Powers of two change no rounding, so the draws must agree exactly.
     scale <- 2^sample(-300:300, 2)
@@ -171,7 +177,7 @@ test_that("a class's own value and missingness count, not its storage", {
 test_that("a wild value that agrees with the other rows changes nothing", {
   data <- simulate_logit(500)
   plain <- summary(long_fit(data$x, data$y, back_ends$native))
-  for (value in c(1e5, 999999999, 1e12)) {
+  for (value in c(1e5, 999999999, 1e12, 1e20)) {
     wild <- long_fit(rbind(data$x, c(value, 0)), c(data$y, 1), back_ends$native)
     expect_posterior(wild, plain$mean, plain$sd, 5000)
     expect_lt(fit_info(wild)$passes, 30000)

@@ -158,6 +158,7 @@ test_that("counts may be a table, and their reading is shown", {
 })
 
 test_that("weights that add up to 1 warn, and rounding does not move the fit", {
+  local_shared_key()
   fit <- function(total) {
     prior <- prior_normal(0, 2.5, autoscale = TRUE)
     weights <- rep(total / 60, 60)

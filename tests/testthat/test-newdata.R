@@ -198,7 +198,7 @@ test_that("changing a data.table in place leaves the fit alone", {
 
 test_that("a term that reads other rows is found though most rows hide it", {
   rescale <- function(x) (x - min(x)) / diff(range(x))
-  for (formula in c(mpg ~ as.numeric(factor(cyl)), mpg ~ rescale(gear))) {
+  for (formula in c(mpg ~ I(duplicated(cyl)), mpg ~ rescale(gear))) {
     fit <- quick_glm(formula, mtcars)
     expect_input_error(predict(fit, mtcars[5, ]), "depends on other rows")
   }

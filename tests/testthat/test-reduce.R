@@ -74,6 +74,8 @@ test_that("collapsing changes neither the default priors nor the user's data", {
   before <- y + 0
   fit <- quick_xy(x, y, binomial)
   expect_identical(fit_info(fit)$stored_rows, 2L)
-  expect_equal(prior_summary(fit)$scale[[2]], 2.5 / sd(x))
+  expect_identical(prior_summary(fit)$scale[[2]], 2.5)
+  linear <- prior_summary(quick_xy(x, y))
+  expect_identical(linear$scale[[2]], signif(2.5 * sd(y) / sd(x), 3))
   expect_identical(y, before)
 })

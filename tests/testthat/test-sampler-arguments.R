@@ -180,7 +180,12 @@ test_that("a start with no density is an error that names the chain", {
 
 test_that("priors take a value for each coefficient, by position or by name", {
   x <- `colnames<-`(data$x, c("a", "b"))
-  fit <- function(...) quick_fit(x, data$y, prior = prior_normal(...))
+  fit <- function(...) {
+    suppressWarnings(
+      quick_fit(x, data$y, prior = prior_normal(...)),
+      classes = "bayesgpu_prior_warning"
+    )
+  }
   by_position <- fit(c(5, 0), c(0.001, 1))
   expect_equal(coef(by_position)[["beta[a]"]], 5, tolerance = 0.001)
   expect_same_draws(fit(c(b = 0, a = 5), c(b = 1, a = 0.001)), by_position)
