@@ -25,10 +25,10 @@
 #' first.
 #'
 #' @section Group-level terms:
-#' They are written as in lme4: `(1 | g)`, `(x | g)`, `(x || g)`, `(1 | a / b)`
-#' and `(1 | a) + (1 | b)`. Every family but the categorical takes them. A
-#' grouping factor may have 20 effects for each level, and the model 10 million
-#' in all.
+#' They are written as in lme4: `(1 | g)`, `(x | g)`, `(x || g)`, `diag(x | g)`,
+#' `(1 | a / b)` and `(1 | a) + (1 | b)`. Other covariance structures, such as
+#' `ar1()`, are refused. Every family but the categorical takes them. A grouping
+#' factor may have 20 effects for each level, and the model 10 million in all.
 #'
 #' The variables are named as in brms: `sd_g__Intercept`,
 #' `cor_g__Intercept__x`, and `r_g[level,Intercept]`. NUTS runs, in coordinates
@@ -36,29 +36,14 @@
 #' `init` sets only the other variables. See [group_parts] and
 #' `vignette("multilevel")`.
 #'
-#' @section Default priors:
-#' These are rstanarm's. `s` is `sd(y)` for the gaussian family, and 1 for
-#' others. Under the probit link, the normals are 1.596 times wider.
-#'
-#' | Parameter | Prior |
-#' | --- | --- |
-#' | A coefficient | `normal(0, 2.5 * s / sd(x))` |
-#' | The centred intercept, or a threshold | `normal(0, 2.5 * s)` |
-#' | That of a linear model | `normal(mean(y), 2.5 * s)` |
-#' | `sigma`, `phi`, `shape`, `lambda` | `exponential(1 / s)` |
-#' | `nu` | `gamma(2, 0.1)` |
-#' | A group's sd | `exponential(1)` times `sigma`, or else times `s` |
-#' | A group's correlations | LKJ(1), which is uniform |
-#'
-#' With several correlated effects, the default is the prior of their sds' root
-#' mean square, and the variances' shares of their sum are uniform.
-#'
+#' @inheritSection fit_logit_gpu Default priors
 #' @inheritSection fit_logit_gpu Algorithms
 #' @inheritSection fit_logit_gpu Limits
 #' @inheritSection fit_logit_gpu Conditions
 #' @inheritParams fit_logit_gpu
 #' @param formula,data,subset,na.action,contrasts As in [glm()]. Text is read as
-#'   categories, unless it looks like numbers.
+#'   categories, unless it looks like numbers. SPSS's declared missing values
+#'   are `NA`.
 #' @param y The outcome.
 #' @param family A family object, a function that returns one, or a name.
 #'   rstanarm's and brms's objects work too.
@@ -80,9 +65,10 @@
 #' @param prior_aux The prior on the family's first auxiliary parameter, or a
 #'   list of priors named by parameter.
 #' @param prior_group The prior on each sd of the group-level terms, cut off at
-#'   zero. `NULL` means the default.
-#' @param center If `TRUE`, `prior_intercept` applies where the predictors are
-#'   at their means. Intercepts and thresholds are always reported at `X = 0`.
+#'   zero; or [prior_decov()]. `NULL` means the default.
+#' @param center If `TRUE`, a `prior_intercept` that you give applies where the
+#'   predictors are at their means, as the default always does. Intercepts and
+#'   thresholds are always reported at `X = 0`.
 #'
 #' @return A [bayesgpu_fit]. Its coefficients are `(Intercept)` and the columns
 #'   of the model matrix, by name. Columns without distinct names are `beta[1]`,

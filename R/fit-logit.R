@@ -19,21 +19,25 @@
 #' @param weights Frequencies: each multiplies its row's log likelihood. A row
 #'   of weight zero is left out. With proportions in `y`, they are the trials.
 #' @param prior,prior_intercept The priors on `beta` and `alpha`; see [priors].
-#'   The default suits predictors of about unit scale.
-#' @param center If `TRUE`, `prior_intercept` applies to the log odds at the
-#'   predictors' means. `alpha` is always reported at `X = 0`.
+#'   `NULL` means the default.
+#' @param center If `TRUE`, a `prior_intercept` that you give applies to the log
+#'   odds at the predictors' means, as the default always does. `alpha` is
+#'   always reported at `X = 0`.
 #' @param prior_only If `TRUE`, draw from the priors. The data only sets their
 #'   scales, and the CPU does the work.
-#' @param keep_data If `FALSE`, the fit does not hold the data. It is small, and
-#'   still predicts on `newdata`.
+#' @param keep_data What a saved fit holds of the data. `TRUE`: the rows and
+#'   columns that the model used. `"all"`: every row and column. `FALSE`: no
+#'   row, so the fit is small, and predicts only on `newdata`. With `TRUE`, the
+#'   other rows and columns stay at hand in the process that made the fit.
 #' @param iter_sampling Iterations of each chain after warm-up.
 #' @param iter_warmup Warm-up iterations. For NUTS, `NULL` takes 100, 300 or
 #'   1,000, by how far the posterior is from Gaussian. For the independence
 #'   sampler it takes 10.
 #' @param thin Keep one draw in this many.
 #' @param seed A whole number from 0 up. `NULL` takes one from R's generator, so
-#'   that [set.seed()] works. The same seed gives the same draws on the same
-#'   device, whatever `threads` is.
+#'   that [set.seed()] works. The same seed, data and model give the same draws
+#'   on the same device, whatever `threads` is. With other data or another
+#'   model, the same seed gives independent random numbers.
 #' @param init Where the chains start. `NULL` starts them at or around the
 #'   posterior's mode, which is quickest. As in cmdstanr, a number `r` means
 #'   uniform between `-r` and `r`; or give a list with a `list(alpha =, beta =)`
@@ -88,6 +92,29 @@
 #' @return A [bayesgpu_fit]. Its variables are `alpha` and `beta[1]`, `beta[2]`,
 #'   and so on, or `beta[age]` if the columns of `X` have distinct names.
 #'
+#' @section Default priors:
+#' They are wide enough for data that speaks clearly to give its maximum
+#' likelihood estimates, in any units and from any origin. They still shrink
+#' what the data leaves open, as under separation. `prior_summary()` shows them.
+#'
+#' The *unit* is a large change in the linear predictor: 1 under a link such as
+#' the logit or the log, and otherwise the sd of the outcome on the link's
+#' scale, less any offset. The *level* is the outcome's mean there. A column's
+#' *own spread* is the sd that is left once the other columns have explained
+#' what they can.
+#'
+#' | Parameter | Prior |
+#' | --- | --- |
+#' | A coefficient | `normal(0, 2.5 * unit / own spread)` |
+#' | The centred intercept, or a threshold | `normal(level, 2.5 * unit)` |
+#' | `sigma` | `exponential(1 / sd(y))` |
+#' | `phi`, `shape`, `lambda` | `cauchy(0, 10 * moment estimate)` |
+#' | `nu` | `gamma(2, 0.1)` |
+#' | A group's sd | `student_t(3, 0, unit)`, over `sd(x)` for a slope |
+#' | A group's correlations | Uniform, at the predictors' means |
+#'
+#' `vignette("families", package = "bayesgpu")` has the whole rule.
+#'
 #' @section Algorithms:
 #' Both give draws from the exact posterior, and `print()` says which ran.
 #'
@@ -129,6 +156,7 @@
 #' `scale`, `outlier`, `levels`, `weights`, `formula`, `shard` and `prior` the
 #' input; and
 #' `algorithm`, `checkpoint`, `device`, `heat`, `precision` and `trace` the run.
+#' The verdict that ends `print()` names them all.
 #'
 #' @seealso [fit_glm_gpu()] for formulas and other families.
 #' @examples

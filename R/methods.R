@@ -1,9 +1,9 @@
 #' A fitted model
 #'
 #' [fit_logit_gpu()], [fit_glm_gpu()] and [fit_glm_gpu_xy()] return a list of
-#' class `bayesgpu_fit`. It holds no pointer or environment, so it survives
-#' [saveRDS()] and opens where there is no GPU. It does hold your data, with
-#' every column of `data`: before you share one, consider `keep_data = FALSE`.
+#' class `bayesgpu_fit`. It survives [saveRDS()] and opens where there is no
+#' GPU. Saved, it holds the rows and columns that the model used: before you
+#' share one, consider `keep_data = FALSE`.
 #'
 #' Read it with the methods here, [fit_info()],
 #' [prior_summary()][prior_summary.bayesgpu_fit], and posterior's

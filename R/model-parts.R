@@ -2,8 +2,14 @@
 #'
 #' R's usual accessors, and `update()`, which fits the model again with changes.
 #' None needs the data or the functions that the first call named: a fit keeps
-#' them. `formula()` and `terms()` are only for a fit that has a formula.
-#' `terms()` and `model.matrix()` leave out group-level terms.
+#' what it used. `formula()` and `terms()` are only for a fit that has a
+#' formula. `terms()` and `model.matrix()` leave out group-level terms.
+#'
+#' `update()` reuses the values of the fit's variables, and evaluates only what
+#' you type. It finds the data's other columns and rows in the process that made
+#' the fit. After [readRDS()] it asks for `data`, unless the fit has
+#' `keep_data = "all"`. A vector from outside the data is taken only while the
+#' data is still there, in its old order.
 #'
 #' @param object,x,formula A [bayesgpu_fit].
 #' @param formula. Changes to the formula, such as `. ~ . + age`.

@@ -7,8 +7,9 @@
 #'   `autoscale` have been applied. Its columns are `variable`, `distribution`,
 #'   those of `df`, `location`, `scale`, `shape` and `rate` as in [priors], with
 #'   `NA` where they do not apply, and `centered`: whether the prior of an
-#'   intercept or a threshold is on its value at the predictors' means. A
-#'   group sd's default prior is on its ratio to `sigma`, where there is one.
+#'   intercept, a threshold or the sd of a group's intercepts is on its value at
+#'   the predictors' means. Under [prior_decov()], a group sd's prior is on its
+#'   ratio to `sigma`, where there is one.
 #' @examples
 #' prior_summary(fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu"))
 #' @export

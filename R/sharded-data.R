@@ -70,10 +70,10 @@
 #' can run: a fit that needs NUTS is an error.
 #'
 #' @section Linear models:
-#' For the gaussian family with the identity link, two passes reduce the shards
-#' to their sufficient statistics. Either sampler then runs on this machine's
-#' CPU, with or without a cluster. That needs more rows than columns, and at
-#' most 3,000 columns, or fewer if they are very sparse.
+#' For the gaussian family with the identity link, three passes reduce the
+#' shards to their sufficient statistics. Either sampler then runs on this
+#' machine's CPU, with or without a cluster. That needs more rows than columns,
+#' and at most 3,000 columns, or fewer if they are very sparse.
 #'
 #' @section The fit:
 #' It holds no rows, as with `keep_data = FALSE`. So it predicts on `newdata`,

@@ -72,3 +72,26 @@ largest_z <- function(ours, theirs) {
   b <- figures(theirs)
   max(abs(a[1:2, ] - b[1:2, ]) / sqrt(a[3:4, ]^2 + b[3:4, ]^2))
 }
+
+# The arguments that give rstanarm's default priors, as NEWS.md lists them.
+rstanarm_priors <- function(formula, data, family) {
+  family <- if (is.character(family)) list(family = family) else family
+  gaussian <- family$family == "gaussian"
+  y <- if (gaussian) eval(formula[[2]], data)
+  width <- if (identical(family$link, "probit")) 3.989 else 2.5
+  level <- if (gaussian && family$link == "identity") mean(y) else 0
+  list(
+    prior = prior_normal(0, width, autoscale = TRUE),
+    prior_intercept = prior_normal(level, width, autoscale = TRUE),
+    prior_aux = if (!family$family %in% c("binomial", "poisson")) {
+      prior_exponential(if (gaussian) 1 / sd(y) else 1)
+    },
+    prior_group = if ("|" %in% all.names(formula)) prior_decov()
+  )
+}
+
+fit_as_rstanarm <- function(formula, data, family, ...) {
+  others <- rstanarm_priors(formula, data, family)
+  others[...names()] <- list(...)
+  do.call(fit_glm_gpu, c(list(formula, data, family, refresh = 0), others))
+}

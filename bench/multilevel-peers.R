@@ -1,5 +1,5 @@
-# Multilevel and horseshoe posteriors beside rstanarm's, on real data, with each
-# package's default settings. Needs rstanarm and lme4.
+# Multilevel and horseshoe posteriors beside rstanarm's, on real data, with its
+# priors and each package's default settings. Needs rstanarm and lme4.
 # Usage: Rscript bench/multilevel-peers.R gpu|cpu
 source("bench/common.R")
 device <- chosen_device()
@@ -45,7 +45,7 @@ beside <- function(label, ours, theirs, matching = character()) {
 both <- function(label, model, data, family, matching) {
   beside(
     label,
-    fit_glm_gpu(model, data, family, seed = 1, device = device, refresh = 0),
+    fit_as_rstanarm(model, data, family, seed = 1, device = device),
     rstanarm::stan_glmer(model, data, family, seed = 1, refresh = 0),
     matching
   )
@@ -89,13 +89,13 @@ both(
 houses <- as.data.frame(scale(MASS::Boston))
 beside(
   "Horseshoe, Boston",
-  fit_glm_gpu(
+  fit_as_rstanarm(
     medv ~ .,
     houses,
+    gaussian(),
     prior = prior_horseshoe(4),
     seed = 1,
-    device = device,
-    refresh = 0
+    device = device
   ),
   rstanarm::stan_glm(
     medv ~ .,

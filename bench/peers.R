@@ -10,9 +10,18 @@ ours <- function(...) {
 }
 
 # The largest z-score of a mean or an sd, on both fits' Monte Carlo errors. Both
-# use their default priors.
+# use rstanarm's default priors.
 beside_rstanarm <- function(label, formula, data, family) {
-  time <- seconds(fit <- ours(formula, data, family, iter_sampling = 2500))
+  time <- seconds(
+    fit <- fit_as_rstanarm(
+      formula,
+      data,
+      family,
+      iter_sampling = 2500,
+      seed = 1,
+      device = device
+    )
+  )
   fitter <- rstanarm::stan_glm
   if (identical(family, "beta")) {
     fitter <- function(..., family) rstanarm::stan_betareg(..., link = "logit")

@@ -105,9 +105,9 @@ and the two ends of its interval.
 }
 \description{
 \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}, \code{\link[=fit_glm_gpu]{fit_glm_gpu()}} and \code{\link[=fit_glm_gpu_xy]{fit_glm_gpu_xy()}} return a list of
-class \code{bayesgpu_fit}. It holds no pointer or environment, so it survives
-\code{\link[=saveRDS]{saveRDS()}} and opens where there is no GPU. It does hold your data, with
-every column of \code{data}: before you share one, consider \code{keep_data = FALSE}.
+class \code{bayesgpu_fit}. It survives \code{\link[=saveRDS]{saveRDS()}} and opens where there is no
+GPU. Saved, it holds the rows and columns that the model used: before you
+share one, consider \code{keep_data = FALSE}.
 }
 \details{
 Read it with the methods here, \code{\link[=fit_info]{fit_info()}},

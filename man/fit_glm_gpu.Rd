@@ -89,7 +89,8 @@ fit_glm_gpu_xy(
 }
 \arguments{
 \item{formula, data, subset, na.action, contrasts}{As in \code{\link[=glm]{glm()}}. Text is read as
-categories, unless it looks like numbers.}
+categories, unless it looks like numbers. SPSS's declared missing values
+are \code{NA}.}
 
 \item{family}{A family object, a function that returns one, or a name.
 rstanarm's and brms's objects work too.}
@@ -120,16 +121,19 @@ flat, which here is \code{prior_flat()}.)}
 list of priors named by parameter.}
 
 \item{prior_group}{The prior on each sd of the group-level terms, cut off at
-zero. \code{NULL} means the default.}
+zero; or \code{\link[=prior_decov]{prior_decov()}}. \code{NULL} means the default.}
 
-\item{center}{If \code{TRUE}, \code{prior_intercept} applies where the predictors are
-at their means. Intercepts and thresholds are always reported at \code{X = 0}.}
+\item{center}{If \code{TRUE}, a \code{prior_intercept} that you give applies where the
+predictors are at their means, as the default always does. Intercepts and
+thresholds are always reported at \code{X = 0}.}
 
 \item{prior_only}{If \code{TRUE}, draw from the priors. The data only sets their
 scales, and the CPU does the work.}
 
-\item{keep_data}{If \code{FALSE}, the fit does not hold the data. It is small, and
-still predicts on \code{newdata}.}
+\item{keep_data}{What a saved fit holds of the data. \code{TRUE}: the rows and
+columns that the model used. \code{"all"}: every row and column. \code{FALSE}: no
+row, so the fit is small, and predicts only on \code{newdata}. With \code{TRUE}, the
+other rows and columns stay at hand in the process that made the fit.}
 
 \item{chains}{The number of chains, at most 1,024. They share each pass over
 \code{X}.}
@@ -143,8 +147,9 @@ sampler it takes 10.}
 \item{thin}{Keep one draw in this many.}
 
 \item{seed}{A whole number from 0 up. \code{NULL} takes one from R's generator, so
-that \code{\link[=set.seed]{set.seed()}} works. The same seed gives the same draws on the same
-device, whatever \code{threads} is.}
+that \code{\link[=set.seed]{set.seed()}} works. The same seed, data and model give the same draws
+on the same device, whatever \code{threads} is. With other data or another
+model, the same seed gives independent random numbers.}
 
 \item{init}{Where the chains start. \code{NULL} starts them at or around the
 posterior's mode, which is quickest. As in cmdstanr, a number \code{r} means
@@ -259,10 +264,10 @@ first.
 
 \section{Group-level terms}{
 
-They are written as in lme4: \code{(1 | g)}, \code{(x | g)}, \code{(x || g)}, \code{(1 | a / b)}
-and \code{(1 | a) + (1 | b)}. Every family but the categorical takes them. A
-grouping factor may have 20 effects for each level, and the model 10 million
-in all.
+They are written as in lme4: \code{(1 | g)}, \code{(x | g)}, \code{(x || g)}, \code{diag(x | g)},
+\code{(1 | a / b)} and \code{(1 | a) + (1 | b)}. Other covariance structures, such as
+\code{ar1()}, are refused. Every family but the categorical takes them. A grouping
+factor may have 20 effects for each level, and the model 10 million in all.
 
 The variables are named as in brms: \code{sd_g__Intercept},
 \code{cor_g__Intercept__x}, and \code{r_g[level,Intercept]}. NUTS runs, in coordinates
@@ -273,21 +278,27 @@ that suit levels of any size, so there is no parameterisation to choose.
 
 \section{Default priors}{
 
-These are rstanarm's. \code{s} is \code{sd(y)} for the gaussian family, and 1 for
-others. Under the probit link, the normals are 1.596 times wider.\tabular{ll}{
+They are wide enough for data that speaks clearly to give its maximum
+likelihood estimates, in any units and from any origin. They still shrink
+what the data leaves open, as under separation. \code{prior_summary()} shows them.
+
+The \emph{unit} is a large change in the linear predictor: 1 under a link such as
+the logit or the log, and otherwise the sd of the outcome on the link's
+scale, less any offset. The \emph{level} is the outcome's mean there. A column's
+\emph{own spread} is the sd that is left once the other columns have explained
+what they can.\tabular{ll}{
    Parameter \tab Prior \cr
-   A coefficient \tab \code{normal(0, 2.5 * s / sd(x))} \cr
-   The centred intercept, or a threshold \tab \code{normal(0, 2.5 * s)} \cr
-   That of a linear model \tab \code{normal(mean(y), 2.5 * s)} \cr
-   \code{sigma}, \code{phi}, \code{shape}, \code{lambda} \tab \code{exponential(1 / s)} \cr
+   A coefficient \tab \verb{normal(0, 2.5 * unit / own spread)} \cr
+   The centred intercept, or a threshold \tab \code{normal(level, 2.5 * unit)} \cr
+   \code{sigma} \tab \code{exponential(1 / sd(y))} \cr
+   \code{phi}, \code{shape}, \code{lambda} \tab \verb{cauchy(0, 10 * moment estimate)} \cr
    \code{nu} \tab \code{gamma(2, 0.1)} \cr
-   A group's sd \tab \code{exponential(1)} times \code{sigma}, or else times \code{s} \cr
-   A group's correlations \tab LKJ(1), which is uniform \cr
+   A group's sd \tab \code{student_t(3, 0, unit)}, over \code{sd(x)} for a slope \cr
+   A group's correlations \tab Uniform, at the predictors' means \cr
 }
 
 
-With several correlated effects, the default is the prior of their sds' root
-mean square, and the variances' shares of their sum are uniform.
+\code{vignette("families", package = "bayesgpu")} has the whole rule.
 }
 
 \section{Algorithms}{
@@ -330,6 +341,7 @@ Errors inherit from \code{bayesgpu_error}, and are of class
 \code{scale}, \code{outlier}, \code{levels}, \code{weights}, \code{formula}, \code{shard} and \code{prior} the
 input; and
 \code{algorithm}, \code{checkpoint}, \code{device}, \code{heat}, \code{precision} and \code{trace} the run.
+The verdict that ends \code{print()} names them all.
 }
 
 \examples{

@@ -58,16 +58,19 @@ second being the event. For several trials in a row, give
 of weight zero is left out. With proportions in \code{y}, they are the trials.}
 
 \item{prior, prior_intercept}{The priors on \code{beta} and \code{alpha}; see \link{priors}.
-The default suits predictors of about unit scale.}
+\code{NULL} means the default.}
 
-\item{center}{If \code{TRUE}, \code{prior_intercept} applies to the log odds at the
-predictors' means. \code{alpha} is always reported at \code{X = 0}.}
+\item{center}{If \code{TRUE}, a \code{prior_intercept} that you give applies to the log
+odds at the predictors' means, as the default always does. \code{alpha} is
+always reported at \code{X = 0}.}
 
 \item{prior_only}{If \code{TRUE}, draw from the priors. The data only sets their
 scales, and the CPU does the work.}
 
-\item{keep_data}{If \code{FALSE}, the fit does not hold the data. It is small, and
-still predicts on \code{newdata}.}
+\item{keep_data}{What a saved fit holds of the data. \code{TRUE}: the rows and
+columns that the model used. \code{"all"}: every row and column. \code{FALSE}: no
+row, so the fit is small, and predicts only on \code{newdata}. With \code{TRUE}, the
+other rows and columns stay at hand in the process that made the fit.}
 
 \item{iter_sampling}{Iterations of each chain after warm-up.}
 
@@ -78,8 +81,9 @@ sampler it takes 10.}
 \item{thin}{Keep one draw in this many.}
 
 \item{seed}{A whole number from 0 up. \code{NULL} takes one from R's generator, so
-that \code{\link[=set.seed]{set.seed()}} works. The same seed gives the same draws on the same
-device, whatever \code{threads} is.}
+that \code{\link[=set.seed]{set.seed()}} works. The same seed, data and model give the same draws
+on the same device, whatever \code{threads} is. With other data or another
+model, the same seed gives independent random numbers.}
 
 \item{init}{Where the chains start. \code{NULL} starts them at or around the
 posterior's mode, which is quickest. As in cmdstanr, a number \code{r} means
@@ -156,6 +160,31 @@ Draws from the exact posterior of the model in which the log odds of \code{y} ar
 \code{alpha + X \%*\% beta}. The likelihood is computed on a GPU if there is one,
 and on CPU cores if not.
 }
+\section{Default priors}{
+
+They are wide enough for data that speaks clearly to give its maximum
+likelihood estimates, in any units and from any origin. They still shrink
+what the data leaves open, as under separation. \code{prior_summary()} shows them.
+
+The \emph{unit} is a large change in the linear predictor: 1 under a link such as
+the logit or the log, and otherwise the sd of the outcome on the link's
+scale, less any offset. The \emph{level} is the outcome's mean there. A column's
+\emph{own spread} is the sd that is left once the other columns have explained
+what they can.\tabular{ll}{
+   Parameter \tab Prior \cr
+   A coefficient \tab \verb{normal(0, 2.5 * unit / own spread)} \cr
+   The centred intercept, or a threshold \tab \code{normal(level, 2.5 * unit)} \cr
+   \code{sigma} \tab \code{exponential(1 / sd(y))} \cr
+   \code{phi}, \code{shape}, \code{lambda} \tab \verb{cauchy(0, 10 * moment estimate)} \cr
+   \code{nu} \tab \code{gamma(2, 0.1)} \cr
+   A group's sd \tab \code{student_t(3, 0, unit)}, over \code{sd(x)} for a slope \cr
+   A group's correlations \tab Uniform, at the predictors' means \cr
+}
+
+
+\code{vignette("families", package = "bayesgpu")} has the whole rule.
+}
+
 \section{Algorithms}{
 
 Both give draws from the exact posterior, and \code{print()} says which ran.
@@ -203,6 +232,7 @@ Errors inherit from \code{bayesgpu_error}, and are of class
 \code{scale}, \code{outlier}, \code{levels}, \code{weights}, \code{formula}, \code{shard} and \code{prior} the
 input; and
 \code{algorithm}, \code{checkpoint}, \code{device}, \code{heat}, \code{precision} and \code{trace} the run.
+The verdict that ends \code{print()} names them all.
 }
 
 \examples{

@@ -55,8 +55,15 @@ intercept's column, if the model has one, and is sparse if the fit's was.
 \description{
 R's usual accessors, and \code{update()}, which fits the model again with changes.
 None needs the data or the functions that the first call named: a fit keeps
-them. \code{formula()} and \code{terms()} are only for a fit that has a formula.
-\code{terms()} and \code{model.matrix()} leave out group-level terms.
+what it used. \code{formula()} and \code{terms()} are only for a fit that has a
+formula. \code{terms()} and \code{model.matrix()} leave out group-level terms.
+}
+\details{
+\code{update()} reuses the values of the fit's variables, and evaluates only what
+you type. It finds the data's other columns and rows in the process that made
+the fit. After \code{\link[=readRDS]{readRDS()}} it asks for \code{data}, unless the fit has
+\code{keep_data = "all"}. A vector from outside the data is taken only while the
+data is still there, in its old order.
 }
 \examples{
 fit <- fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu")

@@ -66,7 +66,9 @@ For a formula's fit, \code{newdata} is a data frame. It is read with the fitted
 levels, contrasts, centres and knots, and summaries such as the mean in
 \code{I(x - mean(x))} keep their fitted values. Offsets, trials, weights and \code{se}
 are evaluated on it where they are needed. A missing column or an unseen
-level is an error, and a global variable never stands in for a column.
+level is an error, and a global variable never stands in for a column. A term
+whose value in a row depends on the other rows is refused, such as \code{rank(x)}
+or a function of your own that takes their mean.
 
 For a matrix fit it is a matrix, a data frame or a sparse matrix. Its columns
 are matched by name if both have names, and otherwise by position.

@@ -17,8 +17,9 @@ group sd, after defaults and
 \code{autoscale} have been applied. Its columns are \code{variable}, \code{distribution},
 those of \code{df}, \code{location}, \code{scale}, \code{shape} and \code{rate} as in \link{priors}, with
 \code{NA} where they do not apply, and \code{centered}: whether the prior of an
-intercept or a threshold is on its value at the predictors' means. A
-group sd's default prior is on its ratio to \code{sigma}, where there is one.
+intercept, a threshold or the sd of a group's intercepts is on its value at
+the predictors' means. Under \code{\link[=prior_decov]{prior_decov()}}, a group sd's prior is on its
+ratio to \code{sigma}, where there is one.
 }
 \description{
 The priors of a fit
