@@ -91,7 +91,25 @@ or_in_double <- function(in_precision, precision) {
   })
 }
 
+# Compares each device's kernels with the host on made-up rows, once for each
+# kind of data in the life of its context.
+test_kernels <- function(data, place) {
+  optional <- lengths(data[c("weights", "offset", "sparse")]) > 0
+  shape <- c(stored_columns(data), data$intercept, data$sparse$first, optional)
+  for (i in seq_along(place$targets)) {
+    target <- place$targets[[i]]
+    program <- target[c("opencl_ids", "single", "kernel_folder")]
+    kernels <- toString(unlist(c(program, data$family, shape)))
+    if (!kernels %in% the$tested) {
+      target$memory <- place$devices$memory[[i]]
+      cpp_self_test(data, target)
+      the$tested <- c(the$tested, kernels)
+    }
+  }
+}
+
 forget_contexts <- function(devices) {
+  the$tested <- NULL
   for (ids in devices$opencl_ids) {
     cpp_forget_context(ids[[1]], ids[[2]])
   }

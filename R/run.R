@@ -44,6 +44,9 @@ attempt_here <- function(run, place) {
   if (meant_for_devices) {
     note_overflow(place$split)
   }
+  if (is.null(place$resident)) {
+    test_kernels(run$data, place)
+  }
   attempt_run(run, place, run$settings)
 }
 

@@ -153,14 +153,7 @@ place_shards <- function(desk, layout, request, seats, limits) {
 place_shard <- function(desk, held, place, part) {
   data <- reduced_shard(desk, held)
   place <- split_rows(place, data, if (is.null(held$data)) 1 else part)
-  for (target in place$targets) {
-    optional <- lengths(data[c("weights", "offset", "sparse")]) > 0
-    kernels <- toString(c(target$opencl_ids, optional))
-    if (!kernels %in% desk$tested) {
-      cpp_self_test(data, replace(target, "memory", max(desk$devices$memory)))
-      desk$tested <- c(desk$tested, kernels)
-    }
-  }
+  test_kernels(data, place)
   held$targets <- place$targets
   held$slot <- if (!is.null(held$data)) {
     on_host <- sum(place$split$rows[place$split$backend == "native"])
@@ -178,7 +171,7 @@ release_shards <- function(desk) {
   if (!is.null(desk$holding)) {
     cpp_close_holding(desk$holding)
   }
-  desk$holding <- desk$tested <- desk$packed <- NULL
+  desk$holding <- desk$packed <- NULL
 }
 
 renew_contexts <- function(desk) {

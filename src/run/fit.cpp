@@ -20,15 +20,6 @@
 namespace bayesgpu {
 namespace {
 
-std::unique_ptr<Likelihood> load(const Data& data, const FitSettings& settings,
-                                 const FitContext& context) {
-  for (const Allotment& allotment : settings.split) {
-    self_test(data, allotment.target, context.workers);
-  }
-  if (settings.uses_device()) context.timeline.end_phase("device");
-  return load_rows(data, settings.split, context.workers, context.timeline);
-}
-
 double checked_noise(Posterior& posterior, Rows& rows, Evaluation question) {
   question.points = posterior.natural(question.points);
   const double noise = rounding_noise(posterior.likelihood(), rows, std::move(question));
@@ -135,7 +126,9 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
   FitReport report;
   report.dropped_draws = drops_wrong_draws(journal, settings, rows, model, workers);
   const std::unique_ptr<Likelihood> own =
-      context.loaded != nullptr ? nullptr : load(*rows.view(), settings, context);
+      context.loaded != nullptr
+          ? nullptr
+          : load_rows(*rows.view(), settings.split, workers, context.timeline);
   context.timeline.end_phase("data");
 
   Posterior posterior(own ? *own : *context.loaded, model, workers);

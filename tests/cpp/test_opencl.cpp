@@ -183,7 +183,7 @@ TEST_CASE("a kernel that silently does nothing is caught before it samples", "[o
   const AlteredKernels kernels("families/binomial.cl",
                                "#define binomial_logit(row) make_terms(0, 0, 0)");
   Workers workers(1);
-  CHECK_THROWS_WITH(fit_once(Problem(100, 2), kernels.target(), workers),
+  CHECK_THROWS_WITH(self_test(Problem(100, 2).data(), kernels.target(), workers),
                     Contains("failed its self-test"));
 }
 

@@ -1,7 +1,9 @@
 #include "fixtures.h"
 #include "likelihood/collapse.h"
 #include "likelihood/column_summary.h"
+#include "likelihood/row_hash.h"
 #include "likelihood/sufficient.h"
+#include "native/cross_products.h"
 
 using namespace bayesgpu;
 using namespace bayesgpu::testing;
@@ -90,4 +92,34 @@ TEST_CASE("sparse columns have the means and sds of dense ones") {
     CHECK(got[j].sd == Approx(wanted[j].sd).epsilon(1e-12));
     CHECK(got[j].has_gaps == (j != 3));
   }
+}
+
+TEST_CASE("cross-products are those of a plain loop, over many slices") {
+  Problem problem(9000, 7, true);
+  if (GENERATE(false, true)) problem.make_sparse(0.5);
+  const Data data = problem.data();
+  Matrix wanted(8, 8);
+  for (size_t row = 0; row < data.rows; ++row) {
+    data.for_each_entry(row, [&](size_t j, double a) {
+      data.for_each_entry(row, [&](size_t i, double b) {
+        if (i >= j) wanted(i, j) += data.weight(row) * a * b;
+      });
+    });
+  }
+  Workers workers(2);
+  CHECK(relative_error(native::cross_products(data, workers).values(), wanted.values()) < 1e-12);
+}
+
+TEST_CASE("the rows' hashes add up, are alike when sparse, and see one changed bit") {
+  Problem problem(5000, 3, true);
+  problem.make_sparse(0);
+  Workers workers(2);
+  const auto sparse = hash_rows(problem.data(), workers);
+  problem.starts.clear();
+  const Data data = problem.data();
+  CHECK(hash_rows(data, workers) == sparse);
+  CHECK(hash_rows(data.slice(0, 77), workers)[0] + hash_rows(data.slice(77, 5000), workers)[0] ==
+        sparse[0]);
+  problem.x(0, 2) = std::nextafter(problem.x(0, 2), 9.0);
+  CHECK(hash_rows(problem.data(), workers) != sparse);
 }

@@ -178,3 +178,29 @@ TEST_CASE("metric windows rise, and leave time for the step size, in warm-up of 
   CHECK(plan_warmup(0.01, std::nullopt).iterations == 100);
   CHECK(plan_warmup(0.01, 500).window_bounds.empty());
 }
+
+TEST_CASE("jumps give two far modes their shares, from wrong shares and shapes") {
+  // Normal(0, 1) with 0.8 of the mass, and normal(50, 0.01) with the rest.
+  const LogDensity mixture = [](const Vector& x, Vector& gradient) {
+    const bool far = x[0] > 25;
+    const double sd = far ? 0.01 : 1;
+    const double z = (x[0] - (far ? 50 : 0)) / sd;
+    gradient[0] = -z / sd;
+    return std::log((far ? 0.2 : 0.8) / sd) - z * z / 2;
+  };
+  const auto far_share = [&](double log_volume) {
+    ChainSettings settings{1, plan_warmup(0, 100), 10000};
+    settings.modes = std::make_shared<ModeList>(
+        ModeList{{{0.3}, {}, {}, 0, 0.4},
+                 {{50}, Matrix(Vector{0.015}), Matrix(Vector{1 / 0.015}), log_volume, 0.6}});
+    Chain chain(settings, 0, Vector{0.0});
+    double far = 0;
+    while (!chain.finished()) {
+      if (!answer_once(chain, mixture) || chain.iterations() <= 100) continue;
+      far += chain.sample().position[0] > 25 ? 1e-4 : 0;
+    }
+    return far;
+  };
+  CHECK(far_share(std::log(0.015)) == Approx(0.2).margin(0.02));
+  CHECK(far_share(std::log(0.03)) != Approx(0.2).margin(0.02));
+}

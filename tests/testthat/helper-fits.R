@@ -153,3 +153,8 @@ local_shared_key <- function(frame = parent.frame()) {
 
 # As after `saveRDS()` and `readRDS()`.
 reopened <- function(fit) unserialize(serialize(fit, NULL))
+
+# Under normal(0, 1) priors, for answers that are worked out by hand.
+unit_fit <- function(...) {
+  quick_fit(..., prior = prior_normal(), prior_intercept = prior_normal())
+}

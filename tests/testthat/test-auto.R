@@ -119,27 +119,36 @@ test_that("a prior in conflict with the data leads to the mode with the mass", {
   x <- drop(scale(rnorm(100)))
   noise <- rnorm(100)
   fit_slope <- function(slope) {
-    quick_xy(
-      x,
-      slope * x + noise,
-      prior = prior_normal(0, 1),
-      iter_sampling = 500
+    expect_warning(
+      fit <- quick_xy(
+        x,
+        slope * x + noise,
+        prior = prior_normal(0, 1),
+        iter_sampling = 500
+      ),
+      class = "bayesgpu_prior_warning"
     )
+    fit
   }
   # By quadrature, sigma is under 3 with the probabilities 1, 0.34 and 0.
   expect_lt(max(as.matrix(fit_slope(23))[, "sigma"]), 3)
   expect_warning(both <- fit_slope(25), class = "bayesgpu_modes_warning")
   expect_identical(fit_info(both)$algorithm, "nuts")
   expect_equal(both$modes$shares, c(0.66, 0.34), tolerance = 0.05)
+  narrow <- both$draws[, , "sigma"] < 3
+  expect_lt(abs(mean(narrow) - 0.34), 0.005 + 4 * posterior::mcse_mean(narrow))
   expect_gt(min(as.matrix(fit_slope(27))[, "sigma"]), 3)
 
   y <- 15 + drop(scale(1:20)) / 10
-  fit <- quick_xy(
-    NULL,
-    y,
-    prior_intercept = prior_normal(0, 1),
-    prior_aux = prior_exponential(1),
-    iter_sampling = 2500
+  expect_warning(
+    fit <- quick_xy(
+      NULL,
+      y,
+      prior_intercept = prior_normal(0, 1),
+      prior_aux = prior_exponential(1),
+      iter_sampling = 2500
+    ),
+    class = "bayesgpu_prior_warning"
   )
   exact <- grid_posterior(
     list(mean = cells(-4, 16, 1000), sigma = cells(0, 25, 1000)),

@@ -108,7 +108,7 @@ test_that("nested and crossed factors have the exact posterior", {
   ))
 })
 
-test_that("three correlated effects have the exact posterior, by default", {
+test_that("three correlated effects have the exact posterior", {
   withr::local_seed(1)
   z <- indicators(rows$b)[, rep(1:6, each = 3)] * c(rep(1, 18), rows$x, rows$w)
   exact <- weighed_posterior(cbind(1, z), rows$y, count = 4, function() {
@@ -129,7 +129,46 @@ test_that("three correlated effects have the exact posterior, by default", {
     paste0("sd_b__", c("Intercept", "x", "w")),
     paste0("cor_b__", c("Intercept__x", "Intercept__w", "x__w"))
   )
-  expect_weighed(linear(y ~ (x + w | b)), names, exact)
+  fit <- linear(y ~ (x + w | b), prior_group = prior_decov())
+  expect_weighed(fit, names, exact)
+})
+
+test_that("the default prior holds at the predictors' means", {
+  withr::local_seed(1)
+  rows$x <- 3 + rows$x / 4
+  fit_with <- function(...) {
+    quick_groups(
+      y ~ (x | b),
+      rows,
+      prior_intercept = prior_normal(),
+      prior_aux = prior_gamma(6, 6),
+      iter_warmup = 300,
+      iter_sampling = 1000,
+      ...
+    )
+  }
+  fit <- fit_with()
+  scales <- signif(sd(rows$y) / c(1, sd(rows$x)), 3)
+  expect_equal(prior_summary(fit)$scale[3:4], scales)
+  z <- indicators(rows$b)[, rep(1:6, each = 2)] * c(rep(1, 18), rows$x)
+  exact <- weighed_posterior(cbind(1, z), rows$y, count = 3, function() {
+    cor <- runif(1, -1, 1)
+    own <- abs(rt(2, 3)) * scales * rbind(1:0, c(cor, sqrt(1 - cor^2)))
+    own[1, ] <- own[1, ] - mean(rows$x) * own[2, ]
+    sds <- sqrt(rowSums(own^2))
+    root <- diag(13)
+    root[-1, -1] <- diag(6) %x% own
+    hypers <- c(rgamma(1, 6, 6), sds, sum(own[1, ] * own[2, ]) / prod(sds))
+    list(hypers = hypers, sigma = hypers[[1]], root = root)
+  })
+  names <- c(
+    c("(Intercept)", "r_b[1,Intercept]", "r_b[1,x]", "sigma"),
+    c("sd_b__Intercept", "sd_b__x", "cor_b__Intercept__x")
+  )
+  expect_weighed(fit, names, exact)
+  at_zero <- fit_with(prior_group = prior_student_t(3, 0, scales[[2]]))
+  z <- z_scores(at_zero$draws[, , names], exact$mean, exact$sd, exact$ess)
+  expect_gt(max(abs(z)), 4)
 })
 
 test_that("the horseshoe has the exact posterior, dense or sparse", {

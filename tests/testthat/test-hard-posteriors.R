@@ -133,6 +133,7 @@ test_that("a Student t with few rows has the exact posterior", {
     NULL,
     y,
     "student",
+    prior_intercept = prior_normal(0, 2.5),
     prior_aux = list(sigma = prior_gamma(3, 2), nu = prior_gamma(6, 2))
   )
   exact <- grid_posterior(
@@ -153,7 +154,14 @@ test_that("a Student t with few rows has the exact posterior", {
 test_that("thresholds around a level that no row has are exact", {
   y <- ordered(c(1, 1, 3, 3, 3), 1:3)
   expect_message(
-    fit <- long_xy(NULL, y, "cumulative", refresh = NULL, adapt_delta = 0.95),
+    fit <- long_xy(
+      NULL,
+      y,
+      "cumulative",
+      prior_intercept = prior_normal(0, 2.5),
+      refresh = NULL,
+      adapt_delta = 0.95
+    ),
     'No row of `y` is "2"'
   )
   exact <- grid_posterior(
@@ -217,20 +225,22 @@ test_that("two distant clusters always give a warning of two modes", {
       class = "bayesgpu_modes_warning"
     ))
     expect_lt(found$modes$points[[1]][[1]] * found$modes$points[[2]][[1]], 0)
-    expect_output(print(found), "Do not rely on these draws: several modes")
+    expect_output(print(found), "Heed the warnings: .*several modes")
   }
 })
 
-test_that("chains start at each of two equal modes", {
+test_that("every chain shares its time between two equal modes", {
   withr::local_seed(1)
   y <- rnorm(100, 100)
   fit <- suppressWarnings(quick_xy(
     NULL,
     c(y, -y),
     "student",
-    prior_intercept = flat
+    prior_intercept = flat,
+    prior_aux = prior_exponential(),
+    iter_sampling = 400
   ))
-  expect_identical(sum(colMeans(fit$draws[, , 1]) > 0), 2L)
+  expect_lt(max(abs(colMeans(fit$draws[, , 1] > 0) - 0.5)), 4 * 0.5 / 20)
 })
 
 test_that("a few outliers, or a heavy-tailed prior, make no second mode", {

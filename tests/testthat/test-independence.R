@@ -92,7 +92,7 @@ for (way in c("independence", "thinned", "auto")) {
 
 large <- simulate_logit(60000, 5)
 large_fit <- function(...) {
-  quick_fit(large$x, large$y, iter_sampling = 1000, ...)
+  unit_fit(large$x, large$y, iter_sampling = 1000, ...)
 }
 
 lp_errors <- function(fit, data) {
@@ -123,7 +123,7 @@ test_that("many rows give a default fit that reads few of them", {
 
 test_that("`lp__` is exact where every row is read", {
   data <- simulate_logit(2000, 5)
-  fit <- quick_fit(data$x, data$y, iter_sampling = 1000)
+  fit <- unit_fit(data$x, data$y, iter_sampling = 1000)
   expect_identical(fit_info(fit)$algorithm, "independence")
   expect_identical(fit_info(fit)$lp_error, NA_real_)
   expect_lt(sd(lp_errors(fit, data)), 1e-9)
@@ -133,7 +133,7 @@ test_that("an expansion that rounding would spoil is not used", {
   local_state("always_thin", TRUE)
   data <- simulate_logit(500, 1)
   expect_warning(
-    fit <- quick_fit(1e8 * data$x[, c(1, 1)], data$y),
+    fit <- unit_fit(1e8 * data$x[, c(1, 1)], data$y),
     class = "bayesgpu_collinear_warning"
   )
   expect_identical(fit_info(fit)$algorithm, "independence")
@@ -162,6 +162,7 @@ test_that("a run that turns out badly is replaced by NUTS, which is said", {
       -3:3,
       c(0, 0, 0, 1, 1, 1, 1),
       prior = prior_cauchy(0, 2.5),
+      prior_intercept = prior_normal(0, 1),
       algorithm = algorithm,
       seed = 1,
       device = "cpu"

@@ -1,6 +1,6 @@
 data <- simulate_logit()
 colnames(data$x) <- c("dose", "age")
-fit <- quick_fit(data$x, data$y, iter_sampling = 1000, algorithm = "nuts")
+fit <- unit_fit(data$x, data$y, iter_sampling = 1000, algorithm = "nuts")
 variables <- c("alpha", "beta[dose]", "beta[age]")
 
 test_that("the extractors agree with the draws", {

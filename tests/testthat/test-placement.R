@@ -226,7 +226,7 @@ test_back_ends(
   \(where) {
     skip_on_cran()
     wide <- simulate_logit(20, 2000)
-    fit <- suppressWarnings(quick_fit(
+    fit <- suppressWarnings(unit_fit(
       wide$x / 50,
       wide$y,
       chains = 1,

@@ -12,7 +12,7 @@ test_back_ends("German credit matches its reference posterior", \(where) {
 test_that("so does \"auto\", whether or not it keeps its independence run", {
   case <- reference_case("german_credit_logit")
   fits <- lapply(1:3, \(seed) {
-    quick_fit(case$x, case$y, iter_sampling = 2500, seed = seed)
+    unit_fit(case$x, case$y, iter_sampling = 2500, seed = seed)
   })
   for (fit in fits) {
     expect_posterior(fit, case$posterior$mean, case$posterior$sd, 10000)

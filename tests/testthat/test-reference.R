@@ -12,7 +12,11 @@ read_prior <- function(text) {
 
 fit_reference <- function(case, where, ...) {
   model <- case$model
-  fit_glm_gpu(
+  # The diamonds' coefficients lie far out in their priors.
+  fit <- \(...) {
+    suppressWarnings(fit_glm_gpu(...), classes = "bayesgpu_prior_warning")
+  }
+  fit(
     if (model$Intercept == "yes") y ~ . else y ~ 0 + .,
     data.frame(case$x, y = case$y, check.names = FALSE),
     model$Family,

@@ -101,7 +101,7 @@ test_that("a shard may be sparse, constant, fitted exactly or without weight", {
   }))
   expect_same_posterior(fit, quick_shards(x, y, weights = weights))
   expect_identical(fit_info(fit)$rows, 300L)
-  expect_identical(loads, 7)
+  expect_identical(loads, 10)
 })
 
 test_that("with no cluster, a shard is let go before the next is loaded", {
@@ -118,7 +118,7 @@ test_that("with no cluster, a shard is let go before the next is loaded", {
   expect_identical(most, 1)
 })
 
-test_that("a linear model needs two passes, whatever the sampler", {
+test_that("a linear model needs three passes, whatever the sampler", {
   y <- c(logit$x %*% 1:3)
   by_row <- function(y) {
     sharded_data(1:30, \(i) list(logit$x[i, ], y[[i]]))
@@ -127,7 +127,7 @@ test_that("a linear model needs two passes, whatever the sampler", {
     quick_xy(..., algorithm = "nuts", iter_warmup = 5, iter_sampling = 5)
   }
   sharded <- fit(by_row(y + logit$y))
-  expect_identical(fit_info(sharded)$round_trips, 2L)
+  expect_identical(fit_info(sharded)$round_trips, 3L)
   expect_lt(
     distance_between(sharded, fit(logit$x[1:30, ], (y + logit$y)[1:30])),
     1e-4
