@@ -48,11 +48,7 @@ clean_code <- function(code) {
   if (is.character(code)) {
     return(composed_text(code))
   }
-  if (!inherits(code, "formula")) {
-    return(map_arguments(code, clean_code))
-  }
-  code[-1] <- lapply(as.list(code)[-1], clean_code)
-  code
+  map_arguments(code, clean_code)
 }
 
 # Cleans the variables of these `names`. One that lies beside the data, in the
@@ -91,6 +87,25 @@ with_decimal_point <- function(code) {
     on.exit(suppressWarnings(Sys.setlocale("LC_NUMERIC", locale)), add = TRUE)
   }
   code
+}
+
+# Under a decimal comma, `k == 1.5` finds a factor's level "1,5". Code whose
+# value rests on that, and not just its labels, keeps today's mark for good.
+with_own_decimal_mark <- function(code, data, scope) {
+  unlabelled <- function() {
+    x <- attempt(eval(code, data, scope))
+    if (is.character(x)) match(x, x) else as.vector(unclass(x))
+  }
+  if (identical(unlabelled(), with_decimal_point(unlabelled()))) {
+    return(code)
+  }
+  bquote(
+    (function(value) {
+      before <- options(OutDec = .(getOption("OutDec")))
+      on.exit(options(before))
+      value
+    })(.(code))
+  )
 }
 
 # The places of some text among levels. Those of a factor that was made under a

@@ -11,7 +11,7 @@ call_name <- function(code) {
 }
 
 # Calls whose arguments are not values.
-quoting_calls <- c("~", "quote", "::", ":::")
+quoting_calls <- c("quote", "::", ":::")
 
 # The places of a call's arguments that are evaluated.
 argument_places <- function(code) {

@@ -6,10 +6,10 @@
 # and `value` is what it gave the fitted `rows`.
 code_for_new_rows <- function(code, value, columns, count, rows) {
   columns <- columns[intersect(variables_read(code), names(columns))]
-  if (length(columns) == 0 || reads_outside(code, names(columns))) {
+  if (length(columns) == 0) {
     return(NULL)
   }
-  if (is_elementwise(code, columns)) {
+  if (is_elementwise(code, columns) && !reads_outside(code, names(columns))) {
     return(list(code = code, unused_levels = FALSE))
   }
   fitted <- lapply(columns, take_rows, rows)
@@ -63,11 +63,16 @@ freeze <- function(code, context) {
   if (!is.null(value) && is.atomic(value)) {
     # A summary of the rows, such as the mean in `I(x - mean(x))`.
     if (NROW(value) != context$count) {
-      return(value)
+      return(if (lists_rows(value, context)) code else value)
     }
     code <- attempt(with_fitted_constants(code, value, context)) %||% code
   }
   map_arguments(code, freeze, context)
+}
+
+# So many values are the rows' own, such as identifiers, and no summary.
+lists_rows <- function(value, context) {
+  length(value) > max(context$count / 2, 20)
 }
 
 with_fitted_constants <- function(code, value, context) {
@@ -95,6 +100,9 @@ with_fitted_levels <- function(code, value, context) {
   levels <- levels(factor(evaluate_on(code$x, context$columns)))
   if (context$levels == "fitted") {
     levels <- intersect(levels, paste(evaluate_on(code$x, context$fitted)))
+  }
+  if (lists_rows(levels, context)) {
+    return(code)
   }
   code[[1]] <- quote(factor)
   code$levels <- I(levels)

@@ -43,7 +43,7 @@ family_table <- function() {
       constant = \(y) stats::dpois(y, y, log = TRUE),
       variance = \() list(0, 1, 0, 0),
       linked = linked_counts,
-      rarer = total_count
+      rarer = \(census, n) n * census$y$mean
     ),
     neg_binomial_2 = list(
       links = "log",
@@ -52,7 +52,7 @@ family_table <- function() {
       constant = \(y) stats::dpois(y, y, log = TRUE),
       variance = \(phi) list(0, 1, 1 / phi, 0),
       linked = linked_counts,
-      rarer = total_count,
+      rarer = \(census, n) n * min(census$y$mean, 1),
       priors = \(y) list(phi = precision_prior((y$mean / y$sd)^2))
     ),
     Gamma = list(
@@ -130,8 +130,6 @@ on_link_scale <- function(y, link) {
 linked_counts <- function(y, link) {
   if (link == "log") log(y + 0.5) else on_link_scale(y, link)
 }
-
-total_count <- function(census, n) n * min(census$y$mean, 1)
 
 log_root_two_pi <- log(2 * pi) / 2
 

@@ -7,6 +7,9 @@ check_formula <- function(formula, frame) {
       error = function(e) formula
     )
   }
+  if (inherits(formula, "terms")) {
+    formula <- stats::formula(formula)
+  }
   if (!inherits(formula, "formula") || length(formula) != 3) {
     abort_input(
       "`formula` must be a formula with an outcome, such as `y ~ x`.",
@@ -44,6 +47,14 @@ read_call <- function(formula, arguments) {
   code[extras] <- lapply(code[extras], clean_code)
   named <- unlist(lapply(c(formula, code[extras], kept$code), all.vars))
   data <- clean_data(check_data(arguments$data), named, environment(formula))
+  if (getOption("OutDec") != ".") {
+    keep <- \(code) with_own_decimal_mark(code, data, environment(formula))
+    code[extras] <- lapply(code[extras], keep)
+    typed <- variables_typed(formula)
+    names(typed) <- vapply(typed, deparse1, "")
+    typed <- typed[!names(typed) %in% names(c(kept$values, kept$code))]
+    kept$code <- c(kept$code, lapply(Filter(is.call, typed), keep))
+  }
   values <- lapply(stats::setNames(nm = extras), function(name) {
     formula_extra(code[[name]], arguments[[name]], data, formula, name)
   })

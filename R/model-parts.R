@@ -46,8 +46,12 @@ terms.bayesgpu_fit <- function(x, ...) {
   }
   terms <- recipe$terms
   variables <- seq_along(attr(terms, "variables")[-1])
-  if (!is.null(recipe$sides)) {
-    terms <- terms(stats::as.formula(call("~", terms[[2]], recipe$sides$fixed)))
+  used <- names(recipe$variables)
+  # Variables of groups, and those that were only taken away, are left out.
+  if (!is.null(recipe$sides) || any(!names(recipe$expressions) %in% used)) {
+    side <- recipe$sides$fixed %||% terms[[3]]
+    formula <- stats::as.formula(call("~", terms[[2]], side))
+    terms <- terms(formula(terms(formula, simplify = TRUE)))
     variables <- match(variable_names(terms), variable_names(recipe$terms))
   }
   attr(terms, "predvars") <- as.call(c(
@@ -66,7 +70,7 @@ formula.bayesgpu_fit <- function(x, ..., fixed.only = FALSE, env = NULL) {
   fit <- check_fit(x)
   formula <- formula(terms(fit))
   if (!check_flag(fixed.only, "fixed.only")) {
-    formula[[3]] <- fit$recipe$sides$whole %||% formula[[3]]
+    formula[[3]] <- fit$recipe$sides$whole %||% fit$recipe$terms[[3]]
   }
   formula
 }

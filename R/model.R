@@ -135,9 +135,8 @@ core_model <- function(model, settings) {
   flat <- length(roles) + 1
   table <- model$prior_table[seq_along(roles), ]
   priors <- rbind(core_priors(table), c(0, 0, 1, 1))
-  given <- !default_rows(model)[seq_along(roles)] &
-    !table$distribution %in% c("flat", "horseshoe") &
-    !roles %in% model$family$auxiliary_names
+  given <- !default_rows(model) &
+    !model$prior_table$distribution %in% c("flat", "horseshoe")
   list(
     intercept = data$intercept,
     centre = data$centre,

@@ -6,15 +6,15 @@ conflicting_priors <- function(model, draws, scores) {
   table <- model$prior_table
   given <- !default_rows(model) & table$distribution != "flat"
   # Chance takes one of them past this in about one fit of 10,000.
-  limit <- stats::qnorm(5e-5 / max(sum(given), length(scores), 1))^2
+  limit <- stats::qnorm(5e-5 / nrow(table))^2
   distances <- numeric(nrow(table))
   distances[given] <- prior_distances(model, draws, which(given))
 
   # A firm prior holds the draws near itself, and only the score shows that the
   # data pulls away. A slope's also shows a pull on an intercept that is not
   # centred.
+  scores <- squared_scores(model, scores)
   places <- seq_along(scores)
-  scores <- replace(scores^2, table$distribution[places] == "horseshoe", 0)
   blamed <- ifelse(given[places], places, intercept_places(model)[places])
   for (j in which(scores > limit & given[blamed])) {
     distances[[blamed[[j]]]] <- max(distances[[blamed[[j]]]], scores[[j]])
@@ -23,19 +23,41 @@ conflicting_priors <- function(model, draws, scores) {
   table$variable[worst[distances[worst] > limit]]
 }
 
+# For each row of the prior table. An sd's is from those of its levels.
+squared_scores <- function(model, scores) {
+  if (length(scores) == 0) {
+    return(numeric())
+  }
+  effects <- sum(model$parameters$role %in% c("alpha", "beta")) +
+    seq_len(effect_count(model))
+  squares <- scores^2
+  sds <- lapply(model$groupings, function(grouping) {
+    own <- model$extra$array[model$extra$role == "r"] ==
+      paste0("r_", grouping$name)
+    # A rare event has a large score by chance, so no level counts for much.
+    levels <- matrix(pmin(squares[effects[own]], 9), length(grouping$effects))
+    tail <- stats::pchisq(rowSums(levels) / 1.5, ncol(levels), 0, FALSE, TRUE)
+    pmin(stats::qnorm(tail, log.p = TRUE), 0)^2
+  })
+  squares <- c(squares[setdiff(seq_along(squares), effects)], unlist(sds))
+  replace(squares, model$prior_table$distribution == "horseshoe", 0)
+}
+
 # For each coefficient, the place of its intercept or first threshold, or NA.
 intercept_places <- function(model) {
   roles <- model$parameters$role
   intercepts <- which(roles == "alpha")
-  if (length(intercepts) == 0) {
-    return(rep(match("threshold", roles), length(roles)))
+  places <- if (length(intercepts) == 0) {
+    match("threshold", roles)
+  } else {
+    intercepts[findInterval(seq_along(roles), intercepts)]
   }
-  intercepts[findInterval(seq_along(roles), intercepts)]
+  ifelse(roles == "beta", places, NA)
 }
 
 # For these rows of the prior table: twice the fall in log density from the
 # prior's centre to the posterior mean, which for a normal prior is the squared
-# z-score. A prior with heavy tails gives way to the data, so it gets 0.
+# z-score. With heavy tails, it is the squared z-score that is as unlikely.
 prior_distances <- function(model, draws, rows) {
   if (length(rows) == 0) {
     return(numeric())
@@ -59,8 +81,12 @@ prior_distances <- function(model, draws, rows) {
   ratio <- pmax(x[rows] * prior$rate / shape, 1e-300)
   # A gamma prior of shape 1 or less has its top at zero.
   gamma <- 2 * (shape * (ratio - 1) - pmax(shape - 1, 0) * log(ratio))
+  df <- ifelse(is.na(prior$df), 1, prior$df)
+  heavy <- stats::qnorm(stats::pt(-abs(z), df))^2
   distances <- cbind(
     normal = z^2,
+    student_t = heavy,
+    cauchy = heavy,
     laplace = 2 * abs(z),
     exponential = gamma,
     gamma = gamma

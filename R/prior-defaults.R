@@ -67,7 +67,7 @@ coefficient_priors <- function(model, scales, sums, threads) {
     threads
   )
   # With about as many columns as outcomes, shrinkage is what predicts well.
-  width <- min(max(outcomes / max(length(spreads$own), 1), 1), 2.5)
+  width <- min(max(outcomes / max(length(spreads$own), 1) - 0.5, 1), 2.5)
   # A long tail takes a column's mean far from where most rows are.
   away <- sum(((columns$mean - spreads$typical) / spreads$own)^2)
   reach <- 2.5 * scales$unit * sqrt(1 + away)

@@ -86,9 +86,11 @@ own_spreads <- function(columns, plan, sums, family, outcomes, threads) {
   if (!is.null(sums$products)) {
     shares[plan$compared] <- unexplained_shares(sums$products, plan, threads)
   }
-  # Each column that is widened costs predictions a degree of freedom.
-  enough <- outcomes / max(sum((1 - shares)^4), 1e-9)
-  power <- min(max(log(enough / 2.5, base = 4), 0), 1)
+  # Each column that is widened costs predictions a degree of freedom. A few, as
+  # a year and its square, are worth that sooner than many.
+  collinear <- max(sum((1 - shares)^4), 1e-9)
+  needed <- collinear * min(max(2.5 * collinear, 5), 10)
+  power <- min(max(log2(2 * outcomes / needed), 0), 1)
   long_tailed <- 3 * distance < plan$size
   list(
     own = pmin(spread * shares^(power / 2), 3 * distance),

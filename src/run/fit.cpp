@@ -107,13 +107,19 @@ double noise_at_draws(const Sampling& sampling) {
 
 // A link's boundary holds the mode too, so no score is given beside one.
 Vector prior_scores(Posterior& posterior, const Groundwork& ground) {
-  const Model& model = posterior.model();
-  Vector scores(model.shape.coefficients() - model.hierarchy.effects);
+  const Shape& shape = posterior.model().shape;
+  Vector scores(shape.size());
   if (!ground.walls.empty()) return scores;
   const Vector& mode = ground.peaks.front().point;
   Evaluation slopes(Want::kGradient, posterior.natural(Matrix(mode)));
   posterior.likelihood().evaluate(slopes);
-  const Vector curvature = likelihood_diagonal(posterior, mode);
+  Vector curvature = likelihood_diagonal(posterior, mode);
+  const Vector& natural = slopes.points.values();
+  // In the logarithm of an auxiliary parameter, where its likelihood is nearer to quadratic.
+  for (size_t j = shape.coefficients(); !posterior.model().ordinal && j < shape.size(); ++j) {
+    const double bend = bend_along(posterior.likelihood(), natural, {j}, natural[j] / 100)[j];
+    curvature[j] = std::abs(bend - slopes.gradients(j, 0) / natural[j]);
+  }
   for (size_t j = 0; j < scores.size(); ++j) {
     if (curvature[j] > 0) scores[j] = slopes.gradients(j, 0) / std::sqrt(curvature[j]);
   }

@@ -27,7 +27,7 @@ struct FitReport {
   std::optional<double> rounding_noise;  // in single precision; see run/verify.h
   std::vector<Convergence> convergence;  // for each variable of the draws
 
-  // If asked for: at the mode, the likelihood's slope in each coefficient over the root of its
+  // If asked for: at the mode, the likelihood's slope in each parameter over the root of its
   // curvature. Only the priors keep it from zero. If they and the model are right, its sd is
   // below 1.
   Vector prior_scores;

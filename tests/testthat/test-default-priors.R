@@ -63,6 +63,22 @@ test_that("outcomes in dollars get maximum likelihood under every link", {
   expect_as_likelihood(y ~ 0 + f, prices, gaussian())
 })
 
+test_that("a table of counts is not shrunk for having few rows", {
+  admissions <- as.data.frame(UCBAdmissions)
+  expect_as_likelihood(Freq ~ Admit * Gender * Dept, admissions, poisson())
+})
+
+test_that("a short series gets its curve, and many twins are not widened", {
+  withr::local_seed(1)
+  short <- data.frame(year = 2001:2012, y = (1:12 - 5)^2 + rnorm(12))
+  fit <- quick_glm(y ~ year + I(year^2), short, iter_sampling = 400)
+  expect_equal(coef(fit)[[3]], 1, tolerance = 0.1)
+  x <- rnorm(40) + matrix(rnorm(320, 0, 0.05), 40)
+  y <- x[, 1] + rnorm(40)
+  scales <- prior_summary(quick_xy(x, y))$scale[2:9]
+  expect_equal(scales, 2.5 * sd(y) / apply(x, 2, sd), tolerance = 0.1)
+})
+
 test_that("offsets get maximum likelihood", {
   withr::local_seed(1)
   lake <- data.frame(level = LakeHuron[-1], before = LakeHuron[-98])

@@ -86,6 +86,7 @@ test_that("nested and qualified terms keep their constants and levels", {
     mpg ~ spline(log(hp / median(hp)), 3),
     mpg ~ relevel(factor(cyl), "6") + factor(am, labels = c("no", "yes")),
     mpg ~ as.numeric(factor(cyl)) + as.integer(gear),
+    mpg ~ model.matrix(~ wt + log(hp))[, -1, drop = FALSE],
     mpg ~ logs(wt, hp) + sapply(qsec, function(v) max(v, 17))
   )) {
     fit <- reopened(quick_glm(formula, cars))
@@ -182,11 +183,21 @@ test_that("`keep_data = FALSE` holds no vector that the formula reads", {
   for (fit in list(
     quick_glm(y[train] ~ x[train], keep_data = FALSE),
     quick_glm(y ~ people$x, keep_data = FALSE),
+    quick_glm(y ~ as.integer(factor(paste(x))), keep_data = FALSE),
+    quick_glm(y ~ I(x %in% x[1:60]), keep_data = FALSE),
     quick_glm(y ~ centred(z) + c(0, x[-100]), people, keep_data = FALSE),
     do.call(quick_glm, list(y ~ z, people, offset = x, keep_data = FALSE))
   )) {
     expect_false(holds(fit, "123.456789") || holds(fit, "98.7654321"))
   }
+})
+
+test_that("a saved fit does without a variable that was only taken away", {
+  fit <- reopened(quick_glm(terms(y ~ . - z, data = people[3:5]), people))
+  expect_identical(all.vars(terms(fit)), c("y", "x"))
+  expect_same_draws(quick_update(fit), fit)
+  skip_if_not_installed("emmeans")
+  expect_identical(nrow(summary(emmeans::emmeans(fit, "x"))), 1L)
 })
 
 test_that("other columns are at hand until the fit is saved", {

@@ -166,8 +166,15 @@ test_that("a prior that the data contradicts is named in the verdict", {
     sd_Chick__Intercept = quick_groups(
       weight ~ Time + (1 | Chick),
       ChickWeight,
-      prior_group = prior_normal(0, 3)
-    )
+      prior_group = prior_normal(0, 0.5)
+    ),
+    phi = quick_glm(
+      breaks ~ 1,
+      warpbreaks,
+      "neg_binomial_2",
+      prior_aux = prior_gamma(1e4, 100)
+    ),
+    disp = quick_glm(price ~ disp, cars, prior = prior_student_t(7, 0, 2.5))
   )
   for (name in names(conflicts)) {
     suppressWarnings(expect_warning(

@@ -49,7 +49,7 @@ test_that("a decimal comma changes no name, level, table or trace", {
     fit <- quick_groups(
       y ~ cut(age, c(19.5, 40.5, 70.5)) + factor(dose) + (1 | I(dose / 2)),
       rows,
-      subset = factor(dose) != "0.5",
+      subset = dose > 0.5,
       trace = trace
     )
     fit$info$seconds[["total"]] <- 1.5
@@ -70,6 +70,11 @@ test_that("a decimal comma changes no name, level, table or trace", {
   # This factor's levels have commas.
   fit <- quick_groups(y ~ (1 | dose), transform(rows, dose = factor(dose)))
   expect_equal(predict(fit, rows, allow_new_levels = TRUE), fitted(fit))
+  commas <- transform(rows, k = factor(dose))
+  fit <- quick_glm(y ~ I(k == 1.25), commas, subset = k != 0.5)
+  expect_identical(nobs(fit), 40L)
+  withr::local_options(OutDec = ".")
+  expect_equal(predict(fit, commas[2:3, ]), fitted(fit)[1:2, ])
 })
 
 test_that("`diag()` gives uncorrelated effects, and other structures fail", {
