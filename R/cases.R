@@ -116,7 +116,7 @@ check_row_arguments <- function(fit, given) {
   allowed <- c(
     offset = "(offset)" %in% names(recipe$expressions),
     se = recipe$known_errors,
-    trials = fit$model$family == "binomial"
+    trials = has_trials(fitted_family(fit))
   )
   reasons <- c(
     offset = "had no such argument. A formula's is evaluated on `newdata`",
@@ -136,7 +136,7 @@ check_row_arguments <- function(fit, given) {
 # those that no term uses.
 predictor_frame <- function(fit, source) {
   recipe <- fit$recipe
-  terms <- coding_terms(recipe$terms, fit$model$family == "cumulative")
+  terms <- coding_terms(recipe$terms, is_ordinal(fitted_family(fit)))
   names <- names(recipe$expressions)[seq_along(attr(terms, "variables")[-1])]
   read <- \(name) coded_value(fit, source, name, recipe$codings[[name]])
   columns <- stats::setNames(
@@ -214,7 +214,7 @@ with_response <- function(cases, fit, numbers) {
   name <- names(fit$recipe$expressions)[[1]]
   where <- list(name = name, label = sprintf("`%s`", name), numbers = numbers)
   y <- cases$y
-  if (NCOL(y) == 2 && fit$model$family == "binomial") {
+  if (NCOL(y) == 2 && has_trials(fitted_family(fit))) {
     cases$trials <- count_trials(y)
   } else {
     y <- as_column(y, where$label)
@@ -231,7 +231,7 @@ with_response <- function(cases, fit, numbers) {
 
 # Its second level need not be the fit's event.
 check_binary_factor <- function(y, fit, where) {
-  if (is.factor(y) && fit$model$family == "binomial") {
+  if (is.factor(y) && has_trials(fitted_family(fit))) {
     abort_input(
       "{label} is a factor, and the fit's was 0 or 1.",
       label = where$label
@@ -241,11 +241,7 @@ check_binary_factor <- function(y, fit, where) {
 
 # On the scale of the mean, and of random outcomes.
 observed_means <- function(cases, fit) {
-  if (fit$model$family == "beta") {
-    stats::plogis(cases$response)
-  } else {
-    cases$response
-  }
+  (fitted_family(fit)$to_outcome %||% identity)(cases$response)
 }
 
 observed_outcomes <- function(cases, fit) {

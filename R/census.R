@@ -26,9 +26,7 @@ take_census <- function(data, outcome, family, threads) {
 }
 
 summarise_net <- function(data, family) {
-  linked <- if (!is.null(family$linked)) {
-    family$linked(data$response, family$link)
-  }
+  linked <- family$linked(data$response, family$link)
   if (is.null(linked) && is.null(data$offset)) {
     data[c("response", "kept")] <- list(0, NULL)
     return(summarise_vector(0, data, NULL))

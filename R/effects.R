@@ -47,7 +47,7 @@ average_effect <- function(
   source <- read_source(fit, newdata)
   target <- effect_variable(fit, source, variable)
   groups <- if (!is.null(by)) source_groups(source, by, "by")
-  needs <- c("weights", if (fit$model$family == "binomial") "spread")
+  needs <- c("weights", if (has_trials(fitted_family(fit))) "spread")
   cases <- job_cases(job, source, needs)
   check_complete(cases)
   shares <- rep_len((cases$weights %||% 1) * (cases$trials %||% 1), cases$count)

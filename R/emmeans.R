@@ -43,11 +43,10 @@ recover_data.bayesgpu_fit <- function(object, data = NULL, ...) {
 emm_basis.bayesgpu_fit <- function(object, trms, xlev, grid, mode = NULL, ...) {
   fit <- check_fit(object)
   check_grid_arguments(list(...))
-  family <- fit$model$family
   modes <- switch(
-    family,
-    categorical = "prob",
-    cumulative = c("latent", "prob"),
+    fitted_family(fit)$outcome,
+    categories = "prob",
+    ordered = c("latent", "prob"),
     "link"
   )
   mode <- check_choice(mode %||% modes[[1]], "mode", modes)
@@ -143,13 +142,16 @@ linear_basis <- function(fit, grid) {
     fit,
     which(fit$model$roles %in% c("alpha", "beta", "threshold"))
   )
-  if (fit$model$family == "cumulative") {
+  if (is_ordinal(fitted_family(fit))) {
     count <- ncol(draws) - ncol(x)
     x <- cbind(x, matrix(-1 / count, nrow(x), count))
     return(list(X = x, post.beta = draws, misc = list()))
   }
   family <- family(fit)
-  family$family <- sub("neg_binomial_2", "poisson", family$family)
+  # emmeans then calls the response a rate.
+  if (fitted_family(fit)$outcome == "counts") {
+    family$family <- "poisson"
+  }
   list(
     X = x,
     post.beta = draws[, seq_len(ncol(x)), drop = FALSE],

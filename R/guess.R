@@ -21,8 +21,8 @@ guess_parameters <- function(data, family, parameters, outcome, census) {
     spread = guess$spread,
     typical = guess$typical %||% guess$spread,
     side = if (is_bounded(family)) sign(guess$level) else 0,
-    log_concave = !family$link %in% family$wavy,
-    heavy_tails = family$name == "student",
+    log_concave = !family$link %in% family$non_concave,
+    heavy_tails = family$heavy_tails,
     few_rows = "sigma" %in% role && total_weight <= 2 * stored_columns(data)
   )
 }
@@ -30,7 +30,7 @@ guess_parameters <- function(data, family, parameters, outcome, census) {
 guess_from_moments <- function(data, family, census) {
   y <- census$weighted_y
   sd <- sd_or_one(y)
-  mean <- allowed_mean(y, family, stored_weight(data))
+  mean <- family$start_mean(y, family$link, stored_weight(data))
   link <- stats::make.link(family$link)
   level <- link$linkfun(mean)
   spread <- switch(
@@ -39,9 +39,9 @@ guess_from_moments <- function(data, family, census) {
     inverse = ,
     sqrt = ,
     "1/mu^2" = abs(level) * min(sd / abs(mean), 1),
-    if (family$name == "gaussian") min(sd / mean, 2) else 2
+    if (family$normal) min(sd / mean, 2) else 2
   )
-  robust <- family$name == "student" && y$typical_distance > 0
+  robust <- family$heavy_tails && y$typical_distance > 0
   list(
     level = level,
     spread = spread,
@@ -54,41 +54,12 @@ guess_from_moments <- function(data, family, census) {
   )
 }
 
-# The outcome's mean, moved to where the link is finite.
-allowed_mean <- function(y, family, total) {
-  switch(
-    family$name,
-    binomial = (y$mean * total + 0.5) / (total + 1),
-    poisson = ,
-    neg_binomial_2 = y$mean + 0.5 / total,
-    beta = stats::plogis(min(max(y$mean, -10), 10)),
-    student = y$middle,
-    gaussian = if (
-      family$link == "log" || family$link == "inverse" && y$mean >= 0
-    ) {
-      max(y$mean, sd_or_one(y) / 10)
-    } else {
-      y$mean
-    },
-    y$mean
-  )
-}
-
 # Under a link with a boundary, the row that is nearest to it decides.
 typical_offset <- function(offset, family) {
   if (family$link == "log") {
     return(if (is_bounded(family)) offset$max else offset$log_mean)
   }
   if (is_bounded(family)) offset$min else offset$mean
-}
-
-# Whether the link allows linear predictors of only one sign.
-is_bounded <- function(family) {
-  if (family$name == "binomial") {
-    return(family$link == "log")
-  }
-  !family$name %in% c("gaussian", "student") &&
-    family$link %in% links_with_units
 }
 
 guess_from_counts <- function(family, census) {

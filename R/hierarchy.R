@@ -8,7 +8,7 @@ with_groups <- function(model, groups) {
   if (length(groupings) == 0) {
     return(model)
   }
-  if (model$family$name == "categorical") {
+  if (is_categorical(model$family)) {
     abort_input("The categorical family takes no group-level terms.")
   }
   # A level must come after those that it is nested in.
@@ -228,19 +228,13 @@ core_hierarchy <- function(model) {
     first <- first + width * length(grouping$levels)
     first_hyper <- first_hyper + length(hyper_variables(grouping)$role)
   }
-  powers <- c(
-    sigma = -2,
-    shape = 1,
-    lambda = 1,
-    phi = model$family$name == "beta"
-  )
   list(
     pools = c(pools, horseshoe_pools(model, size)),
     horseshoe = core_horseshoe(model, size),
     effects = effects,
     hypers = length(model$extra$role) - effects,
     dispersion = if (auxiliaries > 0) size - auxiliaries else 0,
-    power = sum(powers[model$family$auxiliary_names[1]], na.rm = TRUE)
+    power = if (auxiliaries > 0) model$family$information_power else 0
   )
 }
 

@@ -87,21 +87,9 @@ complete_horseshoe <- function(prior, model) {
 
 # One over the root of a row's information, if all have the mean outcome.
 pseudo_sd <- function(family, data, y) {
-  if (family$name %in% c("cumulative", "categorical")) {
-    return(if (family$link == "probit") sqrt(pi / 2) else 2)
-  }
-  mean <- allowed_mean(y, family, stored_weight(data))
+  mean <- family$start_mean(y, family$link, stored_weight(data))
   link <- stats::make.link(family$link)
-  slope <- abs(link$mu.eta(link$linkfun(mean)))
-  switch(
-    family$name,
-    gaussian = ,
-    student = 1 / slope,
-    binomial = sqrt(mean * (1 - mean)) / slope,
-    poisson = sqrt(mean) / slope,
-    beta = sd_or_one(y),
-    sd_or_one(y) / slope
-  )
+  family$row_sd(y, mean, abs(link$mu.eta(link$linkfun(mean))))
 }
 
 horseshoe_variables <- function(model) {

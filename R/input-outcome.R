@@ -27,7 +27,7 @@ as_outcome <- function(given, family, rows) {
       label = where$label
     )
   }
-  if (family$name != "binomial" || length(dim(y)) != 2 || ncol(y) != 2) {
+  if (!has_trials(family) || length(dim(y)) != 2 || ncol(y) != 2) {
     y <- as_column(y, where$label)
   }
   check_length(y, where$label, rows)

@@ -209,8 +209,8 @@ comparable_outcome <- function(cases, fit) {
     # Labels are numbered as they are met, whichever is the reference level.
     return(if (anyNA(numbers)) match(y, unique(y)) else numbers[y + 1])
   }
-  if (fit$model$family == "beta") {
-    # The response is a logit, whose inverse would differ in the last digit.
+  if (!is.null(fitted_family(fit)$to_outcome)) {
+    # The way back from the response would differ in the last digit.
     return(row_values(cases$y, "`y`", cases$count))
   }
   if (is.null(cases$trials)) y else round(y * cases$trials)

@@ -141,7 +141,7 @@ sigma.bayesgpu_fit <- function(object, use.fallback = TRUE, ...) {
 # A column for each coefficient of one linear predictor.
 case_matrix <- function(fit, cases) {
   predictors <- cases$predictors
-  intercept <- fit$recipe$intercept && fit$model$family != "cumulative"
+  intercept <- fit$recipe$intercept && !is_ordinal(fitted_family(fit))
   if (predictors$skip == 1) {
     x <- predictors$blocks[[1]]
     return(if (intercept) x else x[, -1, drop = FALSE])

@@ -19,7 +19,7 @@ build_model <- function(design, settings) {
   outcome <- design$outcome
   family <- design$family
   intercept <- design$intercept && !is_ordinal(family)
-  if (family$name == "categorical" && !is.null(outcome$offset)) {
+  if (is_categorical(family) && !is.null(outcome$offset)) {
     abort_input("The categorical family takes no offset.")
   }
   data <- new_data(predictors, outcome, family, intercept)

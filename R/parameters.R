@@ -32,7 +32,7 @@ model_parameters <- function(
   )
   column <- c(if (intercept) NA, seq_len(predictors$count))
   copies <- 1
-  if (family$name == "categorical") {
+  if (is_categorical(family)) {
     copies <- length(levels) - 1
     level <- rep(levels[-1], each = length(index))
     index <- ifelse(rep(is.na(index), copies), level, paste0(index, ",", level))

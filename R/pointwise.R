@@ -83,7 +83,7 @@ case_data <- function(job, cases, weights = NULL) {
   intercept <- job$fit$recipe$intercept && !is_ordinal(family)
   data <- new_data(cases$predictors, outcome, family, intercept)
   # A fit treats two categories as binomial, but each has its probability.
-  if (family$name == "categorical") {
+  if (is_categorical(family)) {
     data$family$name <- "categorical"
   }
   data$groups <- cases$groups
@@ -96,7 +96,7 @@ series_names <- function(fit, quantity) {
   switch(
     quantity,
     mean = levels,
-    link = if (fit$model$family == "categorical") levels[-1]
+    link = if (is_categorical(fitted_family(fit))) levels[-1]
   )
 }
 
@@ -241,7 +241,7 @@ sum_mean_powers <- function(
 # A row's whole weight, and the terms of its log likelihood that are in the
 # outcome alone.
 likelihood_terms <- function(cases, fit) {
-  constant <- fitted_family(fit)$constant %||% \(y) 0
+  constant <- fitted_family(fit)$constant
   trials <- cases$trials %||% 1
   se <- cases$se %||% 1
   addends <- constant(cases$response) - log(se)

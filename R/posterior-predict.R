@@ -227,10 +227,10 @@ as_given <- function(y, trials, fit) {
   if (is.null(levels)) {
     return(y)
   }
-  first <- if (fit$model$family == "binomial") 0 else 1
+  first <- if (has_trials(fitted_family(fit))) 0 else 1
   factor(
     levels[y - first + 1],
     levels,
-    ordered = fit$model$family == "cumulative"
+    ordered = is_ordinal(fitted_family(fit))
   )
 }

@@ -195,14 +195,15 @@ root_breaks <- function(limits) unique(round(signif(pretty(sqrt(limits))^2, 1)))
 # Zeros have their own. The ends hold all that lies beyond most counts.
 count_bins <- function(y, trials, fit) {
   span <- stats::quantile(y, c(0.002, 0.998), type = 1, names = FALSE)
-  span[[2]] <- min(span[[2]] + 1, if (fit$model$family == "binomial") trials)
+  most <- if (has_trials(fitted_family(fit))) trials else Inf
+  span[[2]] <- min(span[[2]] + 1, most)
   width <- ceiling((diff(span) + 1) / max_count_bins)
   starts <- unique(c(
     0,
     if (span[[1]] == 0) 1,
     seq(span[[1]] %/% width * width, span[[2]], by = width)
   ))
-  ends <- c(starts[-1] - 1, if (fit$model$family == "binomial") trials else Inf)
+  ends <- c(starts[-1] - 1, most)
   labels <- ifelse(
     starts == ends,
     count_text(starts),

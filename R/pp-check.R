@@ -122,27 +122,25 @@ check_options_used <- function(given, type) {
 }
 
 default_check <- function(fit, stat) {
-  family <- fit$model$family
-  if (!is.null(stat) || family == "binomial" && fit$model$prior_only) {
+  family <- fitted_family(fit)
+  if (!is.null(stat) || has_trials(family) && fit$model$prior_only) {
     return("stat")
   }
   switch(
-    family,
-    binomial = "calibration",
-    poisson = ,
-    neg_binomial_2 = "rootogram",
-    cumulative = ,
-    categorical = "bars",
+    family$outcome,
+    trials = "calibration",
+    counts = "rootogram",
+    ordered = ,
+    categories = "bars",
     "density"
   )
 }
 
 check_check_type <- function(type, fit) {
-  family <- fit$model$family
-  discrete <- default_check(fit, NULL) != "density"
+  family <- fitted_family(fit)
   unsuited <- c(
-    if (family != "binomial") "calibration",
-    if (!discrete) c("rootogram", "bars")
+    if (!has_trials(family)) "calibration",
+    if (family$outcome == "numbers") c("rootogram", "bars")
   )
   suited <- setdiff(names(checks()), unsuited)
   if (is_string(type)) {

@@ -112,7 +112,7 @@ refuse_levels <- function(fit, what, remedy = NULL) {
 summarise_rows <- function(job, newdata, quantity, probs, seed = NULL) {
   fit <- job$fit
   check_probs(probs)
-  if (quantity == "outcome" && fit$model$family == "categorical") {
+  if (quantity == "outcome" && is_categorical(fitted_family(fit))) {
     refuse_levels(
       fit,
       "predictive mean or interval",

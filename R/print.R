@@ -37,7 +37,8 @@ groups_text <- function(fit) {
 }
 
 title_text <- function(model) {
-  title <- if (model$family == "binomial" && model$link == "logit") {
+  family <- check_family(model$family, model$link)
+  title <- if (has_trials(family) && family$link == "logit") {
     "Bayesian logistic regression"
   } else {
     sprintf("Bayesian regression: %s family, %s link", model$family, model$link)
@@ -54,9 +55,9 @@ data_text <- function(model, rows) {
       ", {count_text(k)} {cli::qty(k)}predictor{?s}",
       if (!is.null(model$event)) "; the event is {value_text(event)}",
       switch(
-        model$family,
-        cumulative = "; the levels rise {value_text(levels)}",
-        categorical = "; the reference level is {value_text(levels[1])}"
+        check_family(model$family)$outcome,
+        ordered = "; the levels rise {value_text(levels)}",
+        categories = "; the reference level is {value_text(levels[1])}"
       )
     ),
     rows = rows,

@@ -5,7 +5,7 @@
 default_priors <- function(model, roles, sums, threads) {
   family <- model$family
   scales <- outcome_scales(model)
-  priors <- if (!is.null(family$priors)) family$priors(scales$response)
+  priors <- family$priors(scales$response)
   if (any(c("alpha", "beta", "threshold") %in% roles)) {
     priors <- c(priors, coefficient_priors(model, scales, sums, threads))
   }
@@ -55,8 +55,7 @@ typical_error <- function(model) {
 
 coefficient_priors <- function(model, scales, sums, threads) {
   total <- model$outcome$total_weight
-  rarer <- model$family$rarer %||% \(census, n) n
-  outcomes <- rarer(model$census, total)
+  outcomes <- model$family$rarer(model$census, total)
   columns <- model$columns
   spreads <- own_spreads(
     columns,

@@ -67,7 +67,7 @@ in_outcome_units <- function(prior, role, model) {
 }
 
 autoscale_unit <- function(model) {
-  if (model$family$name == "gaussian") sd_or_one(model$census$y) else 1
+  if (model$family$normal) sd_or_one(model$census$y) else 1
 }
 
 is_default <- function(prior) isTRUE(prior$default)
@@ -219,8 +219,7 @@ check_flat_priors <- function(table, parameters, family, rows, prior_only) {
   if (prior_only && any(flat)) {
     abort_improper("`prior_only = TRUE` has a flat prior to draw from", remedy)
   }
-  unbounded <- c("nu", if (family$name == "neg_binomial_2") "phi")
-  for (role in intersect(parameters$role[flat], unbounded)) {
+  for (role in intersect(parameters$role[flat], family$unbounded)) {
     why <- sprintf("The data cannot bound `%s` under its flat prior", role)
     abort_improper(why, "Use a proper one, such as `prior_gamma(2, 0.1)`.")
   }

@@ -61,7 +61,7 @@ name_parts <- function(loaded) {
 is_empty_shard <- function(given, family) {
   rows <- NROW(given$X %||% given$y)
   is_zero <- \(x) is.atomic(x) && NROW(x) == rows && isTRUE(all(x == 0))
-  no_trials <- family$name == "binomial" &&
+  no_trials <- has_trials(family) &&
     NCOL(given$y) == 2 &&
     is_zero(as.matrix(given$y))
   if (rows == 0) {
@@ -104,8 +104,8 @@ outcome_form <- function(y, family) {
   if (is.data.frame(y) && ncol(y) == 1) {
     y <- y[[1]]
   }
-  has_levels <- family$name %in% c("cumulative", "categorical")
-  if (has_levels || family$name == "binomial" && is.factor(y)) {
+  has_levels <- is_ordinal(family) || is_categorical(family)
+  if (has_levels || has_trials(family) && is.factor(y)) {
     forms <- c(is.ordered(y), is.factor(y), is.character(y), is.logical(y))
     return(label_forms[[which.max(c(forms, TRUE))]])
   }

@@ -25,7 +25,9 @@ join_labels <- function(reports, family) {
   told <- c("levels", "binary_levels", "event", "notes")
   list(
     outcome = outcome[intersect(told, names(outcome))],
-    census = take_census(data, outcome, family, 1)[c("y", "weighted_y", "counts")],
+    census = take_census(data, outcome, family, 1)[
+      c("y", "weighted_y", "counts")
+    ],
     codes = unname(split(
       outcome$response,
       rep(seq_along(levels), lengths(levels))

@@ -33,7 +33,8 @@ slope_reach <- function(job, source, target, counted) {
     }
     reach[counted] <- settled$reach[counted]
   }
-  if (job$fit$model$link == "identity") {
+  family <- fitted_family(job$fit)
+  if (!family$link %in% family$curved) {
     return(reach)
   }
   link_reach(job, target, reach)

@@ -89,7 +89,7 @@ test_back_ends(
 
 # Outcomes, linear predictors and auxiliary parameters, all far out.
 far_cases <- function(case) {
-  bounded <- is_bounded(list(name = case$family, link = case$link))
+  bounded <- is_bounded(check_family(case$family, case$link))
   sizes <- c(1e-8, 1e-3, 0.5, 3, 12, 30, 200)
   eta <- if (!bounded) c(sizes, -sizes) else sign(case$level) * sizes
   if (case$link %in% c("identity", "probit", "cauchit", "inverse")) {
@@ -256,7 +256,7 @@ test_back_ends(
   "a mean that the link rules out has no density",
   \(where) {
     for (case in family_cases) {
-      if (is_bounded(list(name = case$family, link = case$link))) {
+      if (is_bounded(check_family(case$family, case$link))) {
         for (y in if (case$family %in% c("binomial", "poisson")) 0:1 else 1) {
           data <- list(x = matrix(0, 1, 2), y = y)
           point <- c(-case$level, 0, 0, case$aux)

@@ -1,0 +1,104 @@
+# The ways in which users name a family, and questions to its entry.
+
+# Links whose scale has the outcome's units, or a power of them.
+links_with_units <- c("identity", "inverse", "sqrt", "1/mu^2")
+
+# Returns the family's entry, with its `name`, `link` and `auxiliary_names`.
+check_family <- function(family, link = NULL) {
+  if (is.function(family)) {
+    family <- tryCatch(family(), error = function(e) family)
+  }
+  if (inherits(family, "family")) {
+    if (!is.null(link) && !identical(link, family$link)) {
+      abort_input(
+        "`link` is {value_text(link)}, and `family` has the link
+         {value_text(own)}.",
+        "Give `link` only with a family's name, as in `family = \"binomial\"`.",
+        link = link,
+        own = family$link
+      )
+    }
+    check_brms_options(family)
+    link <- family$link
+    family <- family$family
+  }
+  name <- family_name(family)
+  entry <- family_table()[[name]]
+  entry$link <- link %||% entry$links[[1]]
+  if (!is_string(entry$link) || !entry$link %in% entry$links) {
+    allowed <- sprintf("one of %s for %s", value_text(entry$links), name)
+    abort_argument("link", allowed, link)
+  }
+  entry$name <- name
+  entry$auxiliary_names <- as.character(names(entry$auxiliaries(1, 1)))
+  entry
+}
+
+family_name <- function(family) {
+  table <- family_table()
+  known <- names(table)
+  given <- if (is_string(family) && validEnc(family)) tolower(family) else NA
+  aliased <- vapply(table, \(entry) given %in% entry$aliases, NA)
+  name <- known[tolower(known) %in% given | aliased][1]
+  if (is.na(name)) {
+    abort_input(
+      "`family` is {value_text(family)}, which bayesgpu does not have.",
+      "The families are {known}. For counts that vary more than a Poisson's,
+       use \"neg_binomial_2\".",
+      family = family,
+      known = toString(encodeString(known, quote = '"'))
+    )
+  }
+  name
+}
+
+# Options of brms's that would make it another model.
+check_brms_options <- function(family) {
+  threshold <- family[["threshold"]] %||% "flexible"
+  if (threshold != "flexible" || !is.null(family[["refcat"]])) {
+    abort_input(
+      "`family` sets `threshold` or `refcat`, which bayesgpu does not have.",
+      "Thresholds are flexible. Choose a reference level with `relevel()`."
+    )
+  }
+}
+
+# Known standard errors take the place of sigma.
+with_known_errors <- function(family) {
+  if (!family$normal) {
+    abort_input("`se` is for the gaussian family, not {x}.", x = family$name)
+  }
+  family$auxiliaries <- \(mean, sd) NULL
+  family$auxiliary_names <- character()
+  family$known_errors <- TRUE
+  family
+}
+
+fitted_family <- function(fit) {
+  family <- check_family(fit$model$family, fit$model$link)
+  if (fit$recipe$known_errors) with_known_errors(family) else family
+}
+
+has_trials <- function(family) family$outcome == "trials"
+
+is_ordinal <- function(family) family$outcome == "ordered"
+
+is_categorical <- function(family) family$outcome == "categories"
+
+is_linear_model <- function(family) family$link %in% family$least_squares
+
+is_bounded <- function(family) family$link %in% family$bounded
+
+# The fields are those of `Family` in src/likelihood/data.h.
+core_family <- function(family, levels = 0) {
+  categorical <- is_categorical(family)
+  name <- family[["kernel"]] %||% family$name
+  list(
+    name = if (categorical && levels == 2) "binomial" else name,
+    link = if (family$link == "1/mu^2") "inverse_square" else family$link,
+    predictors = if (categorical) levels - 1 else 1,
+    auxiliaries = length(family$auxiliary_names) +
+      if (is_ordinal(family)) levels - 1 else 0,
+    ordinal = is_ordinal(family)
+  )
+}
