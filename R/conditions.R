@@ -83,3 +83,8 @@ first_line <- function(condition) sub("\n.*", "", conditionMessage(condition))
 quietly <- function(quiet, code, class = "bayesgpu_message") {
   suppressMessages(code, classes = if (quiet) class else character())
 }
+
+# The value of `code`, in silence, or NULL if it fails.
+attempt <- function(code) {
+  tryCatch(suppressMessages(suppressWarnings(code)), error = \(e) NULL)
+}

@@ -63,11 +63,6 @@ function_locals <- function(code) {
   c(names(code[[2]]), vapply(targets, \(x) c(all.vars(x), "")[[1]], ""))
 }
 
-# The value of users' code that has run once already, or NULL if it fails now.
-attempt <- function(code) {
-  tryCatch(suppressMessages(suppressWarnings(code)), error = \(e) NULL)
-}
-
 # Inside a helper, only these are run to find a constant, as others may do more
 # than give a value.
 constant_calls <- c(

@@ -6,55 +6,47 @@ probe <- function(task, argument = NULL) {
   folder <- tempfile("probe", tempdir(check = TRUE))
   dir.create(folder)
   on.exit(unlink(folder, recursive = TRUE))
-  job <- list(task = task, argument = argument, skipped = the$skipped_icds)
-  saveRDS(job, file.path(folder, "job.rds"))
-  script <- file.path(folder, "child.R")
-  writeLines("bayesgpu:::probe_child(commandArgs(TRUE))", script)
-
-  home <- dirname(system.file(package = "bayesgpu"))
-  libraries <- paste(c(home, .libPaths()), collapse = .Platform$path.sep)
-  seconds <- getOption("bayesgpu.probe_seconds", 60)
-  # The child's own temporary folder goes inside ours, in case it is killed.
-  status <- with_environment(
-    c(R_LIBS = libraries, R_TESTS = "", TMPDIR = folder),
-    suppressWarnings(system2(
-      file.path(R.home("bin"), "Rscript"),
-      c("--vanilla", shQuote(script), shQuote(folder)),
-      stdout = FALSE,
-      stderr = FALSE,
-      timeout = seconds
-    ))
-  )
   saved <- file.path(folder, "results.rds")
+  seconds <- getOption("bayesgpu.probe_seconds", 60)
+  outcome <- tryCatch(
+    callr::r(
+      probe_child,
+      list(task, argument, the$skipped_icds, saved),
+      libpath = c(dirname(system.file(package = "bayesgpu")), .libPaths()),
+      user_profile = FALSE,
+      # Its temporary folder goes inside ours, in case it is killed.
+      env = c(callr::rcmd_safe_env(), TMPDIR = folder),
+      timeout = seconds,
+      package = TRUE
+    ),
+    error = identity
+  )
   results <- if (file.exists(saved)) readRDS(saved) else list()
   died <- is.null(results$ended)
   failure <- if (!died) {
     results$error
-  } else if (status == 124) {
+  } else if (inherits(outcome, "callr_timeout_error")) {
     paste("it hung: there was no answer in", seconds, "s")
   } else {
-    paste0("it crashed the process that asked (exit status ", status, ")")
+    status <- outcome$status %||% NA
+    sprintf("it crashed the process that asked (exit status %d)", status)
   }
   list(results = results, failure = failure, died = died)
 }
 
-probe_child <- function(folder) {
-  cpp_die_on_interrupt()
-  job <- readRDS(file.path(folder, "job.rds"))
-  the$skipped_icds <- job$skipped
+# Each result is saved at once, so that a later crash does not lose it.
+probe_child <- function(task, argument, skipped_icds, saved) {
+  the$skipped_icds <- skipped_icds
   # A stored program would hide a broken compiler.
   options(bayesgpu.cache = FALSE)
   results <- list()
   report <- function(...) {
     results <<- c(results, list(...))
-    saveRDS(results, file.path(folder, "partial.rds"))
-    file.rename(
-      file.path(folder, "partial.rds"),
-      file.path(folder, "results.rds")
-    )
+    saveRDS(results, paste0(saved, ".part"))
+    file.rename(paste0(saved, ".part"), saved)
   }
   tryCatch(
-    probe_tasks[[job$task]](job$argument, report),
+    probe_tasks[[task]](argument, report),
     error = function(e) report(error = conditionMessage(e))
   )
   report(ended = TRUE)

@@ -27,7 +27,7 @@ program_checksum <- function(key, binary) {
 # A driver may crash on a damaged binary, so it never sees one.
 load_program <- function(key) {
   path <- program_path(key)
-  bytes <- null_on_failure(readBin(path, "raw", file.size(path)))
+  bytes <- attempt(readBin(path, "raw", file.size(path)))
   head <- seq_len(checksum_length)
   binary <- as.raw(bytes[-head])
   if (!identical(bytes[head], program_checksum(key, binary))) {
@@ -43,15 +43,11 @@ save_program <- function(key, binary) {
   dir.create(folder, showWarnings = FALSE, recursive = TRUE, mode = "0700")
   partial <- tempfile("partial", folder)
   on.exit(unlink(partial))
-  null_on_failure({
+  attempt({
     writeBin(c(program_checksum(key, binary), binary), partial)
     file.rename(partial, program_path(key))
   })
   files <- list.files(folder, "^(partial)?[0-9a-f]+$", full.names = TRUE)
   newest <- order(file.mtime(files), decreasing = TRUE)
   unlink(files[newest[-seq_len(max_stored_programs)]], expand = FALSE)
-}
-
-null_on_failure <- function(code) {
-  tryCatch(suppressWarnings(code), error = function(e) NULL)
 }

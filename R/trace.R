@@ -1,32 +1,28 @@
 # A fit's timeline in Chrome's trace format, which Perfetto opens.
 
-# Every name is one of the package's own words, so none needs escaping.
 write_trace <- function(path, result, called) {
   before <- result$started - called
   events <- function(spans, category, track) {
-    sprintf(
-      '{"name":"%s","cat":"%s","ph":"X","pid":1,"tid":%d,"ts":%.3f,"dur":%.3f}',
-      spans$name,
-      category,
-      track,
-      1e6 * (before + spans$start),
-      1e6 * spans$duration
+    tibble::tibble(
+      name = spans$name,
+      cat = category,
+      ph = "X",
+      pid = 1L,
+      tid = track,
+      ts = 1e6 * (before + spans$start),
+      dur = 1e6 * spans$duration
     )
   }
-  tracks <- sprintf(
-    '{"name":"thread_name","ph":"M","pid":1,"tid":%d,"args":{"name":"%s"}}',
-    1:2,
-    c("Phases", "Device")
-  )
+  tracks <- data.frame(name = "thread_name", ph = "M", pid = 1L, tid = 1:2)
+  tracks$args <- data.frame(name = c("Phases", "Device"))
   setup <- list(name = "checks", start = -before, duration = before)
   moves <- result$commands$name %in% c("read", "write")
-  lines <- c(
-    tracks,
+  spans <- rbind(
     events(setup, "phase", 1L),
     events(result$phases, "phase", 1L),
-    events(result$commands, ifelse(moves, "transfer", "kernel"), 2L)
+    events(result$commands, c("kernel", "transfer")[moves + 1], 2L)
   )
-  json <- c('{"traceEvents":[', paste(lines, collapse = ",\n"), "]}")
+  trace <- list(traceEvents = jsonlite::rbind_pages(list(tracks, spans)))
   # The draws are worth more than the trace.
   failed <- function(condition) {
     warn(
@@ -35,5 +31,9 @@ write_trace <- function(path, result, called) {
       why = first_line(condition)
     )
   }
-  tryCatch(writeLines(json, path), error = failed, warning = failed)
+  tryCatch(
+    jsonlite::write_json(trace, path, digits = 3),
+    error = failed,
+    warning = failed
+  )
 }

@@ -3,8 +3,8 @@
 
 # shellcheck disable=SC2034
 build_packages=(
-  r-base-dev r-cran-{cli,generics,matrix,nlme,posterior,rcpp,rcppeigen,rdpack,rlang,rstantools,tibble,utf8}
-  ocl-icd-opencl-dev opencl-clhpp-headers
+  r-base-dev r-cran-{callr,cli,generics,jsonlite,matrix,nlme,posterior,rcpp,rcppeigen,rdpack,rlang}
+  r-cran-{rstantools,tibble,utf8} ocl-icd-opencl-dev opencl-clhpp-headers
 )
 
 as_root() { if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi; }

@@ -105,7 +105,6 @@ long_fit <- function(
 
 # Runs `code` in a new R process with these environment variables.
 in_new_process <- function(code, args = list(), env = character()) {
-  testthat::skip_if_not_installed("callr")
   callr::r(code, args, env = c(callr::rcmd_safe_env(), env), timeout = 240)
 }
 

@@ -232,7 +232,6 @@ test_that("a full disk warns, and the run goes on", {
 test_that("two processes cannot share a checkpoint, and Ctrl-C saves it", {
   skip_on_cran()
   skip_on_os("windows")
-  skip_if_not_installed("callr")
   path <- withr::local_tempfile()
   arguments <- list(
     data$x,

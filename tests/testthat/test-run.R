@@ -3,7 +3,6 @@ data <- simulate_logit()
 test_back_ends(
   "a trace holds the phases, and a device's commands",
   \(where) {
-    skip_if_not_installed("jsonlite")
     path <- file.path(withr::local_tempdir(), "a {trace}.json")
     fit <- function(...) {
       quick_fit(
@@ -52,7 +51,6 @@ for (algorithm in c("nuts", "independence")) {
     \(where) {
       skip_on_cran()
       skip_on_os("windows")
-      skip_if_not_installed("callr")
       process <- callr::r_bg(
         function(data, device, algorithm) {
           options(cli.progress_show_after = 0)
