@@ -1,7 +1,7 @@
 # What the user should know about data that can still be fitted.
 
 warn_about_data <- function(model) {
-  if (!is_default(model$priors$beta)) {
+  if (!all(default_rows(model)[prior_parameters(model)$role == "beta"])) {
     warn_faint_columns(model)
   }
   warn_empty_columns(model)

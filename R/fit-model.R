@@ -56,8 +56,9 @@ fit_design <- function(design, arguments, settings, request, called) {
   given <- given_priors(arguments, model)
   settings$opened <- open_checkpoint(settings$checkpoint)
   on.exit(close_checkpoint(settings$opened))
-  start <- starting_point(model, given, settings)
-  model <- with_priors(model, c(given, start$defaults), settings)
+  start <- starting_point(model, given$by_role, settings)
+  priors <- c(given$by_role, start$defaults)
+  model <- with_priors(model, priors, given$named, settings)
   settings$key <- start$key %||% random_key(model, settings, start$hash)
   settings$mode_jumps <- start$mode_jumps
   if (is.null(arguments$adapt_delta) && has_group_slopes(model)) {

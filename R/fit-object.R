@@ -17,6 +17,7 @@ describe_model <- function(model, design, settings) {
     arrays = all_variables(model, "array"),
     indices = all_variables(model, "index"),
     priors = model$priors,
+    named_priors = model$named_priors,
     prior_table = model$prior_table,
     prior_only = settings$prior_only
   )

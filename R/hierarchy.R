@@ -45,6 +45,18 @@ effect_centres <- function(grouping, centres) {
   centres[[grouping$name]] %||% numeric(length(grouping$effects))
 }
 
+# A prior that was given for an intercept's sd is for the sd as it is printed.
+without_given_centres <- function(model) {
+  rows <- field_of(model$named_priors, "rows")
+  given <- prior_parameters(model)$variable[rows]
+  for (grouping in model$groupings[names(model$priors$sd$centres)]) {
+    if (sd_names(grouping, "Intercept") %in% given) {
+      model$priors$sd$centres[[grouping$name]][] <- 0
+    }
+  }
+  model
+}
+
 # The names of the sds whose prior is at the centres of their term's predictors.
 centred_sds <- function(groupings, centres) {
   unlist(lapply(groupings, function(grouping) {

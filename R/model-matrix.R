@@ -35,6 +35,7 @@ coded_predictors <- function(frame, terms, sparse) {
   }
   # An interaction may have empty cells. A plain variable of zeros is a mistake.
   predictors$may_be_zero <- rep(lengths(codings) > 1 | widths > 1, widths)
+  predictors$term_labels <- rep(attr(terms, "term.labels"), widths)
   predictors$source <- "the model matrix"
   predictors$numbers <- frame[["(row)"]]
   predictors$intercept <- intercept

@@ -55,12 +55,15 @@ build_model <- function(design, settings) {
   with_groups(model, design$groups)
 }
 
-# Adds the `priors` by role, their `prior_table`, and what follows from them:
-# how the `data` is standardised, and the hierarchy's `extra` variables.
-with_priors <- function(model, priors, settings, table = NULL) {
+# Adds the `priors` by role, the `named_priors` of `given_priors()`, their
+# `prior_table`, and what follows from them: how the `data` is standardised, and
+# the hierarchy's `extra` variables.
+with_priors <- function(model, priors, named, settings, table = NULL) {
   parameters <- model$parameters
   model$priors <- priors[prior_roles(model)]
-  table <- table %||% prior_table(model$priors, model, settings$center)
+  model$named_priors <- named
+  model <- without_given_centres(model)
+  table <- table %||% prior_table(model, settings$center)
   model$prior_table <- table
   rows <- fitted_rows(model$data)
   check_flat_priors(table, parameters, model$family, rows, settings$prior_only)

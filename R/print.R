@@ -75,14 +75,32 @@ is_centred <- function(model) {
 }
 
 priors_text <- function(model) {
-  names <- names(model$priors)
-  anchor <- names %in% c("alpha", "threshold")
-  if (model$variables[[1]] != "alpha") {
-    names[names == "alpha"] <- "intercept"
-    names[names == "beta"] <- "coefficients"
-  }
-  centred <- ifelse(anchor & is_centred(model), " (centred)", "")
-  toString(paste0(names, centred, " ~ ", vapply(model$priors, format, "")))
+  roles <- model$roles[!model$roles %in% c("hs", "sd", "cor", "r")]
+  roles <- c(roles, rep("sd", nrow(model$prior_table) - length(roles)))
+  labels <- c(alpha = "intercept", beta = "coefficients")
+  texts <- lapply(names(model$priors), function(role) {
+    named <- Filter(\(one) roles[[one$rows[[1]]]] == role, model$named_priors)
+    rest <- setdiff(which(roles == role), field_of(named, "rows"))
+    prior <- model$priors[[role]]
+    label <- role
+    if (model$variables[[1]] != "alpha" && role %in% names(labels)) {
+      label <- labels[[role]]
+    }
+    if (length(named) > 0) {
+      label <- paste("other", label)
+      fields <- names(prior_numbers(prior))
+      prior[fields] <- model$prior_table[rest, fields, drop = FALSE]
+      prior$autoscale <- FALSE
+    }
+    priors <- c(lapply(named, `[[`, "prior"), if (length(rest) > 0) list(prior))
+    paste0(
+      c(field_of(named, "name"), label)[seq_along(priors)],
+      if (role %in% c("alpha", "threshold") && is_centred(model)) " (centred)",
+      " ~ ",
+      vapply(priors, format, "")
+    )
+  })
+  toString(unlist(texts))
 }
 
 # A fit keeps a high Pareto k only if even the largest weight is small.

@@ -17,6 +17,20 @@
 #' Each number may be a vector, with a value for each coefficient. Named values
 #' are matched to the coefficients by name.
 #'
+#' @section Priors by name:
+#' `prior`, `prior_intercept`, `prior_aux` and `prior_group` each take one
+#' prior, or a named list of priors. A name is:
+#' * a variable, as a fit prints it: `age`, `beta[2]`, `sigma`, `threshold[1]`
+#'   or `sd_school__Intercept`;
+#' * a column of the model matrix, for its coefficients at every level of a
+#'   categorical outcome;
+#' * a term of the formula, such as `region` or `poly(age, 2)`, for all its
+#'   coefficients; or a grouping factor, for all its sds;
+#' * `mu`, for all that the argument sets in the linear predictor.
+#'
+#' The most specific name wins, in that order, and a parameter that no name
+#' covers keeps its default. A horseshoe or `prior_decov()` must stand alone.
+#'
 #' @param location,scale The centre and the scale. The normal's scale is its
 #'   standard deviation.
 #' @param df The degrees of freedom.
@@ -31,6 +45,13 @@
 #' prior_normal(0, 2.5, autoscale = TRUE)
 #' prior_normal(scale = c(age = 0.1, smoker = 1))
 #' prior_student_t(3, 0, 10)
+#'
+#' # `wt` gets this prior, and `qsec` its default.
+#' fit <- fit_glm_gpu(
+#'   mpg ~ wt + qsec, mtcars,
+#'   prior = list(wt = prior_normal(-4, 1)), device = "cpu"
+#' )
+#' prior_summary(fit)
 #' @name priors
 NULL
 
@@ -147,9 +168,11 @@ print.bayesgpu_prior <- function(x, ...) {
   invisible(x)
 }
 
-check_prior <- function(prior, name) {
-  if (!is.null(prior) && !inherits(prior, "bayesgpu_prior")) {
-    abort_argument(name, "made by `prior_normal()` or its like", prior)
+# `entry` is its name, if the argument is a list.
+check_prior <- function(prior, name, entry = NULL) {
+  if (!inherits(prior, "bayesgpu_prior")) {
+    label <- paste0(name, "$", entry)
+    abort_argument(label, "made by `prior_normal()` or its like", prior)
   }
   if (is_horseshoe(prior) && name != "prior") {
     abort_input("The horseshoe is only for `prior`, not `{name}`.", name = name)

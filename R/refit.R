@@ -17,6 +17,7 @@ prepare_refit <- function(fit, cases, device, changes) {
   model <- with_priors(
     suppressWarnings(build_model(design, settings)),
     fit$model$priors,
+    fit$model$named_priors,
     settings,
     fit$model$prior_table
   )

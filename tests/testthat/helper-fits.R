@@ -157,3 +157,10 @@ reopened <- function(fit) unserialize(serialize(fit, NULL))
 unit_fit <- function(...) {
   quick_fit(..., prior = prior_normal(), prior_intercept = prior_normal())
 }
+
+quick_update <- function(...) {
+  suppressWarnings(
+    eval.parent(`[[<-`(sys.call(), 1, quote(update))),
+    classes = paste0("bayesgpu_", c("rhat", "ess", "ebfmi"), "_warning")
+  )
+}

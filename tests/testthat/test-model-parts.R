@@ -51,11 +51,6 @@ test_that("intervals are quantiles of the draws, labelled as usual", {
   expect_identical(as.data.frame(fit)$x, draws[, "x"])
 })
 
-quick_update <- function(...) {
-  quietly <- paste0("bayesgpu_", c("rhat", "ess"), "_warning")
-  suppressWarnings(update(...), classes = quietly)
-}
-
 test_that("update() is the call with the changes made", {
   outside <- rows$exposure
   fit_with <- function(formula, data = rows, prior = prior_normal(0, 3), ...) {

@@ -1,10 +1,3 @@
-quick_update <- function(...) {
-  suppressWarnings(
-    eval.parent(`[[<-`(sys.call(), 1, quote(update))),
-    classes = paste0("bayesgpu_", c("rhat", "ess", "ebfmi"), "_warning")
-  )
-}
-
 # A fit's predictions are linear in its coefficients, so lm() can check them.
 expect_as_lm <- function(fit, peer, got = fitted(fit), rows = TRUE) {
   x <- model.matrix(peer)[rows, , drop = FALSE]

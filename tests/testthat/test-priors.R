@@ -126,7 +126,7 @@ test_that("a categorical prior is given by column, or by variable", {
 test_that("priors that do not fit the model are refused or reported", {
   expect_input_error(
     cars(prior_aux = list(nu = prior_gamma(2))),
-    'named "sigma"'
+    'takes the names "sigma"'
   )
   expect_input_error(
     cars(prior_aux = list(sigma = 1)),
