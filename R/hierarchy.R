@@ -1,5 +1,5 @@
-# A model's group effects and hyperparameters: their names, their priors, and
-# their description for the core. See src/model/hierarchy.h.
+# Group-level terms: the names of their effects and hyperparameters, their
+# priors, and their description for the core. See src/model/hierarchy.h.
 
 # Adds the `groupings`, their `group_values` and their `nesting`, and gives the
 # `data` a column for each effect.
@@ -66,22 +66,6 @@ centred_sds <- function(groupings, centres) {
   }))
 }
 
-# Those of any horseshoe, then the groups' sds, correlations and effects.
-extra_variables <- function(model) {
-  extra <- Reduce(
-    \(a, b) Map(c, a, b),
-    c(
-      list(horseshoe_variables(model)),
-      lapply(model$groupings, hyper_variables),
-      lapply(model$groupings, effect_variables)
-    )
-  )
-  if (length(model$groupings) > 0) {
-    check_extra_names(model$parameters, extra)
-  }
-  extra
-}
-
 # For each factor, the `parent` that it is nested in and each level's place
 # there, from 0. The finest factors choose first, and no parent is shared.
 nesting <- function(codes, sizes) {
@@ -103,18 +87,6 @@ nesting <- function(codes, sizes) {
     }
   }
   found
-}
-
-# As `model_parameters()` describes a model's own.
-named_variables <- function(role, array, index = NA_character_) {
-  count <- if (length(array) == 0) 0 else max(length(array), length(index))
-  brackets <- ifelse(is.na(index), "", sprintf("[%s]", index))
-  list(
-    variable = paste0(array, brackets, recycle0 = TRUE),
-    role = rep_len(role, count),
-    array = rep_len(array, count),
-    index = rep_len(index, count)
-  )
 }
 
 # The effects of each of a grouping's terms.
@@ -164,18 +136,6 @@ effect_variables <- function(grouping) {
   )
 }
 
-check_extra_names <- function(parameters, extra) {
-  names <- c(parameters$variable, extra$variable)
-  clash <- c(names[duplicated(names)], intersect(parameters$array, extra$array))
-  if (length(clash) > 0) {
-    abort_input(
-      "Two of the model's variables would be named {value_text(name)}.",
-      "Rename a column of the data.",
-      name = clash[[1]]
-    )
-  }
-}
-
 # A correlation near 1 leaves a narrow neck, which needs smaller steps.
 has_group_slopes <- function(model) {
   any(lengths(lapply(model$groupings, `[[`, "effects")) > 1)
@@ -198,55 +158,19 @@ warn_single_rows <- function(rows, model) {
   }
 }
 
-# What the prior table does not show of the hierarchy's priors.
-hyper_numbers <- function(model) {
-  horseshoe <- if (is_horseshoe(model$priors$beta)) model$priors$beta
-  widths <- lapply(model$groupings, \(one) lengths(correlated_effects(one)))
-  unlist(c(
-    Filter(Negate(is.character), horseshoe),
-    model$priors$sd$joint,
-    widths
-  ))
-}
-
-effect_count <- function(model) sum(model$extra$role == "r")
-
-# The fields are those of `Hierarchy`. Places count from 0.
-core_hierarchy <- function(model) {
-  if (length(model$extra$role) == 0) {
-    return(NULL)
-  }
+group_pool <- function(grouping, model, first) {
   data <- model$data
-  effects <- effect_count(model)
-  auxiliaries <- data$family$auxiliaries
-  size <- length(model$parameters$role) + effects
-  first <- size - auxiliaries - effects
-  first_hyper <- size + sum(model$extra$role == "hs")
-  pools <- list()
-  for (i in seq_along(model$groupings)) {
-    grouping <- model$groupings[[i]]
-    width <- length(grouping$effects)
-    pools[[i]] <- c(
-      list(
-        first = first,
-        levels = length(grouping$levels),
-        width = width,
-        first_hyper = first_hyper,
-        scales = data$scale[first - data$intercept + seq_len(width)],
-        terms = lapply(correlated_effects(grouping), core_term, grouping, model)
-      ),
-      model$nesting[[i]]
-    )
-    first <- first + width * length(grouping$levels)
-    first_hyper <- first_hyper + length(hyper_variables(grouping)$role)
-  }
-  list(
-    pools = c(pools, horseshoe_pools(model, size)),
-    horseshoe = core_horseshoe(model, size),
-    effects = effects,
-    hypers = length(model$extra$role) - effects,
-    dispersion = if (auxiliaries > 0) size - auxiliaries else 0,
-    power = if (auxiliaries > 0) model$family$information_power else 0
+  width <- length(grouping$effects)
+  c(
+    list(
+      first = first[["effect"]],
+      levels = length(grouping$levels),
+      width = width,
+      first_hyper = first[["hyper"]],
+      scales = data$scale[first[["effect"]] - data$intercept + seq_len(width)],
+      terms = lapply(correlated_effects(grouping), core_term, grouping, model)
+    ),
+    model$nesting[[match(grouping$name, names(model$groupings))]]
   )
 }
 

@@ -93,9 +93,6 @@ pseudo_sd <- function(family, data, y) {
 }
 
 horseshoe_variables <- function(model) {
-  if (!is_horseshoe(model$priors$beta)) {
-    return(named_variables("hs", character()))
-  }
   slopes <- model$parameters$role == "beta"
   names <- sub("^beta\\[(.*)\\]$", "\\1", model$parameters$variable[slopes])
   named_variables(
@@ -105,23 +102,19 @@ horseshoe_variables <- function(model) {
   )
 }
 
-# `size` is the number of the likelihood's parameters.
-core_horseshoe <- function(model, size) {
+core_horseshoe <- function(model, first_hyper) {
   prior <- model$priors$beta
   if (is_horseshoe(prior)) {
     c(
       prior[c("global_scale", "df", "slab_scale", "slab_df")],
-      first_hyper = size
+      first_hyper = first_hyper
     )
   }
 }
 
 # One for each linear predictor.
-horseshoe_pools <- function(model, size) {
+horseshoe_pools <- function(model, first_hyper) {
   prior <- model$priors$beta
-  if (!is_horseshoe(prior)) {
-    return(NULL)
-  }
   data <- model$data
   count <- model$predictors$count
   units <- if (prior$autoscale) sd_or_one(model$columns) else 1
@@ -130,7 +123,7 @@ horseshoe_pools <- function(model, size) {
       first = a * stored_columns(data) + data$intercept,
       levels = count,
       width = 1,
-      first_hyper = size + 2 + a * count,
+      first_hyper = first_hyper + 2 + a * count,
       scales = data$scale[seq_len(count)] / units,
       terms = list(),
       parent = NULL,

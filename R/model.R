@@ -57,7 +57,7 @@ build_model <- function(design, settings) {
 
 # Adds the `priors` by role, the `named_priors` of `given_priors()`, their
 # `prior_table`, and what follows from them: how the `data` is standardised, and
-# the hierarchy's `extra` variables.
+# the parameters' blocks.
 with_priors <- function(model, priors, named, settings, table = NULL) {
   parameters <- model$parameters
   model$priors <- priors[prior_roles(model)]
@@ -83,7 +83,7 @@ with_priors <- function(model, priors, named, settings, table = NULL) {
   effects <- effect_units(model)
   model$data$centre <- c(model$fixed_data$centre, effects$centre)
   model$data$scale <- c(model$fixed_data$scale, effects$scale)
-  model$extra <- extra_variables(model)
+  model <- with_blocks(model)
   check_draws_memory(settings, length(all_variables(model)))
   model
 }
@@ -132,8 +132,8 @@ core_model <- function(model, settings) {
   guess$few_rows <- guess$few_rows && !settings$prior_only
 
   # Group effects are the last slopes. They start at 0, with a flat prior here.
-  effects <- effect_count(model)
-  slopes <- sum(roles %in% c("alpha", "beta"))
+  effects <- block_size(model, "effect")
+  slopes <- block_size(model, "coefficient")
   guess$natural <- append(guess$natural, numeric(effects), slopes)
   flat <- length(roles) + 1
   table <- model$prior_table[seq_along(roles), ]

@@ -28,18 +28,17 @@ squared_scores <- function(model, scores) {
   if (length(scores) == 0) {
     return(numeric())
   }
-  effects <- sum(model$parameters$role %in% c("alpha", "beta")) +
-    seq_len(effect_count(model))
+  effects <- block_places(model, "effect")
   squares <- scores^2
-  sds <- lapply(model$groupings, function(grouping) {
-    own <- model$extra$array[model$extra$role == "r"] ==
-      paste0("r_", grouping$name)
+  sds <- lapply(seq_along(effects), function(i) {
+    width <- length(model$groupings[[i]]$effects)
     # A rare event has a large score by chance, so no level counts for much.
-    levels <- matrix(pmin(squares[effects[own]], 9), length(grouping$effects))
+    levels <- matrix(pmin(squares[effects[[i]]], 9), width)
     tail <- stats::pchisq(rowSums(levels) / 1.5, ncol(levels), 0, FALSE, TRUE)
     pmin(stats::qnorm(tail, log.p = TRUE), 0)^2
   })
-  squares <- c(squares[setdiff(seq_along(squares), effects)], unlist(sds))
+  own <- setdiff(seq_along(squares), unlist(effects))
+  squares <- c(squares[own], unlist(sds))
   replace(squares, model$prior_table$distribution == "horseshoe", 0)
 }
 
