@@ -34,7 +34,6 @@ extend_fit <- function(
   max_temperature = NULL,
   max_load = NULL
 ) {
-  called <- clock()
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(fit)
   if (is.null(fit$state)) {
@@ -64,15 +63,8 @@ extend_fit <- function(
   go_on <- function(settings) {
     settings$opened <- open_checkpoint(settings$checkpoint)
     on.exit(close_checkpoint(settings$opened))
-    longer <- sample_model(
-      refit$model,
-      refit$core,
-      about,
-      settings,
-      refit$request,
-      called,
-      fit
-    )$fit
+    longer <- sample_model(refit$model, refit$core, about, settings, fit)$fit
+    report_algorithm(longer$info, settings$algorithm)
     longer$conflicts <- fit$conflicts
     warn_problems(longer)
     longer

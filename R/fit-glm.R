@@ -127,7 +127,7 @@ fit_glm_gpu <- function(
   family <- check_family(family, link)
   check_flag(sparse, "sparse")
   call <- read_call(formula, environment())
-  fit_model(environment(), function() {
+  fit_model(fit_settings(environment()), function() {
     parts <- split_formula(call$formula, call$data)
     frame <- model_frame(
       parts$frame,
@@ -202,5 +202,6 @@ fit_glm_gpu_xy <- function(
     offset = offset,
     se = se
   )
-  fit_xy(environment(), given, family, intercept, stan_names = FALSE)
+  settings <- fit_settings(environment())
+  fit_xy(X, given, family, intercept, stan_names = FALSE, settings)
 }

@@ -203,5 +203,6 @@ fit_logit_gpu <- function(
   # The user's own expressions are not part of the fit's time.
   check_x_and_y(missing(X), missing(y), X)
   given <- list(y = if (!missing(y)) y, weights = weights)
-  fit_xy(environment(), given, check_family("binomial"), TRUE, TRUE)
+  settings <- fit_settings(environment())
+  fit_xy(X, given, check_family("binomial"), TRUE, stan_names = TRUE, settings)
 }

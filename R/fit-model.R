@@ -1,19 +1,9 @@
 # The path that all three fitting functions share.
 
-# `arguments` is the fitting function's frame. `read()` returns the `design`
-# that `build_model()` takes, with `notes` on how the input was read.
-fit_model <- function(arguments, read) {
-  called <- clock()
-  settings <- check_settings(arguments)
-  request <- check_placement(
-    arguments$device,
-    arguments$opencl_ids,
-    arguments$precision,
-    arguments$device_share
-  )
-  noting_warnings(settings, function(settings) {
-    fit_design(read(), arguments, settings, request, called)
-  })
+# `read()` returns the `design` that `build_model()` takes, with `notes` on how
+# the input was read.
+fit_model <- function(settings, read) {
+  noting_warnings(settings, \(settings) fit_design(read(), settings))
 }
 
 # Returns `fit(settings)`, with the topics of its `warnings` for the verdict.
@@ -36,22 +26,23 @@ check_x_and_y <- function(no_x, no_y, x) {
   }
 }
 
-fit_xy <- function(arguments, given, family, intercept, stan_names) {
-  x <- arguments$X
+fit_xy <- function(x, given, family, intercept, stan_names, settings) {
   if (!is_sharded(x)) {
-    return(fit_model(arguments, function() {
+    return(fit_model(settings, function() {
       matrix_design(x, given, family, intercept, stan_names)
     }))
   }
+  check_sharded_arguments(x, settings, given, family)
   crew <- new_crew(x$cluster)
   on.exit(dismiss(crew))
-  fit_model(arguments, function() {
-    check_sharded_arguments(x, arguments, given, family)
-    sharded_design(x, crew, family, intercept, stan_names, arguments$threads)
+  threads <- settings$arguments$threads
+  fit_model(settings, function() {
+    sharded_design(x, crew, family, intercept, stan_names, threads)
   })
 }
 
-fit_design <- function(design, arguments, settings, request, called) {
+fit_design <- function(design, settings) {
+  arguments <- settings$arguments
   model <- build_model(design, settings)
   given <- given_priors(arguments, model)
   settings$opened <- open_checkpoint(settings$checkpoint)
@@ -74,7 +65,7 @@ fit_design <- function(design, arguments, settings, request, called) {
   if (!is.null(design$shards)) {
     settings$keep_data <- FALSE
   }
-  record <- complete_record(design, arguments, settings$keep_data)
+  record <- complete_record(design, settings)
   about <- list(
     model = describe_model(model, design, settings),
     recipe = record$recipe,
@@ -84,8 +75,9 @@ fit_design <- function(design, arguments, settings, request, called) {
   twins <- if (!core$find_collinear && !settings$prior_only) {
     twin_columns(model$fixed_data)
   }
-  sampled <- sample_model(model, core, about, settings, request, called)
+  sampled <- sample_model(model, core, about, settings)
   fit <- sampled$fit
+  report_algorithm(fit$info, settings$algorithm)
   warn_collinear(c(sampled$collinear, twins), model)
   if (!settings$prior_only) {
     fit$conflicts <- conflicting_priors(model, fit$draws, sampled$prior_scores)
@@ -126,79 +118,4 @@ random_key <- function(model, settings, hash) {
     signif(given_prior_numbers(model), 6)
   )))
   as.double(paste0("0x", substr(digits, 1, 8)))
-}
-
-# Returns the `fit`, the sets of `collinear` columns and the `prior_scores`.
-# `about` is as new_fit() takes it, and `earlier` a fit whose chains to go on
-# with.
-sample_model <- function(
-  model,
-  core,
-  about,
-  settings,
-  request,
-  called,
-  earlier = NULL
-) {
-  rows <- sampled_rows(model, settings)
-  # A cluster's devices may not be this machine's, and so few rows need none.
-  if (settings$prior_only || !is.null(model$shards) && rows$heavy) {
-    request <- check_placement("cpu", NULL, "auto")
-  }
-  request$prefer_double <- isTRUE(request$prefer_double) ||
-    !is.null(core$hierarchy) ||
-    rows$heavy
-  about$rows <- as_count(fitted_rows(model$data))
-  run <- open_run(rows$data, core, settings)
-  on.exit(if (!identical(the$interrupted$run, run)) close_run(run))
-  run$shards <- model$shards
-  if (!is.null(earlier)) {
-    load_state(run, earlier)
-  }
-  if (!is.null(settings$checkpoint)) {
-    attach_checkpoint(run, model, run_identity(model, settings, earlier))
-  }
-
-  times <- list(
-    called = called,
-    placed = clock(),
-    before = earlier$info$seconds
-  )
-  result <- NULL
-  on.exit(if (is.null(result)) keep_interrupted(run, about, times), TRUE, FALSE)
-  result <- run_sampler(run, request)
-  forget_interrupted()
-
-  fit <- new_fit(result, about, run$settings)
-  fit["state"] <- list(if (!is.null(about$data)) dump_state(run))
-  fit$info$seconds <- phase_seconds(result, times)
-  if (!is.null(settings$trace)) {
-    write_trace(settings$trace, result, called)
-  }
-  warn_about_checkpoint(run, result$dropped_draws)
-  report_algorithm(fit$info, settings$algorithm)
-  c(list(fit = fit), result[c("collinear", "prior_scores")])
-}
-
-# The `data` that the sampler reads, and whether it has a few `heavy` rows.
-# Their weights magnify rounding, and leave single precision no time to save.
-sampled_rows <- function(model, settings) {
-  data <- model$data
-  if (settings$prior_only) {
-    data[c("kept", "totals")] <- list(numeric(), NULL)
-    return(list(data = data, heavy = FALSE))
-  }
-  if (!is.null(model$shards)) {
-    small <- is_linear_model(model$family) && triangle_pays(data)
-    if (small) {
-      data <- shards_as_triangle(model$shards$crew, data)
-    } else if (is.null(model$shards$crew$cluster)) {
-      refuse_nuts(settings$algorithm, model$priors$beta)
-    }
-    return(list(data = data, heavy = small))
-  }
-  reduced <- reduce_data(data, model$family, settings$threads)
-  heavy <- reduced$method == "sufficient" ||
-    reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
-  list(data = reduced$data, heavy = heavy)
 }

@@ -8,42 +8,38 @@ score_folds <- function(job, cases, folds, wanted) {
   changes <- list(threads = job$threads, keep_data = FALSE)
   device <- job$device %||% if (!is.null(job$seat)) device_kind(fit)
   refit <- prepare_refit(fit, cases, device, changes)
-  refit$request$seat <- job$seat
   model <- refit$model
   settings <- refit$settings
   settings$mode_jumps <- TRUE
+  settings$request$seat <- job$seat
   reduced <- reduce_data(model$data, model$family, job$threads)
   terms <- likelihood_terms(cases, fit)
   data <- case_data(job, cases, terms$weights)
   residence <- cpp_open_residence(job$threads)
   on.exit(the$uploads <- cpp_close_residence(residence))
-  heat <- new_heat_log()
 
   lapply(wanted, function(fold) {
     rows <- training_rows(model, reduced, folds != fold, job$threads)
     settings$key <- (fit$key + fold) %% 2^32
-    run <- open_run(rows$data, refit$core, settings)
-    on.exit(close_run(run))
-    run$heat <- heat
-    run$resident <- if (!is.null(rows$all)) {
+    rows$heavy <- FALSE
+    rows$resident <- if (!is.null(rows$all)) {
       list(residence = residence, data = rows$all)
     }
+    about <- list(model = fit$model, rows = as_count(fitted_rows(rows$data)))
     # Every fold runs in the same place, which is said once.
-    result <- quietly(
+    trained <- quietly(
       fold != wanted[[1]],
-      run_sampler(run, refit$request),
+      sample_model(model, refit$core, about, settings, rows = rows)$fit,
       "bayesgpu_device_message"
     )
     figures <- reduce_rows(
-      replace(job, "draws", list(result$draws)),
+      replace(job, "draws", list(trained$draws)),
       replace(data, "kept", list(as.double(which(folds == fold)))),
       "log_lik",
       "density",
       addends = terms$addends
     )
-    about <- list(model = fit$model, rows = result$stored_rows)
-    problems <- fit_problems(new_fit(result, about, settings))
-    problems <- Filter(Negate(is_of_model), problems)
+    problems <- Filter(Negate(is_of_model), fit_problems(trained))
     list(
       elpd = figures[1, , 1],
       problems = vapply(problems, `[[`, "", "label")

@@ -1,4 +1,4 @@
-# Where a fit runs: the places to try, in order, and what to say on moving on.
+# Where a fit runs: the places to try, in order.
 
 # A place has a `targets` entry for each of its `devices`, and the `shares` that
 # were asked for them. The native back end takes the rows that they do not.
@@ -42,53 +42,24 @@ run_somewhere <- function(request, threads, attempt) {
       "Using the CPU: {no_device_reason()}. See `check_gpu_toolchain()`."
     )
   }
-  for (i in seq_along(teams)) {
-    devices <- teams[[i]]
-    result <- catch_failure(run_on_devices(devices, request, threads, attempt))
-    if (!inherits(result, "error")) {
-      return(result)
-    }
-    report_failure(result, team_name(devices), request, i == length(teams))
-  }
-  attempt(native_place(threads))
-}
-
-# The value of `code`, or the error that blames the device.
-catch_failure <- function(code) {
-  tryCatch(
-    code,
-    "bayesgpu::DeviceError" = identity,
-    "bayesgpu::DriverError" = identity,
-    "bayesgpu::PrecisionError" = identity
-  )
-}
-
-run_on_devices <- function(devices, request, threads, attempt) {
-  check_share_count(request$shares, nrow(devices))
-  in_precision <- function(precision) {
-    precisions <- first_precision(devices, precision, request$prefer_double)
-    place <- opencl_place(devices, precisions, request$shares, threads)
-    with_new_contexts(
-      team_name(devices),
-      \() attempt(place),
-      \() forget_contexts(devices)
+  candidates <- lapply(teams, function(devices) {
+    check_share_count(request$shares, nrow(devices))
+    has_double <- all(devices$double_precision != "none")
+    list(
+      name = team_name(devices),
+      has_double = has_double,
+      forget = \() forget_contexts(devices),
+      attempt = function(precision) {
+        if (!has_double && isTRUE(request$needs_double)) {
+          why <- "single precision is too coarse, and it has no double"
+          stop(errorCondition(why, class = "bayesgpu::PrecisionError"))
+        }
+        precisions <- first_precision(devices, precision, request$prefer_double)
+        attempt(opencl_place(devices, precisions, request$shares, threads))
+      }
     )
-  }
-  if (any(devices$double_precision == "none")) {
-    if (isTRUE(request$needs_double)) {
-      why <- "single precision is too coarse, and it has no double"
-      stop(errorCondition(why, class = "bayesgpu::PrecisionError"))
-    }
-    return(in_precision(request$precision))
-  }
-  or_in_double(in_precision, request$precision)
-}
-
-or_in_double <- function(in_precision, precision) {
-  tryCatch(in_precision(precision), "bayesgpu::PrecisionError" = function(e) {
-    warn("precision", "Using double precision: {why}.", why = first_line(e))
-    in_precision("double")
   })
+  fail_over(candidates, request, \() attempt(native_place(threads)))
 }
 
 # Compares each device's kernels with the host on made-up rows, once for each
@@ -113,54 +84,4 @@ forget_contexts <- function(devices) {
   for (ids in devices$opencl_ids) {
     cpp_forget_context(ids[[1]], ids[[2]])
   }
-}
-
-max_contexts <- 3
-
-# Only a driver's own error earns another try. A device that gave wrong numbers
-# may give more, and not all of them would be caught.
-with_new_contexts <- function(name, attempt, forget) {
-  faults <- list()
-  repeat {
-    result <- tryCatch(attempt(), "bayesgpu::DriverError" = identity)
-    if (!inherits(result, "error")) {
-      break
-    }
-    forget()
-    faults <- c(faults, list(result))
-    # The first error names the cause, and later ones only its effects.
-    if (length(faults) == max_contexts) stop(faults[[1]])
-  }
-  if (length(faults) > 0) {
-    warn(
-      "device",
-      "{name} failed, and the work went on in a new context: {why}.",
-      name = name,
-      why = first_line(faults[[1]])
-    )
-  }
-  result
-}
-
-# Returns only if the fit may go on elsewhere. Too little precision sends it to
-# the CPU from any device, unless the user asked for a GPU or an error.
-report_failure <- function(failure, name, request, last) {
-  coarse <- inherits(failure, "bayesgpu::PrecisionError")
-  may_use_cpu <- is_automatic(request) || (coarse && !asks_for(request, "gpu"))
-  if (last && !may_use_cpu) {
-    abort(
-      "device",
-      "{name} could not run the fit: {why}.",
-      "Run `check_gpu_toolchain()`, or use `device = \"cpu\"`.",
-      name = name,
-      why = conditionMessage(failure)
-    )
-  }
-  warn(
-    if (coarse) "precision" else "device",
-    "Using {other} in place of {name}: {why}.",
-    other = if (last) "the CPU" else "the next device",
-    name = name,
-    why = first_line(failure)
-  )
 }

@@ -119,44 +119,27 @@ ask_core <- function(job, data, quantity, reduction, ...) {
   )
   draws <- core_draws(job, data$groups)
   limits <- check_heat_limits(job$fit$recipe$arguments)
-  run <- function(device) {
-    run_somewhere(
-      one_device(device, job$seat),
-      job$threads,
-      function(place) {
-        with_pauses(place, limits, new_heat_log(), function(pace) {
-          cpp_pointwise(
-            data,
-            draws,
-            question,
-            place$targets[1][[1]],
-            job$threads,
-            pace
-          )
-        })
-      }
-    )
-  }
-  if (!is.null(job$device)) {
-    return(run(job$device))
-  }
-  rows <- fitted_rows(data) / length(question$group_sizes)
-  pays <- rows >= min_device_rows &&
-    job$count <= max_device_draws &&
-    as.double(fitted_rows(data)) * job$count >= min_device_values
-  tryCatch(
-    run(if (pays) fit_device(job$fit, needs_double = TRUE) else "cpu"),
-    bayesgpu_device_error = function(e) {
-      warn("device", "Using the CPU. {why}", why = first_line(e))
-      run("cpu")
-    }
-  )
+  request <- pointwise_request(job, data, length(question$group_sizes))
+  run_somewhere(request, job$threads, function(place) {
+    with_pauses(place, limits, new_heat_log(), function(pace) {
+      target <- place$targets[1][[1]]
+      cpp_pointwise(data, draws, question, target, job$threads, pace)
+    })
+  })
 }
 
 # Of several devices, this work takes the first, or for "all" the best.
-one_device <- function(device, seat) {
+pointwise_request <- function(job, data, groups) {
+  pays <- fitted_rows(data) / groups >= min_device_rows &&
+    job$count <= max_device_draws &&
+    as.double(fitted_rows(data)) * job$count >= min_device_values
+  device <- job$device %||%
+    if (pays) fit_device(job$fit, needs_double = TRUE) else "cpu"
   device <- if (identical(device, "all")) "opencl" else device[[1]]
-  c(check_placement(device, NULL, "double"), list(seat = seat))
+  c(
+    check_placement(device, NULL, "double"),
+    list(seat = job$seat, optional = is.null(job$device))
+  )
 }
 
 # Gives equal kept rows equal numbers, from 1 in the order in which they are

@@ -2,38 +2,15 @@
 # were read, and the `data` that the model used. docs/formats.md describes their
 # fields.
 
-# The arguments that a refit takes over. Where it runs is decided afresh.
-kept_arguments <- c(
-  "prior",
-  "prior_intercept",
-  "prior_aux",
-  "prior_group",
-  "center",
-  "prior_only",
-  "keep_data",
-  "chains",
-  "iter_sampling",
-  "iter_warmup",
-  "thin",
-  "seed",
-  "adapt_delta",
-  "max_treedepth",
-  "algorithm",
-  "precision",
-  "threads",
-  "refresh",
-  "max_temperature",
-  "max_load"
-)
-
 # A design's `record()` gives the `recipe`; the `input`, which is all the rows
 # and columns that were given; and the `data` that was fitted, as a function.
-complete_record <- function(design, arguments, keep_data) {
+complete_record <- function(design, settings) {
+  keep_data <- settings$keep_data
   record <- design$record()
   record$data <- if (!isFALSE(keep_data)) {
     with_input(record$data(), record$input, keep_data)
   }
-  given <- mget(intersect(kept_arguments, names(arguments)), arguments)
+  given <- settings$arguments[names(settings$arguments) %in% kept_arguments]
   record$recipe <- c(
     record$recipe,
     list(

@@ -4,7 +4,7 @@ fitted_cases <- function(fit) {
   read_cases(fit, read_source(fit), needs = c("y", "weights", "spread"))
 }
 
-# Returns the `model`, `core`, `settings` and `request` of the fit, but for the
+# Returns the `model`, `core` and `settings` of the fit, but for the
 # `device` and the arguments in `changes` that are not NULL.
 prepare_refit <- function(fit, cases, device, changes) {
   changes <- Filter(
@@ -33,9 +33,10 @@ prepare_refit <- function(fit, cases, device, changes) {
     request$precision <- arguments$precision
   }
   request$prefer_double <- fit$info$precision == "double"
+  settings$request <- request
   core <- core_model(model, settings)
   core[c("find_collinear", "score_priors")] <- FALSE
-  list(model = model, core = core, settings = settings, request = request)
+  list(model = model, core = core, settings = settings)
 }
 
 fitted_design <- function(fit, cases) {

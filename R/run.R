@@ -10,7 +10,7 @@ open_run <- function(data, core, settings) {
     data = data,
     core = core,
     settings = settings,
-    heat = new_heat_log(),
+    heat = settings$heat,
     resumed_at = NA_integer_
   ))
 }

@@ -1,5 +1,35 @@
-# The sampler's arguments, checked. The names are those of src/from_r.cpp.
+# The settings: one value that holds all that a call asked for beyond its data
+# and family. The core reads some of its fields by name; see src/from_r.cpp.
 
+# The arguments that a refit takes over. Where it runs is decided afresh.
+kept_arguments <- c(
+  c("prior", "prior_intercept", "prior_aux", "prior_group", "center"),
+  c("prior_only", "keep_data", "chains", "iter_sampling", "iter_warmup"),
+  c("thin", "seed", "adapt_delta", "max_treedepth", "algorithm", "precision"),
+  c("threads", "refresh", "max_temperature", "max_load")
+)
+
+other_arguments <- c(
+  c("init", "device", "device_share", "opencl_ids", "parallel_chains"),
+  c("checkpoint", "checkpoint_every", "trace")
+)
+
+# From the `frame` of a fitting function. `request` is where to run.
+fit_settings <- function(frame) {
+  names <- intersect(c(kept_arguments, other_arguments), names(frame))
+  arguments <- mget(names, frame)
+  settings <- check_settings(arguments)
+  settings$request <- check_placement(
+    arguments[["device"]],
+    arguments$opencl_ids,
+    arguments$precision,
+    arguments$device_share
+  )
+  settings
+}
+
+# The settings keep the `arguments` as they were given, and when the fit was
+# `called`.
 check_settings <- function(arguments) {
   whole <- function(name, min, max = max_iterations, null_ok = FALSE) {
     check_whole(arguments[[name]], name, min, max, null_ok)
@@ -12,6 +42,9 @@ check_settings <- function(arguments) {
   whole("parallel_chains", 1, null_ok = TRUE)
   check_choice(arguments$algorithm, "algorithm", algorithms)
   settings <- list(
+    arguments = arguments,
+    called = clock(),
+    heat = new_heat_log(),
     algorithm = arguments$algorithm,
     always_thin = isTRUE(the$always_thin),
     chains = whole("chains", 1, max_chains),

@@ -39,21 +39,17 @@ shards_as_triangle <- function(crew, data) {
 
 run_on_shards <- function(run, request) {
   crew <- run$shards$crew
-  name <- if (is.null(crew$cluster)) "The device" else "A worker's device"
-  in_precision <- function(precision) {
-    request$needs_double <- precision != request$precision
-    with_new_contexts(
-      name,
-      \() attempt_on_shards(run, replace(request, "precision", precision)),
-      \() call_crew(crew, "renew_contexts", list())
-    )
-  }
-  result <- catch_failure(or_in_double(in_precision, request$precision))
-  if (!inherits(result, "error")) {
-    return(result)
-  }
-  report_failure(result, name, request, last = TRUE)
-  attempt_on_shards(run, check_placement("cpu", NULL, "auto"))
+  workers <- list(
+    name = if (is.null(crew$cluster)) "The device" else "A worker's device",
+    has_double = TRUE,
+    forget = \() call_crew(crew, "renew_contexts", list()),
+    attempt = function(precision) {
+      request$needs_double <- precision != request$precision
+      attempt_on_shards(run, replace(request, "precision", precision))
+    }
+  )
+  on_cpu <- \() attempt_on_shards(run, check_placement("cpu", NULL, "auto"))
+  fail_over(list(workers), request, on_cpu)
 }
 
 attempt_on_shards <- function(run, request) {

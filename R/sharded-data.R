@@ -161,7 +161,7 @@ shard_labels <- function(shards) {
   replace(labels, shown, sprintf("%s (%s)", labels[shown], quoted))
 }
 
-check_sharded_arguments <- function(x, arguments, given, family) {
+check_sharded_arguments <- function(x, settings, given, family) {
   extra <- names(Filter(Negate(is.null), given))
   if ("se" %in% extra) {
     abort_input("`sharded_data()` takes no `se`.")
@@ -173,8 +173,8 @@ check_sharded_arguments <- function(x, arguments, given, family) {
       name = extra[[1]]
     )
   }
-  if (is.null(x$cluster) && !arguments$prior_only && !is_linear_model(family)) {
-    refuse_nuts(arguments$algorithm, arguments[["prior"]])
+  if (is.null(x$cluster) && !settings$prior_only && !is_linear_model(family)) {
+    refuse_nuts(settings$algorithm, settings$arguments[["prior"]])
   }
 }
 
