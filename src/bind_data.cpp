@@ -5,15 +5,15 @@
 #include <sstream>
 
 #include "from_r.h"
+#include "init/collinearity.h"
 #include "likelihood/collapse.h"
 #include "likelihood/column_summary.h"
 #include "likelihood/proportional.h"
 #include "likelihood/row_hash.h"
 #include "likelihood/sufficient.h"
-#include "model/collinearity.h"
 #include "native/cross_products.h"
 #include "native/native_likelihood.h"
-#include "run/verify.h"
+#include "placement/verify.h"
 #include "support/hash.h"
 #include "to_r.h"
 

@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "from_r.h"
+#include "placement/local_rows.h"
+#include "placement/resident.h"
 #include "r_remote.h"
 #include "r_run.h"
 #include "run/fit.h"
-#include "run/local_rows.h"
-#include "run/resident.h"
 #include "to_r.h"
 
 using bayesgpu::Convergence;

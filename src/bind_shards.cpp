@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "from_r.h"
+#include "placement/local_rows.h"
 #include "r_remote.h"
-#include "run/local_rows.h"
 
 namespace {
 

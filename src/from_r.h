@@ -9,7 +9,7 @@
 
 #include "likelihood/data.h"
 #include "model/model.h"
-#include "run/settings.h"
+#include "sampler/settings.h"
 
 namespace bayesgpu {
 

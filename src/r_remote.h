@@ -4,7 +4,7 @@
 #include <Rcpp/Light>
 
 #include "likelihood/rows.h"
-#include "run/settings.h"
+#include "sampler/settings.h"
 
 namespace bayesgpu {
 

@@ -3,7 +3,7 @@
 
 #include <Rcpp/Light>
 
-#include "run/journal.h"
+#include "checkpoint/run_state.h"
 
 namespace bayesgpu {
 

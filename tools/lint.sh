@@ -18,8 +18,8 @@ flags=(
 # path analysis would take minutes more; the sanitizers run the code instead.
 tidy_jobs() {
   local folder
-  for folder in tests/cpp bench src src/*/; do
-    files ":(glob)${folder%/}/*.cpp" | grep -Ev '/(main|absent)\.cpp' |
+  for folder in $(files 'src/*.cpp' 'tests/cpp/*.cpp' 'bench/*.cpp' | xargs dirname | sort -u); do
+    files ":(glob)$folder/*.cpp" | grep -Ev '/(main|absent)\.cpp' |
       sed '1s/$/ --checks=-clang-analyzer-*,-bugprone-suspicious-include --/; 2,$s/^/-include /' | xargs
   done
   echo src/opencl/absent.cpp --

@@ -8,7 +8,7 @@
 namespace bayesgpu {
 
 // Sets of stored columns, each in order. Columns of zeros are in none. For data too wide to factor,
-// where model/collinearity.h would find longer combinations too.
+// where init/collinearity.h would find longer combinations too.
 std::vector<std::vector<size_t>> proportional_sets(const Data& data, const Workers& workers);
 
 }  // namespace bayesgpu

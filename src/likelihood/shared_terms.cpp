@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "likelihood/scalar_families.h"
-#include "likelihood/shards.h"
+#include "likelihood/sum.h"
 
 namespace bayesgpu {
 namespace {

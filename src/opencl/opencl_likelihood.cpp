@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "likelihood/shared_terms.h"
-#include "opencl/dense_shard.h"
+#include "opencl/dense_slice.h"
 #include "opencl/programs.h"
-#include "opencl/sparse_shard.h"
+#include "opencl/sparse_slice.h"
 
 namespace bayesgpu::opencl {
 

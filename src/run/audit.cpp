@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "model/posterior.h"
+#include "placement/verify.h"
 #include "run/coordinates.h"
-#include "run/recorder.h"
-#include "run/verify.h"
+#include "sampler/recorder.h"
 #include "support/errors.h"
 
 namespace bayesgpu {

@@ -1,10 +1,10 @@
 // A check of a running device: is the density at the chains' draws what the host makes it?
 #pragma once
 
+#include "checkpoint/run_state.h"
 #include "likelihood/rows.h"
 #include "model/density.h"
 #include "model/model.h"
-#include "run/journal.h"
 
 namespace bayesgpu {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "run/state.h"
+#include "sampler/state.h"
 
 namespace bayesgpu {
 

@@ -5,16 +5,16 @@
 #include <sstream>
 #include <utility>
 
-#include "model/collinearity.h"
-#include "model/linearise.h"
+#include "init/approximation.h"
+#include "init/collinearity.h"
+#include "init/pooled_search.h"
 #include "model/whitened.h"
+#include "multilevel/linearise.h"
+#include "placement/verify.h"
 #include "run/audit.h"
 #include "run/coordinates.h"
-#include "run/pooled_survey.h"
-#include "run/recorder.h"
-#include "run/sampling.h"
-#include "run/verify.h"
-#include "sampler/approximation.h"
+#include "sampler/recorder.h"
+#include "sampler/sampling.h"
 #include "support/errors.h"
 
 namespace bayesgpu {

@@ -6,11 +6,11 @@
 #include <optional>
 #include <vector>
 
+#include "checkpoint/run_state.h"
 #include "diagnostics/convergence.h"
+#include "init/search.h"
 #include "likelihood/rows.h"
 #include "model/posterior.h"
-#include "run/journal.h"
-#include "run/survey.h"
 #include "support/timeline.h"
 
 namespace bayesgpu {
@@ -24,7 +24,7 @@ struct Progress {
 // What only a finished run has. run/summary.h has the rest.
 struct FitReport {
   bool dropped_draws = false;            // the journal's last ones, which the host found wrong
-  std::optional<double> rounding_noise;  // in single precision; see run/verify.h
+  std::optional<double> rounding_noise;  // in single precision; see placement/verify.h
   std::vector<Convergence> convergence;  // for each variable of the draws
 
   // If asked for: at the mode, the likelihood's slope in each parameter over the root of its

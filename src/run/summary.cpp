@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/parameters.h"
-#include "sampler/pilot.h"
+#include "sampler/independence/pilot.h"
 
 namespace bayesgpu {
 

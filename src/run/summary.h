@@ -1,8 +1,8 @@
 // The figures of a run, finished or not.
 #pragma once
 
+#include "checkpoint/run_state.h"
 #include "model/model.h"
-#include "run/journal.h"
 
 namespace bayesgpu {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "run/sampling.h"
+#include "sampler/sampling.h"
 
 namespace bayesgpu {
 

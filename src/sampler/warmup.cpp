@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sampler/approximation.h"
+#include "init/approximation.h"
 
 namespace bayesgpu {
 namespace {

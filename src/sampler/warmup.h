@@ -18,7 +18,7 @@ struct Warmup {
   }
 };
 
-// A misfit (see sampler/approximation.h) near zero needs only a step size. `iterations` overrides
+// A misfit (see init/approximation.h) near zero needs only a step size. `iterations` overrides
 // the length.
 Warmup plan_warmup(double misfit, std::optional<uint32_t> iterations);
 

@@ -91,8 +91,8 @@ found_headers() { has "$said" "OpenCL headers: $root/$1"; }
 is_cpu_only() {
   has "$said" "building for the CPU only: $1"
   cat src/Makevars src/Makevars.win >"$machine/flags" 2>/dev/null || true
-  has "$machine/flags" opencl/absent.o
-  lacks "$machine/flags" opencl/shard.o
+  has "$machine/flags" opencl/absent.cpp
+  lacks "$machine/flags" opencl/slice.cpp
   [ ! -e khronos ]
 }
 

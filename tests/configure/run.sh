@@ -128,7 +128,7 @@ test_a_driver_alone_is_enough_with_the_download() {
   configure BAYESGPU_HEADERS_URL="$mirror" ./configure.win
   has "$said" "downloading Khronos's from $mirror"
   has "$said" "OpenCL headers: Khronos's release 2023.02.06, downloaded and checked"
-  has src/Makevars.win opencl/shard.o
+  has src/Makevars.win opencl/slice.cpp
 }
 
 # From the tags v2023.02.06 of Khronos's repositories. tools/check-khronos.sh reads them there.
@@ -309,7 +309,7 @@ test_cleanup_leaves_the_tree_as_it_was() {
   stock_windows
   find . | sort >"$machine/before"
   configure BAYESGPU_HEADERS_URL="$mirror" ./configure.win
-  touch src/bind_fit.o src/run/fit.o src/bayesgpu.dll
+  touch src/generated/run.o src/bayesgpu.dll
   ./cleanup.win
   find . | sort | diff "$machine/before" -
 }

@@ -8,20 +8,22 @@ EIGEN := $(shell Rscript -e 'cat(system.file("include", package = "RcppEigen"))'
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
 INCLUDES := -Isrc -Iinst/kernels -isystem '$(EIGEN)'
 
-SOURCES := $(filter-out src/opencl/absent.cpp,$(wildcard src/*/*.cpp)) $(wildcard tests/cpp/*.cpp)
+SOURCES := $(wildcard src/*/*.cpp src/*/*/*.cpp tests/cpp/*.cpp)
+SOURCES := $(filter-out src/opencl/absent.cpp src/generated/%,$(SOURCES))
 OBJECTS := $(SOURCES:%.cpp=$(BUILD)/%.o)
 
 # UNITY compiles a folder's files as one, which spares reading the same headers for each. The native
-# back end's files set their own instruction sets, and stay apart.
+# back end's loops set their own instruction sets, and stay apart.
 ifdef UNITY
-APART := $(filter $(if $(PACKAGE),src/%,src/native/%) tests/cpp/main.cpp,$(SOURCES))
+APART := $(filter src/native/avx% src/native/baseline.cpp tests/cpp/main.cpp,$(SOURCES))
 JOINED := $(filter-out $(APART),$(SOURCES))
 OBJECTS := $(APART:%.cpp=$(BUILD)/%.o) $(patsubst %/,$(BUILD)/%.joined.o,$(sort $(dir $(JOINED))))
 endif
 
 # PACKAGE names a copy of the sources that R has built. The core's objects are then taken from it.
 ifdef PACKAGE
-OBJECTS := $(OBJECTS:$(BUILD)/src/%=$(PACKAGE)/src/%)
+UNITS := $(filter-out %/bindings.o %/RcppExports.o,$(shell sed -n 's/^OBJECTS =//p' $(PACKAGE)/src/Makevars))
+OBJECTS := $(filter-out $(BUILD)/src/%,$(OBJECTS)) $(UNITS:%=$(PACKAGE)/src/%)
 endif
 
 $(BUILD)/core-tests.exe: $(OBJECTS)
@@ -37,7 +39,7 @@ $(BUILD)/%.o: %.cpp
 # It depends on its folder, so that a new file is noticed.
 $(BUILD)/%.joined.o: %
 	@mkdir -p $(@D)
-	printf '#include "%s"\n' $(filter $*/%,$(JOINED)) >$(@:.o=.cpp)
+	printf '#include "%s"\n' $(filter $(wildcard $*/*.cpp),$(JOINED)) >$(@:.o=.cpp)
 	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -I. -pthread -MMD -MP -c $(@:.o=.cpp) -o $@
 
 -include $(OBJECTS:.o=.d) $(BUILD)/bench/roofline.d

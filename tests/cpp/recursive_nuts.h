@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "sampler/trajectory.h"
+#include "sampler/nuts/trajectory.h"
 
 namespace bayesgpu::testing {
 

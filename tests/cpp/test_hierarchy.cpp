@@ -1,5 +1,5 @@
 #include "fixtures.h"
-#include "model/linearise.h"
+#include "multilevel/linearise.h"
 #include "native/native_likelihood.h"
 #include "support/eigen_system.h"
 

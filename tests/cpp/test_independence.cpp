@@ -2,12 +2,12 @@
 #include <functional>
 
 #include "fixtures.h"
+#include "init/newton.h"
 #include "model/posterior.h"
 #include "native/native_likelihood.h"
-#include "native/thinning.h"
-#include "sampler/independence.h"
-#include "sampler/newton.h"
-#include "sampler/pilot.h"
+#include "native/remainders.h"
+#include "sampler/independence/chains.h"
+#include "sampler/independence/pilot.h"
 
 using namespace bayesgpu;
 using namespace bayesgpu::testing;

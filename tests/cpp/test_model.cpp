@@ -1,12 +1,12 @@
 #include "fixtures.h"
+#include "init/approximation.h"
+#include "init/collinearity.h"
+#include "init/newton.h"
 #include "likelihood/column_summary.h"
 #include "likelihood/proportional.h"
 #include "model/cholesky.h"
-#include "model/collinearity.h"
 #include "model/posterior.h"
 #include "native/native_likelihood.h"
-#include "sampler/approximation.h"
-#include "sampler/newton.h"
 #include "support/eigen_system.h"
 
 using namespace bayesgpu;

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "fixtures.h"
-#include "likelihood/shards.h"
+#include "likelihood/sum.h"
 #include "native/native_likelihood.h"
 
 using namespace bayesgpu;

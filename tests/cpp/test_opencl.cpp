@@ -5,9 +5,9 @@
 #include "fixtures.h"
 #include "opencl/plan.h"
 #include "opencl/programs.h"
+#include "placement/local_rows.h"
+#include "placement/verify.h"
 #include "run/fit.h"
-#include "run/local_rows.h"
-#include "run/verify.h"
 
 using namespace bayesgpu;
 using namespace bayesgpu::testing;

@@ -2,7 +2,7 @@
 #include "fixtures.h"
 #include "native/native_pointwise.h"
 #include "opencl/opencl_pointwise.h"
-#include "run/resident.h"
+#include "placement/resident.h"
 
 using namespace bayesgpu;
 using namespace bayesgpu::testing;

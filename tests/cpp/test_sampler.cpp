@@ -4,8 +4,8 @@
 #include "diagnostics/convergence.h"
 #include "fixtures.h"
 #include "recursive_nuts.h"
-#include "sampler/bounce.h"
-#include "sampler/chain.h"
+#include "sampler/nuts/chain.h"
+#include "sampler/nuts/reflection.h"
 #include "support/errors.h"
 
 using namespace bayesgpu;

@@ -1,9 +1,9 @@
 // Rows that are shared among devices and the host.
 #include "fixtures.h"
 #include "likelihood/background.h"
-#include "likelihood/shards.h"
+#include "likelihood/sum.h"
 #include "opencl/capacity.h"
-#include "run/split.h"
+#include "placement/split.h"
 #include "support/errors.h"
 
 using namespace bayesgpu;

@@ -80,15 +80,43 @@ compiler_remedy() {
   esac
 }
 
-objects() {
-  for source in src/*.cpp src/*/*.cpp; do
-    case $source in
-      src/opencl/double_speed.cpp) ;;
-      src/opencl/absent.cpp) [ -n "$problem" ] || continue ;;
-      src/opencl/*) [ -z "$problem" ] || continue ;;
-    esac
-    source=${source#src/}
-    printf ' %s' "${source%.cpp}.o"
+# Each folder's files are compiled as one unit, which reads the slow headers of Rcpp, Eigen and OpenCL
+# once for all of them. This prints a line for each unit: its name, then its files.
+units() (
+  cd src || exit
+  for folder in '' */ */*/; do
+    [ "$folder" != generated/ ] || continue
+    unit=$(echo "${folder:-bindings}" | sed -e 's|/$||' -e 's|/|_|')
+    for source in "$folder"*.cpp; do
+      case $source in
+        # These set their own instruction sets, or use a whole namespace.
+        native/avx*.cpp | native/baseline.cpp | RcppExports.cpp)
+          echo "$(basename "$source" .cpp) $source"
+          continue
+          ;;
+        opencl/double_speed.cpp) ;;
+        opencl/absent.cpp) [ -n "$problem" ] || continue ;;
+        opencl/*) [ -z "$problem" ] || continue ;;
+      esac
+      unit="$unit $source"
+    done
+    echo "$unit"
+  done
+)
+
+# An unchanged file keeps its date, so that a second install in this tree compiles only changes.
+update_file() {
+  cat >"$work/update"
+  cmp -s "$work/update" "$1" || cp "$work/update" "$1"
+}
+
+# Prints each unit's rule for make.
+write_units() {
+  mkdir -p src/generated
+  units | while read -r unit sources; do
+    # shellcheck disable=SC2086
+    printf '#include "../%s"\n' $sources | update_file "src/generated/$unit.cpp"
+    echo "generated/$unit.o: generated/$unit.cpp $sources"
   done
 }
 
@@ -109,20 +137,21 @@ write_makevars() {
     compiling="$compiling -Wa,-muse-unaligned-vector-move"
     preprocessor="$preprocessor -DBAYESGPU_UNALIGNED_MOVES"
   fi
-  cat >"$work/Makevars" <<END
+  rules=$(write_units)
+  update_file "$makevars" <<END
 # Written by configure.
 CXX_STD = CXX17
 PKG_CPPFLAGS = -I. -I../inst/kernels $preprocessor
 PKG_CXXFLAGS = $compiling \$(CXX_VISIBILITY)
 PKG_LIBS = $linking
-OBJECTS =$(objects)
+OBJECTS = $(echo "$rules" | sed 's/:.*//' | tr '\n' ' ')
 
 all: \$(SHLIB)
 
-\$(OBJECTS): ${makevars#src/} $(cd src && echo ./*.h ./*/*.h ../inst/kernels/*.cl ../inst/kernels/*/*)
+$rules
+\$(OBJECTS): ${makevars#src/} $(cd src && echo ./*.h ./*/*.h ./*/*/*.h)
+\$(OBJECTS): $(cd src && echo ../inst/kernels/*.cl ../inst/kernels/*/*)
 END
-  # An unchanged file keeps its date, so that a second install in this tree compiles only changes.
-  cmp -s "$work/Makevars" "$makevars" || cp "$work/Makevars" "$makevars"
 }
 
 # check_gpu_toolchain() reads this.

@@ -1,0 +1,105 @@
+// What a run has achieved. It outlasts an attempt on one device and, with a file, the process.
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+
+#include "checkpoint/record_file.h"
+#include "sampler/settings.h"
+#include "sampler/state.h"
+
+namespace bayesgpu {
+
+class Journal {
+ public:
+  // Of the settings, only those that shape the draws matter.
+  Journal(FitSettings settings, size_t dimension, DrawStore store);
+
+  DrawStore store() const { return store_; }
+
+  // The next four need it to have started.
+  bool started() const { return ground_.has_value(); }
+  const Groundwork& groundwork() const { return *ground_; }
+  const Standing& standing() const { return standing_; }
+  uint32_t slowest() const;  // these two count iterations, warm-up included
+  uint32_t furthest() const;
+
+  void begin(Groundwork ground, Standing standing);
+
+  // The store must hold the draws up to there.
+  void note(Standing standing);
+
+  // These drop what is known to be wrong: all since the last trusted standing, or everything.
+  void roll_back();
+  void clear();
+
+  // Single precision was too coarse, so nothing stands, and later attempts need not try it.
+  void require_double();
+  bool needs_double() const { return needs_double_; }
+
+  // For a saved fit, which holds each chain's first `kept` draws itself. load() expects them in the
+  // store, and throws FormatError.
+  Bytes dump(size_t kept) const;
+  void load(const Bytes& bytes, size_t kept);
+
+  // Takes over the rest of the file's records, as far as they are sound. Returns whether all were.
+  // The caller has read the first, unless there is none and it is to be this `identity`.
+  bool attach(std::unique_ptr<RecordFile> file, std::optional<Bytes> identity);
+
+  // Lets go of the file, and keeps all else.
+  void detach();
+
+  // Brings the file up to date. A failure costs nothing else, and is kept as trouble().
+  void save();
+
+  // The same, while the chains go on adding to the store. Any change to the journal waits for it.
+  void start_saving();
+
+  const std::string& trouble() const { return trouble_; }
+
+ private:
+  // How much of the run the file holds.
+  struct Saved {
+    RecordFile::Mark mark = {};
+    bool identity = false;
+    bool ground = false;
+    std::vector<size_t> kept = {};  // draws of each chain
+  };
+
+  size_t kept(const Standing& standing, size_t id) const;
+  std::vector<size_t> all_kept() const;
+  void rewind(Saved saved);
+  void read_records();
+  void append_news();
+  void await_save();
+  void mark_saved();
+  void read_ground(Reader& reader);
+  void read_progress(Reader& reader, const std::vector<size_t>& from);
+  void write_progress(Writer& writer, const std::vector<size_t>& from) const;
+  bool is_possible(const Standing& standing) const;
+
+  template <class Archive>
+  void transfer_draws(Archive& archive, const Standing& standing,
+                      const std::vector<size_t>& from) const;
+
+  FitSettings settings_;
+  size_t dimension_;
+  DrawStore store_;
+
+  std::optional<Groundwork> ground_;
+  Standing standing_;
+  std::optional<Standing> trusted_;
+  bool needs_double_ = false;
+
+  std::unique_ptr<RecordFile> file_;
+  Bytes identity_;
+  Saved saved_;
+  Saved saved_blank_;    // with the identity alone
+  Saved saved_trusted_;  // with nothing past `trusted_`
+  bool unsaved_ = false;
+  std::string trouble_;
+  std::future<void> saving_;  // last, so that it ends before what it reads
+};
+
+}  // namespace bayesgpu

@@ -1,0 +1,166 @@
+#include "opencl/sparse_slice.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace bayesgpu::opencl {
+namespace {
+
+// Columns are cut into pieces, so that one as long as the intercept's does not hold up the rest.
+constexpr uint32_t kPieceEntries = 1024;
+constexpr size_t kMaxLanes = 32;
+constexpr double kEntriesPerLane = 4;
+
+// Suits the line that a typical entry is in, which is longer than the typical line.
+size_t lanes_for(const std::vector<uint32_t>& starts, double entries_per_lane) {
+  double squares = 0;
+  for (size_t line = 0; line + 1 < starts.size(); ++line) {
+    const double length = starts[line + 1] - starts[line];
+    squares += length * length;
+  }
+  const double wanted = squares / std::max<double>(starts.back(), 1) / entries_per_lane;
+  size_t lanes = 1;
+  while (lanes < kMaxLanes && static_cast<double>(2 * lanes) <= wanted) lanes *= 2;
+  return lanes;
+}
+
+// Each line is a whole column.
+template <class Real>
+Lines<Real, uint32_t> pack_columns(const Data& data, const Workers& workers) {
+  Lines<Real, uint32_t> lines;
+  lines.starts.assign(data.columns() + 1, 0);
+  for (size_t row = 0; row < data.rows; ++row) {
+    data.for_each_entry(row, [&](size_t column, double) { ++lines.starts[column + 1]; });
+  }
+  std::partial_sum(lines.starts.begin(), lines.starts.end(), lines.starts.begin());
+  lines.indices.resize(lines.starts.back());
+  lines.values.resize(lines.starts.back());
+  std::vector<uint32_t> next = lines.starts;
+  for (size_t row = 0; row < data.rows; ++row) {
+    data.for_each_entry(row, [&](size_t column, double value) {
+      lines.indices[next[column]] = static_cast<uint32_t>(row);
+      lines.values[next[column]++] = static_cast<Real>(value);
+    });
+    workers.check_interrupt_at(row);
+  }
+  return lines;
+}
+
+// Turns the starts of columns into those of pieces, and returns each column's first piece.
+std::vector<uint32_t> cut_into_pieces(std::vector<uint32_t>& starts) {
+  std::vector<uint32_t> pieces;
+  std::vector<uint32_t> first_piece{0};
+  for (size_t column = 0; column + 1 < starts.size(); ++column) {
+    uint32_t start = starts[column];
+    do {
+      pieces.push_back(start);
+      start += kPieceEntries;
+    } while (start < starts[column + 1]);
+    first_piece.push_back(static_cast<uint32_t>(pieces.size()));
+  }
+  pieces.push_back(starts.back());
+  starts = std::move(pieces);
+  return first_piece;
+}
+
+}  // namespace
+
+SparseShard::SparseShard(const Data& data, const ShardContext& context)
+    : Shard(data, context),
+      product_(context.program, "sparse_product"),
+      join_pieces_(context.program, "join_pieces"),
+      weigh_rows_(context.program, "weigh_rows") {
+  allocate_sums(parts_ * tally_sums(max_batches_),
+                gradient_sums(max_batches_) + tally_sums(max_batches_));
+  if (plan_.single) {
+    upload_entries<float>(data);
+  } else {
+    upload_entries<double>(data);
+  }
+  piece_sums_ = queue_.allocate(max_batches_ * plan_.shape.predictors * by_piece_.count *
+                                plan_.stream_bytes());
+}
+
+template <class Real>
+void SparseShard::upload_entries(const Data& data) {
+  by_row_ = upload_lines(pack_rows<Real, uint32_t>(data, workers_));
+  Lines<Real, uint32_t> columns = pack_columns<Real>(data, workers_);
+  const std::vector<uint32_t> first_piece = cut_into_pieces(columns.starts);
+  by_piece_ = upload_lines(columns);
+  first_piece_ = queue_.upload(first_piece);
+  join_lanes_ = lanes_for(first_piece, 1);
+}
+
+template <class Real>
+SparseShard::DeviceLines SparseShard::upload_lines(const Lines<Real, uint32_t>& lines) {
+  return {queue_.upload(lines.starts), queue_.upload(lines.indices), queue_.upload(lines.values),
+          lines.starts.size() - 1, lanes_for(lines.starts, kEntriesPerLane)};
+}
+
+void SparseShard::start_sweep(size_t batches) {
+  const size_t streams = batches * plan_.shape.predictors;
+  start_product(streams, stage_);
+  start_slopes(batches, tally_sums(batches), 0);
+  start_transposed(streams, false);
+  start_total(parts_, tally_sums(batches), gradient_sums(batches));
+}
+
+void SparseShard::start_product(size_t streams, const cl::Buffer& eta) {
+  const DeviceLines& x = by_row_;
+  queue_.launch(product_, ceil_div(x.count * x.lanes, plan_.group) * streams, plan_.group, x.starts,
+                x.indices, x.values, as_long(x.count), as_int(x.lanes), as_int(0), points_,
+                as_long(plan_.shape.columns), as_int(streams), eta);
+}
+
+void SparseShard::start_transposed(size_t streams, bool squared) {
+  const DeviceLines& x = by_piece_;
+  const size_t columns = plan_.shape.columns;
+  queue_.launch(product_, ceil_div(x.count * x.lanes, plan_.group) * streams, plan_.group, x.starts,
+                x.indices, x.values, as_long(x.count), as_int(x.lanes), as_int(squared ? 1 : 0),
+                stage_, as_long(rows_), as_int(streams), piece_sums_);
+  queue_.launch(join_pieces_, ceil_div(columns * join_lanes_, plan_.group) * streams, plan_.group,
+                first_piece_, as_int(columns), as_int(join_lanes_), piece_sums_, as_int(streams),
+                totals_);
+}
+
+void SparseShard::start_weighing(const cl::Buffer& h, size_t streams, bool replace) {
+  queue_.launch(weigh_rows_, ceil_div(rows_, plan_.group), plan_.group, h, as_long(rows_),
+                as_int(streams), as_int(replace ? 1 : 0), stage_);
+}
+
+// Column j of the product is X' (h X e_j), so a pass's own kernels give four for each stream.
+void SparseShard::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
+  const size_t columns = plan_.shape.columns;
+  const size_t stream_size = columns * kBatchPoints;
+  queue_.finish();
+  if (block.only_diagonal()) {
+    start_weighing(h, 1, true);
+    start_transposed(1, true);
+    start_read(stream_size);
+    queue_.finish();
+    for (size_t j = 0; j < columns; ++j) block.add(j, j, total(j * kBatchPoints));
+    return;
+  }
+  const size_t step = max_batches_ * plan_.shape.predictors * kBatchPoints;
+  const auto place = [&](size_t point, size_t column) {
+    return point / kBatchPoints * stream_size + column * kBatchPoints + point % kBatchPoints;
+  };
+  for (size_t first = 0; first < columns; first += step) {
+    const size_t count = std::min(step, columns - first);
+    const size_t streams = ceil_div(count, kBatchPoints);
+    send_points(streams * stream_size, [&](auto set) {
+      for (size_t p = 0; p < count; ++p) set(place(p, first + p), 1);
+    });
+    start_product(streams, stage_);
+    start_weighing(h, streams, false);
+    start_transposed(streams, false);
+    start_read(streams * stream_size);
+    queue_.finish();
+    for (size_t p = 0; p < count; ++p) {
+      for (size_t i = first + p; i < columns; ++i) block.add(i, first + p, total(place(p, i)));
+    }
+    workers_.check_interrupt();
+  }
+}
+
+}  // namespace bayesgpu::opencl

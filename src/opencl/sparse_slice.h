@@ -1,0 +1,44 @@
+// A shard whose X is sparse. inst/kernels/sparse.cl says how it is stored.
+#pragma once
+
+#include "opencl/slice.h"
+
+namespace bayesgpu::opencl {
+
+class SparseShard : public Shard {
+ public:
+  SparseShard(const Data& data, const ShardContext& context);
+
+ private:
+  struct DeviceLines {  // NOLINT(bugprone-exception-escape): as Kernel
+    cl::Buffer starts;
+    cl::Buffer indices;
+    cl::Buffer values;
+    size_t count = 0;
+    size_t lanes = 1;  // work-items for each line
+  };
+
+  template <class Real>
+  void upload_entries(const Data& data);
+  template <class Real>
+  DeviceLines upload_lines(const Lines<Real, uint32_t>& lines);
+
+  void start_sweep(size_t batches) override;
+  void start_product(size_t streams, const cl::Buffer& eta) override;
+  void add_gram(const cl::Buffer& h, const CurvatureBlock& block) override;
+
+  // From `stage_` to `totals_`: X' slopes, with X's entries squared on request.
+  void start_transposed(size_t streams, bool squared);
+  void start_weighing(const cl::Buffer& h, size_t streams, bool replace);
+
+  Kernel product_;
+  Kernel join_pieces_;
+  Kernel weigh_rows_;
+  DeviceLines by_row_;
+  DeviceLines by_piece_;
+  cl::Buffer first_piece_;  // of each column
+  size_t join_lanes_ = 1;
+  cl::Buffer piece_sums_;
+};
+
+}  // namespace bayesgpu::opencl

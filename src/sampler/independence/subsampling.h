@@ -1,0 +1,42 @@
+// The accept step that reads few rows, where the family allows it and it pays.
+#pragma once
+
+#include <memory>
+
+#include "sampler/costs.h"
+#include "sampler/independence/chains.h"
+#include "sampler/independence/pilot.h"
+#include "sampler/sampling.h"
+
+namespace bayesgpu {
+
+class Shortcut {
+ public:
+  // Null if steps that read every row would be about as cheap.
+  static std::unique_ptr<Shortcut> try_for(const Sampling& sampling, const Pilot& pilot,
+                                           const Costs& costs);
+
+  // The same steps again, on any back end.
+  static std::unique_ptr<Shortcut> restore(const Sampling& sampling, const ShortcutPlan& plan);
+
+  Shortcut(const Sampling& sampling, Likelihood& exact);
+
+  ThinnedStep step() { return {whitened_, *remainders_, plan_.max_rows}; }
+  uint32_t steps_per_draw() const { return steps_per_draw_; }
+  const ShortcutPlan& plan() const { return plan_; }
+
+ private:
+  static std::unique_ptr<Shortcut> expand(const Sampling& sampling);
+  void bound_rows(const Sampling& sampling);
+  void try_out(const Pilot& pilot, const Costs& costs, uint32_t seed);
+
+  Expansion expansion_;
+  Posterior posterior_;
+  Whitened whitened_;
+  Matrix directions_;
+  std::unique_ptr<RowRemainders> remainders_;
+  ShortcutPlan plan_;
+  uint32_t steps_per_draw_ = 0;
+};
+
+}  // namespace bayesgpu

@@ -1,0 +1,123 @@
+#include "sampler/nuts/chain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "support/errors.h"
+
+namespace bayesgpu {
+namespace {
+
+// About what adaptation finds for a standard normal, where the step shrinks as dimension^(-1/4).
+double first_step_size(size_t dimension) {
+  return std::min(1.0, 1.4 * std::pow(static_cast<double>(dimension), -0.25));
+}
+
+}  // namespace
+
+ChainState first_state(Vector start, double adapt_delta) {
+  ChainState state;
+  state.step_size = first_step_size(start.size());
+  state.inverse_metric.assign(start.size(), 1.0);
+  state.step_sizes = {state.step_size, adapt_delta};
+  state.position = std::move(start);
+  return state;
+}
+
+Chain::Chain(ChainSettings settings, uint32_t id, ChainState state)
+    : settings_(std::move(settings)), id_(id), state_(std::move(state)) {
+  sample_.position = state_.position;
+  if (settings_.modes) jumper_.emplace(settings_.modes).begin(state_.position);
+}
+
+bool Chain::tell(double log_density, const double* gradient) {
+  bool completed = false;
+  if (!trajectory_) {
+    tell_start(log_density, gradient);
+  } else {
+    if (jumper_) {
+      const Sample joint = jumper_->joint(log_density, gradient);
+      trajectory_->tell(joint.log_density, joint.gradient.data());
+    } else {
+      trajectory_->tell(log_density, gradient);
+    }
+    completed = trajectory_->finished();
+  }
+  if (completed) end_iteration();
+  if (jumper_ && trajectory_) jumper_->move_to(trajectory_->next_point());
+  return completed;
+}
+
+void Chain::tell_start(double log_density, const double* gradient) {
+  if (!jumper_ || !jumper_->is_proposing()) {
+    state_.log_density = sample_.log_density = log_density;
+    sample_.gradient.assign(gradient, gradient + sample_.position.size());
+    const auto is_finite = [](double x) { return std::isfinite(x); };
+    if (!is_finite(log_density) ||
+        !std::all_of(sample_.gradient.begin(), sample_.gradient.end(), is_finite)) {
+      throw impossible_start(id_);
+    }
+  }
+  if (!jumper_) {
+    begin_trajectory(sample_);
+  } else if (const auto start = jumper_->jump(log_density, gradient, random())) {
+    begin_trajectory(*start);
+  }
+}
+
+void Chain::end_iteration() {
+  sample_ = trajectory_->sample();
+  statistics_ = trajectory_->statistics();
+  if (++state_.iterations <= settings_.warmup.iterations) {
+    adapt();
+  } else {
+    if (statistics_.divergent) ++state_.divergences;
+    if (statistics_.tree_depth == settings_.max_depth) ++state_.saturated_trees;
+  }
+  if (jumper_) {
+    // The density is asked for again, just as by a chain that resumes here.
+    sample_ = jumper_->marginal(std::move(sample_));
+    jumper_->begin(sample_.position);
+    trajectory_.reset();
+  } else {
+    begin_trajectory(sample_);
+  }
+  state_.position = sample_.position;
+  state_.log_density = sample_.log_density;
+}
+
+void Chain::adapt() {
+  const uint32_t done = state_.iterations;
+  state_.step_size = state_.step_sizes.update(statistics_.accept_stat);
+  const std::vector<uint32_t>& bounds = settings_.warmup.window_bounds;
+  if (!bounds.empty() && done > bounds.front() && done <= bounds.back()) {
+    state_.metric.add(sample_.position, sample_.gradient);
+    if (std::binary_search(bounds.begin(), bounds.end(), done)) {
+      if (settings_.walls) {
+        state_.metric.update_from_draws(state_.inverse_metric);
+      } else {
+        state_.metric.update(state_.inverse_metric);
+      }
+      state_.metric = {};
+      state_.step_size = state_.step_sizes.estimate();
+      state_.step_sizes = {state_.step_size, settings_.adapt_delta};
+    }
+  }
+  if (done == settings_.warmup.iterations) state_.step_size = state_.step_sizes.estimate();
+}
+
+void Chain::begin_trajectory(const Sample& start) {
+  trajectory_.emplace(start,
+                      Integrator{state_.step_size, state_.inverse_metric, settings_.max_depth,
+                                 jumper_ ? jumper_->mode().walls : settings_.walls},
+                      random());
+}
+
+Vector dispersed_start(size_t dimension, uint32_t seed, uint32_t id) {
+  Vector start = Random{seed, id, 0}.normals(Purpose::kStart, dimension);
+  for (double& z : start) z *= 2;
+  return start;
+}
+
+}  // namespace bayesgpu

@@ -1,0 +1,39 @@
+#include "sampler/recorder.h"
+
+#include <algorithm>
+
+namespace bayesgpu {
+
+void Recorder::add(size_t id, size_t iteration, const Vector& position, double log_density,
+                   const SamplerValues& diagnostics) const {
+  if (iteration % settings_.thin != 0) return;
+  Matrix point(position);
+  const double extra = whitened_.restore(point)[0];
+  Vector values = posterior_.parameters().to_user(point.column(0));
+  values.push_back(log_density - extra);
+
+  const size_t draw = id * settings_.kept_draws() + iteration / settings_.thin;
+  for (size_t v = 0; v < values.size(); ++v) store_.draws[v * draw_count() + draw] = values[v];
+  for (size_t v = 0; v < diagnostics.size(); ++v) {
+    store_.sampler[v * draw_count() + draw] = diagnostics[v];
+  }
+}
+
+StoredDraws spaced_draws(DrawStore store, const FitSettings& settings, const Posterior& posterior,
+                         size_t kept, size_t count) {
+  const size_t available = kept * settings.chains;
+  const size_t stride = settings.kept_draws() * settings.chains;
+  StoredDraws draws{Matrix(posterior.dimension(), std::min(count, available)), {}};
+  Vector parameters(posterior.dimension());
+  for (size_t p = 0; p < draws.points.columns(); ++p) {
+    const size_t draw = p * available / draws.points.columns();
+    const double* first = store.draws + draw / kept * settings.kept_draws() + draw % kept;
+    for (size_t v = 0; v < parameters.size(); ++v) parameters[v] = first[v * stride];
+    const Vector point = posterior.parameters().from_user(parameters);
+    std::copy(point.begin(), point.end(), draws.points.column(p));
+    draws.log_densities.push_back(first[parameters.size() * stride]);
+  }
+  return draws;
+}
+
+}  // namespace bayesgpu

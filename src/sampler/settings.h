@@ -1,0 +1,65 @@
+// What a fit is asked for, and where its draws go.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "placement/split.h"
+
+namespace bayesgpu {
+
+enum class Algorithm : uint8_t { kAuto, kNuts, kIndependence };
+
+constexpr uint32_t kMaxIterations = 1000000000;  // of warm-up, and again after it
+
+// Where rows are that this process does not hold.
+struct Remote {
+  bool on_device = false;  // some of them are
+  bool single = false;
+  bool reloaded = false;  // for each question, which rules out NUTS
+};
+
+struct FitSettings {
+  Algorithm algorithm = Algorithm::kAuto;
+  uint32_t chains = 4;
+  uint32_t iter_sampling = 1000;
+  std::optional<uint32_t> iter_warmup;  // empty for as long as the model needs
+  uint32_t thin = 1;
+  uint32_t seed = 0;  // the key that R makes of the user's seed, the data and the model
+  double adapt_delta = 0.8;
+  int max_depth = 10;
+
+  // Initial values on the user's scale, a column for each chain, with NaN for "near the mode".
+  // With a radius, the NaNs are uniform within it of zero instead.
+  Matrix init;
+  std::optional<double> init_radius;
+
+  Split split;
+  std::optional<Remote> remote;
+  double save_every = 10;  // seconds; it changes no draw
+  bool find_collinear = true;
+  bool score_priors = false;
+  bool mode_jumps = true;    // a run that began without them goes on so
+  bool always_thin = false;  // for tests: small data never reads few rows, as that saves nothing
+
+  bool uses_device() const { return remote ? remote->on_device : !split.empty(); }
+  bool is_single() const {
+    const auto single = [](const Allotment& allotment) { return allotment.target.single; };
+    return remote ? remote->single : std::any_of(split.begin(), split.end(), single);
+  }
+  bool has_init() const { return init_radius || init.columns() > 0; }
+  size_t kept_draws() const { return ceil_div(iter_sampling, thin); }
+};
+
+constexpr std::array<const char*, 6> kSamplerVariables = {
+    "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"};
+
+// The caller's memory for the results. Both are arrays of kept draws x chains x variables.
+struct DrawStore {
+  double* draws;    // the user's parameters, then the log density
+  double* sampler;  // kSamplerVariables
+};
+
+}  // namespace bayesgpu
