@@ -149,8 +149,8 @@ cpp_attach_checkpoint <- function(run, file, identity) {
     .Call(`_bayesgpu_cpp_attach_checkpoint`, run, file, identity)
 }
 
-cpp_run_standing <- function(run) {
-    .Call(`_bayesgpu_cpp_run_standing`, run)
+cpp_run_progress <- function(run) {
+    .Call(`_bayesgpu_cpp_run_progress`, run)
 }
 
 cpp_run_trouble <- function(run) {

@@ -174,7 +174,7 @@ resume_checkpoint <- function(run, identity, stored) {
       path = path
     )
   }
-  standing <- cpp_run_standing(run$pointer)
+  standing <- cpp_run_progress(run$pointer)
   if (!is.null(standing)) {
     run$resumed_at <- standing$warmup + standing$slowest
     inform(

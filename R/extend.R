@@ -91,7 +91,7 @@ extended_length <- function(fit, more) {
 
 # What a fit keeps so that its chains can go on; see docs/formats.md.
 dump_state <- function(run) {
-  standing <- cpp_run_standing(run$pointer)
+  standing <- cpp_run_progress(run$pointer)
   list(
     bytes = cpp_dump_run(
       run$pointer,

@@ -41,7 +41,7 @@ interrupted_fit <- function() {
 
 stopped_fit <- function(run, stopped) {
   compare_with_host(run)
-  done <- cpp_run_standing(run$pointer)$slowest
+  done <- cpp_run_progress(run$pointer)$slowest
   if (!isTRUE(done > 0)) {
     abort(
       "device",
@@ -94,7 +94,7 @@ forget_interrupted <- function() {
 # Only shards must be checked now, while their workers still have them.
 keep_interrupted <- function(run, about, times) {
   cpp_detach_checkpoint(run$pointer)
-  done <- cpp_run_standing(run$pointer)$slowest
+  done <- cpp_run_progress(run$pointer)$slowest
   if (is.null(run$place) || is.null(done)) {
     return()
   }

@@ -46,7 +46,7 @@ check_settings <- function(arguments) {
     called = clock(),
     heat = new_heat_log(),
     algorithm = arguments$algorithm,
-    always_thin = isTRUE(the$always_thin),
+    always_subsample = isTRUE(the$always_subsample),
     chains = whole("chains", 1, max_chains),
     iter_sampling = whole("iter_sampling", 1, null_ok = TRUE) %||% 1000L,
     iter_warmup = whole("iter_warmup", 0, null_ok = TRUE),

@@ -208,7 +208,7 @@ join_answers <- function(a, b, question) {
   if (is.null(a) || is.null(b)) {
     return(a %||% b)
   }
-  if (question$kind != "walls") {
+  if (question$kind != "constraints") {
     return(a + b)
   }
   walls <- cbind(a, b)

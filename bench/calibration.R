@@ -11,7 +11,7 @@ family_runs <- as.numeric(c(commandArgs(TRUE)[-(1:2)], 1000)[[1]])
 set.seed(1)
 for (precision in c("double", if (device != "cpu") "single")) {
   for (way in c("nuts", "independence", "thinned", "auto")) {
-    assign("always_thin", way == "thinned", bayesgpu:::the)
+    assign("always_subsample", way == "thinned", bayesgpu:::the)
     sampler <- calibration_sampler(
       list(device = device, precision = precision),
       if (way == "thinned") "independence" else way

@@ -408,13 +408,13 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_run_standing
-SEXP cpp_run_standing(SEXP run);
-RcppExport SEXP _bayesgpu_cpp_run_standing(SEXP runSEXP) {
+// cpp_run_progress
+SEXP cpp_run_progress(SEXP run);
+RcppExport SEXP _bayesgpu_cpp_run_progress(SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_run_standing(run));
+    rcpp_result_gen = Rcpp::wrap(cpp_run_progress(run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -536,7 +536,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_open_checkpoint", (DL_FUNC) &_bayesgpu_cpp_open_checkpoint, 1},
     {"_bayesgpu_cpp_close_checkpoint", (DL_FUNC) &_bayesgpu_cpp_close_checkpoint, 1},
     {"_bayesgpu_cpp_attach_checkpoint", (DL_FUNC) &_bayesgpu_cpp_attach_checkpoint, 3},
-    {"_bayesgpu_cpp_run_standing", (DL_FUNC) &_bayesgpu_cpp_run_standing, 1},
+    {"_bayesgpu_cpp_run_progress", (DL_FUNC) &_bayesgpu_cpp_run_progress, 1},
     {"_bayesgpu_cpp_run_trouble", (DL_FUNC) &_bayesgpu_cpp_run_trouble, 1},
     {"_bayesgpu_cpp_run_result", (DL_FUNC) &_bayesgpu_cpp_run_result, 4},
     {"_bayesgpu_cpp_share_rows", (DL_FUNC) &_bayesgpu_cpp_share_rows, 3},

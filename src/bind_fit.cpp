@@ -110,7 +110,7 @@ Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
     }
     const bayesgpu::FitReport report =
         bayesgpu::fit(*rows, core_model, guess_from_r(model["guess"]), fit_settings,
-                      bayesgpu::run_from_r(run).journal, context);
+                      bayesgpu::run_from_r(run).run_state, context);
     return Rcpp::List::create(Named("dropped_draws") = report.dropped_draws,
                               Named("rounding_noise") = report.rounding_noise.value_or(NA_REAL),
                               Named("convergence") = to_r(report.convergence),
@@ -130,8 +130,9 @@ bool cpp_drop_wrong_draws(SEXP run, const Rcpp::List& data, const Rcpp::List& mo
   const bayesgpu::RData own(data);
   bayesgpu::Workers workers(Rcpp::as<size_t>(settings["threads"]), bayesgpu::interrupt_poll());
   const auto check = [&](bayesgpu::Rows&& rows) {
-    return drops_wrong_draws(bayesgpu::run_from_r(run).journal, bayesgpu::settings_from_r(settings),
-                             rows, bayesgpu::model_from_r(model, own.view()), workers);
+    return drops_wrong_draws(bayesgpu::run_from_r(run).run_state,
+                             bayesgpu::settings_from_r(settings), rows,
+                             bayesgpu::model_from_r(model, own.view()), workers);
   };
   return Rf_isNull(remote) != 0 ? check(bayesgpu::LocalRows(own.view(), workers))
                                 : check(bayesgpu::RemoteRows(remote, own.view().shape()));

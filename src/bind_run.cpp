@@ -44,10 +44,10 @@ bayesgpu::Bytes bytes_from_r(const Rcpp::RawVector& bytes) { return {bytes.begin
 
 Rcpp::RawVector bytes_to_r(const bayesgpu::Bytes& bytes) { return {bytes.begin(), bytes.end()}; }
 
-Rcpp::List peaks_to_r(const std::vector<bayesgpu::Peak>& peaks) {
+Rcpp::List modes_to_r(const std::vector<bayesgpu::WeightedMode>& modes) {
   return Rcpp::List::create(
-      Named("points") = bayesgpu::gather<Rcpp::List>(peaks, &bayesgpu::Peak::point),
-      Named("shares") = bayesgpu::gather(peaks, &bayesgpu::Peak::share));
+      Named("points") = bayesgpu::gather<Rcpp::List>(modes, &bayesgpu::WeightedMode::point),
+      Named("shares") = bayesgpu::gather(modes, &bayesgpu::WeightedMode::share));
 }
 
 Rcpp::List independence_to_r(const std::optional<bayesgpu::IndependenceReport>& tried) {
@@ -75,8 +75,8 @@ const char* kind_of(const std::error_code& code) {
 bayesgpu::RRun::RRun(const FitSettings& settings, const Rcpp::CharacterVector& variables)
     : draws(draws_array(settings, variables)),
       sampler(draws_array(settings, {kSamplerVariables.begin(), kSamplerVariables.end()})),
-      journal(settings, static_cast<size_t>(variables.size()) - 1,
-              {draws.begin(), sampler.begin()}) {}
+      run_state(settings, static_cast<size_t>(variables.size()) - 1,
+                {draws.begin(), sampler.begin()}) {}
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_open_run(const Rcpp::List& settings, const Rcpp::CharacterVector& variables) {
@@ -89,20 +89,20 @@ SEXP cpp_open_run(const Rcpp::List& settings, const Rcpp::CharacterVector& varia
 void cpp_close_run(SEXP run) { Rcpp::XPtr<bayesgpu::RRun>(run).release(); }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_detach_checkpoint(SEXP run) { run_from_r(run).journal.detach(); }
+void cpp_detach_checkpoint(SEXP run) { run_from_r(run).run_state.detach(); }
 
 // Goes back to where the host last agreed. Returns whether that was earlier.
 // [[Rcpp::export(rng = false)]]
 bool cpp_drop_unchecked_draws(SEXP run) {
-  bayesgpu::Journal& journal = run_from_r(run).journal;
-  const bool unchecked = !journal.standing().trusted;
-  if (unchecked) journal.roll_back();
+  bayesgpu::RunState& run_state = run_from_r(run).run_state;
+  const bool unchecked = !run_state.chains().trusted;
+  if (unchecked) run_state.roll_back();
   return unchecked;
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::RawVector cpp_dump_run(SEXP run, size_t kept) {
-  return bytes_to_r(run_from_r(run).journal.dump(kept));
+  return bytes_to_r(run_from_r(run).run_state.dump(kept));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -111,7 +111,7 @@ void cpp_load_run(SEXP run, const Rcpp::RawVector& state, const Rcpp::NumericVec
   bayesgpu::RRun& own = run_from_r(run);
   copy_rows(draws, own.draws);
   copy_rows(sampler, own.sampler);
-  own.journal.load(bytes_from_r(state), static_cast<size_t>(Rf_nrows(draws)));
+  own.run_state.load(bytes_from_r(state), static_cast<size_t>(Rf_nrows(draws)));
 }
 
 // Locks the file, and changes nothing in it. Returns the open `file`, with its `format` and its
@@ -145,40 +145,40 @@ void cpp_close_checkpoint(SEXP file) { Rcpp::XPtr<CheckpointFile>(file)->reset()
 bool cpp_attach_checkpoint(SEXP run, SEXP file, SEXP identity) {
   std::optional<bayesgpu::Bytes> first;
   if (Rf_isNull(identity) == 0) first = bytes_from_r(identity);
-  return run_from_r(run).journal.attach(std::move(*Rcpp::XPtr<CheckpointFile>(file)),
-                                        std::move(first));
+  return run_from_r(run).run_state.attach(std::move(*Rcpp::XPtr<CheckpointFile>(file)),
+                                          std::move(first));
 }
 
 // Iterations count from the end of warm-up, and so are negative within it. NULL before the start.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_run_standing(SEXP run) {
-  const bayesgpu::Journal& journal = run_from_r(run).journal;
-  if (!journal.started()) return R_NilValue;
-  const auto warmup = static_cast<int>(journal.groundwork().warmup.iterations);
+SEXP cpp_run_progress(SEXP run) {
+  const bayesgpu::RunState& run_state = run_from_r(run).run_state;
+  if (!run_state.started()) return R_NilValue;
+  const auto warmup = static_cast<int>(run_state.initialisation().warmup.iterations);
   return Rcpp::List::create(Named("warmup") = warmup,
-                            Named("slowest") = static_cast<int>(journal.slowest()) - warmup,
-                            Named("furthest") = static_cast<int>(journal.furthest()) - warmup);
+                            Named("slowest") = static_cast<int>(run_state.slowest()) - warmup,
+                            Named("furthest") = static_cast<int>(run_state.furthest()) - warmup);
 }
 
 // Why a save last failed, or "".
 // [[Rcpp::export(rng = false)]]
-std::string cpp_run_trouble(SEXP run) { return run_from_r(run).journal.trouble(); }
+std::string cpp_run_trouble(SEXP run) { return run_from_r(run).run_state.trouble(); }
 
 // The run must have started. Rows that no chain has reached hold anything.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& model, size_t rows) {
   const bayesgpu::RRun& own = run_from_r(run);
-  const bayesgpu::Groundwork& ground = own.journal.groundwork();
+  const bayesgpu::Initialisation& initial = own.run_state.initialisation();
   const bayesgpu::RunSummary summary =
-      summarise(own.journal, bayesgpu::model_from_r(model, bayesgpu::RData(data).view()), rows);
+      summarise(own.run_state, bayesgpu::model_from_r(model, bayesgpu::RData(data).view()), rows);
   return Rcpp::List::create(Named("draws") = own.draws, Named("sampler") = own.sampler,
-                            Named("modes") = peaks_to_r(summary.peaks),
-                            Named("algorithm") = ground.independence ? "independence" : "nuts",
-                            Named("refusal") = static_cast<int>(ground.refusal),
+                            Named("modes") = modes_to_r(summary.modes),
+                            Named("algorithm") = initial.independence ? "independence" : "nuts",
+                            Named("refusal") = static_cast<int>(initial.refusal),
                             Named("independence") = independence_to_r(summary.independence),
-                            Named("iter_warmup") = static_cast<int>(ground.warmup.iterations),
-                            Named("passes") = static_cast<double>(own.journal.standing().passes),
+                            Named("iter_warmup") = static_cast<int>(initial.warmup.iterations),
+                            Named("passes") = static_cast<double>(own.run_state.chains().passes),
                             Named("divergences") = summary.divergences,
                             Named("saturated_trees") = summary.saturated_trees,
-                            Named("collinear") = ground.collinear);
+                            Named("collinear") = initial.collinear);
 }

@@ -133,7 +133,7 @@ FitSettings settings_from_r(const Rcpp::List& list) {
   if (algorithm != "auto") {
     settings.algorithm = algorithm == "nuts" ? Algorithm::kNuts : Algorithm::kIndependence;
   }
-  settings.always_thin = Rcpp::as<bool>(list["always_thin"]);
+  settings.always_subsample = Rcpp::as<bool>(list["always_subsample"]);
   settings.chains = Rcpp::as<uint32_t>(list["chains"]);
   settings.iter_sampling = Rcpp::as<uint32_t>(list["iter_sampling"]);
   settings.iter_warmup = optional_from_r<uint32_t>(list["iter_warmup"]);

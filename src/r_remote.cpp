@@ -69,11 +69,11 @@ class RemoteLikelihood : public Likelihood {
   Evaluation last_;
 };
 
-// A column for each wall: its normal, then its offset.
-Rcpp::NumericVector walls_to_r(const std::vector<Wall>& walls, size_t size) {
-  Matrix columns(size + 1, walls.size());
-  for (size_t w = 0; w < walls.size(); ++w) {
-    *std::copy_n(walls[w].normal.data(), size, columns.column(w)) = walls[w].offset;
+// A column for each constraint: its normal, then its offset.
+Rcpp::NumericVector constraints_to_r(const std::vector<Constraint>& constraints, size_t size) {
+  Matrix columns(size + 1, constraints.size());
+  for (size_t w = 0; w < constraints.size(); ++w) {
+    *std::copy_n(constraints[w].normal.data(), size, columns.column(w)) = constraints[w].offset;
   }
   return matrix_to_r(columns);
 }
@@ -100,11 +100,12 @@ std::unique_ptr<Likelihood> RemoteRows::squared_distance(double level) {
                                             level);
 }
 
-std::vector<Wall> RemoteRows::walls(double side, const Vector& point, size_t count) {
-  const Rcpp::List question = Rcpp::List::create(Named("kind") = "walls", Named("points") = point,
-                                                 Named("side") = side, Named("count") = count);
+std::vector<Constraint> RemoteRows::constraints(double side, const Vector& point, size_t count) {
+  const Rcpp::List question =
+      Rcpp::List::create(Named("kind") = "constraints", Named("points") = point,
+                         Named("side") = side, Named("count") = count);
   const Matrix columns = matrix_from_r(ask_(question));
-  std::vector<Wall> found;
+  std::vector<Constraint> found;
   for (size_t w = 0; w < columns.columns(); ++w) {
     const double* column = columns.column(w);
     found.push_back({Vector(column, column + point.size()), column[point.size()]});
@@ -114,11 +115,11 @@ std::vector<Wall> RemoteRows::walls(double side, const Vector& point, size_t cou
 
 Rcpp::NumericVector answer(const Rcpp::List& question, Rows& rows, Likelihood* loaded) {
   const auto kind = Rcpp::as<std::string>(question["kind"]);
-  if (kind == "walls") {
+  if (kind == "constraints") {
     const auto point = Rcpp::as<Vector>(question["points"]);
-    return walls_to_r(
-        rows.walls(Rcpp::as<double>(question["side"]), point, Rcpp::as<size_t>(question["count"])),
-        point.size());
+    return constraints_to_r(rows.constraints(Rcpp::as<double>(question["side"]), point,
+                                             Rcpp::as<size_t>(question["count"])),
+                            point.size());
   }
   Evaluation evaluation(static_cast<Want>(Rcpp::as<int>(question["want"])),
                         matrix_from_r(question["points"]));

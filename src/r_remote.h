@@ -22,7 +22,7 @@ class RemoteRows : public Rows {
   const Data* view() const override { return nullptr; }
   std::unique_ptr<Likelihood> exact() override;
   std::unique_ptr<Likelihood> squared_distance(double level) override;
-  std::vector<Wall> walls(double side, const Vector& point, size_t count) override;
+  std::vector<Constraint> constraints(double side, const Vector& point, size_t count) override;
 
  private:
   Rcpp::Function ask_;

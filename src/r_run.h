@@ -12,7 +12,7 @@ struct RRun {
 
   Rcpp::NumericVector draws;
   Rcpp::NumericVector sampler;
-  Journal journal;
+  RunState run_state;
 };
 
 inline RRun& run_from_r(SEXP pointer) { return *Rcpp::XPtr<RRun>(pointer); }

@@ -6,41 +6,41 @@
 
 namespace bayesgpu {
 
-Journal::Journal(FitSettings settings, size_t dimension, DrawStore store)
+RunState::RunState(FitSettings settings, size_t dimension, DrawStore store)
     : settings_(std::move(settings)), dimension_(dimension), store_(store) {}
 
-uint32_t Journal::slowest() const {
-  uint64_t least = standing_.iterations(*ground_, 0);
+uint32_t RunState::slowest() const {
+  uint64_t least = chains_.iterations(*initial_, 0);
   for (size_t id = 1; id < settings_.chains; ++id)
-    least = std::min(least, standing_.iterations(*ground_, id));
+    least = std::min(least, chains_.iterations(*initial_, id));
   return static_cast<uint32_t>(least);
 }
 
-uint32_t Journal::furthest() const {
+uint32_t RunState::furthest() const {
   uint64_t most = 0;
   for (size_t id = 0; id < settings_.chains; ++id)
-    most = std::max(most, standing_.iterations(*ground_, id));
+    most = std::max(most, chains_.iterations(*initial_, id));
   return static_cast<uint32_t>(most);
 }
 
-void Journal::begin(Groundwork ground, Standing standing) {
+void RunState::begin(Initialisation initial, ChainStates chains) {
   clear();
-  ground_ = std::move(ground);
-  ground_->needs_double = needs_double_;
-  note(std::move(standing));
+  initial_ = std::move(initial);
+  initial_->needs_double = needs_double_;
+  note(std::move(chains));
   save();
 }
 
-void Journal::note(Standing standing) {
+void RunState::note(ChainStates chains) {
   await_save();
-  standing_ = std::move(standing);
+  chains_ = std::move(chains);
   unsaved_ = true;
-  if (!standing_.trusted) return;
-  trusted_ = standing_;
+  if (!chains_.trusted) return;
+  trusted_ = chains_;
   saved_trusted_ = saved_;
 }
 
-void Journal::roll_back() {
+void RunState::roll_back() {
   await_save();
   if (!trusted_) {
     clear();
@@ -50,45 +50,45 @@ void Journal::roll_back() {
   note(*trusted_);
 }
 
-void Journal::clear() {
+void RunState::clear() {
   await_save();
-  ground_.reset();
+  initial_.reset();
   trusted_.reset();
   unsaved_ = false;
   rewind(saved_blank_);
 }
 
-void Journal::require_double() {
+void RunState::require_double() {
   clear();
   needs_double_ = true;
 }
 
-void Journal::rewind(Saved saved) {
+void RunState::rewind(Saved saved) {
   // The identity may have been written since.
   saved_ = saved.identity ? std::move(saved) : saved_blank_;
   if (file_) file_->rewind(saved_.mark);
 }
 
-size_t Journal::kept(const Standing& standing, size_t id) const {
-  const uint64_t warmup = ground_->warmup.iterations;
-  return ceil_div(std::max(standing.iterations(*ground_, id), warmup) - warmup, settings_.thin);
+size_t RunState::kept(const ChainStates& chains, size_t id) const {
+  const uint64_t warmup = initial_->warmup.iterations;
+  return ceil_div(std::max(chains.iterations(*initial_, id), warmup) - warmup, settings_.thin);
 }
 
-std::vector<size_t> Journal::all_kept() const {
+std::vector<size_t> RunState::all_kept() const {
   std::vector<size_t> counts(settings_.chains);
-  for (size_t id = 0; id < settings_.chains; ++id) counts[id] = kept(standing_, id);
+  for (size_t id = 0; id < settings_.chains; ++id) counts[id] = kept(chains_, id);
   return counts;
 }
 
 template <class Archive>
-void Journal::transfer_draws(Archive& archive, const Standing& standing,
-                             const std::vector<size_t>& from) const {
+void RunState::transfer_draws(Archive& archive, const ChainStates& chains,
+                              const std::vector<size_t>& from) const {
   const size_t rows = settings_.kept_draws();
   for (size_t id = 0; id < settings_.chains; ++id) {
     const auto transfer_runs = [&](double* array, size_t variables) {
       for (size_t v = 0; v < variables; ++v) {
         archive.numbers(array + (v * settings_.chains + id) * rows + from[id],
-                        kept(standing, id) - from[id]);
+                        kept(chains, id) - from[id]);
       }
     };
     transfer_runs(store_.draws, dimension_ + 1);
@@ -96,63 +96,63 @@ void Journal::transfer_draws(Archive& archive, const Standing& standing,
   }
 }
 
-void Journal::write_progress(Writer& writer, const std::vector<size_t>& from) const {
-  writer(standing_);
-  transfer_draws(writer, standing_, from);
+void RunState::write_progress(Writer& writer, const std::vector<size_t>& from) const {
+  writer(chains_);
+  transfer_draws(writer, chains_, from);
 }
 
-bool Journal::is_possible(const Standing& standing) const {
-  const std::vector<IndependenceChain>& walkers = standing.independence.chains;
-  if ((ground_->independence ? walkers.size() : standing.nuts.size()) != settings_.chains)
+bool RunState::is_possible(const ChainStates& chains) const {
+  const std::vector<IndependenceChain>& walkers = chains.independence.chains;
+  if ((initial_->independence ? walkers.size() : chains.nuts.size()) != settings_.chains)
     return false;
-  const uint64_t total = uint64_t{ground_->warmup.iterations} + settings_.iter_sampling;
-  if (!ground_->independence) {
-    return std::all_of(standing.nuts.begin(), standing.nuts.end(),
-                       [&](const ChainState& chain) { return chain.iterations <= total; });
+  const uint64_t total = uint64_t{initial_->warmup.iterations} + settings_.iter_sampling;
+  if (!initial_->independence) {
+    return std::all_of(chains.nuts.begin(), chains.nuts.end(),
+                       [&](const NutsChainState& chain) { return chain.iterations <= total; });
   }
   return std::all_of(walkers.begin(), walkers.end(), [&](const IndependenceChain& chain) {
     return chain.steps == walkers[0].steps &&
-           chain.steps <= total * ground_->independence->steps_per_draw;
+           chain.steps <= total * initial_->independence->steps_per_draw;
   });
 }
 
-void Journal::read_ground(Reader& reader) {
-  Groundwork ground;
-  reader(ground);
-  reader.require(ground.warmup.iterations <= kMaxIterations);
-  ground_ = std::move(ground);
-  needs_double_ = ground_->needs_double;
+void RunState::read_initialisation(Reader& reader) {
+  Initialisation initial;
+  reader(initial);
+  reader.require(initial.warmup.iterations <= kMaxIterations);
+  initial_ = std::move(initial);
+  needs_double_ = initial_->needs_double;
 }
 
 // Nothing changes unless all of it can be read.
-void Journal::read_progress(Reader& reader, const std::vector<size_t>& from) {
-  Standing standing;
-  reader(standing);
-  reader.require(is_possible(standing));
+void RunState::read_progress(Reader& reader, const std::vector<size_t>& from) {
+  ChainStates chains;
+  reader(chains);
+  reader.require(is_possible(chains));
   size_t draws = 0;
   for (size_t id = 0; id < settings_.chains; ++id) {
-    reader.require(from[id] <= kept(standing, id));
-    draws += kept(standing, id) - from[id];
+    reader.require(from[id] <= kept(chains, id));
+    draws += kept(chains, id) - from[id];
   }
   reader.require(reader.words_left() == draws * (dimension_ + 1 + kSamplerVariables.size()));
-  transfer_draws(reader, standing, from);
-  note(std::move(standing));
+  transfer_draws(reader, chains, from);
+  note(std::move(chains));
 }
 
-Bytes Journal::dump(size_t kept) const {
+Bytes RunState::dump(size_t kept) const {
   Writer writer(dimension_);
-  writer(*ground_);
+  writer(*initial_);
   write_progress(writer, std::vector<size_t>(settings_.chains, kept));
   return writer.bytes();
 }
 
-void Journal::load(const Bytes& bytes, size_t kept) {
+void RunState::load(const Bytes& bytes, size_t kept) {
   Reader reader(bytes, dimension_);
-  read_ground(reader);
+  read_initialisation(reader);
   read_progress(reader, std::vector<size_t>(settings_.chains, kept));
 }
 
-bool Journal::attach(std::unique_ptr<RecordFile> file, std::optional<Bytes> identity) {
+bool RunState::attach(std::unique_ptr<RecordFile> file, std::optional<Bytes> identity) {
   file_ = std::move(file);
   saved_ = saved_blank_ = {file_->mark(), !identity};
   if (identity) identity_ = std::move(*identity);
@@ -168,36 +168,37 @@ bool Journal::attach(std::unique_ptr<RecordFile> file, std::optional<Bytes> iden
   return sound;
 }
 
-void Journal::detach() {
+void RunState::detach() {
   await_save();
   file_.reset();
 }
 
-// The second record has the groundwork before its progress, and takes the place of a loaded fit's.
-void Journal::read_records() {
+// The second record has the initialisation before its progress, and takes the place of a loaded
+// fit's.
+void RunState::read_records() {
   while (const std::optional<Bytes> record = file_->next()) {
     Reader reader(*record, dimension_);
-    if (saved_.ground) {
+    if (saved_.initial) {
       read_progress(reader, saved_.kept);
     } else {
-      Journal first(settings_, dimension_, store_);
+      RunState first(settings_, dimension_, store_);
       first.load(*record, 0);
-      ground_ = std::move(first.ground_);
+      initial_ = std::move(first.initial_);
       needs_double_ = first.needs_double_;
       trusted_.reset();
-      note(std::move(first.standing_));
+      note(std::move(first.chains_));
     }
     mark_saved();
   }
 }
 
-void Journal::mark_saved() {
+void RunState::mark_saved() {
   saved_ = {file_->mark(), true, true, all_kept()};
-  if (standing_.trusted) saved_trusted_ = saved_;
+  if (chains_.trusted) saved_trusted_ = saved_;
   unsaved_ = false;
 }
 
-void Journal::append_news() {
+void RunState::append_news() {
   file_->restore();
   if (!saved_.identity) {
     file_->append(identity_);
@@ -205,18 +206,18 @@ void Journal::append_news() {
   }
   if (!unsaved_) return;
   Writer writer(dimension_);
-  if (!saved_.ground) writer(*ground_);
-  write_progress(writer, saved_.ground ? saved_.kept : std::vector<size_t>(settings_.chains));
+  if (!saved_.initial) writer(*initial_);
+  write_progress(writer, saved_.initial ? saved_.kept : std::vector<size_t>(settings_.chains));
   file_->append(writer.bytes());
   mark_saved();
 }
 
-void Journal::start_saving() {
+void RunState::start_saving() {
   await_save();
   if (file_) saving_ = std::async(std::launch::async, [this] { append_news(); });
 }
 
-void Journal::await_save() {
+void RunState::await_save() {
   try {
     if (saving_.valid()) saving_.get();
   } catch (const std::system_error& error) {
@@ -224,7 +225,7 @@ void Journal::await_save() {
   }
 }
 
-void Journal::save() {
+void RunState::save() {
   start_saving();
   await_save();
 }

@@ -11,26 +11,26 @@
 
 namespace bayesgpu {
 
-class Journal {
+class RunState {
  public:
   // Of the settings, only those that shape the draws matter.
-  Journal(FitSettings settings, size_t dimension, DrawStore store);
+  RunState(FitSettings settings, size_t dimension, DrawStore store);
 
   DrawStore store() const { return store_; }
 
   // The next four need it to have started.
-  bool started() const { return ground_.has_value(); }
-  const Groundwork& groundwork() const { return *ground_; }
-  const Standing& standing() const { return standing_; }
+  bool started() const { return initial_.has_value(); }
+  const Initialisation& initialisation() const { return *initial_; }
+  const ChainStates& chains() const { return chains_; }
   uint32_t slowest() const;  // these two count iterations, warm-up included
   uint32_t furthest() const;
 
-  void begin(Groundwork ground, Standing standing);
+  void begin(Initialisation initial, ChainStates chains);
 
   // The store must hold the draws up to there.
-  void note(Standing standing);
+  void note(ChainStates chains);
 
-  // These drop what is known to be wrong: all since the last trusted standing, or everything.
+  // These drop what is known to be wrong: all since the last trusted state, or everything.
   void roll_back();
   void clear();
 
@@ -53,7 +53,7 @@ class Journal {
   // Brings the file up to date. A failure costs nothing else, and is kept as trouble().
   void save();
 
-  // The same, while the chains go on adding to the store. Any change to the journal waits for it.
+  // The same, while the chains go on adding to the store. Any change to the run state waits for it.
   void start_saving();
 
   const std::string& trouble() const { return trouble_; }
@@ -63,33 +63,33 @@ class Journal {
   struct Saved {
     RecordFile::Mark mark = {};
     bool identity = false;
-    bool ground = false;
+    bool initial = false;
     std::vector<size_t> kept = {};  // draws of each chain
   };
 
-  size_t kept(const Standing& standing, size_t id) const;
+  size_t kept(const ChainStates& chains, size_t id) const;
   std::vector<size_t> all_kept() const;
   void rewind(Saved saved);
   void read_records();
   void append_news();
   void await_save();
   void mark_saved();
-  void read_ground(Reader& reader);
+  void read_initialisation(Reader& reader);
   void read_progress(Reader& reader, const std::vector<size_t>& from);
   void write_progress(Writer& writer, const std::vector<size_t>& from) const;
-  bool is_possible(const Standing& standing) const;
+  bool is_possible(const ChainStates& chains) const;
 
   template <class Archive>
-  void transfer_draws(Archive& archive, const Standing& standing,
+  void transfer_draws(Archive& archive, const ChainStates& chains,
                       const std::vector<size_t>& from) const;
 
   FitSettings settings_;
   size_t dimension_;
   DrawStore store_;
 
-  std::optional<Groundwork> ground_;
-  Standing standing_;
-  std::optional<Standing> trusted_;
+  std::optional<Initialisation> initial_;
+  ChainStates chains_;
+  std::optional<ChainStates> trusted_;
   bool needs_double_ = false;
 
   std::unique_ptr<RecordFile> file_;

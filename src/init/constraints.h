@@ -9,15 +9,16 @@
 
 namespace bayesgpu {
 
-// `posterior` is over `likelihood`. Each time Newton's method runs into a wall, that is cushioned,
-// and the search goes on.
-Mode find_cushioned_mode(Posterior& posterior, Cushioned& likelihood, Rows& rows, double side,
-                         const Vector& start);
+// `posterior` is over `likelihood`. Each time Newton's method runs into a constraint, that gets a
+// log barrier, and the search goes on.
+Mode find_barrier_mode(Posterior& posterior, LogBarrier& likelihood, Rows& rows, double side,
+                       const Vector& start);
 
-// The walls that chains can reach from the mode, in whitened coordinates. One that is missed costs
-// divergences, and no accuracy. There are none where a coefficient is a logarithm, as they would
-// not be flat.
-std::vector<Wall> walls_in_reach(const Posterior& posterior, const Cushioned& likelihood,
-                                 Rows& rows, double side, const Mode& mode);
+// The constraints that chains can reach from the mode, in whitened coordinates. One that is missed
+// costs divergences, and no accuracy. There are none where a coefficient is a logarithm, as they
+// would not be flat.
+std::vector<Constraint> constraints_in_reach(const Posterior& posterior,
+                                             const LogBarrier& likelihood, Rows& rows, double side,
+                                             const Mode& mode);
 
 }  // namespace bayesgpu

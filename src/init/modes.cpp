@@ -106,7 +106,7 @@ Mode climb_through(double firmness, Posterior& posterior, const Vector& home) {
 
 double log_mass(const Mode& mode) { return mode.log_density - mode.factor->log_determinant(); }
 
-bool is_peak(const Mode& mode) { return mode.converged && std::isfinite(log_mass(mode)); }
+bool is_usable(const Mode& mode) { return mode.converged && std::isfinite(log_mass(mode)); }
 
 bool is_near(const Mode& mode, Vector point) {
   for (size_t j = 0; j < point.size(); ++j) point[j] -= mode.point[j];
@@ -121,22 +121,24 @@ bool is_spike(const Model& model, const Guess& guess, const Vector& from, const 
   return guess.heavy_tails && to[sigma] < from[sigma] - kVanished;
 }
 
-std::vector<Peak> find_peaks(Posterior& posterior, Mode& best, const Guess& guess,
-                             const PeakSearch& search) {
+std::vector<WeightedMode> list_modes(Posterior& posterior, Mode& best, const Guess& guess,
+                                     const MultistartSettings& search) {
   const Model& model = posterior.model();
-  std::vector<Peak> peaks;  // with the log mass as the share, until the end
-  if (is_peak(best)) peaks.push_back({best.point, log_mass(best)});
+  std::vector<WeightedMode> modes;  // with the log mass as the share, until the end
+  if (is_usable(best)) modes.push_back({best.point, log_mass(best)});
   const Vector home = best.point;
   Vector natural = home;
   posterior.parameters().to_natural(natural.data());
   const auto consider = [&](Mode mode) {
-    const auto is_this = [&](const Peak& peak) { return is_near(mode, peak.point); };
-    if (!is_peak(mode) || is_spike(model, guess, home, mode.point) ||
-        std::any_of(peaks.begin(), peaks.end(), is_this)) {
+    const auto is_this = [&](const WeightedMode& weighted) {
+      return is_near(mode, weighted.point);
+    };
+    if (!is_usable(mode) || is_spike(model, guess, home, mode.point) ||
+        std::any_of(modes.begin(), modes.end(), is_this)) {
       return;
     }
-    peaks.push_back({mode.point, log_mass(mode)});
-    if (!is_peak(best) || log_mass(mode) > log_mass(best)) best = std::move(mode);
+    modes.push_back({mode.point, log_mass(mode)});
+    if (!is_usable(best) || log_mass(mode) > log_mass(best)) best = std::move(mode);
   };
   const uint32_t starts =
       kShiftCount + std::clamp(search.chains, kMinRandomStarts, kMaxRandomStarts);
@@ -154,19 +156,19 @@ std::vector<Peak> find_peaks(Posterior& posterior, Mode& best, const Guess& gues
     if (deficit > kNoConflict) consider(climb_through(kFirm, posterior, home));
   }
 
-  std::stable_sort(peaks.begin(), peaks.end(),
-                   [](const Peak& a, const Peak& b) { return a.share > b.share; });
+  std::stable_sort(modes.begin(), modes.end(),
+                   [](const WeightedMode& a, const WeightedMode& b) { return a.share > b.share; });
   const double top = log_mass(best);
   const bool shows_clusters =
       guess.heavy_tails &&
       search.total_weight >= kRowsPerColumn * static_cast<double>(model.shape.columns);
   const double reach =
       std::max(kNegligible, shows_clusters ? kClusterLoss * search.total_weight : 0);
-  while (!peaks.empty() && peaks.back().share < top - reach) peaks.pop_back();
+  while (!modes.empty() && modes.back().share < top - reach) modes.pop_back();
   double total = 0;
-  for (Peak& peak : peaks) total += peak.share = std::exp(peak.share - top);
-  for (Peak& peak : peaks) peak.share /= total;
-  return peaks;
+  for (WeightedMode& weighted : modes) total += weighted.share = std::exp(weighted.share - top);
+  for (WeightedMode& weighted : modes) weighted.share /= total;
+  return modes;
 }
 
 }  // namespace bayesgpu

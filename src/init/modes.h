@@ -10,9 +10,9 @@
 
 namespace bayesgpu {
 
-struct Peak {
+struct WeightedMode {
   Vector point;
-  double share;  // of the posterior's mass, by the Gaussian approximation at each peak
+  double share;  // of the posterior's mass, by the Gaussian approximation at each mode
 
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
@@ -21,7 +21,7 @@ struct Peak {
   }
 };
 
-struct PeakSearch {
+struct MultistartSettings {
   uint32_t seed;
   uint32_t chains;
   double total_weight;
@@ -29,11 +29,11 @@ struct PeakSearch {
   bool log_concave;  // in the coefficients, which spares the dispersed starts
 };
 
-// Lists the peaks that hold any mass, by falling share, and replaces `best` if one has more. A
-// Student t's peak on a large cluster is listed too, however little it holds: a few more rows in
+// Lists the modes that hold any mass, by falling share, and replaces `best` if one has more. A
+// Student t's mode on a large cluster is listed too, however little it holds: a few more rows in
 // that cluster would have made it the only one.
-std::vector<Peak> find_peaks(Posterior& posterior, Mode& best, const Guess& guess,
-                             const PeakSearch& search);
+std::vector<WeightedMode> list_modes(Posterior& posterior, Mode& best, const Guess& guess,
+                                     const MultistartSettings& search);
 
 // Whether sigma has shrunk to nothing on the way between two points, as it can onto a few rows of a
 // Student t model. The density is high there, and there is next to no mass.

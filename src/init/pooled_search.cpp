@@ -98,8 +98,8 @@ void check_head(const Model& model, const Pooling& pooling, Pooled& pooled, cons
 
 // The pooled density's mode is that of Laplace's approximation to the hyperparameters' own, if the
 // pooling is taken there. So the two are found in turns.
-Survey pooled_survey(Posterior& posterior, const Guess& guess, const SurveySettings& settings,
-                     Workers& workers, Pooling& pooling) {
+ModeSearch pooled_search(Posterior& posterior, const Guess& guess, const SearchSettings& settings,
+                         Workers& workers, Pooling& pooling) {
   const Model& model = posterior.model();
   Vector point = first_pooled_point(posterior, guess, settings.init);
   Mode mode{};

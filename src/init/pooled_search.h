@@ -6,9 +6,9 @@
 
 namespace bayesgpu {
 
-// Sets the `pooling`. The survey's mode is among Pooled's points, and its peak and pilot among the
-// posterior's. Throws as survey() does.
-Survey pooled_survey(Posterior& posterior, const Guess& guess, const SurveySettings& settings,
-                     Workers& workers, Pooling& pooling);
+// Sets the `pooling`. The Gaussian's mode is among Pooled's points, and `modes` and the pilot among
+// the posterior's. Throws as search_modes() does.
+ModeSearch pooled_search(Posterior& posterior, const Guess& guess, const SearchSettings& settings,
+                         Workers& workers, Pooling& pooling);
 
 }  // namespace bayesgpu

@@ -100,16 +100,16 @@ Vector feasible_by_init(Posterior& posterior, Vector point, const Vector& init) 
   throw ModelError("No starting values were found at which every row is possible.");
 }
 
-Survey survey(Likelihood& likelihood, const Model& model, Rows& rows, const Guess& guess,
-              const SurveySettings& settings, Workers& workers) {
-  Cushioned cushioned(likelihood);
-  Posterior posterior(cushioned, model, workers);
+ModeSearch search_modes(Likelihood& likelihood, const Model& model, Rows& rows, const Guess& guess,
+                        const SearchSettings& settings, Workers& workers) {
+  LogBarrier barrier(likelihood);
+  Posterior posterior(barrier, model, workers);
   const bool bounded = guess.side != 0 && rows.extent().rows > 0;
   const Vector start = first_point(posterior, rows, guess, settings.init, workers);
   HeldAuxiliaries held(posterior);
   const bool log_concave = is_log_concave(model, guess);
   bool hold = guess.few_rows;
-  Mode best = bounded ? find_cushioned_mode(posterior, cushioned, rows, guess.side, start)
+  Mode best = bounded ? find_barrier_mode(posterior, barrier, rows, guess.side, start)
               : hold  ? find_mode(held, start)
                       : climb(posterior, start, guess, log_concave ? settings.subsample : nullptr);
   if (!best.converged && is_spike(model, guess, start, best.point)) {
@@ -117,9 +117,9 @@ Survey survey(Likelihood& likelihood, const Model& model, Rows& rows, const Gues
     best = find_mode(held, start);
   }
 
-  std::vector<Peak> peaks;
+  std::vector<WeightedMode> modes;
   if (rows.extent().rows > 0) {
-    peaks = find_peaks(posterior, best, guess,
+    modes = list_modes(posterior, best, guess,
                        {settings.seed, settings.chains, rows.extent().weight, hold, log_concave});
   }
   CurvedDensity& searched = hold ? static_cast<CurvedDensity&>(held) : posterior;
@@ -127,11 +127,12 @@ Survey survey(Likelihood& likelihood, const Model& model, Rows& rows, const Gues
   Mode& mode = gaussian.mode;
   check_proper(posterior, searched, mode);
   if (hold) mode.scaling = NoiseScaling::at(posterior, mode.point, *mode.factor);
-  if (hold || !cushioned.walls().empty()) gaussian.misfit = std::numeric_limits<double>::infinity();
-  std::vector<Wall> walls;
-  if (bounded) walls = walls_in_reach(posterior, cushioned, rows, guess.side, mode);
-  if (peaks.size() < 2) peaks = {{mode.point, 1}};
-  return {std::move(gaussian), std::move(peaks), std::move(walls), log_concave};
+  if (hold || !barrier.constraints().empty())
+    gaussian.misfit = std::numeric_limits<double>::infinity();
+  std::vector<Constraint> constraints;
+  if (bounded) constraints = constraints_in_reach(posterior, barrier, rows, guess.side, mode);
+  if (modes.size() < 2) modes = {{mode.point, 1}};
+  return {std::move(gaussian), std::move(modes), std::move(constraints), log_concave};
 }
 
 }  // namespace bayesgpu

@@ -11,14 +11,14 @@
 
 namespace bayesgpu {
 
-struct Survey {
-  Approximation gaussian;   // at the first peak
-  std::vector<Peak> peaks;  // by falling share
-  std::vector<Wall> walls;  // whitened
-  bool log_concave;         // the likelihood and the priors, in the coefficients
+struct ModeSearch {
+  Approximation gaussian;               // at the first mode
+  std::vector<WeightedMode> modes;      // by falling share
+  std::vector<Constraint> constraints;  // whitened
+  bool log_concave;                     // the likelihood and the priors, in the coefficients
 };
 
-struct SurveySettings {
+struct SearchSettings {
   uint32_t seed;
   uint32_t chains;
   Vector init;  // on the user's scale, with NaN where not given; or empty
@@ -29,7 +29,7 @@ struct SurveySettings {
 Vector feasible_by_init(Posterior& posterior, Vector point, const Vector& init);
 
 // Throws ImproperError, or ModelError if it finds no point that the link allows.
-Survey survey(Likelihood& likelihood, const Model& model, Rows& rows, const Guess& guess,
-              const SurveySettings& settings, Workers& workers);
+ModeSearch search_modes(Likelihood& likelihood, const Model& model, Rows& rows, const Guess& guess,
+                        const SearchSettings& settings, Workers& workers);
 
 }  // namespace bayesgpu

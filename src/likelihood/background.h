@@ -53,7 +53,7 @@ class Background : public Likelihood {
     if (abandoned_) throw Abandoned();
   }
 
-  // Work is left over when another shard has failed, or the user has interrupted.
+  // Work is left over when another part has failed, or the user has interrupted.
   void abandon() {
     abandoned_ = true;
     if (work_.valid()) work_.wait();

@@ -8,23 +8,23 @@
 namespace bayesgpu {
 namespace {
 
-void add_curvature(const Wall& wall, Evaluation& evaluation) {
-  const double slack = wall.slack(evaluation.points.column(0));
-  const size_t size = wall.normal.size();
+void add_curvature(const Constraint& constraint, Evaluation& evaluation) {
+  const double slack = constraint.slack(evaluation.points.column(0));
+  const size_t size = constraint.normal.size();
   for (size_t j = 0; j < size; ++j) {
-    const double share = wall.normal[j] / (slack * slack);
+    const double share = constraint.normal[j] / (slack * slack);
     if (evaluation.want == Want::kDiagonal) {
-      evaluation.curvature(j, 0) += share * wall.normal[j];
+      evaluation.curvature(j, 0) += share * constraint.normal[j];
     } else {
-      for (size_t i = j; i < size; ++i) evaluation.curvature(i, j) += share * wall.normal[i];
+      for (size_t i = j; i < size; ++i) evaluation.curvature(i, j) += share * constraint.normal[i];
     }
   }
 }
 
 }  // namespace
 
-std::vector<Wall> nearest_walls(const Data& data, double side, const Vector& point, size_t count,
-                                const Workers& workers) {
+std::vector<Constraint> nearest_constraints(const Data& data, double side, const Vector& point,
+                                            size_t count, const Workers& workers) {
   std::priority_queue<std::pair<double, size_t>> nearest;
   for (size_t row = 0; row < data.rows; ++row) {
     double eta = data.offset_of(row);
@@ -35,28 +35,28 @@ std::vector<Wall> nearest_walls(const Data& data, double side, const Vector& poi
     workers.check_interrupt_at(row);
   }
 
-  std::vector<Wall> walls(nearest.size());
+  std::vector<Constraint> constraints(nearest.size());
   for (; !nearest.empty(); nearest.pop()) {
     const size_t row = nearest.top().second;
-    Wall& wall = walls[nearest.size() - 1];
-    wall = {Vector(point.size()), side * data.offset_of(row)};
-    data.for_each_entry(row, [&](size_t j, double x) { wall.normal[j] = side * x; });
+    Constraint& constraint = constraints[nearest.size() - 1];
+    constraint = {Vector(point.size()), side * data.offset_of(row)};
+    data.for_each_entry(row, [&](size_t j, double x) { constraint.normal[j] = side * x; });
   }
-  return walls;
+  return constraints;
 }
 
-void Cushioned::await(Evaluation& evaluation) {
+void LogBarrier::await(Evaluation& evaluation) {
   likelihood_.await(evaluation);
-  for (const Wall& wall : walls_) {
+  for (const Constraint& constraint : constraints_) {
     if (evaluation.wants_curvature()) {
-      add_curvature(wall, evaluation);
+      add_curvature(constraint, evaluation);
       continue;
     }
     for (size_t p = 0; p < evaluation.count(); ++p) {
-      const double slack = wall.slack(evaluation.points.column(p));
+      const double slack = constraint.slack(evaluation.points.column(p));
       evaluation.values[p] += std::log(slack);
-      for (size_t j = 0; evaluation.want == Want::kGradient && j < wall.normal.size(); ++j) {
-        evaluation.gradients(j, p) += wall.normal[j] / slack;
+      for (size_t j = 0; evaluation.want == Want::kGradient && j < constraint.normal.size(); ++j) {
+        evaluation.gradients(j, p) += constraint.normal[j] / slack;
       }
     }
   }

@@ -8,7 +8,7 @@
 namespace bayesgpu {
 
 // Allows the points x whose slack, dot(normal, x) + offset, is above zero.
-struct Wall {
+struct Constraint {
   Vector normal;
   double offset = 0;
 
@@ -23,20 +23,21 @@ struct Wall {
   }
 };
 
-// The walls of the rows that are nearest to theirs at `point`, the nearest first. `side` is the
-// allowed sign. They are in the natural parameters.
-std::vector<Wall> nearest_walls(const Data& data, double side, const Vector& point, size_t count,
-                                const Workers& workers);
+// The constraints of the rows that are nearest to theirs at `point`, the nearest first. `side` is
+// the allowed sign. They are in the natural parameters.
+std::vector<Constraint> nearest_constraints(const Data& data, double side, const Vector& point,
+                                            size_t count, const Workers& workers);
 
-// A likelihood times the slack of some walls. Where the likelihood climbs towards a wall with slope
-// g, the product has its mode 1 / g from the wall and the curvature g^2: the mean and the precision
-// of what is then an exponential distribution. Newton's method can find that.
-class Cushioned : public Likelihood {
+// A likelihood times the slack of some constraints. Where the likelihood climbs towards a
+// constraint with slope g, the product has its mode 1 / g from the constraint and the curvature
+// g^2: the mean and the precision of what is then an exponential distribution. Newton's method can
+// find that.
+class LogBarrier : public Likelihood {
  public:
-  explicit Cushioned(Likelihood& likelihood) : likelihood_(likelihood) {}
+  explicit LogBarrier(Likelihood& likelihood) : likelihood_(likelihood) {}
 
-  const std::vector<Wall>& walls() const { return walls_; }
-  void add(Wall wall) { walls_.push_back(std::move(wall)); }
+  const std::vector<Constraint>& constraints() const { return constraints_; }
+  void add(Constraint constraint) { constraints_.push_back(std::move(constraint)); }
 
   Shape shape() const override { return likelihood_.shape(); }
   double resolution() const override { return likelihood_.resolution(); }
@@ -45,7 +46,7 @@ class Cushioned : public Likelihood {
 
  private:
   Likelihood& likelihood_;
-  std::vector<Wall> walls_;
+  std::vector<Constraint> constraints_;
 };
 
 }  // namespace bayesgpu

@@ -34,7 +34,7 @@ class Rows {
   virtual std::unique_ptr<Likelihood> squared_distance(double level) = 0;
 
   // As in likelihood/boundary.h.
-  virtual std::vector<Wall> walls(double side, const Vector& point, size_t count) = 0;
+  virtual std::vector<Constraint> constraints(double side, const Vector& point, size_t count) = 0;
 
  private:
   Extent extent_;

@@ -50,13 +50,13 @@ class SharedTerms : public Likelihood {
 
 }  // namespace
 
-std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> shards,
+std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> slices,
                                               const Data& data) {
   const SharedFunction function = shared_function(data.family);
   if (function != nullptr && data.family.auxiliaries > 0 && data.rows > 0) {
-    shards.push_back(std::make_unique<SharedTerms>(data, function));
+    slices.push_back(std::make_unique<SharedTerms>(data, function));
   }
-  return std::make_unique<ShardSum>(std::move(shards));
+  return std::make_unique<LikelihoodSum>(std::move(slices));
 }
 
 Vector shared_values(const Data& data, const Draws& draws) {

@@ -10,9 +10,9 @@
 
 namespace bayesgpu {
 
-// The whole likelihood of `data`: the shards that read its rows, plus the terms that only auxiliary
+// The whole likelihood of `data`: the slices that read its rows, plus the terms that only auxiliary
 // parameters enter, which the host computes once, in double precision.
-std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> shards,
+std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> slices,
                                               const Data& data);
 
 // Those terms for one row, at each draw.

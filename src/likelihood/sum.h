@@ -1,4 +1,4 @@
-// A likelihood over all rows as the sum of likelihoods over shards of them.
+// A likelihood over all rows as the sum of likelihoods over parts of them.
 #pragma once
 
 #include <algorithm>
@@ -10,34 +10,35 @@
 
 namespace bayesgpu {
 
-// Every shard is at work before the first is awaited, and answers are added in shard order.
-class ShardSum : public Likelihood {
+// Every part is at work before the first is awaited, and answers are added in their order.
+class LikelihoodSum : public Likelihood {
  public:
-  // Takes at least one shard, all of one shape.
-  explicit ShardSum(std::vector<std::unique_ptr<Likelihood>> shards) : shards_(std::move(shards)) {}
+  // Takes at least one part, all of one shape.
+  explicit LikelihoodSum(std::vector<std::unique_ptr<Likelihood>> parts)
+      : parts_(std::move(parts)) {}
 
-  Shape shape() const override { return shards_.front()->shape(); }
+  Shape shape() const override { return parts_.front()->shape(); }
 
   double resolution() const override {
     double coarsest = 0;
-    for (const auto& shard : shards_) coarsest = std::max(coarsest, shard->resolution());
+    for (const auto& part : parts_) coarsest = std::max(coarsest, part->resolution());
     return coarsest;
   }
 
   void submit(const Evaluation& evaluation) override {
-    for (auto& shard : shards_) shard->submit(evaluation);
+    for (auto& part : parts_) part->submit(evaluation);
   }
 
   void await(Evaluation& evaluation) override {
-    for (auto& shard : shards_) shard->await(evaluation);
+    for (auto& part : parts_) part->await(evaluation);
   }
 
   void reweight(const Data& data) override {
-    for (auto& shard : shards_) shard->reweight(data);
+    for (auto& part : parts_) part->reweight(data);
   }
 
  private:
-  std::vector<std::unique_ptr<Likelihood>> shards_;
+  std::vector<std::unique_ptr<Likelihood>> parts_;
 };
 
 }  // namespace bayesgpu

@@ -14,11 +14,11 @@ namespace {
 constexpr size_t kMaxHead = 500;
 constexpr size_t kMaxHeadValues = size_t{1} << 24;  // of its columns of the curvature
 
-constexpr int kMaxRidges = 16;
+constexpr int kMaxDampings = 16;
 
 // The share of a direction of the head that effects can explain, below which that is ignored.
-constexpr double kLeastTrade = 0.1;
-constexpr size_t kMaxTrades = 64;  // of each chain of nested pools
+constexpr double kLeastRidge = 0.1;
+constexpr size_t kMaxRidges = 64;  // of each chain of nested pools
 
 // Makes each level's information symmetric, with no negative eigenvalue.
 void mend_information(const LevelLayout& layout, Vector& numbers) {
@@ -65,7 +65,7 @@ class Lineariser {
     for (size_t p = 0; p < hierarchy_.pools.size(); ++p) {
       const auto is_child = [&](const Pool& pool) { return pool.parent == p; };
       if (std::none_of(hierarchy_.pools.begin(), hierarchy_.pools.end(), is_child))
-        add_trades(p, couplings);
+        add_ridges(p, couplings);
     }
     return std::move(pooling_);
   }
@@ -182,7 +182,7 @@ class Lineariser {
       corner(k, k) = corner(k, k) != 0 ? std::abs(corner(k, k)) : 1 / (spread_ * spread_);
     }
     // Far from the mode, the curvature need not be positive definite.
-    for (int tries = 0; tries < kMaxRidges; ++tries) {
+    for (int tries = 0; tries < kMaxDampings; ++tries) {
       pooling_.head_factor =
           std::make_shared<Cholesky>(corner, kDoubleResolution, posterior_.workers());
       if (std::isfinite(pooling_.head_factor->log_determinant())) break;
@@ -193,30 +193,30 @@ class Lineariser {
     return rows;
   }
 
-  // Takes the prior's part out of the trade's precisions, so that it can follow the scales. The
+  // Takes the prior's part out of the ridge's precisions, so that it can follow the scales. The
   // pool has a width of 1.
-  void separate_prior(size_t p, Trade& trade) const {
+  void separate_prior(size_t p, Ridge& ridge) const {
     const Pool& pool = hierarchy_.pools[p];
     const Precisions& at = precisions_[p];
-    Vector moved = trade.unit;
+    Vector moved = ridge.unit;
     Vector still(moved.size());
     levels(p).to_effects(moved.data());
     levels(p).to_effects(still.data());
-    trade.bend[p] = trade.pull[p] = Vector(at.values.size());
+    ridge.bend[p] = ridge.pull[p] = Vector(at.values.size());
     for (size_t j = 0; j < pool.levels; ++j) {
       const double change = moved[pool.first + j] - still[pool.first + j];
-      trade.bend[p][j * at.step] += change * change;
-      trade.pull[p][j * at.step] += change * point_[pool.first + j];
+      ridge.bend[p][j * at.step] += change * change;
+      ridge.pull[p][j * at.step] += change * point_[pool.first + j];
     }
-    const double q = dot(trade.bend[p], at.values);
-    trade.slope = dot(trade.pull[p], at.values);
-    trade.information = std::max(1 - q, 0.0);
-    trade.rest = std::clamp(trade.rest - q, 0.0, trade.information);
+    const double q = dot(ridge.bend[p], at.values);
+    ridge.slope = dot(ridge.pull[p], at.values);
+    ridge.information = std::max(1 - q, 0.0);
+    ridge.rest = std::clamp(ridge.rest - q, 0.0, ridge.information);
   }
 
   // With G the curvature between the chain's normals and the whitened head, the normals have the
   // precision 1 - G G' once the head follows them.
-  void add_trades(size_t finest, const Matrix& couplings) {
+  void add_ridges(size_t finest, const Matrix& couplings) {
     const size_t size = pooling_.head.size();
     if (size == 0) return;
     std::vector<size_t> chain{finest};
@@ -246,25 +246,25 @@ class Lineariser {
     }
     const EigenSystem system = eigen_system(gram);
     for (size_t e = size;
-         e-- > size - std::min(size, kMaxTrades) && system.values[e] > kLeastTrade;) {
-      Trade trade;
-      trade.direction = system.vectors.copy_of_column(e);
-      trade.coupling = within_chain([&](size_t j) {
-        return as_eigen(couplings.column(j), size).dot(as_eigen(trade.direction));
+         e-- > size - std::min(size, kMaxRidges) && system.values[e] > kLeastRidge;) {
+      Ridge ridge;
+      ridge.direction = system.vectors.copy_of_column(e);
+      ridge.coupling = within_chain([&](size_t j) {
+        return as_eigen(couplings.column(j), size).dot(as_eigen(ridge.direction));
       });
-      trade.level = dot(trade.coupling, point_);
-      trade.unit = in_normals(trade.coupling);
-      as_eigen(trade.unit).normalize();
-      trade.rest = std::max(std::abs(1 - system.values[e]), step_ * step_);
-      trade.bend = trade.pull = PrecisionForm(hierarchy_.pools.size());
+      ridge.level = dot(ridge.coupling, point_);
+      ridge.unit = in_normals(ridge.coupling);
+      as_eigen(ridge.unit).normalize();
+      ridge.rest = std::max(std::abs(1 - system.values[e]), step_ * step_);
+      ridge.bend = ridge.pull = PrecisionForm(hierarchy_.pools.size());
       // Otherwise one effect takes over from another whose scale shrinks, and the ridge stays.
-      if (chain.size() == 1 && hierarchy_.pools[finest].width == 1) separate_prior(finest, trade);
+      if (chain.size() == 1 && hierarchy_.pools[finest].width == 1) separate_prior(finest, ridge);
       const Pool& last = hierarchy_.pools[finest];
-      trade.first = hierarchy_.pools[chain.back()].first;
-      for (Vector* values : {&trade.unit, &trade.coupling}) {
-        *values = Vector(values->data() + trade.first, values->data() + last.first + last.size());
+      ridge.first = hierarchy_.pools[chain.back()].first;
+      for (Vector* values : {&ridge.unit, &ridge.coupling}) {
+        *values = Vector(values->data() + ridge.first, values->data() + last.first + last.size());
       }
-      pooling_.trades.push_back(std::move(trade));
+      pooling_.ridges.push_back(std::move(ridge));
     }
   }
 

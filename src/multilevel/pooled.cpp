@@ -33,9 +33,9 @@ Pooled::Pooled(Posterior& posterior, const Pooling& pooling, Workers& workers)
     }
   };
   each_pool(pooling.numbers, suits);
-  for (const Trade& trade : pooling.trades) {
-    each_pool(trade.bend, weighs);
-    each_pool(trade.pull, weighs);
+  for (const Ridge& ridge : pooling.ridges) {
+    each_pool(ridge.bend, weighs);
+    each_pool(ridge.pull, weighs);
   }
 }
 
@@ -78,9 +78,9 @@ Pooled::Scales Pooled::scales_at(const double* point) const {
       sum += dot(form[pool], scales.precisions[pool].values);
     return sum / scales.rho;
   };
-  for (const Trade& trade : pooling_.trades) {
-    scales.q.push_back(over_rho(trade.bend));
-    scales.r.push_back(trade.slope - over_rho(trade.pull));
+  for (const Ridge& ridge : pooling_.ridges) {
+    scales.q.push_back(over_rho(ridge.bend));
+    scales.r.push_back(ridge.slope - over_rho(ridge.pull));
   }
   return scales;
 }
@@ -90,21 +90,21 @@ Levels Pooled::levels(size_t pool, const Scales& scales) const {
           scales.rho};
 }
 
-double Pooled::shift(const Scales& scales, size_t trade) const {
-  return pooling_.trades[trade].leverage(scales.q[trade]) * scales.r[trade] * std::sqrt(scales.rho);
+double Pooled::shift(const Scales& scales, size_t ridge) const {
+  return pooling_.ridges[ridge].leverage(scales.q[ridge]) * scales.r[ridge] * std::sqrt(scales.rho);
 }
 
 // The units are orthogonal, so their order does not matter.
 double Pooled::stretch(const Scales& scales, double* point, bool inverse) const {
   double log_jacobian = 0;
-  for (size_t t = 0; t < pooling_.trades.size(); ++t) {
-    const Trade& trade = pooling_.trades[t];
-    const double factor = trade.stretch(scales.q[t]);
-    auto x = as_eigen(point + trade.first, trade.unit.size());
-    const double along = x.dot(as_eigen(trade.unit));
+  for (size_t t = 0; t < pooling_.ridges.size(); ++t) {
+    const Ridge& ridge = pooling_.ridges[t];
+    const double factor = ridge.stretch(scales.q[t]);
+    auto x = as_eigen(point + ridge.first, ridge.unit.size());
+    const double along = x.dot(as_eigen(ridge.unit));
     const double moved =
         inverse ? (along - shift(scales, t)) / factor : along * factor + shift(scales, t);
-    x += (moved - along) * as_eigen(trade.unit);
+    x += (moved - along) * as_eigen(ridge.unit);
     log_jacobian += std::log(factor);
   }
   return log_jacobian;
@@ -120,12 +120,12 @@ void Pooled::set_head(const Vector& head, double* point) const {
   for (size_t k = 0; k < head.size(); ++k) point[pooling_.head[k]] = head[k];
 }
 
-void Pooled::add_trades(const double* point, double sign, Matrix& head) const {
-  for (const Trade& trade : pooling_.trades) {
+void Pooled::add_ridges(const double* point, double sign, Matrix& head) const {
+  for (const Ridge& ridge : pooling_.ridges) {
     const double amount =
-        as_eigen(point + trade.first, trade.unit.size()).dot(as_eigen(trade.coupling)) -
-        trade.level;
-    as_eigen(head.column(0), head.rows()) += sign * amount * as_eigen(trade.direction);
+        as_eigen(point + ridge.first, ridge.unit.size()).dot(as_eigen(ridge.coupling)) -
+        ridge.level;
+    as_eigen(head.column(0), head.rows()) += sign * amount * as_eigen(ridge.direction);
   }
 }
 
@@ -135,7 +135,7 @@ double Pooled::from_stretched(const Scales& scales, double* point) const {
     log_jacobian += levels(pool, scales).to_effects(point);
   }
   Matrix head = head_of(point);
-  add_trades(point, -1, head);
+  add_ridges(point, -1, head);
   pooling_.head_factor->solve_transposed(head);
   head += Matrix(pooling_.head_centre);
   set_head(head.values(), point);
@@ -153,7 +153,7 @@ void Pooled::from_model(double* point) const {
   Vector offsets = head_of(point).values();
   as_eigen(offsets) -= as_eigen(pooling_.head_centre);
   Matrix head(pooling_.head_factor->multiply_transposed(offsets));
-  add_trades(point, 1, head);
+  add_ridges(point, 1, head);
   set_head(head.values(), point);
   for (size_t pool = hierarchy_.pools.size(); pool-- > 0;) levels(pool, scales).to_normals(point);
   stretch(scales, point, true);
@@ -164,45 +164,45 @@ void Pooled::pull_back(const Scales& scales, const double* point, const double* 
   Matrix head = head_of(gradient);
   pooling_.head_factor->solve(head);
   set_head(head.values(), gradient);
-  for (const Trade& trade : pooling_.trades) {
-    as_eigen(gradient + trade.first, trade.unit.size()) -=
-        dot(head.values(), trade.direction) * as_eigen(trade.coupling);
+  for (const Ridge& ridge : pooling_.ridges) {
+    as_eigen(gradient + ridge.first, ridge.unit.size()) -=
+        dot(head.values(), ridge.direction) * as_eigen(ridge.coupling);
   }
   double rho_slope = 0;
   for (size_t pool = hierarchy_.pools.size(); pool-- > 0;) {
     rho_slope += levels(pool, scales).pull_back(point, normals, gradient);
   }
-  for (size_t t = 0; t < pooling_.trades.size(); ++t)
-    rho_slope += pull_back_trade(scales, t, point, normals, gradient);
+  for (size_t t = 0; t < pooling_.ridges.size(); ++t)
+    rho_slope += pull_back_ridge(scales, t, point, normals, gradient);
   gradient[hierarchy_.dispersion] += hierarchy_.power * rho_slope;
 }
 
 // Returns the slope in log rho.
-double Pooled::pull_back_trade(const Scales& scales, size_t t, const double* point,
+double Pooled::pull_back_ridge(const Scales& scales, size_t t, const double* point,
                                const double* normals, double* gradient) const {
-  const Trade& trade = pooling_.trades[t];
-  const auto unit = as_eigen(trade.unit);
-  auto own = as_eigen(gradient + trade.first, trade.unit.size());
+  const Ridge& ridge = pooling_.ridges[t];
+  const auto unit = as_eigen(ridge.unit);
+  auto own = as_eigen(gradient + ridge.first, ridge.unit.size());
   const double slope = own.dot(unit);
   const double q = scales.q[t];
-  own += (trade.stretch(q) - 1) * slope * unit;
+  own += (ridge.stretch(q) - 1) * slope * unit;
 
   const double moved = shift(scales, t);
-  const double stretched = as_eigen(normals + trade.first, trade.unit.size()).dot(unit) - moved;
-  const double held = 1 / (trade.information + q);
-  const double following = 1 / (trade.rest + q);
+  const double stretched = as_eigen(normals + ridge.first, ridge.unit.size()).dot(unit) - moved;
+  const double held = 1 / (ridge.information + q);
+  const double following = 1 / (ridge.rest + q);
   const double q_slope =
       (slope * stretched + 1) * (held - following) / 2 - slope * moved * (following + held / 2);
-  const double r_slope = slope * trade.leverage(q) * std::sqrt(scales.rho);
-  for (size_t pool = 0; pool < trade.bend.size(); ++pool) {
-    Vector slopes = trade.bend[pool];
-    if (slopes.empty() || trade.pull[pool].empty()) continue;
+  const double r_slope = slope * ridge.leverage(q) * std::sqrt(scales.rho);
+  for (size_t pool = 0; pool < ridge.bend.size(); ++pool) {
+    Vector slopes = ridge.bend[pool];
+    if (slopes.empty() || ridge.pull[pool].empty()) continue;
     as_eigen(slopes) =
-        (q_slope * as_eigen(slopes) - r_slope * as_eigen(trade.pull[pool])) / scales.rho;
+        (q_slope * as_eigen(slopes) - r_slope * as_eigen(ridge.pull[pool])) / scales.rho;
     hierarchy_.pull_back(hierarchy_.pools[pool], point, scales.precisions[pool], slopes, 0,
                          gradient);
   }
-  return slope * moved / 2 - q_slope * q + r_slope * (trade.slope - scales.r[t]);
+  return slope * moved / 2 - q_slope * q + r_slope * (ridge.slope - scales.r[t]);
 }
 
 }  // namespace bayesgpu

@@ -18,7 +18,7 @@ using PrecisionForm = std::vector<Vector>;
 // Along it, over rho, the prior has a precision q and the posterior a slope r. The rows add
 // `information` to q if the head is held, and only `rest` if it follows. The levels' normals are
 // right for the former, and are stretched and shifted to be so for the latter.
-struct Trade {
+struct Ridge {
   size_t first = 0;  // the place in a point at which `unit` and `coupling` start
   Vector unit;       // among the normals
   double information = 1;
@@ -58,17 +58,17 @@ struct Pooling {
   std::vector<size_t> head;
   Vector head_centre;
   std::shared_ptr<const Cholesky> head_factor;
-  std::vector<Trade> trades;
+  std::vector<Ridge> ridges;
 
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
     archive(self.numbers, self.log_dispersion, self.head, self.head_centre, self.head_factor,
-            self.trades);
+            self.ridges);
     const size_t size = self.head.size();
     archive.require(self.head_factor && self.head_factor->size() == size &&
                     self.head_centre.size() == size);
     for (const size_t j : self.head) archive.require(j < archive.dimension());
-    for (const Trade& trade : self.trades) archive.require(trade.direction.size() == size);
+    for (const Ridge& ridge : self.ridges) archive.require(ridge.direction.size() == size);
   }
 };
 
@@ -88,22 +88,22 @@ class Pooled : public Density {
   struct Scales {
     std::vector<Precisions> precisions;
     double rho;
-    Vector q;  // these two are for each trade
+    Vector q;  // these two are for each ridge
     Vector r;
   };
 
   Scales scales_at(const double* point) const;
   Levels levels(size_t pool, const Scales& scales) const;
-  double shift(const Scales& scales, size_t trade) const;
+  double shift(const Scales& scales, size_t ridge) const;
   double stretch(const Scales& scales, double* point, bool inverse) const;
   double from_stretched(const Scales& scales, double* point) const;
   void pull_back(const Scales& scales, const double* point, const double* normals,
                  double* gradient) const;
-  double pull_back_trade(const Scales& scales, size_t t, const double* point, const double* normals,
+  double pull_back_ridge(const Scales& scales, size_t t, const double* point, const double* normals,
                          double* gradient) const;
   Matrix head_of(const double* point) const;
   void set_head(const Vector& head, double* point) const;
-  void add_trades(const double* point, double sign, Matrix& head) const;
+  void add_ridges(const double* point, double sign, Matrix& head) const;
 
   Posterior& posterior_;
   const Hierarchy& hierarchy_;

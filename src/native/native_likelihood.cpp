@@ -181,9 +181,9 @@ std::vector<InstructionSet> usable_instruction_sets() {
 
 std::unique_ptr<Likelihood> make_likelihood(const Data& data, Workers& workers,
                                             const InstructionSet& instructions) {
-  std::vector<std::unique_ptr<Likelihood>> shards;
-  shards.push_back(std::make_unique<NativeLikelihood>(data, workers, instructions));
-  return with_shared_terms(std::move(shards), data);
+  std::vector<std::unique_ptr<Likelihood>> slices;
+  slices.push_back(std::make_unique<NativeLikelihood>(data, workers, instructions));
+  return with_shared_terms(std::move(slices), data);
 }
 
 }  // namespace bayesgpu::native

@@ -46,7 +46,7 @@ void add_powers(const double* values, size_t count, double weight, double* sums)
 }
 
 // One thread's memory.
-struct Bench {
+struct Scratch {
   std::vector<Line> series;
   std::vector<DrawRow> rows;
   Lines<double, size_t> entries;
@@ -68,7 +68,7 @@ class NativePointwise : public Pointwise {
         padded_(ceil_div(draws.count, kTileRows) * kTileRows),
         shared_terms_(shared_values(data, draws)),
         last_tile_(kTileRows, shape_.size()),
-        benches_(workers.size()) {
+        scratches_(workers.size()) {
     if (family_number_ == kNoFamily) throw std::invalid_argument("No family " + family_.function());
     shared_terms_.resize(padded_);
     for (size_t j = 0; j < shape_.size(); ++j) {
@@ -85,8 +85,8 @@ class NativePointwise : public Pointwise {
     const auto run_task = [&](size_t task, size_t worker, double* results) {
       const size_t end = std::min(data.rows, (task + 1) * task_rows);
       for (size_t first = task * task_rows; first < end; first += block_rows) {
-        fill(question, data.slice(first, block_rows), benches_[worker]);
-        reduce(question, data, first, benches_[worker], results);
+        fill(question, data.slice(first, block_rows), scratches_[worker]);
+        reduce(question, data, first, scratches_[worker], results);
       }
     };
     if (question.reduction != Reduction::kPowerSums) {
@@ -107,18 +107,18 @@ class NativePointwise : public Pointwise {
   }
 
  private:
-  void fill(const Question& question, const Data& block, Bench& bench) const {
+  void fill(const Question& question, const Data& block, Scratch& scratch) const {
     const size_t row_values = question.working_width(family_) * padded_;
-    bench.series.resize(std::max(bench.series.size(), block.rows * row_values / kMaxLanes));
-    bench.entries = pack_rows<double, size_t>(block, Workers(1));
-    bench.rows.clear();
+    scratch.series.resize(std::max(scratch.series.size(), block.rows * row_values / kMaxLanes));
+    scratch.entries = pack_rows<double, size_t>(block, Workers(1));
+    scratch.rows.clear();
     for (size_t row = 0; row < block.rows; ++row) {
-      const size_t start = bench.entries.starts[row];
-      bench.rows.push_back(
-          {bench.entries.starts[row + 1] - start, bench.entries.indices.data() + start,
-           bench.entries.values.data() + start, block.response[block.user_row(row)],
+      const size_t start = scratch.entries.starts[row];
+      scratch.rows.push_back(
+          {scratch.entries.starts[row + 1] - start, scratch.entries.indices.data() + start,
+           scratch.entries.values.data() + start, block.response[block.user_row(row)],
            block.offset_of(row), block.weight(row), question.addend(block, row),
-           reinterpret_cast<double*>(bench.series.data()) + row * row_values});
+           reinterpret_cast<double*>(scratch.series.data()) + row * row_values});
     }
     for (size_t first = 0; first < draws_.count; first += kTileRows) {
       const bool last = first + kTileRows == padded_;
@@ -127,10 +127,10 @@ class NativePointwise : public Pointwise {
            question.width(family_), last ? last_tile_.column(0) : draws_.values + first,
            last ? kTileRows : draws_.count, &shared_terms_[first], first,
            std::min(kTileRows, draws_.count - first), padded_},
-          bench.rows.data(), block.rows);
+          scratch.rows.data(), block.rows);
     }
     for (size_t row = 0; question.quantity == Quantity::kOutcome && row < block.rows; ++row) {
-      draw_outcomes(series::stream_of(question.seed, block.first + row), bench.rows[row]);
+      draw_outcomes(series::stream_of(question.seed, block.first + row), scratch.rows[row]);
     }
   }
 
@@ -151,18 +151,18 @@ class NativePointwise : public Pointwise {
     }
   }
 
-  // The bench holds the rows of `data` from `first` on.
-  void reduce(const Question& question, const Data& data, size_t first, Bench& bench,
+  // `scratch` holds the rows of `data` from `first` on.
+  void reduce(const Question& question, const Data& data, size_t first, Scratch& scratch,
               double* results) const {
     const size_t count = draws_.count;
     const size_t figures = question.figures(count);
-    bench.probabilities = question.probabilities;
-    const series::Series probabilities{bench.probabilities.data(),
-                                       static_cast<int>(bench.probabilities.size())};
-    for (size_t row = first; row < first + bench.rows.size(); ++row) {
+    scratch.probabilities = question.probabilities;
+    const series::Series probabilities{scratch.probabilities.data(),
+                                       static_cast<int>(scratch.probabilities.size())};
+    for (size_t row = first; row < first + scratch.rows.size(); ++row) {
       const double setting = question.setting(data, row);
       for (size_t s = 0; s < question.width(family_); ++s) {
-        double* values = bench.rows[row - first].out + s * padded_;
+        double* values = scratch.rows[row - first].out + s * padded_;
         if (question.reduction == Reduction::kPowerSums) {
           add_powers(values, count, setting, results + s * kPowers * count);
           continue;
@@ -190,7 +190,7 @@ class NativePointwise : public Pointwise {
   size_t padded_;  // the draws, to the end of a tile
   Vector shared_terms_;
   Matrix last_tile_;
-  std::vector<Bench> benches_;
+  std::vector<Scratch> scratches_;
 };
 
 }  // namespace

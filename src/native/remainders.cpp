@@ -33,10 +33,10 @@ double cubic_reach(const Vector& from, const Vector& to) {
   return std::min(largest * std::sqrt(largest), a * std::sqrt(a) + b * std::sqrt(b));
 }
 
-class Thinning : public RowRemainders {
+class Remainders : public RowRemainders {
  public:
-  Thinning(const Data& data, ThirdDerivativeBound bound, Region region, Workers& workers,
-           const InstructionSet& instructions)
+  Remainders(const Data& data, ThirdDerivativeBound bound, Region region, Workers& workers,
+             const InstructionSet& instructions)
       : data_(data), terms_(row_function(data.family)), region_(std::move(region)) {
     bound_rows(bound, workers, instructions);
     std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
@@ -177,7 +177,7 @@ class Thinning : public RowRemainders {
 std::unique_ptr<RowRemainders> make_remainders(const Data& data, ThirdDerivativeBound bound,
                                                Region region, Workers& workers,
                                                const InstructionSet& instructions) {
-  return std::make_unique<Thinning>(data, bound, std::move(region), workers, instructions);
+  return std::make_unique<Remainders>(data, bound, std::move(region), workers, instructions);
 }
 
 }  // namespace bayesgpu::native

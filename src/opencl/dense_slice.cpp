@@ -12,8 +12,8 @@ size_t teams(const Plan& plan) { return ceil_div(plan.group, 64); }
 
 }  // namespace
 
-DenseShard::DenseShard(const Data& data, const ShardContext& context)
-    : Shard(data, context),
+DenseSlice::DenseSlice(const Data& data, const SliceContext& context)
+    : Slice(data, context),
       max_blocks_(plan_.blocks_per_launch(rows_)),
       gradient_(context.program, plan_.layout == Layout::kFused ? "sweep" : "dense_gradient"),
       product_(context.program, "dense_product"),
@@ -30,9 +30,9 @@ DenseShard::DenseShard(const Data& data, const ShardContext& context)
                 std::max({outputs, max_blocks_ * kBlockSize, value_sums(max_value_batches_)}));
 }
 
-void DenseShard::start_values(size_t batches) {
+void DenseSlice::start_values(size_t batches) {
   if (plan_.layout != Layout::kFused) {
-    Shard::start_values(batches);
+    Slice::start_values(batches);
     return;
   }
   const ValueLaunch launch = plan_.value_launch(rows_);
@@ -44,7 +44,7 @@ void DenseShard::start_values(size_t batches) {
   start_total(launch.slabs * launch.parts, value_sums(batches));
 }
 
-void DenseShard::start_sweep(size_t batches) {
+void DenseSlice::start_sweep(size_t batches) {
   const size_t outputs = gradient_sums(batches) + tally_sums(batches);
   if (plan_.layout == Layout::kFused) {
     queue_.launch(gradient_, parts_ * batches, plan_.group, tiles_, as_long(rows_),
@@ -60,13 +60,13 @@ void DenseShard::start_sweep(size_t batches) {
   start_total(parts_, outputs);
 }
 
-void DenseShard::start_product(size_t streams, const cl::Buffer& eta) {
+void DenseSlice::start_product(size_t streams, const cl::Buffer& eta) {
   queue_.launch(product_, ceil_div(rows_, plan_.group) * streams, plan_.group, tiles_,
                 as_long(rows_), as_int(tile_columns_), points_, as_int(plan_.padded_columns()),
                 as_int(streams), eta);
 }
 
-void DenseShard::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
+void DenseSlice::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
   const size_t columns = tile_columns_;
   for (size_t block_row = 0; block_row * kBlockSide < columns; ++block_row) {
     const size_t top = block_row * kBlockSide;

@@ -1,13 +1,13 @@
-// A shard whose X is in its tiles.
+// A slice whose X is in its tiles.
 #pragma once
 
 #include "opencl/slice.h"
 
 namespace bayesgpu::opencl {
 
-class DenseShard : public Shard {
+class DenseSlice : public Slice {
  public:
-  DenseShard(const Data& data, const ShardContext& context);
+  DenseSlice(const Data& data, const SliceContext& context);
 
  private:
   void start_sweep(size_t batches) override;

@@ -23,19 +23,19 @@ std::unique_ptr<Likelihood> make_likelihood(const Data& data, const Target& targ
       device.max_group = largest_group(program, device);
     } while (device.max_group < plan.group);
 
-    std::vector<std::unique_ptr<Likelihood>> shards;
-    const ShardContext context{plan, program,
+    std::vector<std::unique_ptr<Likelihood>> slices;
+    const SliceContext context{plan, program,
                                open_queue(program.getInfo<CL_PROGRAM_CONTEXT>(), timeline), workers,
                                timeline};
     for (size_t row = 0, count = 0; row < data.rows; row += count) {
-      count = plan.rows_in_shard(data, row);
+      count = plan.rows_in_slice(data, row);
       if (data.sparse) {
-        shards.push_back(std::make_unique<SparseShard>(data.slice(row, count), context));
+        slices.push_back(std::make_unique<SparseSlice>(data.slice(row, count), context));
       } else {
-        shards.push_back(std::make_unique<DenseShard>(data.slice(row, count), context));
+        slices.push_back(std::make_unique<DenseSlice>(data.slice(row, count), context));
       }
     }
-    return with_shared_terms(std::move(shards), data);
+    return with_shared_terms(std::move(slices), data);
   });
 }
 

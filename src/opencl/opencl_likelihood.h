@@ -29,7 +29,7 @@ struct Target {
   std::optional<ProgramStore> store = {};
 };
 
-// Uploads the rows, in as many shards as the device needs, and builds the kernels if this process
+// Uploads the rows, in as many slices as the device needs, and builds the kernels if this process
 // has not yet. `data` may go afterwards; `workers` and `timeline` may not.
 std::unique_ptr<Likelihood> make_likelihood(const Data& data, const Target& target,
                                             Workers& workers, Timeline& timeline);

@@ -82,9 +82,9 @@ std::string Plan::build_options() const {
          define("WEIGHTED", weighted ? 1 : 0) + define("OFFSET", has_offset ? 1 : 0);
 }
 
-size_t Plan::rows_in_shard(const Data& data, size_t start) const {
-  return std::min(shard_rows,
-                  data.sparse ? data.rows_within(start, shard_entries) : data.rows - start);
+size_t Plan::rows_in_slice(const Data& data, size_t start) const {
+  return std::min(slice_rows,
+                  data.sparse ? data.rows_within(start, slice_entries) : data.rows - start);
 }
 
 size_t Plan::sweep_parts(size_t rows) const {
@@ -147,8 +147,8 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
   const size_t curvature_bytes = plan.shape.predictors * plan.stream_bytes() + plan.real_bytes();
   const size_t rows = std::min({device.max_allocation / row_bytes, plan.launch_budget / row_cost,
                                 device.memory / kScratchShare / curvature_bytes});
-  plan.shard_rows = std::max<size_t>(rows / plan.tile_rows, 1) * plan.tile_rows;
-  plan.shard_entries = std::min({kMaxEntries, device.max_allocation / plan.real_bytes(),
+  plan.slice_rows = std::max<size_t>(rows / plan.tile_rows, 1) * plan.tile_rows;
+  plan.slice_entries = std::min({kMaxEntries, device.max_allocation / plan.real_bytes(),
                                  plan.launch_budget / sweep_cost(plan, 0, 1)});
   return plan;
 }

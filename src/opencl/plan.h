@@ -50,8 +50,8 @@ struct Plan {
   size_t slots = 0;
   size_t full_load = 0;  // work-groups that keep the whole device busy
   size_t launch_budget = 0;
-  size_t shard_rows = 0;     // the most that one buffer and one launch can take
-  size_t shard_entries = 0;  // the same for the entries of sparse rows
+  size_t slice_rows = 0;     // the most that one buffer and one launch can take
+  size_t slice_entries = 0;  // the same for the entries of sparse rows
 
   size_t padded_columns() const {
     return layout == Layout::kFused ? slots * group / tile_rows : shape.columns;
@@ -64,9 +64,9 @@ struct Plan {
   std::vector<std::string> source_files() const;  // in inst/kernels, without their extension
   std::string build_options() const;
 
-  size_t rows_in_shard(const Data& data, size_t start) const;
+  size_t rows_in_slice(const Data& data, size_t start) const;
 
-  // For a shard of `rows` rows:
+  // For a slice of `rows` rows:
   size_t sweep_parts(size_t rows) const;
   size_t batches_per_launch(size_t rows, size_t entries) const;
   ValueLaunch value_launch(size_t rows) const;

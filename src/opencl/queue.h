@@ -1,4 +1,4 @@
-// One shard's use of an in-order command queue, which can report its commands to a timeline.
+// One slice's use of an in-order command queue, which can report its commands to a timeline.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +24,7 @@ struct Kernel {  // NOLINT(bugprone-exception-escape): releasing an OpenCL objec
 inline cl_int as_int(size_t value) { return static_cast<cl_int>(value); }
 inline cl_long as_long(size_t value) { return static_cast<cl_long>(value); }
 
-// All shards on a device share one. PoCL 3 aborts if one kernel runs at two sizes at the same time.
+// All slices on a device share one. PoCL 3 aborts if one kernel runs at two sizes at the same time.
 cl::CommandQueue open_queue(const cl::Context& context, const Timeline& timeline);
 
 class Queue {

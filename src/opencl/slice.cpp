@@ -10,7 +10,7 @@ constexpr size_t kMaxLanesPerTotal = 32;
 
 }  // namespace
 
-Shard::Shard(const Data& data, const ShardContext& context)
+Slice::Slice(const Data& data, const SliceContext& context)
     : plan_(context.plan),
       first_(data.first),
       rows_(data.rows),
@@ -38,14 +38,14 @@ Shard::Shard(const Data& data, const ShardContext& context)
   }
 }
 
-void Shard::allocate_sums(size_t partials, size_t totals) {
+void Slice::allocate_sums(size_t partials, size_t totals) {
   partials_ = queue_.allocate(partials * kWideBytes);
   totals_ = queue_.allocate(totals * kWideBytes);
   host_totals_ = queue_.pinned(totals * kWideBytes);
 }
 
 template <class Real>
-void Shard::upload_tiles(const Data& data, const ShardContext& context) {
+void Slice::upload_tiles(const Data& data, const SliceContext& context) {
   const size_t tile_bytes = data.fields() * plan_.tile_rows * sizeof(Real);
   const size_t tile_count = ceil_div(rows_, plan_.tile_rows);
   tiles_ = queue_.allocate(tile_count * tile_bytes);
@@ -66,7 +66,7 @@ void Shard::upload_tiles(const Data& data, const ShardContext& context) {
   transfers.finish();
 }
 
-void Shard::reweight(const Data& data) {
+void Slice::reweight(const Data& data) {
   if (!plan_.weighted || data.weights == nullptr) Likelihood::reweight(data);
   const Data own = data.slice(first_ - data.first, rows_);
   translating_errors(
@@ -75,7 +75,7 @@ void Shard::reweight(const Data& data) {
 
 // In each tile, the response and the weight lie side by side.
 template <class Real>
-void Shard::upload_outcomes(Data data) {
+void Slice::upload_outcomes(Data data) {
   const size_t field_bytes = plan_.tile_rows * sizeof(Real);
   const size_t tile_bytes = data.fields() * field_bytes;
   data.intercept = false;
@@ -89,7 +89,7 @@ void Shard::upload_outcomes(Data data) {
   queue_.finish();
 }
 
-void Shard::submit(const Evaluation& evaluation) {
+void Slice::submit(const Evaluation& evaluation) {
   if (evaluation.wants_curvature() || evaluation.count() == 0) return;
   translating_errors([&] {
     start_pass(evaluation, 0);
@@ -97,7 +97,7 @@ void Shard::submit(const Evaluation& evaluation) {
   });
 }
 
-void Shard::await(Evaluation& evaluation) {
+void Slice::await(Evaluation& evaluation) {
   translating_errors([&] {
     if (evaluation.wants_curvature()) {
       add_curvature(evaluation);
@@ -111,17 +111,17 @@ void Shard::await(Evaluation& evaluation) {
   });
 }
 
-size_t Shard::point_values(size_t batches) const {
+size_t Slice::point_values(size_t batches) const {
   const Shape& shape = plan_.shape;
   return batches * (shape.predictors * plan_.padded_columns() + shape.auxiliaries) * kBatchPoints;
 }
 
-size_t Shard::points_from(const Evaluation& evaluation, size_t first) const {
+size_t Slice::points_from(const Evaluation& evaluation, size_t first) const {
   const size_t batches = evaluation.want == Want::kValue ? max_value_batches_ : max_batches_;
   return std::min(evaluation.count() - first, batches * kBatchPoints);
 }
 
-void Shard::send_batches(const Evaluation& evaluation, size_t first, size_t count) {
+void Slice::send_batches(const Evaluation& evaluation, size_t first, size_t count) {
   const Shape& shape = plan_.shape;
   const size_t batches = ceil_div(count, kBatchPoints);
   const bool by_column = evaluation.want == Want::kValue && plan_.layout == Layout::kFused;
@@ -145,7 +145,7 @@ void Shard::send_batches(const Evaluation& evaluation, size_t first, size_t coun
   });
 }
 
-void Shard::start_pass(const Evaluation& evaluation, size_t first) {
+void Slice::start_pass(const Evaluation& evaluation, size_t first) {
   const size_t count = points_from(evaluation, first);
   const size_t batches = ceil_div(count, kBatchPoints);
   send_batches(evaluation, first, count);
@@ -158,13 +158,13 @@ void Shard::start_pass(const Evaluation& evaluation, size_t first) {
   }
 }
 
-void Shard::start_values(size_t batches) {
+void Slice::start_values(size_t batches) {
   start_product(batches * plan_.shape.predictors, stage_);
   start_slopes(batches, tally_sums(batches), 0);
   start_total(parts_, tally_sums(batches));
 }
 
-void Shard::finish_pass(Evaluation& evaluation, size_t first) {
+void Slice::finish_pass(Evaluation& evaluation, size_t first) {
   queue_.finish();
   const size_t coefficients = plan_.shape.coefficients();
   const size_t auxiliaries = plan_.shape.auxiliaries;
@@ -186,7 +186,7 @@ void Shard::finish_pass(Evaluation& evaluation, size_t first) {
   }
 }
 
-void Shard::add_curvature(Evaluation& evaluation) {
+void Slice::add_curvature(Evaluation& evaluation) {
   const size_t predictors = plan_.shape.predictors;
   const cl::Buffer eta = queue_.allocate(rows_ * predictors * plan_.stream_bytes());
   const cl::Buffer h = queue_.allocate(rows_ * plan_.real_bytes());
@@ -202,20 +202,20 @@ void Shard::add_curvature(Evaluation& evaluation) {
   });
 }
 
-void Shard::start_slopes(size_t batches, size_t stride, size_t first) {
+void Slice::start_slopes(size_t batches, size_t stride, size_t first) {
   queue_.launch(row_slopes_, parts_ * batches, plan_.group, tiles_, as_long(rows_),
                 as_int(tile_columns_), points_, as_int(plan_.padded_columns()), as_int(batches),
                 stage_, partials_, as_int(stride), as_int(first));
 }
 
-void Shard::start_total(size_t parts, size_t outputs, size_t first) {
+void Slice::start_total(size_t parts, size_t outputs, size_t first) {
   size_t lanes = 1;
   while (lanes < kMaxLanesPerTotal && lanes * lanes < parts) lanes *= 2;
   queue_.launch(total_, ceil_div(outputs, plan_.group / lanes), plan_.group, partials_,
                 as_int(parts), as_int(outputs), as_int(lanes), totals_, as_int(first));
 }
 
-double Shard::total(size_t output) const {
+double Slice::total(size_t output) const {
   if (!plan_.single) return static_cast<const double*>(host_totals_)[output];
   const float* pair = static_cast<const float*>(host_totals_) + 2 * output;
   return static_cast<double>(pair[0]) + static_cast<double>(pair[1]);

@@ -8,7 +8,7 @@
 
 namespace bayesgpu::opencl {
 
-struct ShardContext {
+struct SliceContext {
   const Plan& plan;
   const cl::Program& program;
   cl::CommandQueue queue;
@@ -17,7 +17,7 @@ struct ShardContext {
 };
 
 // inst/kernels/tally.cl describes the layout of points and sums.
-class Shard : public Likelihood {
+class Slice : public Likelihood {
  public:
   Shape shape() const override { return plan_.shape; }
   double resolution() const override {
@@ -28,7 +28,7 @@ class Shard : public Likelihood {
   void reweight(const Data& data) override;
 
  protected:
-  Shard(const Data& data, const ShardContext& context);
+  Slice(const Data& data, const SliceContext& context);
 
   // These queue their work. A stream is one linear predictor for a batch of points.
   // The first two go from `points_` to `totals_`. Values alone are value_sums() for each batch.
@@ -95,7 +95,7 @@ class Shard : public Likelihood {
 
  private:
   template <class Real>
-  void upload_tiles(const Data& data, const ShardContext& context);
+  void upload_tiles(const Data& data, const SliceContext& context);
 
   template <class Real>
   void upload_outcomes(Data data);

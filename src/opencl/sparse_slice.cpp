@@ -65,8 +65,8 @@ std::vector<uint32_t> cut_into_pieces(std::vector<uint32_t>& starts) {
 
 }  // namespace
 
-SparseShard::SparseShard(const Data& data, const ShardContext& context)
-    : Shard(data, context),
+SparseSlice::SparseSlice(const Data& data, const SliceContext& context)
+    : Slice(data, context),
       product_(context.program, "sparse_product"),
       join_pieces_(context.program, "join_pieces"),
       weigh_rows_(context.program, "weigh_rows") {
@@ -82,7 +82,7 @@ SparseShard::SparseShard(const Data& data, const ShardContext& context)
 }
 
 template <class Real>
-void SparseShard::upload_entries(const Data& data) {
+void SparseSlice::upload_entries(const Data& data) {
   by_row_ = upload_lines(pack_rows<Real, uint32_t>(data, workers_));
   Lines<Real, uint32_t> columns = pack_columns<Real>(data, workers_);
   const std::vector<uint32_t> first_piece = cut_into_pieces(columns.starts);
@@ -92,12 +92,12 @@ void SparseShard::upload_entries(const Data& data) {
 }
 
 template <class Real>
-SparseShard::DeviceLines SparseShard::upload_lines(const Lines<Real, uint32_t>& lines) {
+SparseSlice::DeviceLines SparseSlice::upload_lines(const Lines<Real, uint32_t>& lines) {
   return {queue_.upload(lines.starts), queue_.upload(lines.indices), queue_.upload(lines.values),
           lines.starts.size() - 1, lanes_for(lines.starts, kEntriesPerLane)};
 }
 
-void SparseShard::start_sweep(size_t batches) {
+void SparseSlice::start_sweep(size_t batches) {
   const size_t streams = batches * plan_.shape.predictors;
   start_product(streams, stage_);
   start_slopes(batches, tally_sums(batches), 0);
@@ -105,14 +105,14 @@ void SparseShard::start_sweep(size_t batches) {
   start_total(parts_, tally_sums(batches), gradient_sums(batches));
 }
 
-void SparseShard::start_product(size_t streams, const cl::Buffer& eta) {
+void SparseSlice::start_product(size_t streams, const cl::Buffer& eta) {
   const DeviceLines& x = by_row_;
   queue_.launch(product_, ceil_div(x.count * x.lanes, plan_.group) * streams, plan_.group, x.starts,
                 x.indices, x.values, as_long(x.count), as_int(x.lanes), as_int(0), points_,
                 as_long(plan_.shape.columns), as_int(streams), eta);
 }
 
-void SparseShard::start_transposed(size_t streams, bool squared) {
+void SparseSlice::start_transposed(size_t streams, bool squared) {
   const DeviceLines& x = by_piece_;
   const size_t columns = plan_.shape.columns;
   queue_.launch(product_, ceil_div(x.count * x.lanes, plan_.group) * streams, plan_.group, x.starts,
@@ -123,13 +123,13 @@ void SparseShard::start_transposed(size_t streams, bool squared) {
                 totals_);
 }
 
-void SparseShard::start_weighing(const cl::Buffer& h, size_t streams, bool replace) {
+void SparseSlice::start_weighing(const cl::Buffer& h, size_t streams, bool replace) {
   queue_.launch(weigh_rows_, ceil_div(rows_, plan_.group), plan_.group, h, as_long(rows_),
                 as_int(streams), as_int(replace ? 1 : 0), stage_);
 }
 
 // Column j of the product is X' (h X e_j), so a pass's own kernels give four for each stream.
-void SparseShard::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
+void SparseSlice::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
   const size_t columns = plan_.shape.columns;
   const size_t stream_size = columns * kBatchPoints;
   queue_.finish();

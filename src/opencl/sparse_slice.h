@@ -1,13 +1,13 @@
-// A shard whose X is sparse. inst/kernels/sparse.cl says how it is stored.
+// A slice whose X is sparse. inst/kernels/sparse.cl says how it is stored.
 #pragma once
 
 #include "opencl/slice.h"
 
 namespace bayesgpu::opencl {
 
-class SparseShard : public Shard {
+class SparseSlice : public Slice {
  public:
-  SparseShard(const Data& data, const ShardContext& context);
+  SparseSlice(const Data& data, const SliceContext& context);
 
  private:
   struct DeviceLines {  // NOLINT(bugprone-exception-escape): as Kernel

@@ -27,9 +27,9 @@ class HostLikelihood : public Likelihood {
     const size_t entries = std::max(kHostValues, kMinHostRows * data_.columns());
     for (size_t row = 0, count = 0; row < data_.rows; row += count) {
       count = data_.rows_within(row, entries);
-      const auto shard = native::make_likelihood(data_.slice(row, count), workers_);
-      shard->submit(evaluation);
-      shard->await(evaluation);
+      const auto slice = native::make_likelihood(data_.slice(row, count), workers_);
+      slice->submit(evaluation);
+      slice->await(evaluation);
     }
   }
 

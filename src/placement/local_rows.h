@@ -13,8 +13,8 @@ class LocalRows : public Rows {
   const Data* view() const override { return &data_; }
   std::unique_ptr<Likelihood> exact() override;
   std::unique_ptr<Likelihood> squared_distance(double level) override;
-  std::vector<Wall> walls(double side, const Vector& point, size_t count) override {
-    return nearest_walls(data_, side, point, count, workers_);
+  std::vector<Constraint> constraints(double side, const Vector& point, size_t count) override {
+    return nearest_constraints(data_, side, point, count, workers_);
   }
 
  private:

@@ -88,7 +88,7 @@ std::unique_ptr<Likelihood> load_rows(const Data& data, const Split& split, Work
     // The host's rows are awaited first, since that is when it works on them.
     parts.insert(parts.begin(), native::make_likelihood(data.slice(first, data.rows), workers));
   }
-  return std::make_unique<ShardSum>(std::move(parts));
+  return std::make_unique<LikelihoodSum>(std::move(parts));
 }
 
 }  // namespace bayesgpu

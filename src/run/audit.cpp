@@ -25,22 +25,22 @@ constexpr double kRoundingMargin = 100;
 constexpr size_t kNudges = 7;
 
 // The host's density at some whitened points.
-class Referee {
+class HostDensity {
  public:
-  Referee(Rows& rows, const Model& model, const Journal& journal, const Matrix& points,
-          Workers& workers)
-      : single_(journal.standing().single),
+  HostDensity(Rows& rows, const Model& model, const RunState& run_state, const Matrix& points,
+              Workers& workers)
+      : single_(run_state.chains().single),
         weight_(rows.extent().weight),
         likelihood_(rows.exact()),
         posterior_(*likelihood_, model, workers),
-        coordinates_(posterior_, journal.groundwork(), workers),
+        coordinates_(posterior_, run_state.initialisation(), workers),
         wanted_(Want::kValue, points) {
     coordinates_.whitened.evaluate(wanted_);
   }
 
   void compare(size_t p, double given) {
     const double wanted = wanted_.values[p];
-    // Beside a wall, rounding decides whether a point is possible.
+    // Beside a constraint, rounding decides whether a point is possible.
     if (!std::isfinite(wanted)) return;
     const double allowed = (single_ ? kHarmlessInSingle : kHarmlessInDouble) +
                            kRoundingMargin * resolution() * (std::abs(wanted) + weight_);
@@ -87,44 +87,44 @@ class Referee {
 
 }  // namespace
 
-void audit(Journal& journal, Rows& rows, const Model& model, Workers& workers, Density* device,
+void audit(RunState& run_state, Rows& rows, const Model& model, Workers& workers, Density* device,
            size_t turn) {
-  Standing standing = journal.standing();
-  const auto& plan = journal.groundwork().independence;
-  const size_t chains = plan ? standing.independence.chains.size() : standing.nuts.size();
-  Evaluation fresh(Want::kValue, model.dimension(), std::min(chains, kAuditedChains));
+  ChainStates chains = run_state.chains();
+  const auto& plan = run_state.initialisation().independence;
+  const size_t count = plan ? chains.independence.chains.size() : chains.nuts.size();
+  Evaluation fresh(Want::kValue, model.dimension(), std::min(count, kAuditedChains));
   Vector held;
   for (size_t p = 0; p < fresh.count(); ++p) {
-    const size_t id = (turn * kAuditedChains + p) % chains;
+    const size_t id = (turn * kAuditedChains + p) % count;
     const auto take = [&](const auto& chain) {
       std::copy(chain.position.begin(), chain.position.end(), fresh.points.column(p));
       held.push_back(chain.log_density);
     };
-    plan ? take(standing.independence.chains[id]) : take(standing.nuts[id]);
+    plan ? take(chains.independence.chains[id]) : take(chains.nuts[id]);
   }
-  const bool expanded = plan && plan->shortcut;
+  const bool expanded = plan && plan->subsampling;
   try {
     if (device != nullptr) device->evaluate(fresh);
-    Referee referee(rows, model, journal, fresh.points, workers);
+    HostDensity host(rows, model, run_state, fresh.points, workers);
     for (size_t p = 0; p < fresh.count(); ++p) {
-      if (!expanded && !std::isnan(held[p])) referee.compare(p, held[p]);
-      if (device != nullptr) referee.compare(p, fresh.values[p]);
+      if (!expanded && !std::isnan(held[p])) host.compare(p, held[p]);
+      if (device != nullptr) host.compare(p, fresh.values[p]);
     }
   } catch (const DeviceError&) {
-    journal.roll_back();
+    run_state.roll_back();
     throw;
   }
-  standing.trusted = true;
-  journal.note(std::move(standing));
+  chains.trusted = true;
+  run_state.note(std::move(chains));
 }
 
-double stored_noise(const Journal& journal, const FitSettings& settings, Rows& rows,
+double stored_noise(const RunState& run_state, const FitSettings& settings, Rows& rows,
                     const Model& model, Workers& workers) {
-  const uint32_t warmup = journal.groundwork().warmup.iterations;
-  const size_t kept = ceil_div(std::max(journal.slowest(), warmup) - warmup, settings.thin);
+  const uint32_t warmup = run_state.initialisation().warmup.iterations;
+  const size_t kept = ceil_div(std::max(run_state.slowest(), warmup) - warmup, settings.thin);
   const auto likelihood = rows.exact();
   Posterior posterior(*likelihood, model, workers);
-  StoredDraws draws = spaced_draws(journal.store(), settings, posterior, kept, kPilotPoints);
+  StoredDraws draws = spaced_draws(run_state.store(), settings, posterior, kept, kPilotPoints);
   Evaluation ours(Want::kValue, std::move(draws.points));
   posterior.evaluate(ours);
   return error_spread(draws.log_densities, ours.values);

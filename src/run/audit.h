@@ -10,12 +10,12 @@ namespace bayesgpu {
 
 // Takes a few chains, others at each `turn`. It compares the host's values with those that the
 // chains hold and, unless it is null, with those that the `device`'s whitened density gives now.
-// Then it either marks the journal's standing as trusted, or rolls it back and throws DeviceError.
-void audit(Journal& journal, Rows& rows, const Model& model, Workers& workers,
+// Then it either marks the run state's chains as trusted, or rolls it back and throws DeviceError.
+void audit(RunState& run_state, Rows& rows, const Model& model, Workers& workers,
            Density* device = nullptr, size_t turn = 0);
 
-// The sd of the error in the log densities of some of the journal's draws, against the host's.
-double stored_noise(const Journal& journal, const FitSettings& settings, Rows& rows,
+// The sd of the error in the log densities of some of the run state's draws, against the host's.
+double stored_noise(const RunState& run_state, const FitSettings& settings, Rows& rows,
                     const Model& model, Workers& workers);
 
 }  // namespace bayesgpu

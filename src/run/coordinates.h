@@ -8,11 +8,11 @@
 namespace bayesgpu {
 
 struct Coordinates {
-  Coordinates(Posterior& posterior, const Groundwork& ground, Workers& workers)
-      : whitened(ground.pooling
-                     ? static_cast<Density&>(pooled.emplace(posterior, *ground.pooling, workers))
+  Coordinates(Posterior& posterior, const Initialisation& initial, Workers& workers)
+      : whitened(initial.pooling
+                     ? static_cast<Density&>(pooled.emplace(posterior, *initial.pooling, workers))
                      : posterior,
-                 ground.mode, &workers) {}
+                 initial.mode, &workers) {}
 
   std::optional<Pooled> pooled;
   Whitened whitened;

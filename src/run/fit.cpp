@@ -42,20 +42,21 @@ std::vector<std::vector<size_t>> find_collinear(Likelihood& likelihood, Rows& ro
 }
 
 // What fails in single precision may be its range, and no fault of the model.
-Survey checked_survey(Posterior& posterior, Rows& rows, const Guess& guess,
-                      const FitSettings& settings, Subsample* subsample, Workers& workers,
-                      Groundwork& ground) {
-  const SurveySettings search{
+ModeSearch checked_search(Posterior& posterior, Rows& rows, const Guess& guess,
+                          const FitSettings& settings, Subsample* subsample, Workers& workers,
+                          Initialisation& initial) {
+  const SearchSettings search{
       settings.seed, settings.chains,
       settings.init.columns() > 0 ? settings.init.copy_of_column(0) : Vector(), subsample};
   const auto look = [&] {
     return posterior.model().hierarchy.empty()
-               ? survey(posterior.likelihood(), posterior.model(), rows, guess, search, workers)
-               : pooled_survey(posterior, guess, search, workers, ground.pooling.emplace());
+               ? search_modes(posterior.likelihood(), posterior.model(), rows, guess, search,
+                              workers)
+               : pooled_search(posterior, guess, search, workers, initial.pooling.emplace());
   };
   if (!settings.is_single()) return look();
   try {
-    Survey found = look();
+    ModeSearch found = look();
     // A first look, so that a hopeless run does not begin. The draws themselves decide.
     checked_noise(posterior, rows, {Want::kGradient, found.gaussian.pilot});
     return found;
@@ -66,21 +67,22 @@ Survey checked_survey(Posterior& posterior, Rows& rows, const Guess& guess,
   }
 }
 
-// Also sets the groundwork's first part.
-Survey lay_groundwork(Posterior& posterior, Rows& rows, const Guess& guess,
-                      const FitSettings& settings, Workers& workers, Groundwork& ground) {
+// Also sets the initialisation's first part.
+ModeSearch initialise(Posterior& posterior, Rows& rows, const Guess& guess,
+                      const FitSettings& settings, Workers& workers, Initialisation& initial) {
   // A device reads all the rows sooner than the host reads a few.
   const bool on_host = rows.view() != nullptr && !settings.uses_device();
   const auto subsample = on_host && posterior.model().hierarchy.empty()
                              ? Subsample::of(*rows.view(), posterior.model(), workers)
                              : nullptr;
   if (settings.find_collinear)
-    ground.collinear = find_collinear(posterior.likelihood(), rows, subsample.get(), workers);
-  Survey found = checked_survey(posterior, rows, guess, settings, subsample.get(), workers, ground);
-  ground.mode = found.gaussian.mode;
-  ground.misfit = found.gaussian.misfit;
-  ground.peaks = found.peaks;
-  ground.walls = found.walls;
+    initial.collinear = find_collinear(posterior.likelihood(), rows, subsample.get(), workers);
+  ModeSearch found =
+      checked_search(posterior, rows, guess, settings, subsample.get(), workers, initial);
+  initial.mode = found.gaussian.mode;
+  initial.misfit = found.gaussian.misfit;
+  initial.modes = found.modes;
+  initial.constraints = found.constraints;
   return found;
 }
 
@@ -92,25 +94,25 @@ void check_noise_near_mode(const Sampling& sampling) {
 }
 
 double noise_at_draws(const Sampling& sampling) {
-  const Want want = sampling.ground.independence ? Want::kValue : Want::kGradient;
+  const Want want = sampling.initial.independence ? Want::kValue : Want::kGradient;
   try {
     return checked_noise(
         sampling.posterior, sampling.rows,
-        {want, spaced_draws(sampling.journal.store(), sampling.settings, sampling.posterior,
+        {want, spaced_draws(sampling.run_state.store(), sampling.settings, sampling.posterior,
                             sampling.settings.kept_draws(), kPilotPoints)
                    .points});
   } catch (const PrecisionError&) {
-    sampling.journal.require_double();
+    sampling.run_state.require_double();
     throw;
   }
 }
 
 // A link's boundary holds the mode too, so no score is given beside one.
-Vector prior_scores(Posterior& posterior, const Groundwork& ground) {
+Vector prior_scores(Posterior& posterior, const Initialisation& initial) {
   const Shape& shape = posterior.model().shape;
   Vector scores(shape.size());
-  if (!ground.walls.empty()) return scores;
-  const Vector& mode = ground.peaks.front().point;
+  if (!initial.constraints.empty()) return scores;
+  const Vector& mode = initial.modes.front().point;
   Evaluation slopes(Want::kGradient, posterior.natural(Matrix(mode)));
   posterior.likelihood().evaluate(slopes);
   Vector curvature = likelihood_diagonal(posterior, mode);
@@ -127,10 +129,10 @@ Vector prior_scores(Posterior& posterior, const Groundwork& ground) {
 }
 
 FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
-                  Journal& journal, const FitContext& context) {
+                  RunState& run_state, const FitContext& context) {
   Workers& workers = context.workers;
   FitReport report;
-  report.dropped_draws = drops_wrong_draws(journal, settings, rows, model, workers);
+  report.dropped_draws = drops_wrong_draws(run_state, settings, rows, model, workers);
   const std::unique_ptr<Likelihood> own =
       context.loaded != nullptr
           ? nullptr
@@ -138,27 +140,28 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
   context.timeline.end_phase("data");
 
   Posterior posterior(own ? *own : *context.loaded, model, workers);
-  Groundwork ground = journal.started() ? journal.groundwork() : Groundwork();
-  std::optional<Survey> found;
-  if (!journal.started()) found = lay_groundwork(posterior, rows, guess, settings, workers, ground);
-  Coordinates coordinates(posterior, ground, workers);
+  Initialisation initial = run_state.started() ? run_state.initialisation() : Initialisation();
+  std::optional<ModeSearch> found;
+  if (!run_state.started()) found = initialise(posterior, rows, guess, settings, workers, initial);
+  Coordinates coordinates(posterior, initial, workers);
   Whitened& whitened = coordinates.whitened;
-  const Recorder recorder(settings, journal.store(), posterior, whitened);
-  const Sampling sampling{rows, settings, ground, posterior, whitened, recorder, journal, context};
-  if (!found && settings.is_single() && !journal.standing().single) check_noise_near_mode(sampling);
+  const Recorder recorder(settings, run_state.store(), posterior, whitened);
+  const Sampling sampling{rows,     settings, initial,   posterior,
+                          whitened, recorder, run_state, context};
+  if (!found && settings.is_single() && !run_state.chains().single) check_noise_near_mode(sampling);
   context.timeline.end_phase("mode");
 
-  if (found ? settings.algorithm != Algorithm::kNuts : ground.independence.has_value()) {
-    ground.refusal = run_independence(sampling, found ? &*found : nullptr);
+  if (found ? settings.algorithm != Algorithm::kNuts : initial.independence.has_value()) {
+    initial.refusal = run_independence(sampling, found ? &*found : nullptr);
   }
-  if (!ground.independence) run_nuts(sampling);
+  if (!initial.independence) run_nuts(sampling);
 
   if (settings.is_single()) report.rounding_noise = noise_at_draws(sampling);
-  if (settings.score_priors) report.prior_scores = prior_scores(posterior, ground);
+  if (settings.score_priors) report.prior_scores = prior_scores(posterior, initial);
   report.convergence = diagnose(
-      {journal.store().draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1},
+      {run_state.store().draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1},
       workers);
-  journal.save();
+  run_state.save();
   context.timeline.end_phase("diagnostics");
   return report;
 }
@@ -167,18 +170,18 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
 
 // A machine that crashed may have been miscounting just before. And a run that leaves single
 // precision will not meet that one's last check.
-bool drops_wrong_draws(Journal& journal, const FitSettings& settings, Rows& rows,
+bool drops_wrong_draws(RunState& run_state, const FitSettings& settings, Rows& rows,
                        const Model& model, Workers& workers) {
-  if (!journal.started()) return false;
-  const auto& plan = journal.groundwork().independence;
-  if (journal.standing().single && !settings.is_single() && !(plan && plan->shortcut) &&
-      stored_noise(journal, settings, rows, model, workers) > kMaxRoundingNoise) {
-    journal.require_double();
+  if (!run_state.started()) return false;
+  const auto& plan = run_state.initialisation().independence;
+  if (run_state.chains().single && !settings.is_single() && !(plan && plan->subsampling) &&
+      stored_noise(run_state, settings, rows, model, workers) > kMaxRoundingNoise) {
+    run_state.require_double();
     return true;
   }
-  if (journal.standing().trusted || journal.furthest() == 0) return false;
+  if (run_state.chains().trusted || run_state.furthest() == 0) return false;
   try {
-    audit(journal, rows, model, workers);
+    audit(run_state, rows, model, workers);
     return false;
   } catch (const DeviceError&) {
     return true;
@@ -186,18 +189,18 @@ bool drops_wrong_draws(Journal& journal, const FitSettings& settings, Rows& rows
 }
 
 FitReport fit(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
-              Journal& journal, const FitContext& context) {
-  if (settings.is_single() && journal.needs_double()) {
+              RunState& run_state, const FitContext& context) {
+  if (settings.is_single() && run_state.needs_double()) {
     throw PrecisionError("single precision has proved too coarse for this run");
   }
   try {
-    return attempt(rows, model, guess, settings, journal, context);
+    return attempt(rows, model, guess, settings, run_state, context);
   } catch (const PrecisionError&) {
-    if (!journal.started()) journal.require_double();
-    journal.save();
+    if (!run_state.started()) run_state.require_double();
+    run_state.save();
     throw;
   } catch (...) {
-    journal.save();
+    run_state.save();
     throw;
   }
 }

@@ -23,7 +23,7 @@ struct Progress {
 
 // What only a finished run has. run/summary.h has the rest.
 struct FitReport {
-  bool dropped_draws = false;            // the journal's last ones, which the host found wrong
+  bool dropped_draws = false;            // the run state's last ones, which the host found wrong
   std::optional<double> rounding_noise;  // in single precision; see placement/verify.h
   std::vector<Convergence> convergence;  // for each variable of the draws
 
@@ -46,14 +46,14 @@ struct FitContext {
   std::function<void(double passes, Refusal why)> on_nuts = nullptr;
 };
 
-// Goes on from where the journal stands. If it throws, the journal is saved, and holds nothing that
-// is known to be wrong.
+// Goes on from where the run state stands. If it throws, the run state is saved, and holds nothing
+// that is known to be wrong.
 FitReport fit(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
-              Journal& journal, const FitContext& context);
+              RunState& run_state, const FitContext& context);
 
 // Compares a run that has stopped with the host, and drops the draws that it finds wrong. Returns
 // whether there were any. `settings` says where the run is to go on.
-bool drops_wrong_draws(Journal& journal, const FitSettings& settings, Rows& rows,
+bool drops_wrong_draws(RunState& run_state, const FitSettings& settings, Rows& rows,
                        const Model& model, Workers& workers);
 
 }  // namespace bayesgpu

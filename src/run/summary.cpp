@@ -10,7 +10,7 @@ namespace bayesgpu {
 // A run shorter than the pilot knows less of the weights than that did.
 std::pair<const WeightTail&, uint32_t> telling_weights(const IndependencePlan& plan,
                                                        const IndependenceState& state) {
-  if (plan.shortcut || state.weights.count() < kLongPilot) return {plan.pilot_tail, 1};
+  if (plan.subsampling || state.weights.count() < kLongPilot) return {plan.pilot_tail, 1};
   return {state.weights, plan.steps_per_draw};
 }
 
@@ -30,21 +30,21 @@ IndependenceReport independence_report(const IndependencePlan& plan, const Indep
           static_cast<int>(plan.steps_per_draw), static_cast<double>(longest), read / steps};
 }
 
-RunSummary summarise(const Journal& journal, const Model& model, size_t rows) {
-  const Groundwork& ground = journal.groundwork();
+RunSummary summarise(const RunState& run_state, const Model& model, size_t rows) {
+  const Initialisation& initial = run_state.initialisation();
   RunSummary summary;
-  summary.independence = ground.refused;
-  if (const auto& plan = ground.independence) {
-    summary.independence = independence_report(*plan, journal.standing().independence, rows);
-    if (plan->shortcut) summary.independence->lp_error = plan->shortcut->error;
+  summary.independence = initial.refused;
+  if (const auto& plan = initial.independence) {
+    summary.independence = independence_report(*plan, run_state.chains().independence, rows);
+    if (plan->subsampling) summary.independence->lp_error = plan->subsampling->error;
   }
-  for (const ChainState& chain : journal.standing().nuts) {
+  for (const NutsChainState& chain : run_state.chains().nuts) {
     summary.divergences += chain.divergences;
     summary.saturated_trees += chain.saturated_trees;
   }
   const Parameters parameters(model);
-  for (const Peak& peak : ground.peaks) {
-    summary.peaks.push_back({parameters.to_user(peak.point.data()), peak.share});
+  for (const WeightedMode& weighted : initial.modes) {
+    summary.modes.push_back({parameters.to_user(weighted.point.data()), weighted.share});
   }
   return summary;
 }

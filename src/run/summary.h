@@ -10,11 +10,11 @@ struct RunSummary {
   std::optional<IndependenceReport> independence;
   size_t divergences = 0;
   size_t saturated_trees = 0;
-  std::vector<Peak> peaks;  // on the user's scale
+  std::vector<WeightedMode> modes;  // on the user's scale
 };
 
-// The journal must have started. `rows` are those that a pass reads.
-RunSummary summarise(const Journal& journal, const Model& model, size_t rows);
+// The run state must have started. `rows` are those that a pass reads.
+RunSummary summarise(const RunState& run_state, const Model& model, size_t rows);
 
 // The weights that say most about a run's tail, and the steps for each draw that they stand for.
 std::pair<const WeightTail&, uint32_t> telling_weights(const IndependencePlan& plan,

@@ -17,8 +17,8 @@ class Supervisor {
       : sampling_(sampling),
         stepper_(stepper),
         context_(sampling.context),
-        journal_(sampling.journal),
-        warming_(!sampling.ground.independence) {}
+        run_state_(sampling.run_state),
+        warming_(!sampling.initial.independence) {}
 
   void run() {
     double due = now() + sampling_.settings.save_every;
@@ -53,7 +53,7 @@ class Supervisor {
 
   void show() {
     const uint32_t done = stepper_.iterations();
-    const uint32_t warmup = sampling_.ground.warmup.iterations;
+    const uint32_t warmup = sampling_.initial.warmup.iterations;
     if (warming_ && done >= warmup) {
       context_.timeline.end_phase("warmup");
       warming_ = false;
@@ -65,28 +65,29 @@ class Supervisor {
   }
 
   void note() {
-    Standing standing = stepper_.standing();
-    standing.single = sampling_.settings.is_single() || journal_.standing().single;
-    standing.trusted = !sampling_.settings.uses_device();
-    journal_.note(std::move(standing));
+    ChainStates chains = stepper_.chains();
+    chains.single = sampling_.settings.is_single() || run_state_.chains().single;
+    chains.trusted = !sampling_.settings.uses_device();
+    run_state_.note(std::move(chains));
   }
 
   void settle(bool with_audit) {
     note();
     if (with_audit && sampling_.settings.uses_device()) audit_with(&sampling_.whitened);
-    journal_.start_saving();
+    run_state_.start_saving();
   }
 
   void audit_with(Density* device) {
     const double start = now();
-    audit(journal_, sampling_.rows, sampling_.posterior.model(), context_.workers, device, turn_++);
+    audit(run_state_, sampling_.rows, sampling_.posterior.model(), context_.workers, device,
+          turn_++);
     next_audit_ = now() + (now() - start) / kAuditShare;
   }
 
   const Sampling& sampling_;
   const Stepper& stepper_;
   const FitContext& context_;
-  Journal& journal_;
+  RunState& run_state_;
   bool warming_;
   size_t turn_ = 0;
   double next_audit_ = 0;

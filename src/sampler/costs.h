@@ -18,8 +18,8 @@ class Costs {
   double leapfrogs() const;  // in an iteration
 
   double full_step() const { return host_step() + value_; }  // one of a large batch
-  double ordinary_step() const;                              // by itself, among thinned ones
-  double thinned_step(double rows) const { return 2 * host_step() + rows * row_; }
+  double ordinary_step() const;                              // by itself, among subsampled ones
+  double subsampled_step(double rows) const { return 2 * host_step() + rows * row_; }
   double bounding_rows() const { return bounding_; }
 
   // The rows that take as long to read as an ordinary step.

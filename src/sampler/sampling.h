@@ -9,19 +9,19 @@ namespace bayesgpu {
 struct Sampling {
   Rows& rows;
   const FitSettings& settings;
-  Groundwork& ground;  // each sampler adds its own part before it begins the journal
+  Initialisation& initial;  // each sampler adds its own part before it begins the run state
   Posterior& posterior;
   Whitened& whitened;
   const Recorder& recorder;
-  Journal& journal;
+  RunState& run_state;
   const FitContext& context;
 };
 
-// Each goes on from the journal if that has started.
+// Each goes on from the run state if that has started.
 void run_nuts(const Sampling& sampling);
 
-// `found` is null if the journal has started. Unless it gives a reason not to, it has recorded
-// every draw. If it does, the journal is clear.
-Refusal run_independence(const Sampling& sampling, const Survey* found);
+// `found` is null if the run state has started. Unless it gives a reason not to, it has recorded
+// every draw. If it does, the run state is clear.
+Refusal run_independence(const Sampling& sampling, const ModeSearch* found);
 
 }  // namespace bayesgpu

@@ -41,8 +41,9 @@ struct FitSettings {
   double save_every = 10;  // seconds; it changes no draw
   bool find_collinear = true;
   bool score_priors = false;
-  bool mode_jumps = true;    // a run that began without them goes on so
-  bool always_thin = false;  // for tests: small data never reads few rows, as that saves nothing
+  bool mode_jumps = true;  // a run that began without them goes on so
+  bool always_subsample =
+      false;  // for tests: small data never reads few rows, as that saves nothing
 
   bool uses_device() const { return remote ? remote->on_device : !split.empty(); }
   bool is_single() const {

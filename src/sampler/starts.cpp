@@ -43,14 +43,14 @@ Vector with_init(Vector start, uint32_t chain, const FitSettings& settings,
 }  // namespace
 
 Matrix chain_starts(const FitSettings& settings, const Posterior& posterior, Whitened& whitened,
-                    const std::vector<Peak>& peaks) {
+                    const std::vector<WeightedMode>& modes) {
   const size_t dimension = posterior.dimension();
   size_t usable = 1;
-  while (usable < peaks.size() && peaks[usable].share >= kLeastShare) ++usable;
+  while (usable < modes.size() && modes[usable].share >= kLeastShare) ++usable;
   Matrix anchors(dimension, settings.chains);
   Matrix offsets(dimension, settings.chains);
   for (uint32_t chain = 0; chain < settings.chains; ++chain) {
-    const Vector anchor = whitened.whiten(peaks[chain % usable].point);
+    const Vector anchor = whitened.whiten(modes[chain % usable].point);
     const Vector offset = dispersed_start(dimension, settings.seed, chain);
     std::copy(anchor.begin(), anchor.end(), anchors.column(chain));
     std::copy(offset.begin(), offset.end(), offsets.column(chain));

@@ -6,8 +6,8 @@
 
 namespace bayesgpu {
 
-// Whitened points, one in each column. Chains take turns at the peaks that hold any mass.
+// Whitened points, one in each column. Chains take turns at the modes that hold any mass.
 Matrix chain_starts(const FitSettings& settings, const Posterior& posterior, Whitened& whitened,
-                    const std::vector<Peak>& peaks);
+                    const std::vector<WeightedMode>& modes);
 
 }  // namespace bayesgpu

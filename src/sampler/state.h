@@ -32,7 +32,7 @@ struct IndependenceReport {
   std::optional<int> steps_per_draw = {};
   std::optional<double> longest_rejection_run = {};
   std::optional<double> rows_per_step = {};
-  std::optional<double> lp_error = {};  // the sd of the expansion's error, if steps were thinned
+  std::optional<double> lp_error = {};  // the sd of the expansion's error, if steps were subsampled
 
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
@@ -42,7 +42,7 @@ struct IndependenceReport {
 };
 
 // Of steps that read few rows.
-struct ShortcutPlan {
+struct SubsamplingPlan {
   double radius = 0;  // within which the rows' remainders are bounded
   double max_rows = 0;
   double cost_per_draw = 0;
@@ -58,23 +58,23 @@ struct IndependencePlan {
   Proposal proposal;
   uint32_t steps_per_draw = 1;
   WeightTail pilot_tail = {};
-  std::optional<ShortcutPlan> shortcut = {};
+  std::optional<SubsamplingPlan> subsampling = {};
 
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
-    archive(self.proposal, self.steps_per_draw, self.pilot_tail, self.shortcut);
+    archive(self.proposal, self.steps_per_draw, self.pilot_tail, self.subsampling);
     archive.require(self.steps_per_draw > 0);
   }
 };
 
 // What is settled before the chains' first step.
-struct Groundwork {
+struct Initialisation {
   Mode mode{};  // which sets the chains' coordinates
   std::optional<Pooling>
       pooling;        // of a hierarchical model, whose mode is then among Pooled's points
   double misfit = 0;  // see init/approximation.h
-  std::vector<Peak> peaks;
-  std::vector<Wall> walls;
+  std::vector<WeightedMode> modes;
+  std::vector<Constraint> constraints;
   std::vector<std::vector<size_t>> collinear;  // see init/collinearity.h
   bool needs_double = false;
 
@@ -87,24 +87,25 @@ struct Groundwork {
   static void fields(Archive& archive, Self& self) {
     archive.point(self.mode.point);
     transfer(archive, self.mode.factor);
-    archive(self.mode.scaling, self.pooling, self.misfit, self.peaks, self.walls, self.collinear,
-            self.needs_double, self.refusal, self.refused, self.independence, self.warmup);
-    archive.require(!self.peaks.empty() && self.refusal <= Refusal::kHierarchical);
+    archive(self.mode.scaling, self.pooling, self.misfit, self.modes, self.constraints,
+            self.collinear, self.needs_double, self.refusal, self.refused, self.independence,
+            self.warmup);
+    archive.require(!self.modes.empty() && self.refusal <= Refusal::kHierarchical);
   }
 };
 
 // The chains between iterations, or for the independence sampler between batches.
-struct Standing {
-  std::vector<ChainState> nuts;
+struct ChainStates {
+  std::vector<NutsChainState> nuts;
   IndependenceState independence;
   uint64_t passes = 0;
   bool single = false;   // some of it was in single precision
   bool trusted = false;  // no device had a part in it since the host last agreed
 
   // Warm-up included.
-  uint64_t iterations(const Groundwork& ground, size_t id) const {
-    if (!ground.independence) return nuts[id].iterations;
-    return independence.chains[id].steps / ground.independence->steps_per_draw;
+  uint64_t iterations(const Initialisation& initial, size_t id) const {
+    if (!initial.independence) return nuts[id].iterations;
+    return independence.chains[id].steps / initial.independence->steps_per_draw;
   }
 
   template <class Archive, class Self>

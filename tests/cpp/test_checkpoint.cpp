@@ -64,25 +64,25 @@ struct SmallRun {
   FitSettings settings;
   Vector draws;
   Vector sampler;
-  Journal journal;
+  RunState run_state;
 
   explicit SmallRun(Algorithm algorithm, uint32_t iterations = 6)
       : settings(short_settings(algorithm, iterations)),
         draws(size_t{8} * iterations),
         sampler(2 * kSamplerVariables.size() * iterations),
-        journal(settings, 3, {draws.data(), sampler.data()}) {}
+        run_state(settings, 3, {draws.data(), sampler.data()}) {}
 
   void attach(const Scratch& scratch) {
     auto file = std::make_unique<RecordFile>(scratch.path);
     const bool fresh = !file->next();
-    REQUIRE(journal.attach(std::move(file), fresh ? std::optional(Bytes{1}) : std::nullopt));
+    REQUIRE(run_state.attach(std::move(file), fresh ? std::optional(Bytes{1}) : std::nullopt));
   }
 
   FitReport finish() {
     Workers workers(1);
     Timeline timeline;
     LocalRows rows(data, workers);
-    return fit(rows, model, {Vector(3)}, settings, journal, {workers, timeline, nullptr});
+    return fit(rows, model, {Vector(3)}, settings, run_state, {workers, timeline, nullptr});
   }
 };
 
@@ -144,7 +144,7 @@ TEST_CASE("a save holds only the draws since the last") {
     SmallRun run(Algorithm::kNuts, 60);
     run.attach(scratch);
     run.finish();
-    without_draws = run.journal.dump(60).size();
+    without_draws = run.run_state.dump(60).size();
   }
   const std::vector<Bytes> records = scratch.records();
   REQUIRE(records.size() > 100);
@@ -174,13 +174,13 @@ TEST_CASE("a state with any word replaced is read or refused") {
   const Algorithm algorithm = GENERATE(Algorithm::kNuts, Algorithm::kIndependence);
   SmallRun whole(algorithm);
   whole.finish();
-  const Bytes bytes = whole.journal.dump(0);
+  const Bytes bytes = whole.run_state.dump(0);
   size_t refused = 0;
   SmallRun run(algorithm);
   const auto read = [&](const Bytes& state) {
     try {
-      run.journal.load(state, 0);
-      summarise(run.journal, run.model, run.data.rows);
+      run.run_state.load(state, 0);
+      summarise(run.run_state, run.model, run.data.rows);
     } catch (const FormatError&) {
       ++refused;
     }
@@ -204,9 +204,9 @@ TEST_CASE("draws that single precision made too coarsely are dropped on leaving 
   SmallRun run(Algorithm::kNuts);
   run.finish();
   const Vector sound = run.draws;
-  Standing standing = run.journal.standing();
-  standing.single = true;
-  run.journal.note(standing);
+  ChainStates chains = run.run_state.chains();
+  chains.single = true;
+  run.run_state.note(chains);
   for (size_t d = 0; d < 12; d += 2) run.draws[36 + d] += error;  // in lp__
   CHECK(run.finish().dropped_draws == (error > 0));
   CHECK(run.draws == sound);

@@ -91,7 +91,7 @@ TEST_CASE("a hierarchical density has the slopes of its values, in either coordi
   Posterior posterior(*crowd.likelihood, crowd.model, crowd.workers);
   checked_differences(posterior, crowd.point(1));
   const Pooling pooling = linearise(posterior, crowd.point(2), 1);
-  REQUIRE(pooling.trades.size() >= 2);
+  REQUIRE(pooling.ridges.size() >= 2);
   Pooled pooled(posterior, pooling, crowd.workers);
   checked_differences(pooled, crowd.point(3));
 }
@@ -136,7 +136,7 @@ TEST_CASE("nested effects of a linear model are standard normals in pooled coord
   const size_t size = crowd.model.shape.coefficients();
   Matrix block(size, size);
   for (size_t j = 0; j < size; ++j) std::copy_n(whole.column(j), size, block.column(j));
-  // A trade with a share under 0.1 is left alone, which is a correlation of 0.32.
+  // A ridge with a share under 0.1 is left alone, which is a correlation of 0.32.
   const Vector values = eigen_system(block).values;
   CHECK(values.front() > 0.68);
   CHECK(values.back() < 1.32);

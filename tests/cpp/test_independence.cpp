@@ -1,4 +1,4 @@
-// The independence sampler and its thinned step, on small and skewed posteriors.
+// The independence sampler and its subsampled step, on small and skewed posteriors.
 #include <functional>
 
 #include "fixtures.h"
@@ -145,11 +145,12 @@ const Proposal& wide_proposal() {
 }
 
 // Monte Carlo errors come from the spread between 64 chains.
-Outcome compare_with_quadrature(Expanded& setting, Density& sampled, const ThinnedStep* thinned) {
+Outcome compare_with_quadrature(Expanded& setting, Density& sampled,
+                                const SubsampledStep* subsampled) {
   constexpr size_t kChains = 64;
   constexpr uint32_t kDraws = 2000;
   constexpr uint32_t kWarmup = 30;
-  IndependenceSampler sampler(sampled, wide_proposal(), {1, 2, kWarmup + kDraws, 4096, thinned},
+  IndependenceSampler sampler(sampled, wide_proposal(), {1, 2, kWarmup + kDraws, 4096, subsampled},
                               first_state(sampled, wide_proposal(), Matrix(2, kChains)),
                               setting.workers);
   Matrix means(kChains, kFeatures);
@@ -176,7 +177,7 @@ Outcome compare_with_quadrature(Expanded& setting, Density& sampled, const Thinn
   return outcome;
 }
 
-Family thinnable_family() {
+Family bounded_family() {
   return GENERATE(Family{"binomial", "logit"}, Family{"binomial", "probit"},
                   Family{"poisson", "log"});
 }
@@ -219,7 +220,7 @@ TEST_CASE("a proposal's draws have the density that it states") {
 }
 
 TEST_CASE("each bound on a third derivative holds, and is not far too large") {
-  const Family family = thinnable_family();
+  const Family family = bounded_family();
   const double y = GENERATE(0.0, 1.0);
   Data data;
   data.family = family;
@@ -242,9 +243,10 @@ TEST_CASE("each bound on a third derivative holds, and is not far too large") {
   CHECK(nearest > 0.95);
 }
 
-TEST_CASE("a thinned step's correction is unbiased for the ratio that the expansion leaves out") {
+TEST_CASE(
+    "a subsampled step's correction is unbiased for the ratio that the expansion leaves out") {
   Problem problem(300, GENERATE(size_t{1}, size_t{6}), true);
-  problem.family = thinnable_family();
+  problem.family = bounded_family();
   Expanded setting(problem.with_offset(), 1.5, 12);
   const Matrix points = normal_matrix(setting.data.columns(), 2, 8, 1.5);
   const Vector from = points.copy_of_column(0);
@@ -273,42 +275,43 @@ TEST_CASE("a row that breaks its bound is an error") {
   Expanded setting(few_events({"binomial", "logit"}), 0, 10);
   const auto too_tight = native::make_remainders(
       setting.data, [](double, double) { return 0.005; }, setting.region, setting.workers);
-  const ThinnedStep step{setting.expanded, *too_tight, 1e4};
+  const SubsampledStep step{setting.expanded, *too_tight, 1e4};
   CHECK_THROWS_WITH(compare_with_quadrature(setting, setting.exact, &step),
                     Catch::Contains("broke the bound"));
 }
 
 TEST_CASE("ordinary steps match quadrature, and accepting every proposal does not", "[slow]") {
-  Expanded setting(few_events(thinnable_family()), 0, 10);
+  Expanded setting(few_events(bounded_family()), 0, 10);
   CHECK(compare_with_quadrature(setting, setting.exact, nullptr).worst_z < 4);
   ValueDensity proposal_itself(2, [](const Vector& z) { return wide_proposal().log_density(z); });
   CHECK(compare_with_quadrature(setting, proposal_itself, nullptr).worst_z > 10);
 }
 
-TEST_CASE("thinned steps match quadrature with the anchor on or off the mode", "[slow]") {
-  const Family family = thinnable_family();
+TEST_CASE("subsampled steps match quadrature with the anchor on or off the mode", "[slow]") {
+  const Family family = bounded_family();
   const double shift = GENERATE(0.0, 0.7);
   CAPTURE(family.function(), shift);
   Expanded setting(few_events(family), shift, 3);
-  const ThinnedStep step{setting.expanded, *setting.remainders,
-                         family.name == "poisson" ? 500.0 : 40.0};
+  const SubsampledStep step{setting.expanded, *setting.remainders,
+                            family.name == "poisson" ? 500.0 : 40.0};
   const Outcome outcome = compare_with_quadrature(setting, setting.exact, &step);
   CHECK(outcome.worst_z < 4);
   CHECK(outcome.ordinary_share > 0.005);
   CHECK(outcome.ordinary_share < 0.5);
 
   const NoRemainders none;
-  const ThinnedStep wrong{setting.expanded, none, 40};
+  const SubsampledStep wrong{setting.expanded, none, 40};
   CHECK(compare_with_quadrature(setting, setting.exact, &wrong).worst_z > 6);
 }
 
 TEST_CASE("independence draws do not depend on the batches or the threads") {
   Expanded setting(few_events({"binomial", "logit"}), 0, 3);
-  const ThinnedStep step{setting.expanded, *setting.remainders, 40};
-  const ThinnedStep* thinned = GENERATE(true, false) ? &step : nullptr;
+  const SubsampledStep step{setting.expanded, *setting.remainders, 40};
+  const SubsampledStep* subsampled = GENERATE(true, false) ? &step : nullptr;
   const auto draws = [&](size_t points_at_once, size_t threads) {
     Workers workers(threads);
-    IndependenceSampler sampler(setting.exact, wide_proposal(), {1, 3, 40, points_at_once, thinned},
+    IndependenceSampler sampler(setting.exact, wide_proposal(),
+                                {1, 3, 40, points_at_once, subsampled},
                                 first_state(setting.exact, wide_proposal(), Matrix(2, 5)), workers);
     Matrix result(40, 5);
     while (sampler.advance([&](size_t id, uint32_t iteration, const IndependenceChain& chain,

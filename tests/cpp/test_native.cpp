@@ -136,17 +136,17 @@ TEST_CASE("a point that is not finite spoils only its own answer") {
   CHECK(got.values[1] == Approx(oracle(problem.data(), question).values[1]));
 }
 
-TEST_CASE("shards add up to the whole, however the rows are split") {
+TEST_CASE("slices add up to the whole, however the rows are split") {
   const auto seed = GENERATE(range(uint32_t{0}, uint32_t{5}));
   const Problem problem(500, 4, true);
   Workers workers(2);
-  std::vector<std::unique_ptr<Likelihood>> shards;
-  shards.push_back(native::make_likelihood(problem.data().slice(0, 0), workers));
+  std::vector<std::unique_ptr<Likelihood>> slices;
+  slices.push_back(native::make_likelihood(problem.data().slice(0, 0), workers));
   for (size_t row = 0; row < 500;) {
     const auto count = 1 + static_cast<size_t>(200 * Random{seed}.uniform(Purpose::kPilot, row));
-    shards.push_back(native::make_likelihood(problem.data().slice(row, count), workers));
+    slices.push_back(native::make_likelihood(problem.data().slice(row, count), workers));
     row += count;
   }
-  ShardSum sum(std::move(shards));
+  LikelihoodSum sum(std::move(slices));
   check_against_oracle(sum, problem, 3, 1e-12);
 }

@@ -55,9 +55,9 @@ void fit_once(const Problem& problem, const opencl::Target& target, Workers& wor
   Vector draws(80 * (columns + 1));
   Vector sampler(80 * kSamplerVariables.size());
   Timeline timeline;
-  Journal journal(settings, columns, {draws.data(), sampler.data()});
+  RunState run_state(settings, columns, {draws.data(), sampler.data()});
   LocalRows rows(problem.data(), workers);
-  fit(rows, normal_model(problem.data()), {Vector(columns)}, settings, journal,
+  fit(rows, normal_model(problem.data()), {Vector(columns)}, settings, run_state,
       {workers, timeline, nullptr});
 }
 
@@ -106,14 +106,14 @@ TEST_CASE("the kernels are right for levels, offsets and sparse rows", "[opencl]
   check_device(problem, target, 5);
 }
 
-TEST_CASE("sparse rows are right in long columns, in shards and at many points", "[opencl][slow]") {
+TEST_CASE("sparse rows are right in long columns, in slices and at many points", "[opencl][slow]") {
   Problem problem(9000, 70);
   problem.make_sparse(1);
   opencl::Target target = test_target();
   const bool split = GENERATE(false, true);
   if (split) target.device.max_allocation = 300000;
   const opencl::Plan plan = opencl::make_plan(problem.data(), target.device, false);
-  CHECK((plan.rows_in_shard(problem.data(), 0) < 4000) == split);
+  CHECK((plan.rows_in_slice(problem.data(), 0) < 4000) == split);
   check_device(problem, target, split ? 70 : 3);
 }
 
@@ -134,7 +134,7 @@ TEST_CASE("the kernels are right for more columns than a group has registers", "
   check_device(Problem(9, 2100), target, 2);
 }
 
-TEST_CASE("rows past the largest allocation or the launch budget go into shards",
+TEST_CASE("rows past the largest allocation or the launch budget go into slices",
           "[opencl][slow]") {
   const Problem problem(60000, 20);
   opencl::Target target = test_target();
@@ -145,7 +145,7 @@ TEST_CASE("rows past the largest allocation or the launch budget go into shards"
     target.device.clock_mhz = 1;
     target.device.type = opencl::DeviceType::kCpu;
   }
-  CHECK(opencl::make_plan(problem.data(), target.device, false).shard_rows < problem.y.size() / 2);
+  CHECK(opencl::make_plan(problem.data(), target.device, false).slice_rows < problem.y.size() / 2);
   check_device(problem, target, 9);
 }
 

@@ -91,7 +91,7 @@ TEST_CASE("a device gives the host's answers, in several blocks", "[pointwise][o
                      count);
 }
 
-TEST_CASE("resident rows take new weights in every shard", "[opencl][kernels]") {
+TEST_CASE("resident rows take new weights in every slice", "[opencl][kernels]") {
   const auto [sparse, single] = GENERATE(table<bool, bool>({{false, false}, {true, true}}));
   CAPTURE(sparse, single);
   opencl::Target target = test_target(single);

@@ -26,8 +26,8 @@ double log_gamma(const Vector& x, Vector& gradient) {
   return value;
 }
 
-// The same, with no density past a wall.
-double walled(const Vector& x, Vector& gradient) {
+// The same, with no density past a constraint.
+double constrained(const Vector& x, Vector& gradient) {
   const double value = log_gamma(x, gradient);
   return x[0] < -1 ? std::numeric_limits<double>::quiet_NaN() : value;
 }
@@ -87,12 +87,12 @@ TEST_CASE("the iterative trajectory makes the recursive one's transitions") {
     const Integrator integrator{step, {0.7, 150}, 7};
     Sample start{{random.uniform(Purpose::kStart, 0), 10 * random.normal(Purpose::kStart, 1)},
                  Vector(2)};
-    start.log_density = walled(start.position, start.gradient);
+    start.log_density = constrained(start.position, start.gradient);
 
-    RecursiveNuts recursive(walled, integrator, random);
+    RecursiveNuts recursive(constrained, integrator, random);
     const Sample wanted = recursive.transition(start);
     Trajectory trajectory(start, integrator, random);
-    while (!trajectory.finished()) answer_once(trajectory, walled);
+    while (!trajectory.finished()) answer_once(trajectory, constrained);
 
     const TransitionStatistics got = trajectory.statistics();
     CAPTURE(i, step);
@@ -140,8 +140,8 @@ TEST_CASE("a copy of a chain, made at any moment, goes on to the same draws") {
   CHECK(copy.sample().position == chain.sample().position);
 }
 
-TEST_CASE("a drift stays inside its walls, keeps its energy and can be reversed") {
-  const std::vector<Wall> walls{{{1, 0}, 0.3}, {{-0.6, 0.8}, 0.5}, {{0, -1}, 1}};
+TEST_CASE("a drift stays inside its constraints, keeps its energy and can be reversed") {
+  const std::vector<Constraint> constraints{{{1, 0}, 0.3}, {{-0.6, 0.8}, 0.5}, {{0, -1}, 1}};
   const Vector metric{0.5, 3};
   const auto energy = [&](const Vector& p) {
     return metric[0] * p[0] * p[0] + metric[1] * p[1] * p[1];
@@ -151,11 +151,12 @@ TEST_CASE("a drift stays inside its walls, keeps its energy and can be reversed"
     const Vector first = Random{seed}.normals(Purpose::kMomentum, 2);
     Vector position{0.1, 0.2};
     Vector momentum = first;
-    drift(position, momentum, metric, 1.5, walls);
-    for (const Wall& wall : walls) REQUIRE(wall.slack(position.data()) >= 0);
+    drift(position, momentum, metric, 1.5, constraints);
+    for (const Constraint& constraint : constraints)
+      REQUIRE(constraint.slack(position.data()) >= 0);
     REQUIRE(energy(momentum) == Approx(energy(first)));
     if (momentum != first) ++bounced;
-    drift(position, momentum, metric, -1.5, walls);
+    drift(position, momentum, metric, -1.5, constraints);
     REQUIRE(relative_error(position, {0.1, 0.2}) < 1e-10);
     REQUIRE(relative_error(momentum, first) < 1e-10);
   }
@@ -164,7 +165,7 @@ TEST_CASE("a drift stays inside its walls, keeps its energy and can be reversed"
 
 TEST_CASE("a start with no density is an error") {
   Chain chain({}, 0, {-2, 0});
-  CHECK_THROWS_AS(answer_once(chain, walled), ModelError);
+  CHECK_THROWS_AS(answer_once(chain, constrained), ModelError);
 }
 
 TEST_CASE("metric windows rise, and leave time for the step size, in warm-up of any length") {

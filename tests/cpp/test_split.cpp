@@ -39,7 +39,7 @@ class Scripted : public Likelihood {
 
 using Script = std::function<void(Workers&)>;
 
-ShardSum in_background(const std::vector<Script>& scripts, Workers& workers) {
+LikelihoodSum in_background(const std::vector<Script>& scripts, Workers& workers) {
   std::vector<std::unique_ptr<Likelihood>> parts;
   parts.reserve(scripts.size());
   for (const Script& script : scripts) {
@@ -48,7 +48,7 @@ ShardSum in_background(const std::vector<Script>& scripts, Workers& workers) {
     };
     parts.push_back(std::make_unique<Background>(make, workers));
   }
-  return ShardSum(std::move(parts));
+  return LikelihoodSum(std::move(parts));
 }
 
 // False if that took ten seconds.
@@ -119,7 +119,7 @@ TEST_CASE("parts in the background are at work at the same time") {
     if (!wait_for([&] { return started == 3; })) throw DeviceError("the others never began");
   };
   Workers workers(1);
-  ShardSum sum = in_background({meet, meet, meet}, workers);
+  LikelihoodSum sum = in_background({meet, meet, meet}, workers);
   CHECK(answer(sum, {Want::kValue, 1, 1}).values == Vector{3});
 }
 
@@ -127,7 +127,7 @@ TEST_CASE("a quick part in the background still polls, and keeps no threads") {
   int polls = 0;
   size_t threads = 0;
   Workers workers(8, [&] { ++polls; });
-  ShardSum sum = in_background({[&](Workers& own) { threads = own.size(); }}, workers);
+  LikelihoodSum sum = in_background({[&](Workers& own) { threads = own.size(); }}, workers);
   answer(sum, {Want::kValue, 1, 1});
   CHECK(polls > 0);
   CHECK(threads == 1);
@@ -146,10 +146,10 @@ TEST_CASE("one part's fault or an interrupt stops the others, whose threads neve
   };
   const Script failing = [](Workers&) { throw DeviceError("lost"); };
   {
-    ShardSum sum = in_background({endless}, workers);
+    LikelihoodSum sum = in_background({endless}, workers);
     CHECK_THROWS_AS(answer(sum, {Want::kValue, 1, 1}), std::range_error);
     Workers patient(1);
-    ShardSum broken = in_background({failing, endless}, patient);
+    LikelihoodSum broken = in_background({failing, endless}, patient);
     CHECK_THROWS_AS(answer(broken, {Want::kValue, 1, 1}), DeviceError);
   }
   CHECK_FALSE(strayed);

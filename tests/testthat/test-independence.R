@@ -36,7 +36,7 @@ test_back_ends("ordinary steps match quadrature, tails and all", \(where) {
 })
 
 test_back_ends("so do thinned steps", \(where) {
-  local_state("always_thin", TRUE)
+  local_state("always_subsample", TRUE)
   fit <- forced_fit(x, y, device = where$device, precision = where$precision)
   expect_gt(fit_info(fit)$lp_error, 0.1)
   expect_grid(fit, skewed)
@@ -50,7 +50,7 @@ test_that("the Gaussian at the mode fails in its means and in its tails", {
 })
 
 test_that("thinned steps are exact with trials, weights and offsets", {
-  local_state("always_thin", TRUE)
+  local_state("always_subsample", TRUE)
   trials <- c(1, 2, 1, 3, 2, 1)
   fit <- forced_fit(x, cbind(y, trials - y), binomial("probit"))
   expect_false(is.na(fit_info(fit)$lp_error))
@@ -83,7 +83,7 @@ for (way in c("independence", "thinned", "auto")) {
   test_that(paste(way, "passes simulation-based calibration"), {
     skip_on_cran()
     withr::local_seed(1)
-    local_state("always_thin", way == "thinned")
+    local_state("always_subsample", way == "thinned")
     algorithm <- if (way == "auto") "auto" else "independence"
     sampler <- calibration_sampler(back_ends$native, algorithm)
     expect_gt(min(calibration_p_values(sampler, 250, rows = 12)), 0.001)
@@ -130,7 +130,7 @@ test_that("`lp__` is exact where every row is read", {
 })
 
 test_that("an expansion that rounding would spoil is not used", {
-  local_state("always_thin", TRUE)
+  local_state("always_subsample", TRUE)
   data <- simulate_logit(500, 1)
   expect_warning(
     fit <- unit_fit(1e8 * data$x[, c(1, 1)], data$y),

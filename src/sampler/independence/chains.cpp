@@ -8,7 +8,7 @@
 
 namespace bayesgpu {
 
-bool ThinnedStep::suits(const Vector& from, const Vector& to) const {
+bool SubsampledStep::suits(const Vector& from, const Vector& to) const {
   return std::sqrt(std::max(dot(from, from), dot(to, to))) <= remainders.radius() &&
          remainders.rows_to_read(from, to) <= max_rows;
 }
@@ -81,7 +81,7 @@ void IndependenceSampler::propose(size_t steps) {
     }
   });
   batch_density().evaluate(batch_);
-  if (settings_.thinned != nullptr) return;
+  if (settings_.subsampled != nullptr) return;
   ++passes_;
   // Step by step, so that the order does not depend on the batch's size.
   for (size_t step = 0; step < steps; ++step) {
@@ -97,11 +97,12 @@ void IndependenceSampler::walk(size_t id, const OnIteration& on_iteration) {
   while (chain.steps < end_step_) {
     const Step step = step_of(id, chain.steps);
     double log_ratio = batch_.values[step.column] - chain.log_density;
-    if (const ThinnedStep* thinned = settings_.thinned) {
+    if (const SubsampledStep* subsampled = settings_.subsampled) {
       const Vector to = batch_.points.copy_of_column(step.column);
-      if (!thinned->suits(chain.position, to)) return;
-      log_ratio += thinned->remainders.log_correction(chain.position, to, step.random, step.number);
-      chain.rows_read += thinned->remainders.rows_to_read(chain.position, to);
+      if (!subsampled->suits(chain.position, to)) return;
+      log_ratio +=
+          subsampled->remainders.log_correction(chain.position, to, step.random, step.number);
+      chain.rows_read += subsampled->remainders.rows_to_read(chain.position, to);
     } else {
       ++chain.ordinary_steps;
     }

@@ -14,7 +14,7 @@
 namespace bayesgpu {
 
 // The accept step that reads few rows.
-struct ThinnedStep {
+struct SubsampledStep {
   Density& expanded;  // the density, with the likelihood's expansion in its place
   const RowRemainders& remainders;
   double max_rows;  // past which an ordinary step is cheaper
@@ -29,12 +29,12 @@ struct IndependenceSettings {
   uint32_t steps_per_draw = 1;
   uint32_t iterations = 1000;    // warm-up included
   size_t points_at_once = 4096;  // changes no draw
-  const ThinnedStep* thinned = nullptr;
+  const SubsampledStep* subsampled = nullptr;
 };
 
 struct IndependenceChain {
   Vector position;
-  double log_density = 0;  // the expanded one, if steps are thinned
+  double log_density = 0;  // the expanded one, if steps are subsampled
   double log_proposal = 0;
   uint64_t steps = 0;
   double chance_sum = 0;  // of moving, over this iteration's steps
@@ -43,7 +43,7 @@ struct IndependenceChain {
   uint64_t rejections = 0;  // since the last move
   uint64_t longest_rejections = 0;
   uint64_t ordinary_steps = 0;
-  double rows_read = 0;  // by thinned steps, on average
+  double rows_read = 0;  // by subsampled steps, on average
 
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
@@ -56,7 +56,7 @@ struct IndependenceChain {
 // Between batches, when all chains have taken as many steps.
 struct IndependenceState {
   std::vector<IndependenceChain> chains;
-  WeightTail weights;  // of all proposals so far; thinned steps do not learn theirs
+  WeightTail weights;  // of all proposals so far; subsampled steps do not learn theirs
 
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
@@ -92,7 +92,9 @@ class IndependenceSampler {
     size_t column;
   };
 
-  Density& batch_density() { return settings_.thinned ? settings_.thinned->expanded : density_; }
+  Density& batch_density() {
+    return settings_.subsampled ? settings_.subsampled->expanded : density_;
+  }
   Step step_of(size_t id, uint64_t steps) const;
   void propose(size_t steps);
   void walk(size_t id, const OnIteration& on_iteration);

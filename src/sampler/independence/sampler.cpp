@@ -32,9 +32,9 @@ bool has_no_other_way(const FitSettings& settings) {
   return settings.remote && settings.remote->reloaded;
 }
 
-Refusal refusal_before_pilot(const Sampling& sampling, const Survey& found) {
-  if (sampling.ground.pooling) return Refusal::kHierarchical;
-  if (found.peaks.size() > 1) return Refusal::kSeveralModes;
+Refusal refusal_before_pilot(const Sampling& sampling, const ModeSearch& found) {
+  if (sampling.initial.pooling) return Refusal::kHierarchical;
+  if (found.modes.size() > 1) return Refusal::kSeveralModes;
   if (sampling.settings.algorithm == Algorithm::kIndependence) return Refusal::kNone;
   if (!found.log_concave && !has_no_other_way(sampling.settings)) return Refusal::kNotLogConcave;
   const bool usable =
@@ -43,18 +43,19 @@ Refusal refusal_before_pilot(const Sampling& sampling, const Survey& found) {
 }
 
 double cost_per_draw(const IndependencePlan& plan, const Costs& costs) {
-  return plan.shortcut ? plan.shortcut->cost_per_draw : plan.steps_per_draw * costs.full_step();
+  return plan.subsampling ? plan.subsampling->cost_per_draw
+                          : plan.steps_per_draw * costs.full_step();
 }
 
 Matrix independence_starts(const Sampling& sampling) {
   const FitSettings& settings = sampling.settings;
   if (!settings.has_init()) return {sampling.posterior.dimension(), settings.chains};
-  return chain_starts(settings, sampling.posterior, sampling.whitened, sampling.ground.peaks);
+  return chain_starts(settings, sampling.posterior, sampling.whitened, sampling.initial.modes);
 }
 
-// Unless it refuses, it begins the journal, and may leave a shortcut that is ready.
-Refusal begin_independence(const Sampling& sampling, const Survey& found,
-                           std::unique_ptr<Shortcut>& shortcut) {
+// Unless it refuses, it begins the run state, and may leave a subsampling that is ready.
+Refusal begin_independence(const Sampling& sampling, const ModeSearch& found,
+                           std::unique_ptr<Subsampling>& subsampling) {
   const FitSettings& settings = sampling.settings;
   const bool automatic = settings.algorithm == Algorithm::kAuto;
   if (const Refusal refusal = refusal_before_pilot(sampling, found); refusal != Refusal::kNone) {
@@ -65,50 +66,50 @@ Refusal begin_independence(const Sampling& sampling, const Survey& found,
   const Pilot pilot =
       run_pilot(sampling.whitened, found.gaussian, settings.seed,
                 kLongPilot * costs.full_step() > kNegligibleCost, sampling.context.workers);
-  Groundwork& ground = sampling.ground;
-  ground.refused = {pilot.acceptance(), pilot.tail.pareto_k()};
+  Initialisation& initial = sampling.initial;
+  initial.refused = {pilot.acceptance(), pilot.tail.pareto_k()};
   IndependencePlan plan{pilot.proposal, pilot.steps_per_draw(), pilot.tail};
   if (plan.steps_per_draw > (automatic ? kMaxSafeSteps : kMaxStepsPerDraw))
     return Refusal::kNotGaussian;
   if (automatic && has_heavy_tail(pilot.tail)) return Refusal::kHeavyTail;
 
-  shortcut = Shortcut::try_for(sampling, pilot, costs);
-  if (shortcut) {
-    plan.shortcut = shortcut->plan();
-    plan.steps_per_draw = shortcut->steps_per_draw();
+  subsampling = Subsampling::try_for(sampling, pilot, costs);
+  if (subsampling) {
+    plan.subsampling = subsampling->plan();
+    plan.steps_per_draw = subsampling->steps_per_draw();
   }
-  ground.refused->steps_per_draw = static_cast<int>(plan.steps_per_draw);
-  ground.warmup = {settings.iter_warmup.value_or(kIndependenceWarmup), {}};
-  const double length = 1 + static_cast<double>(ground.warmup.iterations) / settings.iter_sampling;
+  initial.refused->steps_per_draw = static_cast<int>(plan.steps_per_draw);
+  initial.warmup = {settings.iter_warmup.value_or(kIndependenceWarmup), {}};
+  const double length = 1 + static_cast<double>(initial.warmup.iterations) / settings.iter_sampling;
   if (automatic && !has_no_other_way(settings) &&
-      cost_per_draw(plan, costs) * length > costs.nuts(ground.misfit)) {
+      cost_per_draw(plan, costs) * length > costs.nuts(initial.misfit)) {
     return Refusal::kDearer;
   }
 
-  Standing standing;
-  standing.single = settings.is_single();
-  standing.independence =
+  ChainStates chains;
+  chains.single = settings.is_single();
+  chains.independence =
       first_state(sampling.whitened, plan.proposal, independence_starts(sampling));
-  ground.refused.reset();
-  ground.independence = std::move(plan);
-  sampling.journal.begin(ground, std::move(standing));
+  initial.refused.reset();
+  initial.independence = std::move(plan);
+  sampling.run_state.begin(initial, std::move(chains));
   return Refusal::kNone;
 }
 
 bool is_stuck(const Sampling& sampling, const IndependenceState& state) {
-  const double too_long = sampling.ground.independence->steps_per_draw *
+  const double too_long = sampling.initial.independence->steps_per_draw *
                           std::max(kLongRepeat, kLongShare * sampling.settings.iter_sampling);
   return std::any_of(state.chains.begin(), state.chains.end(), [&](const IndependenceChain& chain) {
     return static_cast<double>(chain.longest_rejections) > too_long;
   });
 }
 
-void draw_all(const Sampling& sampling, const ThinnedStep* thinned) {
-  const IndependencePlan& plan = *sampling.ground.independence;
-  const uint32_t warmup = sampling.ground.warmup.iterations;
+void draw_all(const Sampling& sampling, const SubsampledStep* subsampled) {
+  const IndependencePlan& plan = *sampling.initial.independence;
+  const uint32_t warmup = sampling.initial.warmup.iterations;
   IndependenceSettings settings{sampling.settings.seed, plan.steps_per_draw,
                                 warmup + sampling.settings.iter_sampling};
-  settings.thinned = thinned;
+  settings.subsampled = subsampled;
   const double cost = cost_per_draw(plan, Costs(sampling.rows.extent(), sampling.settings));
   size_t brief = 32 + static_cast<size_t>(kBatchCost * plan.steps_per_draw / cost);
   if (brief > kBlockPoints) brief -= brief % kBlockPoints;
@@ -116,9 +117,9 @@ void draw_all(const Sampling& sampling, const ThinnedStep* thinned) {
   settings.points_at_once =
       std::min({settings.points_at_once, kMaxBatchValues / plan.proposal.dimension() + 1,
                 sampling.settings.remote ? settings.points_at_once : brief});
-  const uint64_t passes = sampling.journal.standing().passes;
+  const uint64_t passes = sampling.run_state.chains().passes;
   IndependenceSampler sampler(sampling.whitened, plan.proposal, settings,
-                              sampling.journal.standing().independence, sampling.context.workers);
+                              sampling.run_state.chains().independence, sampling.context.workers);
   const auto record = [&](size_t id, uint32_t iteration, const IndependenceChain& chain,
                           double accept_stat) {
     constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
@@ -129,33 +130,33 @@ void draw_all(const Sampling& sampling, const ThinnedStep* thinned) {
   supervise(sampling,
             {[&] { return !is_stuck(sampling, sampler.state()) && sampler.advance(record); },
              [&] {
-               return Standing{{}, sampler.state(), passes + sampler.passes()};
+               return ChainStates{{}, sampler.state(), passes + sampler.passes()};
              },
              [&] { return sampler.iterations(); }});
 }
 
 }  // namespace
 
-Refusal run_independence(const Sampling& sampling, const Survey* found) {
-  std::unique_ptr<Shortcut> shortcut;
-  Groundwork& ground = sampling.ground;
+Refusal run_independence(const Sampling& sampling, const ModeSearch* found) {
+  std::unique_ptr<Subsampling> subsampling;
+  Initialisation& initial = sampling.initial;
   if (found != nullptr) {
-    const Refusal refusal = begin_independence(sampling, *found, shortcut);
+    const Refusal refusal = begin_independence(sampling, *found, subsampling);
     if (refusal != Refusal::kNone) return refusal;
-  } else if (ground.independence->shortcut) {
-    shortcut = Shortcut::restore(sampling, *ground.independence->shortcut);
+  } else if (initial.independence->subsampling) {
+    subsampling = Subsampling::restore(sampling, *initial.independence->subsampling);
   }
   sampling.context.timeline.end_phase("warmup");
-  std::optional<ThinnedStep> thinned;
-  draw_all(sampling, shortcut ? &thinned.emplace(shortcut->step()) : nullptr);
+  std::optional<SubsampledStep> subsampled;
+  draw_all(sampling, subsampling ? &subsampled.emplace(subsampling->step()) : nullptr);
 
-  const IndependenceState& state = sampling.journal.standing().independence;
-  const auto [weights, steps] = telling_weights(*ground.independence, state);
+  const IndependenceState& state = sampling.run_state.chains().independence;
+  const auto [weights, steps] = telling_weights(*initial.independence, state);
   const bool stuck = is_stuck(sampling, state);
   if (!stuck && !has_heavy_tail(weights, steps)) return Refusal::kNone;
-  ground.refused = independence_report(*ground.independence, state, sampling.rows.extent().rows);
-  ground.independence.reset();
-  sampling.journal.clear();
+  initial.refused = independence_report(*initial.independence, state, sampling.rows.extent().rows);
+  initial.independence.reset();
+  sampling.run_state.clear();
   return stuck ? Refusal::kStuck : Refusal::kHeavyTail;
 }
 

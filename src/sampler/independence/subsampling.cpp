@@ -29,97 +29,99 @@ Matrix directions_of(const Factor& factor, size_t dimension) {
 bool can_be_bounded(const Sampling& sampling) {
   const Data* data = sampling.rows.view();
   return data != nullptr && third_derivative_bound(data->family) != nullptr && !data->sparse &&
-         data->rows > 0 && sampling.ground.mode.factor->is_dense() &&
+         data->rows > 0 && sampling.initial.mode.factor->is_dense() &&
          sampling.posterior.parameters().logarithms().empty();
 }
 
 }  // namespace
 
-Shortcut::Shortcut(const Sampling& sampling, Likelihood& exact)
-    : expansion_(exact, sampling.ground.mode.point, sampling.context.workers),
+Subsampling::Subsampling(const Sampling& sampling, Likelihood& exact)
+    : expansion_(exact, sampling.initial.mode.point, sampling.context.workers),
       posterior_(expansion_, sampling.posterior.model(), sampling.context.workers),
-      whitened_(posterior_, sampling.ground.mode, &sampling.context.workers),
-      directions_(directions_of(*sampling.ground.mode.factor, posterior_.dimension())) {}
+      whitened_(posterior_, sampling.initial.mode, &sampling.context.workers),
+      directions_(directions_of(*sampling.initial.mode.factor, posterior_.dimension())) {}
 
-std::unique_ptr<Shortcut> Shortcut::expand(const Sampling& sampling) {
+std::unique_ptr<Subsampling> Subsampling::expand(const Sampling& sampling) {
   const auto host = sampling.rows.exact();
-  return std::make_unique<Shortcut>(
+  return std::make_unique<Subsampling>(
       sampling, sampling.settings.is_single() ? *host : sampling.posterior.likelihood());
 }
 
-void Shortcut::bound_rows(const Sampling& sampling) {
+void Subsampling::bound_rows(const Sampling& sampling) {
   remainders_.reset();
   const Data& data = *sampling.rows.view();
   remainders_ = native::make_remainders(data, third_derivative_bound(data.family),
-                                        {sampling.ground.mode.point, directions_, plan_.radius},
+                                        {sampling.initial.mode.point, directions_, plan_.radius},
                                         sampling.context.workers);
 }
 
-std::unique_ptr<Shortcut> Shortcut::restore(const Sampling& sampling, const ShortcutPlan& plan) {
+std::unique_ptr<Subsampling> Subsampling::restore(const Sampling& sampling,
+                                                  const SubsamplingPlan& plan) {
   if (!can_be_bounded(sampling)) throw FormatError("it is of another model");
-  auto shortcut = expand(sampling);
-  shortcut->plan_ = plan;
-  shortcut->bound_rows(sampling);
-  return shortcut;
+  auto subsampling = expand(sampling);
+  subsampling->plan_ = plan;
+  subsampling->bound_rows(sampling);
+  return subsampling;
 }
 
-std::unique_ptr<Shortcut> Shortcut::try_for(const Sampling& sampling, const Pilot& pilot,
-                                            const Costs& costs) {
+std::unique_ptr<Subsampling> Subsampling::try_for(const Sampling& sampling, const Pilot& pilot,
+                                                  const Costs& costs) {
   const FitSettings& settings = sampling.settings;
   if (!can_be_bounded(sampling)) return nullptr;
   const double draws = static_cast<double>(settings.chains) * settings.iter_sampling;
   const double full = draws * pilot.steps_per_draw() * costs.full_step();
-  if (!settings.always_thin && full < std::max(kNoticeable, kLeastSaving * costs.bounding_rows())) {
+  if (!settings.always_subsample &&
+      full < std::max(kNoticeable, kLeastSaving * costs.bounding_rows())) {
     return nullptr;
   }
 
-  auto shortcut = expand(sampling);
-  if (!(shortcut->expansion_.rounding(shortcut->directions_) < kMaxRounding)) return nullptr;
-  ShortcutPlan& plan = shortcut->plan_;
-  plan.max_rows = settings.always_thin ? kRowsInTests : costs.rows_worth_reading();
+  auto subsampling = expand(sampling);
+  if (!(subsampling->expansion_.rounding(subsampling->directions_) < kMaxRounding)) return nullptr;
+  SubsamplingPlan& plan = subsampling->plan_;
+  plan.max_rows = settings.always_subsample ? kRowsInTests : costs.rows_worth_reading();
 
   // The wide region holds nearly all of the t's proposals, and the narrow one the Gaussian's. A row
   // of high leverage can make the wide one's bounds useless.
   const double typical = std::sqrt(static_cast<double>(sampling.posterior.dimension()));
   for (const double radius : {4 * (typical + 2), typical + 4}) {
     plan.radius = radius;
-    shortcut->bound_rows(sampling);
-    shortcut->try_out(pilot, costs, settings.seed);
+    subsampling->bound_rows(sampling);
+    subsampling->try_out(pilot, costs, settings.seed);
     const double cost = draws * plan.cost_per_draw;
-    if (settings.always_thin ? plan.cost_per_draw < costs.thinned_step(kRowsInTests)
-                             : kLeastSaving * cost < full) {
-      return shortcut;
+    if (settings.always_subsample ? plan.cost_per_draw < costs.subsampled_step(kRowsInTests)
+                                  : kLeastSaving * cost < full) {
+      return subsampling;
     }
   }
-  return settings.always_thin ? std::move(shortcut) : nullptr;
+  return settings.always_subsample ? std::move(subsampling) : nullptr;
 }
 
 // Steps between the pilot's points, of both kinds.
-void Shortcut::try_out(const Pilot& pilot, const Costs& costs, uint32_t seed) {
+void Subsampling::try_out(const Pilot& pilot, const Costs& costs, uint32_t seed) {
   Evaluation expanded(Want::kValue, pilot.points);
   whitened_.evaluate(expanded);
   const auto error_at = [&](size_t p) { return pilot.log_densities[p] - expanded.values[p]; };
   const auto chance = [](double log_ratio) { return std::exp(std::min(log_ratio, 0.0)); };
   double cost = 0;
   double ordinary_moves = 0;
-  double thinned_moves = 0;
+  double subsampled_moves = 0;
   for (uint32_t p = 0; p < kTrialSteps; ++p) {
     const Vector from = pilot.points.copy_of_column(p);
     const Vector to = pilot.points.copy_of_column(p + 1);
-    const bool thinned = step().suits(from, to);
-    cost +=
-        thinned ? costs.thinned_step(remainders_->rows_to_read(from, to)) : costs.ordinary_step();
+    const bool subsampled = step().suits(from, to);
+    cost += subsampled ? costs.subsampled_step(remainders_->rows_to_read(from, to))
+                       : costs.ordinary_step();
     if (pilot.weights[p] == 0 || pilot.weights[p + 1] == 0) continue;
     const double log_ratio = std::log(pilot.weights[p + 1] / pilot.weights[p]);
     const Random random{seed, std::numeric_limits<uint32_t>::max(), 2};
-    const double noise =
-        thinned ? remainders_->log_correction(from, to, random, p) - (error_at(p + 1) - error_at(p))
-                : 0;
+    const double noise = subsampled ? remainders_->log_correction(from, to, random, p) -
+                                          (error_at(p + 1) - error_at(p))
+                                    : 0;
     ordinary_moves += pilot.weights[p] * chance(log_ratio);
-    thinned_moves += pilot.weights[p] * chance(log_ratio + noise);
+    subsampled_moves += pilot.weights[p] * chance(log_ratio + noise);
     posterior_.workers().check_interrupt();
   }
-  steps_per_draw_ = pilot.steps_per_draw(std::min(1.0, thinned_moves / ordinary_moves));
+  steps_per_draw_ = pilot.steps_per_draw(std::min(1.0, subsampled_moves / ordinary_moves));
   plan_.cost_per_draw = steps_per_draw_ * cost / kTrialSteps;
 
   double mean = 0;

@@ -10,23 +10,24 @@
 
 namespace bayesgpu {
 
-class Shortcut {
+class Subsampling {
  public:
   // Null if steps that read every row would be about as cheap.
-  static std::unique_ptr<Shortcut> try_for(const Sampling& sampling, const Pilot& pilot,
-                                           const Costs& costs);
+  static std::unique_ptr<Subsampling> try_for(const Sampling& sampling, const Pilot& pilot,
+                                              const Costs& costs);
 
   // The same steps again, on any back end.
-  static std::unique_ptr<Shortcut> restore(const Sampling& sampling, const ShortcutPlan& plan);
+  static std::unique_ptr<Subsampling> restore(const Sampling& sampling,
+                                              const SubsamplingPlan& plan);
 
-  Shortcut(const Sampling& sampling, Likelihood& exact);
+  Subsampling(const Sampling& sampling, Likelihood& exact);
 
-  ThinnedStep step() { return {whitened_, *remainders_, plan_.max_rows}; }
+  SubsampledStep step() { return {whitened_, *remainders_, plan_.max_rows}; }
   uint32_t steps_per_draw() const { return steps_per_draw_; }
-  const ShortcutPlan& plan() const { return plan_; }
+  const SubsamplingPlan& plan() const { return plan_; }
 
  private:
-  static std::unique_ptr<Shortcut> expand(const Sampling& sampling);
+  static std::unique_ptr<Subsampling> expand(const Sampling& sampling);
   void bound_rows(const Sampling& sampling);
   void try_out(const Pilot& pilot, const Costs& costs, uint32_t seed);
 
@@ -35,7 +36,7 @@ class Shortcut {
   Whitened whitened_;
   Matrix directions_;
   std::unique_ptr<RowRemainders> remainders_;
-  ShortcutPlan plan_;
+  SubsamplingPlan plan_;
   uint32_t steps_per_draw_ = 0;
 };
 

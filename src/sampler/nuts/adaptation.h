@@ -64,8 +64,8 @@ class MetricEstimator {
     }
   }
 
-  // Against a wall the gradient can be constant, and says nothing of the scale. The last estimate
-  // counts as five draws.
+  // Against a constraint the gradient can be constant, and says nothing of the scale. The last
+  // estimate counts as five draws.
   void update_from_draws(Vector& inverse_metric) const {
     for (size_t j = 0; j < inverse_metric.size(); ++j) {
       inverse_metric[j] = (positions_[j].squares + 5 * inverse_metric[j]) / (count_ + 4);

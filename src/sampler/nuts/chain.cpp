@@ -16,8 +16,8 @@ double first_step_size(size_t dimension) {
 
 }  // namespace
 
-ChainState first_state(Vector start, double adapt_delta) {
-  ChainState state;
+NutsChainState first_state(Vector start, double adapt_delta) {
+  NutsChainState state;
   state.step_size = first_step_size(start.size());
   state.inverse_metric.assign(start.size(), 1.0);
   state.step_sizes = {state.step_size, adapt_delta};
@@ -25,7 +25,7 @@ ChainState first_state(Vector start, double adapt_delta) {
   return state;
 }
 
-Chain::Chain(ChainSettings settings, uint32_t id, ChainState state)
+Chain::Chain(ChainSettings settings, uint32_t id, NutsChainState state)
     : settings_(std::move(settings)), id_(id), state_(std::move(state)) {
   sample_.position = state_.position;
   if (settings_.modes) jumper_.emplace(settings_.modes).begin(state_.position);
@@ -94,7 +94,7 @@ void Chain::adapt() {
   if (!bounds.empty() && done > bounds.front() && done <= bounds.back()) {
     state_.metric.add(sample_.position, sample_.gradient);
     if (std::binary_search(bounds.begin(), bounds.end(), done)) {
-      if (settings_.walls) {
+      if (settings_.constraints) {
         state_.metric.update_from_draws(state_.inverse_metric);
       } else {
         state_.metric.update(state_.inverse_metric);
@@ -110,7 +110,7 @@ void Chain::adapt() {
 void Chain::begin_trajectory(const Sample& start) {
   trajectory_.emplace(start,
                       Integrator{state_.step_size, state_.inverse_metric, settings_.max_depth,
-                                 jumper_ ? jumper_->mode().walls : settings_.walls},
+                                 jumper_ ? jumper_->mode().constraints : settings_.constraints},
                       random());
 }
 

@@ -19,12 +19,12 @@ struct ChainSettings {
   uint32_t iter_sampling = 1000;
   double adapt_delta = 0.8;
   int max_depth = 10;
-  std::shared_ptr<const std::vector<Wall>> walls = nullptr;
+  std::shared_ptr<const std::vector<Constraint>> constraints = nullptr;
   std::shared_ptr<const ModeList> modes = nullptr;  // if there are several
 };
 
 // A chain between two iterations. Its random numbers follow from its place, so this is all of it.
-struct ChainState {
+struct NutsChainState {
   uint32_t iterations = 0;  // completed, warm-up included
   Vector position;
   double log_density = std::numeric_limits<double>::quiet_NaN();  // until it has been evaluated
@@ -45,17 +45,17 @@ struct ChainState {
 };
 
 // Expects a density of about unit scale, as a whitened one is.
-ChainState first_state(Vector start, double adapt_delta);
+NutsChainState first_state(Vector start, double adapt_delta);
 
 class Chain {
  public:
   // It asks first for the density where it stands, so it can go on with another back end.
-  Chain(ChainSettings settings, uint32_t id, ChainState state);
+  Chain(ChainSettings settings, uint32_t id, NutsChainState state);
   Chain(const ChainSettings& settings, uint32_t id, Vector start)
       : Chain(settings, id, first_state(std::move(start), settings.adapt_delta)) {}
 
   // As of the last completed iteration.
-  const ChainState& state() const { return state_; }
+  const NutsChainState& state() const { return state_; }
   uint32_t iterations() const { return state_.iterations; }
   bool finished() const {
     return iterations() >= settings_.warmup.iterations + settings_.iter_sampling;
@@ -82,7 +82,7 @@ class Chain {
 
   ChainSettings settings_;
   uint32_t id_;
-  ChainState state_;
+  NutsChainState state_;
   Sample sample_;
   TransitionStatistics statistics_;
   std::optional<Trajectory> trajectory_;  // empty until the start has been evaluated

@@ -21,39 +21,41 @@ Matrix change_of_factor(const Factor& from, const Factor& to, size_t size, const
   return change;
 }
 
-std::vector<Wall> local_walls(std::vector<Wall> walls, const ModeCoordinates& mode) {
-  for (Wall& wall : walls) {
-    wall.offset = wall.slack(mode.centre.data());
-    const Vector normal = wall.normal;
+std::vector<Constraint> local_constraints(std::vector<Constraint> constraints,
+                                          const ModeCoordinates& mode) {
+  for (Constraint& constraint : constraints) {
+    constraint.offset = constraint.slack(mode.centre.data());
+    const Vector normal = constraint.normal;
     for (size_t j = 0; j < mode.to_point.columns(); ++j) {
-      wall.normal[j] = dot(normal, mode.to_point.copy_of_column(j));
+      constraint.normal[j] = dot(normal, mode.to_point.copy_of_column(j));
     }
   }
-  return walls;
+  return constraints;
 }
 
 }  // namespace
 
 // A mode without a dense factor of its own takes the shape of the first.
 ModeList mode_coordinates(const Sampling& sampling) {
-  const Groundwork& ground = sampling.ground;
-  const Factor& first = *ground.mode.factor;
+  const Initialisation& initial = sampling.initial;
+  const Factor& first = *initial.mode.factor;
   const size_t size = sampling.posterior.dimension();
   ModeList modes;
-  for (const Peak& peak : ground.peaks) {
+  for (const WeightedMode& weighted : initial.modes) {
     ModeCoordinates& mode = modes.emplace_back();
-    mode.centre = sampling.whitened.whiten(peak.point);
-    mode.share = peak.share;
-    const SharedFactor own =
-        first.is_dense() ? sampling.posterior.factor(peak.point, ground.mode.scaling != nullptr)
-                         : nullptr;
+    mode.centre = sampling.whitened.whiten(weighted.point);
+    mode.share = weighted.share;
+    const SharedFactor own = first.is_dense() ? sampling.posterior.factor(
+                                                    weighted.point, initial.mode.scaling != nullptr)
+                                              : nullptr;
     if (own && std::isfinite(own->log_determinant())) {
       mode.to_point = change_of_factor(*own, first, size, sampling.context.workers);
       mode.to_local = change_of_factor(first, *own, size, sampling.context.workers);
       mode.log_volume = first.log_determinant() - own->log_determinant();
     }
-    if (ground.walls.empty()) continue;
-    mode.walls = std::make_shared<std::vector<Wall>>(local_walls(ground.walls, mode));
+    if (initial.constraints.empty()) continue;
+    mode.constraints =
+        std::make_shared<std::vector<Constraint>>(local_constraints(initial.constraints, mode));
   }
   return modes;
 }

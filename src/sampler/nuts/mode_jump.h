@@ -19,9 +19,9 @@ struct ModeCoordinates {
   Vector centre;
   Matrix to_point;  // this and its inverse are empty for the identity
   Matrix to_local;
-  double log_volume = 0;                                     // of to_point
-  double share = 0;                                          // of the mass, roughly
-  std::shared_ptr<const std::vector<Wall>> walls = nullptr;  // in z
+  double log_volume = 0;                                                 // of to_point
+  double share = 0;                                                      // of the mass, roughly
+  std::shared_ptr<const std::vector<Constraint>> constraints = nullptr;  // in z
 };
 
 using ModeList = std::vector<ModeCoordinates>;

@@ -22,19 +22,19 @@ void reflect(Vector& momentum, const Vector& inverse_metric, const Vector& norma
 }  // namespace
 
 void drift(Vector& position, Vector& momentum, const Vector& inverse_metric, double time,
-           const std::vector<Wall>& walls) {
+           const std::vector<Constraint>& constraints) {
   Vector path(position.size());
   for (int bounces = 0; bounces <= kMaxBounces; ++bounces) {
     for (size_t j = 0; j < path.size(); ++j) path[j] = time * inverse_metric[j] * momentum[j];
     double share = 1;
-    const Wall* met = nullptr;
-    for (const Wall& wall : walls) {
-      const double approach = -dot(wall.normal, path);
+    const Constraint* met = nullptr;
+    for (const Constraint& constraint : constraints) {
+      const double approach = -dot(constraint.normal, path);
       if (!(approach > 0)) continue;
-      const double reached = std::max(wall.slack(position.data()), 0.0) / approach;
+      const double reached = std::max(constraint.slack(position.data()), 0.0) / approach;
       if (reached < share) {
         share = reached;
-        met = &wall;
+        met = &constraint;
       }
     }
     for (size_t j = 0; j < path.size(); ++j) position[j] += share * path[j];

@@ -73,8 +73,8 @@ void Trajectory::begin_leapfrog() {
   End& end = ends_[forward_];
   const double step = signed_step();
   as_eigen(end.momentum) += step / 2 * as_eigen(end.gradient);
-  if (integrator_.walls) {
-    drift(end.position, end.momentum, integrator_.inverse_metric, step, *integrator_.walls);
+  if (integrator_.constraints) {
+    drift(end.position, end.momentum, integrator_.inverse_metric, step, *integrator_.constraints);
     return;
   }
   as_eigen(end.position) +=

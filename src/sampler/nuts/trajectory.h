@@ -23,7 +23,7 @@ struct Integrator {
   double step_size = 1;
   Vector inverse_metric;  // diagonal
   int max_depth = 10;
-  std::shared_ptr<const std::vector<Wall>> walls = nullptr;  // to bounce off, if any
+  std::shared_ptr<const std::vector<Constraint>> constraints = nullptr;  // to bounce off, if any
 };
 
 // As Stan reports them.
