@@ -2,7 +2,7 @@
 
 algorithms <- c("auto", "nuts", "independence")
 
-# In the order of `Refusal` in src/sampler/state.h.
+# In the order of `Refusal` in src/sampler/initialisation.h.
 refusals <- c(
   "the likelihood or a prior is not log-concave",
   "the posterior has several modes",

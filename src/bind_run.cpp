@@ -5,8 +5,8 @@
 #include <system_error>
 
 #include "from_r.h"
+#include "model/parameters.h"
 #include "r_run.h"
-#include "run/summary.h"
 #include "to_r.h"
 
 using bayesgpu::run_from_r;
@@ -44,9 +44,12 @@ bayesgpu::Bytes bytes_from_r(const Rcpp::RawVector& bytes) { return {bytes.begin
 
 Rcpp::RawVector bytes_to_r(const bayesgpu::Bytes& bytes) { return {bytes.begin(), bytes.end()}; }
 
-Rcpp::List modes_to_r(const std::vector<bayesgpu::WeightedMode>& modes) {
+Rcpp::List modes_to_r(const std::vector<bayesgpu::WeightedMode>& modes,
+                      const bayesgpu::Model& model) {
+  const bayesgpu::Parameters parameters(model);
+  const auto user_point = [&](const auto& mode) { return parameters.to_user(mode.point.data()); };
   return Rcpp::List::create(
-      Named("points") = bayesgpu::gather<Rcpp::List>(modes, &bayesgpu::WeightedMode::point),
+      Named("points") = bayesgpu::gather<Rcpp::List>(modes, user_point),
       Named("shares") = bayesgpu::gather(modes, &bayesgpu::WeightedMode::share));
 }
 
@@ -169,16 +172,17 @@ std::string cpp_run_trouble(SEXP run) { return run_from_r(run).run_state.trouble
 Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& model, size_t rows) {
   const bayesgpu::RRun& own = run_from_r(run);
   const bayesgpu::Initialisation& initial = own.run_state.initialisation();
-  const bayesgpu::RunSummary summary =
-      summarise(own.run_state, bayesgpu::model_from_r(model, bayesgpu::RData(data).view()), rows);
-  return Rcpp::List::create(Named("draws") = own.draws, Named("sampler") = own.sampler,
-                            Named("modes") = modes_to_r(summary.modes),
-                            Named("algorithm") = initial.independence ? "independence" : "nuts",
-                            Named("refusal") = static_cast<int>(initial.refusal),
-                            Named("independence") = independence_to_r(summary.independence),
-                            Named("iter_warmup") = static_cast<int>(initial.warmup.iterations),
-                            Named("passes") = static_cast<double>(own.run_state.chains().passes),
-                            Named("divergences") = summary.divergences,
-                            Named("saturated_trees") = summary.saturated_trees,
-                            Named("collinear") = initial.collinear);
+  const bayesgpu::Model core_model = bayesgpu::model_from_r(model, bayesgpu::RData(data).view());
+  const bayesgpu::SamplerState& sampler = *own.run_state.chains().sampler;
+  const bayesgpu::SamplerDiagnostics summary = sampler.diagnostics(rows);
+  return Rcpp::List::create(
+      Named("draws") = own.draws, Named("sampler") = own.sampler,
+      Named("modes") = modes_to_r(initial.modes, core_model), Named("algorithm") = sampler.name(),
+      Named("refusal") = static_cast<int>(initial.refusal),
+      Named("independence") =
+          independence_to_r(summary.independence ? summary.independence : initial.refused),
+      Named("iter_warmup") = static_cast<int>(initial.warmup.iterations),
+      Named("passes") = static_cast<double>(own.run_state.chains().passes),
+      Named("divergences") = summary.divergences,
+      Named("saturated_trees") = summary.saturated_trees, Named("collinear") = initial.collinear);
 }

@@ -129,10 +129,7 @@ Matrix matrix_from_r(const Rcpp::NumericMatrix& matrix) {
 
 FitSettings settings_from_r(const Rcpp::List& list) {
   FitSettings settings;
-  const auto algorithm = Rcpp::as<std::string>(list["algorithm"]);
-  if (algorithm != "auto") {
-    settings.algorithm = algorithm == "nuts" ? Algorithm::kNuts : Algorithm::kIndependence;
-  }
+  settings.algorithm = Rcpp::as<std::string>(list["algorithm"]);
   settings.always_subsample = Rcpp::as<bool>(list["always_subsample"]);
   settings.chains = Rcpp::as<uint32_t>(list["chains"]);
   settings.iter_sampling = Rcpp::as<uint32_t>(list["iter_sampling"]);

@@ -4,22 +4,24 @@
 #include <system_error>
 #include <utility>
 
+#include "sampler/choice.h"
+
 namespace bayesgpu {
 
 RunState::RunState(FitSettings settings, size_t dimension, DrawStore store)
     : settings_(std::move(settings)), dimension_(dimension), store_(store) {}
 
 uint32_t RunState::slowest() const {
-  uint64_t least = chains_.iterations(*initial_, 0);
+  uint64_t least = chains_.sampler->position(0).iterations;
   for (size_t id = 1; id < settings_.chains; ++id)
-    least = std::min(least, chains_.iterations(*initial_, id));
+    least = std::min(least, chains_.sampler->position(id).iterations);
   return static_cast<uint32_t>(least);
 }
 
 uint32_t RunState::furthest() const {
   uint64_t most = 0;
   for (size_t id = 0; id < settings_.chains; ++id)
-    most = std::max(most, chains_.iterations(*initial_, id));
+    most = std::max(most, chains_.sampler->position(id).iterations);
   return static_cast<uint32_t>(most);
 }
 
@@ -71,7 +73,8 @@ void RunState::rewind(Saved saved) {
 
 size_t RunState::kept(const ChainStates& chains, size_t id) const {
   const uint64_t warmup = initial_->warmup.iterations;
-  return ceil_div(std::max(chains.iterations(*initial_, id), warmup) - warmup, settings_.thin);
+  return ceil_div(std::max(chains.sampler->position(id).iterations, warmup) - warmup,
+                  settings_.thin);
 }
 
 std::vector<size_t> RunState::all_kept() const {
@@ -97,38 +100,24 @@ void RunState::transfer_draws(Archive& archive, const ChainStates& chains,
 }
 
 void RunState::write_progress(Writer& writer, const std::vector<size_t>& from) const {
-  writer(chains_);
+  chains_.sampler->save_chains(writer);
+  writer(chains_.passes, chains_.single, chains_.trusted);
   transfer_draws(writer, chains_, from);
 }
 
-bool RunState::is_possible(const ChainStates& chains) const {
-  const std::vector<IndependenceChain>& walkers = chains.independence.chains;
-  if ((initial_->independence ? walkers.size() : chains.nuts.size()) != settings_.chains)
-    return false;
-  const uint64_t total = uint64_t{initial_->warmup.iterations} + settings_.iter_sampling;
-  if (!initial_->independence) {
-    return std::all_of(chains.nuts.begin(), chains.nuts.end(),
-                       [&](const NutsChainState& chain) { return chain.iterations <= total; });
-  }
-  return std::all_of(walkers.begin(), walkers.end(), [&](const IndependenceChain& chain) {
-    return chain.steps == walkers[0].steps &&
-           chain.steps <= total * initial_->independence->steps_per_draw;
-  });
-}
-
-void RunState::read_initialisation(Reader& reader) {
-  Initialisation initial;
-  reader(initial);
-  reader.require(initial.warmup.iterations <= kMaxIterations);
-  initial_ = std::move(initial);
-  needs_double_ = initial_->needs_double;
+void RunState::write_initialisation(Writer& writer) const {
+  writer(*initial_);
+  save_sampler(writer, *chains_.sampler);
+  writer(initial_->warmup);
 }
 
 // Nothing changes unless all of it can be read.
-void RunState::read_progress(Reader& reader, const std::vector<size_t>& from) {
-  ChainStates chains;
-  reader(chains);
-  reader.require(is_possible(chains));
+void RunState::read_progress(Reader& reader, const SamplerState& plan,
+                             const std::vector<size_t>& from) {
+  ChainStates chains{
+      plan.load_chains(reader, uint64_t{initial_->warmup.iterations} + settings_.iter_sampling)};
+  reader(chains.passes, chains.single, chains.trusted);
+  reader.require(chains.sampler->chains() == settings_.chains);
   size_t draws = 0;
   for (size_t id = 0; id < settings_.chains; ++id) {
     reader.require(from[id] <= kept(chains, id));
@@ -141,15 +130,26 @@ void RunState::read_progress(Reader& reader, const std::vector<size_t>& from) {
 
 Bytes RunState::dump(size_t kept) const {
   Writer writer(dimension_);
-  writer(*initial_);
+  write_initialisation(writer);
   write_progress(writer, std::vector<size_t>(settings_.chains, kept));
   return writer.bytes();
 }
 
 void RunState::load(const Bytes& bytes, size_t kept) {
   Reader reader(bytes, dimension_);
-  read_initialisation(reader);
-  read_progress(reader, std::vector<size_t>(settings_.chains, kept));
+  Initialisation initial;
+  reader(initial);
+  const SharedState plan = load_sampler(reader);
+  reader(initial.warmup);
+  reader.require(initial.warmup.iterations <= kMaxIterations);
+  needs_double_ = initial.needs_double;
+  initial_ = std::move(initial);
+  try {
+    read_progress(reader, *plan, std::vector<size_t>(settings_.chains, kept));
+  } catch (const FormatError&) {
+    initial_.reset();
+    throw;
+  }
 }
 
 bool RunState::attach(std::unique_ptr<RecordFile> file, std::optional<Bytes> identity) {
@@ -179,7 +179,7 @@ void RunState::read_records() {
   while (const std::optional<Bytes> record = file_->next()) {
     Reader reader(*record, dimension_);
     if (saved_.initial) {
-      read_progress(reader, saved_.kept);
+      read_progress(reader, *chains_.sampler, saved_.kept);
     } else {
       RunState first(settings_, dimension_, store_);
       first.load(*record, 0);
@@ -206,7 +206,7 @@ void RunState::append_news() {
   }
   if (!unsaved_) return;
   Writer writer(dimension_);
-  if (!saved_.initial) writer(*initial_);
+  if (!saved_.initial) write_initialisation(writer);
   write_progress(writer, saved_.initial ? saved_.kept : std::vector<size_t>(settings_.chains));
   file_->append(writer.bytes());
   mark_saved();

@@ -6,10 +6,16 @@
 #include <string>
 
 #include "checkpoint/record_file.h"
-#include "sampler/settings.h"
-#include "sampler/state.h"
+#include "sampler/sampler.h"
 
 namespace bayesgpu {
+
+struct ChainStates {
+  SharedState sampler;
+  uint64_t passes = 0;
+  bool single = false;   // some of it was in single precision
+  bool trusted = false;  // no device had a part in it since the host last agreed
+};
 
 class RunState {
  public:
@@ -74,10 +80,9 @@ class RunState {
   void append_news();
   void await_save();
   void mark_saved();
-  void read_initialisation(Reader& reader);
-  void read_progress(Reader& reader, const std::vector<size_t>& from);
+  void write_initialisation(Writer& writer) const;
+  void read_progress(Reader& reader, const SamplerState& plan, const std::vector<size_t>& from);
   void write_progress(Writer& writer, const std::vector<size_t>& from) const;
-  bool is_possible(const ChainStates& chains) const;
 
   template <class Archive>
   void transfer_draws(Archive& archive, const ChainStates& chains,

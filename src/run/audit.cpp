@@ -10,6 +10,7 @@
 #include "run/coordinates.h"
 #include "sampler/recorder.h"
 #include "support/errors.h"
+#include "support/random.h"
 
 namespace bayesgpu {
 namespace {
@@ -90,24 +91,19 @@ class HostDensity {
 void audit(RunState& run_state, Rows& rows, const Model& model, Workers& workers, Density* device,
            size_t turn) {
   ChainStates chains = run_state.chains();
-  const auto& plan = run_state.initialisation().independence;
-  const size_t count = plan ? chains.independence.chains.size() : chains.nuts.size();
-  Evaluation fresh(Want::kValue, model.dimension(), std::min(count, kAuditedChains));
+  const SamplerState& sampler = *chains.sampler;
+  Evaluation fresh(Want::kValue, model.dimension(), std::min(sampler.chains(), kAuditedChains));
   Vector held;
   for (size_t p = 0; p < fresh.count(); ++p) {
-    const size_t id = (turn * kAuditedChains + p) % count;
-    const auto take = [&](const auto& chain) {
-      std::copy(chain.position.begin(), chain.position.end(), fresh.points.column(p));
-      held.push_back(chain.log_density);
-    };
-    plan ? take(chains.independence.chains[id]) : take(chains.nuts[id]);
+    const ChainPosition chain = sampler.position((turn * kAuditedChains + p) % sampler.chains());
+    std::copy(chain.point.begin(), chain.point.end(), fresh.points.column(p));
+    held.push_back(chain.log_density);
   }
-  const bool expanded = plan && plan->subsampling;
   try {
     if (device != nullptr) device->evaluate(fresh);
     HostDensity host(rows, model, run_state, fresh.points, workers);
     for (size_t p = 0; p < fresh.count(); ++p) {
-      if (!expanded && !std::isnan(held[p])) host.compare(p, held[p]);
+      if (sampler.has_exact_densities() && !std::isnan(held[p])) host.compare(p, held[p]);
       if (device != nullptr) host.compare(p, fresh.values[p]);
     }
   } catch (const DeviceError&) {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "sampler/state.h"
+#include "sampler/initialisation.h"
 
 namespace bayesgpu {
 

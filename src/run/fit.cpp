@@ -13,8 +13,8 @@
 #include "placement/verify.h"
 #include "run/audit.h"
 #include "run/coordinates.h"
-#include "sampler/recorder.h"
-#include "sampler/sampling.h"
+#include "run/supervisor.h"
+#include "sampler/choice.h"
 #include "support/errors.h"
 
 namespace bayesgpu {
@@ -67,7 +67,7 @@ ModeSearch checked_search(Posterior& posterior, Rows& rows, const Guess& guess,
   }
 }
 
-// Also sets the initialisation's first part.
+// Sets all of `initial` but the sampler's part.
 ModeSearch initialise(Posterior& posterior, Rows& rows, const Guess& guess,
                       const FitSettings& settings, Workers& workers, Initialisation& initial) {
   // A device reads all the rows sooner than the host reads a few.
@@ -93,16 +93,16 @@ void check_noise_near_mode(const Sampling& sampling) {
   checked_noise(sampling.posterior, sampling.rows, {Want::kGradient, std::move(points)});
 }
 
-double noise_at_draws(const Sampling& sampling) {
-  const Want want = sampling.initial.independence ? Want::kValue : Want::kGradient;
+double noise_at_draws(const Sampling& sampling, RunState& run_state) {
+  const Want want = run_state.chains().sampler->want();
   try {
     return checked_noise(
         sampling.posterior, sampling.rows,
-        {want, spaced_draws(sampling.run_state.store(), sampling.settings, sampling.posterior,
+        {want, spaced_draws(run_state.store(), sampling.settings, sampling.posterior,
                             sampling.settings.kept_draws(), kPilotPoints)
                    .points});
   } catch (const PrecisionError&) {
-    sampling.run_state.require_double();
+    run_state.require_double();
     throw;
   }
 }
@@ -128,6 +128,19 @@ Vector prior_scores(Posterior& posterior, const Initialisation& initial) {
   return scores;
 }
 
+// `found` is null if the run has started. Draws that a sampler refuses give way to another's.
+void sample(const Sampling& sampling, const ModeSearch* found, RunState& run_state) {
+  auto sampler = found != nullptr ? choose_sampler(sampling, found)
+                                  : run_state.chains().sampler->resume(sampling);
+  while (true) {
+    supervise(sampling, *sampler, run_state);
+    if (sampler->accept_draws()) return;
+    sampler.reset();
+    run_state.clear();
+    sampler = choose_sampler(sampling, nullptr);
+  }
+}
+
 FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
                   RunState& run_state, const FitContext& context) {
   Workers& workers = context.workers;
@@ -146,17 +159,12 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
   Coordinates coordinates(posterior, initial, workers);
   Whitened& whitened = coordinates.whitened;
   const Recorder recorder(settings, run_state.store(), posterior, whitened);
-  const Sampling sampling{rows,     settings, initial,   posterior,
-                          whitened, recorder, run_state, context};
+  const Sampling sampling{rows, settings, initial, posterior, whitened, recorder, context};
   if (!found && settings.is_single() && !run_state.chains().single) check_noise_near_mode(sampling);
   context.timeline.end_phase("mode");
 
-  if (found ? settings.algorithm != Algorithm::kNuts : initial.independence.has_value()) {
-    initial.refusal = run_independence(sampling, found ? &*found : nullptr);
-  }
-  if (!initial.independence) run_nuts(sampling);
-
-  if (settings.is_single()) report.rounding_noise = noise_at_draws(sampling);
+  sample(sampling, found ? &*found : nullptr, run_state);
+  if (settings.is_single()) report.rounding_noise = noise_at_draws(sampling, run_state);
   if (settings.score_priors) report.prior_scores = prior_scores(posterior, initial);
   report.convergence = diagnose(
       {run_state.store().draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1},
@@ -173,8 +181,8 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
 bool drops_wrong_draws(RunState& run_state, const FitSettings& settings, Rows& rows,
                        const Model& model, Workers& workers) {
   if (!run_state.started()) return false;
-  const auto& plan = run_state.initialisation().independence;
-  if (run_state.chains().single && !settings.is_single() && !(plan && plan->subsampling) &&
+  if (run_state.chains().single && !settings.is_single() &&
+      run_state.chains().sampler->has_exact_densities() &&
       stored_noise(run_state, settings, rows, model, workers) > kMaxRoundingNoise) {
     run_state.require_double();
     return true;

@@ -1,27 +1,15 @@
 // A fit from start to end.
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <optional>
 #include <vector>
 
 #include "checkpoint/run_state.h"
 #include "diagnostics/convergence.h"
-#include "init/search.h"
-#include "likelihood/rows.h"
-#include "model/posterior.h"
-#include "support/timeline.h"
 
 namespace bayesgpu {
 
-struct Progress {
-  uint32_t iterations;  // that the slowest chain has completed
-  uint32_t warmup;
-  uint32_t total;
-};
-
-// What only a finished run has. run/summary.h has the rest.
+// What only a finished run has.
 struct FitReport {
   bool dropped_draws = false;            // the run state's last ones, which the host found wrong
   std::optional<double> rounding_noise;  // in single precision; see placement/verify.h
@@ -35,16 +23,6 @@ struct FitReport {
 
 // Above this sd of the log density's error, single precision is refused with a PrecisionError.
 constexpr double kMaxRoundingNoise = 0.01;
-
-struct FitContext {
-  Workers& workers;
-  Timeline& timeline;
-  std::function<void(const Progress&)> on_progress;
-  Likelihood* loaded = nullptr;  // of the rows, if they are remote or on the device already
-
-  // Before NUTS starts or goes on, with about how many passes it will make. It may throw.
-  std::function<void(double passes, Refusal why)> on_nuts = nullptr;
-};
 
 // Goes on from where the run state stands. If it throws, the run state is saved, and holds nothing
 // that is known to be wrong.

@@ -13,12 +13,12 @@ constexpr double kAuditShare = 0.005;  // of the time
 
 class Supervisor {
  public:
-  Supervisor(const Sampling& sampling, const Stepper& stepper)
+  Supervisor(const Sampling& sampling, Sampler& sampler, RunState& run_state)
       : sampling_(sampling),
-        stepper_(stepper),
+        sampler_(sampler),
         context_(sampling.context),
-        run_state_(sampling.run_state),
-        warming_(!sampling.initial.independence) {}
+        run_state_(run_state),
+        earlier_passes_(run_state.chains().passes) {}
 
   void run() {
     double due = now() + sampling_.settings.save_every;
@@ -36,7 +36,7 @@ class Supervisor {
 
   bool step() {
     try {
-      if (!stepper_.advance()) return false;
+      if (!sampler_.advance()) return false;
       show();
       return true;
     } catch (const DeviceError&) {
@@ -52,23 +52,18 @@ class Supervisor {
   }
 
   void show() {
-    const uint32_t done = stepper_.iterations();
     const uint32_t warmup = sampling_.initial.warmup.iterations;
-    if (warming_ && done >= warmup) {
-      context_.timeline.end_phase("warmup");
-      warming_ = false;
-    }
     context_.workers.check_interrupt();
     if (context_.on_progress) {
-      context_.on_progress({done, warmup, warmup + sampling_.settings.iter_sampling});
+      context_.on_progress(
+          {sampler_.iterations(), warmup, warmup + sampling_.settings.iter_sampling});
     }
   }
 
   void note() {
-    ChainStates chains = stepper_.chains();
-    chains.single = sampling_.settings.is_single() || run_state_.chains().single;
-    chains.trusted = !sampling_.settings.uses_device();
-    run_state_.note(std::move(chains));
+    run_state_.note({sampler_.state(), earlier_passes_ + sampler_.passes(),
+                     sampling_.settings.is_single() || run_state_.chains().single,
+                     !sampling_.settings.uses_device()});
   }
 
   void settle(bool with_audit) {
@@ -85,18 +80,20 @@ class Supervisor {
   }
 
   const Sampling& sampling_;
-  const Stepper& stepper_;
+  Sampler& sampler_;
   const FitContext& context_;
   RunState& run_state_;
-  bool warming_;
+  uint64_t earlier_passes_;
   size_t turn_ = 0;
   double next_audit_ = 0;
 };
 
 }  // namespace
 
-void supervise(const Sampling& sampling, const Stepper& stepper) {
-  Supervisor(sampling, stepper).run();
+void supervise(const Sampling& sampling, Sampler& sampler, RunState& run_state) {
+  if (!run_state.started())
+    run_state.begin(sampling.initial, {sampler.state(), 0, sampling.settings.is_single()});
+  Supervisor(sampling, sampler, run_state).run();
 }
 
 }  // namespace bayesgpu

@@ -1,23 +1,12 @@
-// Takes chains to their end, and on the way audits the device and keeps the run state.
+// Takes chains to their end, and on the way audits the device and keeps the run's state.
 #pragma once
 
-#include <functional>
-
-#include "sampler/sampling.h"
+#include "checkpoint/run_state.h"
+#include "sampler/sampler.h"
 
 namespace bayesgpu {
 
-// Either sampler.
-struct Stepper {
-  // Takes one pass or batch, or returns false. If it throws, the chains still stand somewhere
-  // valid.
-  std::function<bool()> advance;
-  std::function<ChainStates()> chains;
-  std::function<uint32_t()> iterations;  // of the slowest chain
-};
-
-// The run state must have started. However this ends, it leaves there the last chains that is not
-// known to be wrong.
-void supervise(const Sampling& sampling, const Stepper& stepper);
+// However this ends, `run_state` holds the chains' last state that is not known to be wrong.
+void supervise(const Sampling& sampling, Sampler& sampler, RunState& run_state);
 
 }  // namespace bayesgpu

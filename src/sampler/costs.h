@@ -2,7 +2,8 @@
 // No clock and no thread count enters, as the choices change the draws.
 #pragma once
 
-#include "run/fit.h"
+#include "likelihood/rows.h"
+#include "sampler/settings.h"
 
 namespace bayesgpu {
 

@@ -1,8 +1,9 @@
 // Puts the chains' draws, on the user's scale, into the caller's arrays.
 #pragma once
 
+#include "model/posterior.h"
 #include "model/whitened.h"
-#include "run/fit.h"
+#include "sampler/settings.h"
 
 namespace bayesgpu {
 

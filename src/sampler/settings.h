@@ -5,12 +5,11 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "placement/split.h"
 
 namespace bayesgpu {
-
-enum class Algorithm : uint8_t { kAuto, kNuts, kIndependence };
 
 constexpr uint32_t kMaxIterations = 1000000000;  // of warm-up, and again after it
 
@@ -22,7 +21,7 @@ struct Remote {
 };
 
 struct FitSettings {
-  Algorithm algorithm = Algorithm::kAuto;
+  std::string algorithm = "auto";  // or a sampler's name
   uint32_t chains = 4;
   uint32_t iter_sampling = 1000;
   std::optional<uint32_t> iter_warmup;  // empty for as long as the model needs

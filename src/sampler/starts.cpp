@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "init/feasible.h"
-#include "sampler/nuts/chain.h"
+#include "support/random.h"
 
 namespace bayesgpu {
 namespace {
@@ -41,6 +41,12 @@ Vector with_init(Vector start, uint32_t chain, const FitSettings& settings,
 }
 
 }  // namespace
+
+Vector dispersed_start(size_t dimension, uint32_t seed, uint32_t id) {
+  Vector start = Random{seed, id, 0}.normals(Purpose::kStart, dimension);
+  for (double& z : start) z *= 2;
+  return start;
+}
 
 Matrix chain_starts(const FitSettings& settings, const Posterior& posterior, Whitened& whitened,
                     const std::vector<WeightedMode>& modes) {

@@ -1,10 +1,13 @@
 // Where each chain starts.
 #pragma once
 
-#include "init/search.h"
-#include "run/fit.h"
+#include "init/modes.h"
+#include "sampler/settings.h"
 
 namespace bayesgpu {
+
+// A start twice as dispersed as the standard normal.
+Vector dispersed_start(size_t dimension, uint32_t seed, uint32_t id);
 
 // Whitened points, one in each column. Chains take turns at the modes that hold any mass.
 Matrix chain_starts(const FitSettings& settings, const Posterior& posterior, Whitened& whitened,

@@ -7,7 +7,6 @@
 #include "fixtures.h"
 #include "placement/local_rows.h"
 #include "run/fit.h"
-#include "run/summary.h"
 
 using namespace bayesgpu;
 using namespace bayesgpu::testing;
@@ -46,7 +45,7 @@ std::vector<Bytes> write_records(const Scratch& scratch) {
   return records;
 }
 
-FitSettings short_settings(Algorithm algorithm, uint32_t iterations) {
+FitSettings short_settings(const char* algorithm, uint32_t iterations) {
   FitSettings settings;
   settings.algorithm = algorithm;
   settings.chains = 2;
@@ -66,7 +65,7 @@ struct SmallRun {
   Vector sampler;
   RunState run_state;
 
-  explicit SmallRun(Algorithm algorithm, uint32_t iterations = 6)
+  explicit SmallRun(const char* algorithm, uint32_t iterations = 6)
       : settings(short_settings(algorithm, iterations)),
         draws(size_t{8} * iterations),
         sampler(2 * kSamplerVariables.size() * iterations),
@@ -141,7 +140,7 @@ TEST_CASE("a save holds only the draws since the last") {
   const Scratch scratch;
   size_t without_draws = 0;
   {
-    SmallRun run(Algorithm::kNuts, 60);
+    SmallRun run("nuts", 60);
     run.attach(scratch);
     run.finish();
     without_draws = run.run_state.dump(60).size();
@@ -154,7 +153,7 @@ TEST_CASE("a save holds only the draws since the last") {
 }
 
 TEST_CASE("a run goes on from any save to the same draws") {
-  const Algorithm algorithm = GENERATE(Algorithm::kNuts, Algorithm::kIndependence);
+  const char* algorithm = GENERATE(as<const char*>(), "nuts", "independence");
   SmallRun whole(algorithm);
   whole.finish();
   const Scratch scratch;
@@ -171,7 +170,7 @@ TEST_CASE("a run goes on from any save to the same draws") {
 
 // A checksum stops all of these in a file, but a saved fit has none.
 TEST_CASE("a state with any word replaced is read or refused") {
-  const Algorithm algorithm = GENERATE(Algorithm::kNuts, Algorithm::kIndependence);
+  const char* algorithm = GENERATE(as<const char*>(), "nuts", "independence");
   SmallRun whole(algorithm);
   whole.finish();
   const Bytes bytes = whole.run_state.dump(0);
@@ -180,7 +179,7 @@ TEST_CASE("a state with any word replaced is read or refused") {
   const auto read = [&](const Bytes& state) {
     try {
       run.run_state.load(state, 0);
-      summarise(run.run_state, run.model, run.data.rows);
+      run.run_state.chains().sampler->diagnostics(run.data.rows);
     } catch (const FormatError&) {
       ++refused;
     }
@@ -201,7 +200,7 @@ TEST_CASE("a state with any word replaced is read or refused") {
 
 TEST_CASE("draws that single precision made too coarsely are dropped on leaving it") {
   const double error = GENERATE(0.0, 0.1);
-  SmallRun run(Algorithm::kNuts);
+  SmallRun run("nuts");
   run.finish();
   const Vector sound = run.draws;
   ChainStates chains = run.run_state.chains();

@@ -150,9 +150,9 @@ Outcome compare_with_quadrature(Expanded& setting, Density& sampled,
   constexpr size_t kChains = 64;
   constexpr uint32_t kDraws = 2000;
   constexpr uint32_t kWarmup = 30;
-  IndependenceSampler sampler(sampled, wide_proposal(), {1, 2, kWarmup + kDraws, 4096, subsampled},
-                              first_state(sampled, wide_proposal(), Matrix(2, kChains)),
-                              setting.workers);
+  IndependenceChains sampler(sampled, wide_proposal(), {1, 2, kWarmup + kDraws, 4096, subsampled},
+                             first_state(sampled, wide_proposal(), Matrix(2, kChains)),
+                             setting.workers);
   Matrix means(kChains, kFeatures);
   const auto add = [&](size_t id, uint32_t iteration, const IndependenceChain& chain, double) {
     for (size_t f = 0; iteration >= kWarmup && f < kFeatures; ++f) {
@@ -310,9 +310,9 @@ TEST_CASE("independence draws do not depend on the batches or the threads") {
   const SubsampledStep* subsampled = GENERATE(true, false) ? &step : nullptr;
   const auto draws = [&](size_t points_at_once, size_t threads) {
     Workers workers(threads);
-    IndependenceSampler sampler(setting.exact, wide_proposal(),
-                                {1, 3, 40, points_at_once, subsampled},
-                                first_state(setting.exact, wide_proposal(), Matrix(2, 5)), workers);
+    IndependenceChains sampler(setting.exact, wide_proposal(),
+                               {1, 3, 40, points_at_once, subsampled},
+                               first_state(setting.exact, wide_proposal(), Matrix(2, 5)), workers);
     Matrix result(40, 5);
     while (sampler.advance([&](size_t id, uint32_t iteration, const IndependenceChain& chain,
                                double) { result(iteration, id) = chain.position[1]; })) {

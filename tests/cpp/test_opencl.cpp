@@ -48,7 +48,7 @@ class AlteredKernels {
 
 void fit_once(const Problem& problem, const opencl::Target& target, Workers& workers) {
   FitSettings settings;
-  settings.algorithm = Algorithm::kNuts;
+  settings.algorithm = "nuts";
   settings.iter_sampling = 20;
   settings.split = {{target, problem.data().rows}};
   const size_t columns = problem.data().columns();

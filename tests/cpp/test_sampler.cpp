@@ -6,6 +6,7 @@
 #include "recursive_nuts.h"
 #include "sampler/nuts/chain.h"
 #include "sampler/nuts/reflection.h"
+#include "sampler/starts.h"
 #include "support/errors.h"
 
 using namespace bayesgpu;

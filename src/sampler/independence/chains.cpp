@@ -25,9 +25,9 @@ IndependenceState first_state(Density& density, const Proposal& proposal, const 
   return state;
 }
 
-IndependenceSampler::IndependenceSampler(Density& density, Proposal proposal,
-                                         const IndependenceSettings& settings,
-                                         IndependenceState state, Workers& workers)
+IndependenceChains::IndependenceChains(Density& density, Proposal proposal,
+                                       const IndependenceSettings& settings,
+                                       IndependenceState state, Workers& workers)
     : density_(density),
       proposal_(std::move(proposal)),
       settings_(settings),
@@ -43,11 +43,11 @@ IndependenceSampler::IndependenceSampler(Density& density, Proposal proposal,
     settled_.chains[id].log_density = batch_.values[id];
 }
 
-uint32_t IndependenceSampler::iterations() const {
+uint32_t IndependenceChains::iterations() const {
   return static_cast<uint32_t>(settled_.chains[0].steps / settings_.steps_per_draw);
 }
 
-bool IndependenceSampler::advance(const OnIteration& on_iteration) {
+bool IndependenceChains::advance(const OnIteration& on_iteration) {
   first_step_ = settled_.chains[0].steps;
   const uint64_t left = uint64_t{settings_.iterations} * settings_.steps_per_draw - first_step_;
   if (left == 0) return false;
@@ -62,14 +62,14 @@ bool IndependenceSampler::advance(const OnIteration& on_iteration) {
   return true;
 }
 
-IndependenceSampler::Step IndependenceSampler::step_of(size_t id, uint64_t steps) const {
+IndependenceChains::Step IndependenceChains::step_of(size_t id, uint64_t steps) const {
   const auto iteration = static_cast<uint32_t>(steps / settings_.steps_per_draw);
   return {{settings_.seed, static_cast<uint32_t>(id), iteration},
           static_cast<uint32_t>(steps % settings_.steps_per_draw),
           id * (end_step_ - first_step_) + (steps - first_step_)};
 }
 
-void IndependenceSampler::propose(size_t steps) {
+void IndependenceChains::propose(size_t steps) {
   constexpr size_t kPointsPerTask = 128;
   end_step_ = first_step_ + steps;
   batch_.points.reset(proposal_.dimension(), steps * chains_.size());
@@ -92,7 +92,7 @@ void IndependenceSampler::propose(size_t steps) {
 }
 
 // To the end of the batch, or to a step that needs all the rows read.
-void IndependenceSampler::walk(size_t id, const OnIteration& on_iteration) {
+void IndependenceChains::walk(size_t id, const OnIteration& on_iteration) {
   IndependenceChain& chain = chains_[id];
   while (chain.steps < end_step_) {
     const Step step = step_of(id, chain.steps);
@@ -111,7 +111,7 @@ void IndependenceSampler::walk(size_t id, const OnIteration& on_iteration) {
 }
 
 // One for each chain that waits for it. Returns false if none does.
-bool IndependenceSampler::take_ordinary_steps(const OnIteration& on_iteration) {
+bool IndependenceChains::take_ordinary_steps(const OnIteration& on_iteration) {
   std::vector<size_t> waiting;
   for (size_t id = 0; id < chains_.size(); ++id) {
     if (chains_[id].steps < end_step_) waiting.push_back(id);
@@ -134,8 +134,8 @@ bool IndependenceSampler::take_ordinary_steps(const OnIteration& on_iteration) {
   return true;
 }
 
-void IndependenceSampler::decide(size_t id, double log_density_ratio,
-                                 const OnIteration& on_iteration) {
+void IndependenceChains::decide(size_t id, double log_density_ratio,
+                                const OnIteration& on_iteration) {
   IndependenceChain& chain = chains_[id];
   const Step step = step_of(id, chain.steps);
   const double log_ratio = log_density_ratio + chain.log_proposal - log_proposals_[step.column];

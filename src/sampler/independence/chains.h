@@ -67,15 +67,15 @@ struct IndependenceState {
 // `starts` has a column for each chain. Throws ModelError if the density is not finite at one.
 IndependenceState first_state(Density& density, const Proposal& proposal, const Matrix& starts);
 
-class IndependenceSampler {
+class IndependenceChains {
  public:
   // Is told of each completed iteration, counted from 0, on any thread but one for each chain.
   using OnIteration = std::function<void(size_t id, uint32_t iteration, const IndependenceChain&,
                                          double accept_stat)>;
 
   // It evaluates the density where the chains stand, so they can go on with another back end.
-  IndependenceSampler(Density& density, Proposal proposal, const IndependenceSettings& settings,
-                      IndependenceState state, Workers& workers);
+  IndependenceChains(Density& density, Proposal proposal, const IndependenceSettings& settings,
+                     IndependenceState state, Workers& workers);
 
   // Takes one batch of steps, or none if it throws. Returns false once all are taken.
   bool advance(const OnIteration& on_iteration);

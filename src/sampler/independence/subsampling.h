@@ -6,9 +6,21 @@
 #include "sampler/costs.h"
 #include "sampler/independence/chains.h"
 #include "sampler/independence/pilot.h"
-#include "sampler/sampling.h"
+#include "sampler/sampler.h"
 
 namespace bayesgpu {
+
+struct SubsamplingPlan {
+  double radius = 0;  // within which the rows' remainders are bounded
+  double max_rows = 0;
+  double cost_per_draw = 0;
+  double error = 0;  // the sd of the expansion's error in the log density
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive(self.radius, self.max_rows, self.cost_per_draw, self.error);
+  }
+};
 
 class Subsampling {
  public:

@@ -114,10 +114,4 @@ void Chain::begin_trajectory(const Sample& start) {
                       random());
 }
 
-Vector dispersed_start(size_t dimension, uint32_t seed, uint32_t id) {
-  Vector start = Random{seed, id, 0}.normals(Purpose::kStart, dimension);
-  for (double& z : start) z *= 2;
-  return start;
-}
-
 }  // namespace bayesgpu

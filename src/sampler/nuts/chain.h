@@ -89,7 +89,4 @@ class Chain {
   std::optional<ModeJumper> jumper_;
 };
 
-// A start twice as dispersed as the standard normal.
-Vector dispersed_start(size_t dimension, uint32_t seed, uint32_t id);
-
 }  // namespace bayesgpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sampler/nuts/mode_jump.h"
-#include "sampler/sampling.h"
+#include "sampler/sampler.h"
 
 namespace bayesgpu {
 

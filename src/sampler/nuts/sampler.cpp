@@ -1,13 +1,14 @@
-// NUTS, from its starts to its last draw.
+#include "sampler/nuts/sampler.h"
+
 #include <algorithm>
 #include <limits>
 #include <utility>
 
-#include "run/supervisor.h"
 #include "sampler/costs.h"
 #include "sampler/nuts/ensemble.h"
 #include "sampler/nuts/mode_coordinates.h"
 #include "sampler/starts.h"
+#include "support/pareto.h"
 
 namespace bayesgpu {
 namespace {
@@ -19,26 +20,8 @@ void announce(const Sampling& sampling, uint32_t done) {
                            sampling.initial.refusal);
 }
 
-void begin_nuts(const Sampling& sampling) {
-  const FitSettings& settings = sampling.settings;
-  Initialisation& initial = sampling.initial;
-  // A chain that starts away from the mode takes a full warm-up to find its way.
-  const double misfit = settings.has_init() || initial.modes.size() > 1
-                            ? std::numeric_limits<double>::infinity()
-                            : initial.misfit;
-  initial.warmup = plan_warmup(misfit, settings.iter_warmup);
-  announce(sampling, 0);
-  const Matrix starts =
-      chain_starts(settings, sampling.posterior, sampling.whitened, initial.modes);
-  ChainStates chains;
-  chains.single = settings.is_single();
-  for (uint32_t id = 0; id < settings.chains; ++id) {
-    chains.nuts.push_back(first_state(starts.copy_of_column(id), settings.adapt_delta));
-  }
-  sampling.run_state.begin(initial, std::move(chains));
-}
-
-std::vector<Chain> make_chains(const Sampling& sampling) {
+std::vector<Chain> make_chains(const Sampling& sampling,
+                               const std::vector<NutsChainState>& states) {
   const FitSettings& settings = sampling.settings;
   const Initialisation& initial = sampling.initial;
   ChainSettings shared{settings.seed, initial.warmup, settings.iter_sampling, settings.adapt_delta,
@@ -50,49 +33,124 @@ std::vector<Chain> make_chains(const Sampling& sampling) {
   }
   std::vector<Chain> chains;
   for (uint32_t id = 0; id < settings.chains; ++id) {
-    chains.emplace_back(shared, id, sampling.run_state.chains().nuts[id]);
+    chains.emplace_back(shared, id, states[id]);
   }
   return chains;
 }
 
-}  // namespace
+struct SavedNuts : SamplerState {
+  std::vector<NutsChainState> states;
 
-void run_nuts(const Sampling& sampling) {
-  if (sampling.run_state.started()) {
-    announce(sampling, sampling.run_state.slowest());
-  } else {
-    begin_nuts(sampling);
+  const char* name() const override { return "nuts"; }
+  size_t chains() const override { return states.size(); }
+  Want want() const override { return Want::kGradient; }
+
+  ChainPosition position(size_t id) const override {
+    return {states[id].position, states[id].log_density, states[id].iterations};
   }
-  Ensemble ensemble(make_chains(sampling), sampling.context.workers);
-  const uint32_t warmup = sampling.initial.warmup.iterations;
-  const auto record = [&](size_t id, const Chain& chain) {
-    if (chain.iterations() <= warmup) return;
+
+  SamplerDiagnostics diagnostics(size_t /*rows*/) const override {
+    SamplerDiagnostics sums;
+    for (const NutsChainState& chain : states) {
+      sums.divergences += chain.divergences;
+      sums.saturated_trees += chain.saturated_trees;
+    }
+    return sums;
+  }
+
+  // The released layout ends with the independence sampler's fields, left empty.
+  void save_chains(Writer& writer) const override { writer(states, Vector(), WeightTail()); }
+
+  SharedState load_chains(Reader& reader, uint64_t iterations) const override {
+    auto loaded = std::make_shared<SavedNuts>();
+    Vector no_chains;
+    WeightTail no_weights;
+    reader(loaded->states, no_chains, no_weights);
+    for (const auto& chain : loaded->states) reader.require(chain.iterations <= iterations);
+    return loaded;
+  }
+
+  std::unique_ptr<Sampler> resume(const Sampling& sampling) const override;
+};
+
+class Nuts : public Sampler {
+ public:
+  Nuts(const Sampling& sampling, const std::vector<NutsChainState>& states)
+      : sampling_(sampling),
+        warmup_(sampling.initial.warmup.iterations),
+        ensemble_(make_chains(sampling, states), sampling.context.workers) {}
+
+  bool advance() override {
+    const auto on_iteration = [&](size_t id, const Chain& chain) { record(id, chain); };
+    if (!ensemble_.advance(sampling_.whitened, on_iteration)) return false;
+    ++passes_;
+    if (warming_ && iterations() >= warmup_) {
+      sampling_.context.timeline.end_phase("warmup");
+      warming_ = false;
+    }
+    return true;
+  }
+
+  SharedState state() const override {
+    auto saved = std::make_shared<SavedNuts>();
+    for (const Chain& chain : ensemble_.chains()) saved->states.push_back(chain.state());
+    return saved;
+  }
+
+  uint32_t iterations() const override {
+    uint32_t slowest = std::numeric_limits<uint32_t>::max();
+    for (const Chain& chain : ensemble_.chains()) slowest = std::min(slowest, chain.iterations());
+    return slowest;
+  }
+
+  uint64_t passes() const override { return passes_; }
+
+ private:
+  void record(size_t id, const Chain& chain) const {
+    if (chain.iterations() <= warmup_) return;
     const TransitionStatistics& statistics = chain.statistics();
     const Sample& sample = chain.sample();
-    sampling.recorder.add(
-        id, chain.iterations() - warmup - 1, sample.position, sample.log_density,
+    sampling_.recorder.add(
+        id, chain.iterations() - warmup_ - 1, sample.position, sample.log_density,
         {statistics.accept_stat, statistics.step_size, static_cast<double>(statistics.tree_depth),
          static_cast<double>(statistics.leapfrogs), statistics.divergent ? 1.0 : 0.0,
          sample.energy});
-  };
-  uint64_t passes = sampling.run_state.chains().passes;
-  const auto advance = [&] {
-    const bool moved = ensemble.advance(sampling.whitened, record);
-    if (moved) ++passes;
-    return moved;
-  };
-  const auto chains = [&] {
-    ChainStates current;
-    for (const Chain& chain : ensemble.chains()) current.nuts.push_back(chain.state());
-    current.passes = passes;
-    return current;
-  };
-  const auto iterations = [&] {
-    uint32_t slowest = std::numeric_limits<uint32_t>::max();
-    for (const Chain& chain : ensemble.chains()) slowest = std::min(slowest, chain.iterations());
-    return slowest;
-  };
-  supervise(sampling, {advance, chains, iterations});
+  }
+
+  const Sampling& sampling_;
+  uint32_t warmup_;
+  Ensemble ensemble_;
+  uint64_t passes_ = 0;
+  bool warming_ = true;
+};
+
+std::unique_ptr<Sampler> SavedNuts::resume(const Sampling& sampling) const {
+  uint32_t slowest = states[0].iterations;
+  for (const NutsChainState& chain : states) slowest = std::min(slowest, chain.iterations);
+  announce(sampling, slowest);
+  return std::make_unique<Nuts>(sampling, states);
 }
+
+}  // namespace
+
+std::unique_ptr<Sampler> begin_nuts(const Sampling& sampling) {
+  const FitSettings& settings = sampling.settings;
+  Initialisation& initial = sampling.initial;
+  // A chain that starts away from the mode takes a full warm-up to find its way.
+  const double misfit = settings.has_init() || initial.modes.size() > 1
+                            ? std::numeric_limits<double>::infinity()
+                            : initial.misfit;
+  initial.warmup = plan_warmup(misfit, settings.iter_warmup);
+  announce(sampling, 0);
+  const Matrix starts =
+      chain_starts(settings, sampling.posterior, sampling.whitened, initial.modes);
+  std::vector<NutsChainState> states;
+  for (uint32_t id = 0; id < settings.chains; ++id) {
+    states.push_back(first_state(starts.copy_of_column(id), settings.adapt_delta));
+  }
+  return std::make_unique<Nuts>(sampling, states);
+}
+
+SharedState load_nuts(Reader& /*reader*/) { return std::make_shared<SavedNuts>(); }
 
 }  // namespace bayesgpu

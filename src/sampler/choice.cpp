@@ -1,0 +1,43 @@
+#include "sampler/choice.h"
+
+#include <iterator>
+#include <string_view>
+
+#include "sampler/independence/sampler.h"
+#include "sampler/nuts/sampler.h"
+
+namespace bayesgpu {
+namespace {
+
+struct SamplerKind {
+  std::string_view name;
+  SharedState (*load_plan)(Reader& reader);
+};
+
+// A sampler's place here is its tag in released formats, so a new one goes last.
+constexpr SamplerKind kSamplers[] = {{"nuts", load_nuts}, {"independence", load_independence}};
+
+}  // namespace
+
+std::unique_ptr<Sampler> choose_sampler(const Sampling& sampling, const ModeSearch* found) {
+  if (found != nullptr && sampling.settings.algorithm != "nuts") {
+    if (auto sampler = begin_independence(sampling, *found)) return sampler;
+  }
+  return begin_nuts(sampling);
+}
+
+void save_sampler(Writer& writer, const SamplerState& state) {
+  for (size_t tag = 0; tag < std::size(kSamplers); ++tag) {
+    if (kSamplers[tag].name == state.name()) writer(tag);
+  }
+  state.save_plan(writer);
+}
+
+SharedState load_sampler(Reader& reader) {
+  size_t tag = 0;
+  reader(tag);
+  reader.require(tag < std::size(kSamplers));
+  return kSamplers[tag].load_plan(reader);
+}
+
+}  // namespace bayesgpu
