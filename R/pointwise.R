@@ -238,7 +238,7 @@ likelihood_terms <- function(cases, fit) {
   )
 }
 
-# The `weight` of a `Prospect` in inst/kernels/series/outcomes.cl.
+# The `weight` of `RowParameters` in inst/kernels/row_terms.cl.
 outcome_weights <- function(cases) {
   cases$trials %||% if (!is.null(cases$se)) 1 / cases$se^2
 }

@@ -12,6 +12,10 @@ clang=${CLANG:-clang-15}
 rocm=$(dirname "$(dpkg -L rocm-device-libs | grep '/ocml\.bc$')")
 libclc=$(find /usr/lib/clc -name 'nvptx64--nvidiacl.bc')
 
+generated() (cd ../.. && tools/configure/families.sh "$1")
+entries() { generated list | grep "BAYESGPU_$1" | grep -o 'ENTRY([a-z_0-9]*)' | tr '()' '  ' | cut -d ' ' -f 2; }
+mapfile -t families < <(generated code | cut -s -d '"' -f 2)
+
 # compile TARGET FUNCTION LAYOUT SINGLE GROUP TILE_ROWS SLOTS EXTRAS
 compile() {
   case $1 in
@@ -24,13 +28,18 @@ compile() {
     sparse) files=(staged.cl sparse.cl) ;;
   esac
   files=(tally.cl row_curvature.cl total.cl "${files[@]}")
-  [ "$3" = pointwise ] && files=(series/{device,order,pareto,reduce,outcomes}.cl pointwise.cl)
+  series=()
+  if [ "$3" = pointwise ]; then
+    series=(series/{device,random}.cl) files=(series/{order,pareto,reduce}.cl pointwise.cl)
+    flags+=(-DOUTCOMES)
+    if grep -q " ${2%_*}_mean(" "families/${2%_*}.cl"; then flags+=("-DMEAN=${2%_*}_mean"); fi
+  fi
   case $2 in
     categorical*) shape=(-DPREDICTORS=3 -DAUXILIARIES=0 -DORDINAL=0 -DLEVELS=4) ;;
     cumulative*) shape=(-DPREDICTORS=1 -DAUXILIARIES=4 -DORDINAL=1 -DLEVELS=5) ;;
-    *) shape=(-DPREDICTORS=1 "-DAUXILIARIES=$((2 * $8))" -DORDINAL=0 -DLEVELS=0 "-DMEAN=${2##*_}_mean" "-DOUTCOME=${2%_*}_outcome") ;;
+    *) shape=(-DPREDICTORS=1 "-DAUXILIARIES=$((2 * $8))" -DORDINAL=0 -DLEVELS=0 "-DINVERSE_LINK=${2##*_}_mean" "-DOUTCOME=${2%_*}_outcome") ;;
   esac
-  files=(precision.cl row_terms.cl special.cl links.cl families/*.cl "${files[@]}")
+  files=(precision.cl "${series[@]}" "${families[@]}" "${files[@]}")
   cat "${files[@]}" |
     "$clang" -x cl -cl-std=CL1.2 -O2 -Wall -Wextra -Wdouble-promotion -Werror -Wno-unused-function \
       -Wno-unused-parameter "${flags[@]}" "${shape[@]}" -S -DROW_TERMS="$2" -DSINGLE="$4" -DGROUP="$5" \
@@ -58,8 +67,12 @@ for target in "${targets[@]}"; do
 done
 
 # Each other family and link goes to one of AMD's in double, and one of NVIDIA's in single.
-for function in $(sed -n '/define BAYESGPU_ROW_TERMS/,/^$/p' families/index.h | grep -o 'ENTRY([a-z_0-9]*)' | tr '()' '  ' | cut -d ' ' -f 2); do
+for function in $(entries ROW_TERMS); do
   check "gfx906 $function" compile gfx906 "$function" fused 0 256 64 2 1
   check "sm_35 $function" compile sm_35 "$function" fused 1 256 64 2 1
+done
+for family in $(entries MEANS); do
+  function=$(entries ROW_TERMS | grep -m 1 "^${family}_")
+  check "gfx906 $function pointwise" compile gfx906 "$function" pointwise 0 32 1 1 1
 done
 finish

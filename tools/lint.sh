@@ -8,9 +8,15 @@ files() { git ls-files -co --exclude-standard "$@" | grep -v RcppExports; }
 
 formatted() { files '*.cpp' '*.h' '*.cl' | xargs clang-format --dry-run --Werror; }
 
+# The headers that configure would write.
+mkdir -p .build/lint/generated
+for header in list code; do
+  tools/configure/families.sh "$header" >".build/lint/generated/family_$header.h"
+done
+
 include() { Rscript -e "cat(system.file('include', package = '$1'))"; }
 flags=(
-  -std=gnu++17 -Wall -Wextra -Wpedantic -Isrc -Iinst/kernels -isystem "$(include Rcpp)"
+  -std=gnu++17 -Wall -Wextra -Wpedantic -I.build/lint -Isrc -Iinst/kernels -isystem "$(include Rcpp)"
   -isystem "$(include RcppEigen)" -isystem "$(Rscript -e 'cat(R.home("include"))')"
 )
 

@@ -1,7 +1,8 @@
 // A block of rows under every draw, in double precision. Beside the macros of precision.cl:
-//   MEAN     the inverse link
-//   OUTCOME  the family's random outcome
-//   LEVELS   of an ordinal or categorical outcome, or else 0
+//   INVERSE_LINK
+//   MEAN          the family's own mean, if it has one
+//   OUTCOME       its random outcome
+//   LEVELS        of an ordinal or categorical outcome, or else 0
 //
 // draws:  [variable][draw]
 // fields: [field][row], the fields being those below
@@ -14,6 +15,7 @@
 #define SETTING 4
 
 // These are Quantity's numbers in src/likelihood/pointwise.h.
+#define EXPECTED_VALUE 1
 #define LOG_LIKELIHOOD 2
 #define RANDOM_OUTCOME 3
 
@@ -85,11 +87,18 @@ static inline void to_means(Series cell, Series auxiliaries) {
   const real eta = AT(cell, 0);
   for (int y = 0; y < LEVELS; ++y) AT(cell, y) = exp(log_likelihood_of(y, eta, auxiliaries));
 #else
-  AT(cell, 0) = MEAN(AT(cell, 0));
+  AT(cell, 0) = INVERSE_LINK(AT(cell, 0));
 #endif
 }
 
-// Linear predictors become the quantity, in `width` series. For random outcomes, those are means.
+static inline RowParameters parameters_of(real mu, real weight, Series auxiliaries) {
+  const RowParameters parameters = {mu, weight, AUXILIARIES > 0 ? AT(auxiliaries, 0) : 1,
+                                    AUXILIARIES > 1 ? AT(auxiliaries, 1) : 1};
+  return parameters;
+}
+
+// Linear predictors become the quantity, in `width` series. For random outcomes, they become mu or
+// each level's probability.
 KERNEL transform(int quantity, int width, global const real* restrict fields, int rows,
                  global real* restrict auxiliary_draws, global const real* restrict shared_terms,
                  int count, global real* restrict block, long series_step, long draw_step) {
@@ -103,6 +112,9 @@ KERNEL transform(int quantity, int width, global const real* restrict fields, in
     AT(cell, 0) += shared_terms[draw];
   } else if (quantity > 0) {
     to_means(cell, auxiliaries);
+#ifdef MEAN
+    if (quantity == EXPECTED_VALUE) AT(cell, 0) = MEAN(parameters_of(AT(cell, 0), 1, auxiliaries));
+#endif
   }
   for (int s = 0; quantity != RANDOM_OUTCOME && s < width; ++s) {
     AT(cell, s) = fields[WEIGHT * rows + row] * AT(cell, s) + fields[ADDEND * rows + row];
@@ -110,8 +122,8 @@ KERNEL transform(int quantity, int width, global const real* restrict fields, in
 }
 
 KERNEL draw_outcomes(uint seed, long first_row, global const real* restrict fields, int rows,
-                     global const real* restrict auxiliary_draws, int count,
-                     global real* restrict block, long series_step, long draw_step) {
+                     global real* restrict auxiliary_draws, int count, global real* restrict block,
+                     long series_step, long draw_step) {
   const int row = get_global_id(0);
   if (row >= rows) return;
   Stream stream = stream_of(seed, first_row + row);
@@ -120,10 +132,9 @@ KERNEL draw_outcomes(uint seed, long first_row, global const real* restrict fiel
 #if LEVELS > 0
     AT(cell, 0) = random_level(&stream, cell);
 #else
-    const Prospect prospect = {AT(cell, 0), fields[WEIGHT * rows + row],
-                               AUXILIARIES > 0 ? auxiliary_draws[draw] : 1,
-                               AUXILIARIES > 1 ? auxiliary_draws[count + draw] : 1};
-    AT(cell, 0) = OUTCOME(&stream, prospect);
+    const Series auxiliaries = {auxiliary_draws + draw, AUXILIARIES, count};
+    AT(cell, 0) =
+        OUTCOME(&stream, parameters_of(AT(cell, 0), fields[WEIGHT * rows + row], auxiliaries));
 #endif
   }
 }

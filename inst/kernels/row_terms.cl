@@ -2,7 +2,16 @@
 //
 // `real` is an OpenCL scalar, a C++ double or a bundle of SIMD vectors. So code here may not branch
 // on one: it calls choose(condition, yes, no), and writes constants as integers or as REAL(0.5).
-// docs/families.md says how to add a family.
+//
+// A family is the file families/<family>.cl. tools/configure/families.sh finds these in it, each
+// at the start of a line and after `static inline`:
+//   RowTerms <family>_<link>(Row row)      for each link
+//   RowTerms <family>_shared(Row row)      terms that only auxiliary parameters enter, if any
+//   real <family>_mean(RowParameters p)    the outcome's mean, if that is not mu
+//   double <family>_outcome(Stream* stream, RowParameters p)
+// The last is a random outcome, or NaN at a mu that the family cannot have. It may branch, calls
+// series/random.cl, and stands within `#ifdef OUTCOMES`, as only scalar double precision has it.
+// A comment line "Needs: a b" names all the families whose functions it calls, in their order.
 
 // NOLINTBEGIN(modernize-use-using): this is C too
 
@@ -26,6 +35,15 @@ typedef struct {
   real first_slope;
   real second_slope;
 } RowTerms;
+
+// For what follows a fit. `weight` is a binomial row's trials, or a gaussian row's precision in
+// units of 1 / sigma^2; it is 1 for a mean.
+typedef struct {
+  real mu;  // the linear predictor, through the inverse link
+  real weight;
+  real first;
+  real second;
+} RowParameters;
 
 // NOLINTEND(modernize-use-using)
 

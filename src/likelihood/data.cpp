@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "generated/family_list.h"
+
 namespace bayesgpu {
 namespace {
 
@@ -50,6 +52,14 @@ double Data::total_weight() const {
   double total = 0;
   for (size_t row = 0; row < rows; ++row) total += weight(row);
   return total;
+}
+
+size_t Family::own_mean_number() const {
+#define NAME(family) #family,
+  const std::vector<std::string> names{"", BAYESGPU_MEANS(NAME)};
+#undef NAME
+  const auto found = std::find(names.begin(), names.end(), name);
+  return found == names.end() ? 0 : static_cast<size_t>(found - names.begin());
 }
 
 Data Data::slice(size_t start, size_t count) const {

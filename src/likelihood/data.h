@@ -27,8 +27,11 @@ struct Family {
   // Of an ordinal or categorical outcome, or else 0.
   size_t levels() const {
     if (ordinal) return auxiliaries + 1;
-    return name == "categorical" ? predictors + 1 : 0;
+    return predictors > 1 ? predictors + 1 : 0;
   }
+
+  // Its place in BAYESGPU_MEANS, from 1; or 0 if its mean is the inverse link.
+  size_t own_mean_number() const;
 };
 
 // Back ends store (value - centre) / scale, which keeps sums and curvature well conditioned. A

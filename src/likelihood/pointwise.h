@@ -22,7 +22,7 @@ enum class Quantity : uint8_t {
   kLink = 0,           // a series for each linear predictor
   kMean = 1,           // or a series of each level's probability
   kLogLikelihood = 2,  // without terms in the response alone; minus infinity where it is not finite
-  kOutcome = 3,        // random; see inst/kernels/series/outcomes.cl
+  kOutcome = 3,        // random; see inst/kernels/row_terms.cl
 };
 
 // What is kept of a series. inst/kernels/series/reduce.cl describes the middle three.

@@ -3,14 +3,20 @@
 
 #include <cmath>
 
+#include "generated/family_list.h"
+#include "support/series.h"
+
 namespace bayesgpu::scalar {
 
+using namespace series;
 using real = double;
 using std::atan, std::exp, std::expm1, std::fabs, std::log, std::log1p, std::sqrt;
 #define REAL(constant) real(constant)
 static inline real choose(bool condition, real yes, real no) { return condition ? yes : no; }
 static inline real exp_of_negative(real x) { return exp(x); }
 
-#include "families/index.h"
+#define OUTCOMES
+#include "generated/family_code.h"
+#undef OUTCOMES
 
 }  // namespace bayesgpu::scalar

@@ -45,6 +45,18 @@ FLAT static void exp_of_gaps(double* values, int count, double from) {
 constexpr void (*kMeanLoops[])(Doubles*, size_t) = {BAYESGPU_LINKS(MEAN_LOOP)};
 #undef MEAN_LOOP
 
+template <real (*Mean)(RowParameters)>
+FLAT static void own_mean_loop(Doubles* mu, size_t count, const Tally& tally) {
+  for (size_t v = 0; v * kLanes < count; v += kBundle) {
+    store(Mean({load(mu + v), 1, load(tally.first + v), load(tally.second + v)}), mu + v);
+  }
+}
+
+#define OWN_MEAN_LOOP(family) own_mean_loop<family##_mean>,
+constexpr void (*kOwnMeanLoops[])(Doubles*, size_t, const Tally&) = {nullptr,
+                                                                     BAYESGPU_MEANS(OWN_MEAN_LOOP)};
+#undef OWN_MEAN_LOOP
+
 class DrawFiller {
  public:
   explicit DrawFiller(const DrawTile& tile) : tile_(tile) {
@@ -141,6 +153,9 @@ class DrawFiller {
   void to_means(const DrawRow& row) {
     if (tile_.levels == 0) {
       kMeanLoops[tile_.link](series(row, 0), tile_.count);
+      const auto own_mean = kOwnMeanLoops[tile_.own_mean];
+      if (own_mean != nullptr && tile_.quantity == Quantity::kMean)
+        own_mean(series(row, 0), tile_.count, tally_);
     } else if (is_categorical()) {
       categorical_values(row, 0, true);
       mean_loop<log_mean>(series(row, 0), tile_.count);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "generated/family_list.h"
 #include "likelihood/data.h"
 #include "likelihood/pointwise.h"
 
@@ -72,11 +73,12 @@ struct GramRequest {
 // A tile's worth of draws, of which the first `count` are real.
 struct DrawTile {
   size_t family;
-  size_t link;  // its place in BAYESGPU_LINKS
+  size_t link;      // its place in BAYESGPU_LINKS
+  size_t own_mean;  // from own_mean_number()
   Shape shape;
   size_t levels;
   bool ordinal;
-  Quantity quantity;  // for random outcomes, the means are filled in
+  Quantity quantity;  // for random outcomes, mu or each level's probability is filled in
   size_t width;       // see Question
   const double* draws;
   size_t stride;  // from one variable's draws to the next's

@@ -19,11 +19,11 @@ constexpr size_t kBlocksPerTask = 8;
 constexpr size_t kWaveTasks = 64;
 constexpr size_t kWaveSums = size_t{1} << 22;
 
-using OutcomeFunction = double (*)(series::Stream*, series::Prospect);
+using OutcomeFunction = double (*)(series::Stream*, scalar::RowParameters);
 
 OutcomeFunction outcome_function(const Family& family) {
 #define MATCH(function) \
-  if (family.name == #function) return series::function##_outcome;
+  if (family.name == #function) return scalar::function##_outcome;
   BAYESGPU_OUTCOMES(MATCH)
 #undef MATCH
   return nullptr;
@@ -63,6 +63,7 @@ class NativePointwise : public Pointwise {
         shape_(data.shape()),
         family_number_(instructions.find_family(family_.function())),
         link_(link_number(family_)),
+        own_mean_(family_.own_mean_number()),
         outcome_(outcome_function(family_)),
         draws_(draws),
         padded_(ceil_div(draws.count, kTileRows) * kTileRows),
@@ -123,10 +124,10 @@ class NativePointwise : public Pointwise {
     for (size_t first = 0; first < draws_.count; first += kTileRows) {
       const bool last = first + kTileRows == padded_;
       instructions_.fill_draws(
-          {family_number_, link_, shape_, family_.levels(), family_.ordinal, question.quantity,
-           question.width(family_), last ? last_tile_.column(0) : draws_.values + first,
-           last ? kTileRows : draws_.count, &shared_terms_[first], first,
-           std::min(kTileRows, draws_.count - first), padded_},
+          {family_number_, link_, own_mean_, shape_, family_.levels(), family_.ordinal,
+           question.quantity, question.width(family_),
+           last ? last_tile_.column(0) : draws_.values + first, last ? kTileRows : draws_.count,
+           &shared_terms_[first], first, std::min(kTileRows, draws_.count - first), padded_},
           scratch.rows.data(), block.rows);
     }
     for (size_t row = 0; question.quantity == Quantity::kOutcome && row < block.rows; ++row) {
@@ -185,6 +186,7 @@ class NativePointwise : public Pointwise {
   Shape shape_;
   size_t family_number_;
   size_t link_;
+  size_t own_mean_;
   OutcomeFunction outcome_;
   Draws draws_;
   size_t padded_;  // the draws, to the end of a tile

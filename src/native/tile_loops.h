@@ -5,7 +5,7 @@
 // clang-format off
 #include "native/simd.h"
 #include "native/simd_math.h"
-#include "families/index.h"
+#include "generated/family_code.h"
 #include "native/tile.h"
 #include "native/dense_loops.h"
 #include "native/sparse_loops.h"

@@ -26,11 +26,12 @@ cl::Program pointwise_program(const Family& family, const Target& target) {
   const DeviceInfo& device = target.device;
   if (!device.has_double) throw DeviceError("the device has no double precision");
   std::vector<std::string> files = family_files(family);
-  files.insert(files.end(), {"series/device", "series/order", "series/pareto", "series/reduce",
-                             "series/outcomes", "pointwise"});
-  const std::string options = family_options(family, false, kSeriesGroup) +
-                              define("LEVELS", family.levels()) + " -DMEAN=" + family.link +
-                              "_mean -DOUTCOME=" + family.name + "_outcome";
+  files.insert(files.begin() + 1, {"series/device", "series/random"});  // after the number types
+  files.insert(files.end(), {"series/order", "series/pareto", "series/reduce", "pointwise"});
+  std::string options = family_options(family, false, kSeriesGroup) +
+                        define("LEVELS", family.levels()) + " -DINVERSE_LINK=" + family.link +
+                        "_mean -DOUTCOMES -DOUTCOME=" + family.name + "_outcome";
+  if (family.own_mean_number() > 0) options += " -DMEAN=" + family.name + "_mean";
   return program_for(device, read_source(target.kernel_folder, files), options, target.store);
 }
 

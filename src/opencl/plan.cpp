@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generated/family_list.h"
 #include "support/errors.h"
 
 namespace bayesgpu::opencl {
@@ -50,7 +51,10 @@ size_t launch_budget(const DeviceInfo& device, bool single) {
 
 std::vector<std::string> family_files(const Family& family) {
   std::vector<std::string> files{"precision", "row_terms", "special", "links"};
-  if (family.ordinal) files.emplace_back("families/binomial");
+#define NEED(one, other) \
+  if (family.name == #one) files.emplace_back("families/" #other);
+  BAYESGPU_NEEDS(NEED)
+#undef NEED
   files.push_back("families/" + family.name);
   return files;
 }

@@ -27,7 +27,7 @@ using std::exp, std::expm1, std::floor, std::fmax, std::fmin, std::isfinite, std
 #include "series/order.cl"
 #include "series/pareto.cl"
 #include "series/reduce.cl"
-#include "series/outcomes.cl"
+#include "series/random.cl"
 // clang-format on
 
 #undef AT

@@ -6,7 +6,7 @@ FLAGS ?= -O2
 LIBS ?= -lOpenCL -ldl
 EIGEN := $(shell Rscript -e 'cat(system.file("include", package = "RcppEigen"))')
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
-INCLUDES := -Isrc -Iinst/kernels -isystem '$(EIGEN)'
+INCLUDES := -I$(BUILD) -Isrc -Iinst/kernels -isystem '$(EIGEN)'
 
 SOURCES := $(wildcard src/*/*.cpp src/*/*/*.cpp tests/cpp/*.cpp)
 SOURCES := $(filter-out src/opencl/absent.cpp src/generated/%,$(SOURCES))
@@ -32,12 +32,17 @@ $(BUILD)/core-tests.exe: $(OBJECTS)
 $(BUILD)/roofline.exe: $(BUILD)/bench/roofline.o $(filter-out $(BUILD)/tests/%,$(OBJECTS))
 	$(CXX) $(FLAGS) -pthread $^ $(LIBS) -o $@
 
-$(BUILD)/%.o: %.cpp
+FAMILIES := $(BUILD)/generated/family_list.h $(BUILD)/generated/family_code.h
+$(FAMILIES): $(BUILD)/generated/family_%.h: $(wildcard inst/kernels/families/*) inst/kernels/families inst/kernels/links.cl
+	@mkdir -p $(@D)
+	sh tools/configure/families.sh $* >$@
+
+$(BUILD)/%.o: %.cpp | $(FAMILIES)
 	@mkdir -p $(@D)
 	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -pthread -MMD -MP -c $< -o $@
 
 # It depends on its folder, so that a new file is noticed.
-$(BUILD)/%.joined.o: %
+$(BUILD)/%.joined.o: % | $(FAMILIES)
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(filter $(wildcard $*/*.cpp),$(JOINED)) >$(@:.o=.cpp)
 	$(CXX) -std=gnu++17 $(FLAGS) $(WARNINGS) $(INCLUDES) -I. -pthread -MMD -MP -c $(@:.o=.cpp) -o $@

@@ -112,7 +112,6 @@ update_file() {
 
 # Prints each unit's rule for make.
 write_units() {
-  mkdir -p src/generated
   units | while read -r unit sources; do
     # shellcheck disable=SC2086
     printf '#include "../%s"\n' $sources | update_file "src/generated/$unit.cpp"
@@ -137,6 +136,10 @@ write_makevars() {
     compiling="$compiling -Wa,-muse-unaligned-vector-move"
     preprocessor="$preprocessor -DBAYESGPU_UNALIGNED_MOVES"
   fi
+  mkdir -p src/generated
+  for header in list code; do
+    sh tools/configure/families.sh "$header" | update_file "src/generated/family_$header.h"
+  done
   rules=$(write_units)
   update_file "$makevars" <<END
 # Written by configure.

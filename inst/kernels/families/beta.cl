@@ -33,3 +33,9 @@ static inline RowTerms beta_logit(Row row) {
   terms.first_slope = fit - (a.slope + b.slope) / phi;
   return terms;
 }
+
+#ifdef OUTCOMES
+static inline double beta_outcome(Stream* stream, RowParameters p) {
+  return random_beta(stream, p.first * p.mu, p.first * (1 - p.mu));
+}
+#endif

@@ -74,3 +74,9 @@ static inline RowTerms binomial_log(Row row) {
   return mix_outcomes(row.y, make_terms(eta, 1, 0),
                       make_terms(-log1p(odds), -odds, odds * (1 + odds)));
 }
+
+#ifdef OUTCOMES
+static inline double binomial_outcome(Stream* stream, RowParameters p) {
+  return random_binomial(stream, p.weight, p.mu);
+}
+#endif

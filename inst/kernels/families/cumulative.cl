@@ -1,4 +1,6 @@
 // An ordinal row's probability is F(upper threshold - eta) - F(lower threshold - eta).
+//
+// Needs: binomial
 
 // That difference is plogis(upper) plogis(-lower) (1 - exp(lower - upper)), where nothing cancels.
 static inline RowTerms cumulative_logit(Row row) {

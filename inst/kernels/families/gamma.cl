@@ -28,3 +28,9 @@ static inline RowTerms gamma_inverse(Row row) {
 static inline RowTerms gamma_identity(Row row) {
   return gamma_through(identity_link(positive(row.eta)), row);
 }
+
+#ifdef OUTCOMES
+static inline double gamma_outcome(Stream* stream, RowParameters p) {
+  return random_gamma_with_mean(stream, p.mu, p.first);
+}
+#endif

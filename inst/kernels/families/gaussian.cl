@@ -28,3 +28,9 @@ static inline RowTerms gaussian_inverse(Row row) {
   const Link link = inverse_link(row.eta);
   return through(link, gaussian_in_log_mean(row, link.mean));
 }
+
+#ifdef OUTCOMES
+static inline double gaussian_outcome(Stream* stream, RowParameters p) {
+  return p.mu + p.first / sqrt(p.weight) * random_normal(stream);
+}
+#endif

@@ -31,3 +31,14 @@ static inline RowTerms inverse_gaussian_inverse(Row row) {
 static inline RowTerms inverse_gaussian_inverse_square(Row row) {
   return inverse_gaussian_through(inverse_square_link(positive(row.eta)), row);
 }
+
+#ifdef OUTCOMES
+// Michael, Schucany and Haas (1976).
+static inline double inverse_gaussian_outcome(Stream* stream, RowParameters p) {
+  if (!(p.mu >= 0)) return (double)NAN;
+  const double z = random_normal(stream);
+  const double w = p.mu * z * z / (2 * p.first);
+  const double root = 1 + w + sqrt(w) * sqrt(2 + w);
+  return random_uniform(stream) * (1 + root) < root ? p.mu / root : p.mu * root;
+}
+#endif

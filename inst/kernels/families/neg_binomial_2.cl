@@ -28,3 +28,9 @@ static inline RowTerms neg_binomial_2_log(Row row) {
   terms.first_slope = (log_seen - surprise) + (REAL(0.5) * per_phi + remainder.slope) / seen;
   return terms;
 }
+
+#ifdef OUTCOMES
+static inline double neg_binomial_2_outcome(Stream* stream, RowParameters p) {
+  return random_poisson(stream, random_gamma_with_mean(stream, p.mu, p.first));
+}
+#endif

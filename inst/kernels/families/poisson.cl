@@ -18,3 +18,9 @@ static inline RowTerms poisson_identity(Row row) {
 static inline RowTerms poisson_sqrt(Row row) {
   return poisson_through(sqrt_link(positive(row.eta)), row.y);
 }
+
+#ifdef OUTCOMES
+static inline double poisson_outcome(Stream* stream, RowParameters p) {
+  return random_poisson(stream, p.mu);
+}
+#endif

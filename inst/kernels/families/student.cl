@@ -25,3 +25,10 @@ static inline RowTerms student_identity(Row row) {
   terms.second_slope = fit + REAL(0.5) * weight * distance;
   return terms;
 }
+
+#ifdef OUTCOMES
+static inline double student_outcome(Stream* stream, RowParameters p) {
+  const double precision = random_gamma(stream, p.second / 2) / (p.second / 2);
+  return p.mu + p.first * random_normal(stream) / sqrt(precision);
+}
+#endif

@@ -1,19 +1,9 @@
-// Random outcomes of each family. A row has a stream of its own, so that its outcomes depend on the
-// seed and its place alone. Whoever includes this defines `ulong`, of 64 bits.
+// Random numbers for the families' outcomes. A row has a stream of its own, so that its outcomes
+// depend on the seed and its place alone. Whoever includes this defines `ulong`, of 64 bits.
 
-// NOLINTBEGIN(modernize-use-using): this is C too
-typedef struct {
+typedef struct {  // NOLINT(modernize-use-using): this is C too
   ulong state;
 } Stream;
-
-// `weight` is a binomial row's trials, or a gaussian row's precision in units of 1 / sigma^2.
-typedef struct {
-  double mean;
-  double weight;
-  double first;  // the auxiliary parameters, or 1 where there are fewer
-  double second;
-} Prospect;
-// NOLINTEND(modernize-use-using)
 
 // Past this, a count's distribution is normal to within the rounding of a double.
 #define NORMAL_COUNT 1e15
@@ -141,44 +131,9 @@ static inline double random_poisson(Stream* stream, double mean) {
   return count + k;
 }
 
-// Each family's outcome is NaN at a mean that it cannot have.
-
-static inline double beta_outcome(Stream* stream, Prospect p) {
-  return random_beta(stream, p.first * p.mean, p.first * (1 - p.mean));
-}
-
-static inline double binomial_outcome(Stream* stream, Prospect p) {
-  return random_binomial(stream, p.weight, p.mean);
-}
-
-static inline double gamma_outcome(Stream* stream, Prospect p) {
-  return p.mean >= 0 ? p.mean * (random_gamma(stream, p.first) / p.first) : (double)NAN;
-}
-
-static inline double gaussian_outcome(Stream* stream, Prospect p) {
-  return p.mean + p.first / sqrt(p.weight) * random_normal(stream);
-}
-
-// Michael, Schucany and Haas (1976).
-static inline double inverse_gaussian_outcome(Stream* stream, Prospect p) {
-  if (!(p.mean >= 0)) return (double)NAN;
-  const double z = random_normal(stream);
-  const double w = p.mean * z * z / (2 * p.first);
-  const double root = 1 + w + sqrt(w) * sqrt(2 + w);
-  return random_uniform(stream) * (1 + root) < root ? p.mean / root : p.mean * root;
-}
-
-static inline double neg_binomial_2_outcome(Stream* stream, Prospect p) {
-  return random_poisson(stream, gamma_outcome(stream, p));
-}
-
-static inline double poisson_outcome(Stream* stream, Prospect p) {
-  return random_poisson(stream, p.mean);
-}
-
-static inline double student_outcome(Stream* stream, Prospect p) {
-  const double precision = random_gamma(stream, p.second / 2) / (p.second / 2);
-  return p.mean + p.first * random_normal(stream) / sqrt(precision);
+// NaN at a negative mean.
+static inline double random_gamma_with_mean(Stream* stream, double mean, double shape) {
+  return mean >= 0 ? mean * (random_gamma(stream, shape) / shape) : (double)NAN;
 }
 
 // A level's number, from 1.
