@@ -58,7 +58,7 @@ cpp_open_residence <- function(threads) {
 }
 
 cpp_close_residence <- function(pointer) {
-    .Call(`_bayesgpu_cpp_close_residence`, pointer)
+    invisible(.Call(`_bayesgpu_cpp_close_residence`, pointer))
 }
 
 cpp_fit <- function(run, data, model, settings, place, on_progress, pace) {

@@ -16,7 +16,7 @@ score_folds <- function(job, cases, folds, wanted) {
   terms <- likelihood_terms(cases, fit)
   data <- case_data(job, cases, terms$weights)
   residence <- cpp_open_residence(job$threads)
-  on.exit(the$uploads <- cpp_close_residence(residence))
+  on.exit(cpp_close_residence(residence))
 
   lapply(wanted, function(fold) {
     rows <- training_rows(model, reduced, folds != fold, job$threads)

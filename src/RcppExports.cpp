@@ -161,13 +161,12 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_close_residence
-size_t cpp_close_residence(SEXP pointer);
+void cpp_close_residence(SEXP pointer);
 RcppExport SEXP _bayesgpu_cpp_close_residence(SEXP pointerSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_close_residence(pointer));
-    return rcpp_result_gen;
+    cpp_close_residence(pointer);
+    return R_NilValue;
 END_RCPP
 }
 // cpp_fit

@@ -53,14 +53,9 @@ struct Residence {
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_open_residence(size_t threads) { return Rcpp::XPtr<Residence>(new Residence(threads)); }
 
-// Frees the device and ends the threads. Returns how often X was uploaded.
+// Frees the device and ends the threads.
 // [[Rcpp::export(rng = false)]]
-size_t cpp_close_residence(SEXP pointer) {
-  Rcpp::XPtr<Residence> residence(pointer);
-  const size_t uploads = residence->rows.uploads();
-  residence.release();
-  return uploads;
-}
+void cpp_close_residence(SEXP pointer) { Rcpp::XPtr<Residence>(pointer).release(); }
 
 // One attempt to finish the `run`. The `place` has the `targets` that share the rows, or says that
 // these are `remote`, and `data` then only describes them. It may hold a `resident` list: a

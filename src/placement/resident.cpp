@@ -15,7 +15,6 @@ Likelihood& ResidentRows::on(const opencl::Target& target, const Data& data) {
   self_test(data, target, workers_);
   likelihood_ = opencl::make_likelihood(data, target, workers_, untraced_);
   target_ = {target.device, target.single, ""};
-  ++uploads_;
   return *likelihood_;
 }
 

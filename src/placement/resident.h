@@ -18,14 +18,11 @@ class ResidentRows {
   // After a fault, so that the rows go to a new context.
   void drop() { likelihood_.reset(); }
 
-  size_t uploads() const { return uploads_; }
-
  private:
   Workers& workers_;
   Timeline untraced_;
   opencl::Target target_;
   std::unique_ptr<Likelihood> likelihood_;
-  size_t uploads_ = 0;
 };
 
 }  // namespace bayesgpu

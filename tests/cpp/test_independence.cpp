@@ -6,6 +6,8 @@
 #include "model/posterior.h"
 #include "native/native_likelihood.h"
 #include "native/remainders.h"
+#include "placement/local_rows.h"
+#include "run/fit.h"
 #include "sampler/independence/chains.h"
 #include "sampler/independence/pilot.h"
 
@@ -346,5 +348,53 @@ TEST_CASE("a pilot finds one slow tail among many Gaussian directions") {
   for (uint32_t seed = 1; seed <= 3; ++seed) {
     CHECK(far_weight(2, seed) > 10);
     CHECK(far_weight(2000, seed) < 1.5);
+  }
+}
+
+// Two groups with 40 and 20 events in 50,000 rows each. Under nearly flat priors, a group's chance
+// is Beta(events, rows - events), so its log odds has the moments of a difference of log gammas.
+TEST_CASE("subsampled steps that the planner chooses match the exact posterior", "[slow]") {
+  constexpr size_t kRows = 50000;
+  constexpr size_t kEvents[] = {40, 20};
+  Problem problem(2 * kRows, 1);
+  for (size_t i = 0; i < 2 * kRows; ++i) {
+    problem.x(i, 0) = i < kRows ? 0 : 1;
+    problem.y[i] = i % kRows < kEvents[i / kRows] ? 1 : 0;
+  }
+  Workers workers(1);
+  Timeline timeline;
+  const Data data = problem.data();
+  LocalRows rows(data, workers);
+  FitSettings settings;
+  settings.iter_sampling = 5000;
+  const size_t count = settings.kept_draws() * settings.chains;
+  Matrix draws(count, 3);
+  Matrix diagnostics(count, kSamplerVariables.size());
+  RunState run_state(settings, 2, {draws.column(0), diagnostics.column(0)});
+  fit(rows, normal_model(data, 0, 1e4), {Vector{-7, 0}}, settings, run_state,
+      {workers, timeline, nullptr});
+
+  const auto report = run_state.chains().sampler->diagnostics(data.rows).independence;
+  REQUIRE(report);
+  CHECK(report->lp_error > 0.01);
+  CHECK(report->rows_per_step < 0.01 * kRows);
+  for (size_t group = 0; group < 2; ++group) {
+    const auto a = static_cast<double>(kEvents[group]);
+    const double b = kRows - a;
+    const double mode = std::log(a / b);
+    const double mean = mode - 1 / (2 * a) - 1 / (12 * a * a) + 1 / (2 * b);
+    const double variance = 1 / a + 1 / (2 * a * a) + 1 / (6 * a * a * a) + 1 / b;
+    const auto n = static_cast<double>(count);
+    double shift = 0;
+    double squares = 0;
+    for (size_t d = 0; d < count; ++d) {
+      const double error = draws(d, 0) + (group == 1 ? draws(d, 1) : 0) - mean;
+      shift += error / n;
+      squares += error * error / n;
+    }
+    const double standard_error = std::sqrt(variance / n);
+    CHECK(std::abs(shift) < 4 * standard_error);
+    CHECK(squares == Approx(variance).epsilon(4 * std::sqrt(2 / n)));
+    CHECK(mode - mean > 8 * standard_error);  // so the expansion by itself would fail
   }
 }

@@ -132,5 +132,18 @@ TEST_CASE("a held-out row may be impossible", "[opencl]") {
     CHECK(relative_error(got.gradients.values(), wanted.gradients.values()) < 1e-12);
     CHECK(relative_error(got.curvature.values(), wanted.curvature.values()) < 1e-12);
   }
-  CHECK(rows.uploads() == 1);
+}
+
+TEST_CASE("resident rows are uploaded once for each device and precision", "[opencl]") {
+  Problem problem(40, 1, true);
+  Workers workers(1);
+  ResidentRows rows(workers);
+  const auto value = [&](bool single) {
+    Likelihood& likelihood = rows.on(test_target(single), problem.data());
+    return answer(likelihood, problem.question(Want::kValue, 1)).values[0];
+  };
+  const double first = value(false);
+  problem.x(0, 0) += 100;  // which only an upload can show
+  CHECK(value(false) == first);
+  CHECK(std::abs(value(true) - first) > 0.1);
 }

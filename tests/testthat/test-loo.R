@@ -85,9 +85,9 @@ separate_folds <- function(formula, rows, folds, ...) {
 }
 
 test_back_ends(
-  "kfold() gives what separate fits do, from one upload",
+  "kfold() gives what separate fits do",
   function(back_end) {
-    check <- function(formula, rows, ..., uploads = 1) {
+    check <- function(formula, rows, ...) {
       # Folds that differ, so that a leak from one to another would show.
       folds <- 1 +
         (rank(
@@ -109,7 +109,6 @@ test_back_ends(
       expected <- do.call(separate_folds, c(arguments, list(folds = folds)))
       expect_equal(ours[, "elpd_kfold"], expected, tolerance = 0.01)
       expect_gt(mean(ours[, "p_kfold"]) / mean(abs(expected)), 0.03)
-      expect_equal(the$uploads, if (back_end$device == "cpu") 0 else uploads)
     }
     rows <- mixed_rows()
     check(
@@ -124,8 +123,7 @@ test_back_ends(
         y ~ x,
         rows,
         weights = weights,
-        prior_aux = prior_exponential(),
-        uploads = 0
+        prior_aux = prior_exponential()
       )
     }
     if (back_end$precision == "double") {
