@@ -22,7 +22,7 @@ endif
 
 # PACKAGE names a copy of the sources that R has built. The core's objects are then taken from it.
 ifdef PACKAGE
-UNITS := $(filter-out %/bindings.o %/RcppExports.o,$(shell sed -n 's/^OBJECTS =//p' $(PACKAGE)/src/Makevars))
+UNITS := $(filter-out %/bindings.o,$(shell sed -n 's/^OBJECTS =//p' $(PACKAGE)/src/Makevars))
 OBJECTS := $(filter-out $(BUILD)/src/%,$(OBJECTS)) $(UNITS:%=$(PACKAGE)/src/%)
 endif
 

@@ -80,29 +80,34 @@ compiler_remedy() {
   esac
 }
 
-# Each folder's files are compiled as one unit, which reads the slow headers of Rcpp, Eigen and OpenCL
-# once for all of them. This prints a line for each unit: its name, then its files.
-units() (
+# Each folder of src/ is compiled as one unit, which reads the slow headers of Rcpp, Eigen and OpenCL
+# once for all its files. This prints each source after the name of its unit.
+sources_by_unit() (
   cd src || exit
-  for folder in '' */ */*/; do
-    [ "$folder" != generated/ ] || continue
-    unit=$(echo "${folder:-bindings}" | sed -e 's|/$||' -e 's|/|_|')
-    for source in "$folder"*.cpp; do
-      case $source in
-        # These set their own instruction sets, or use a whole namespace.
-        native/avx*.cpp | native/baseline.cpp | RcppExports.cpp)
-          echo "$(basename "$source" .cpp) $source"
-          continue
-          ;;
-        opencl/double_speed.cpp) ;;
-        opencl/absent.cpp) [ -n "$problem" ] || continue ;;
-        opencl/*) [ -z "$problem" ] || continue ;;
-      esac
-      unit="$unit $source"
-    done
-    echo "$unit"
+  # Rcpp's glue uses the whole of its namespace, so it goes last.
+  for source in $(printf '%s\n' ./*.cpp | grep -v RcppExports) ./RcppExports.cpp */*.cpp */*/*.cpp; do
+    unit=${source%%/*}
+    case $source in
+      generated/*) continue ;;
+      ./*) unit=bindings ;;
+      multilevel/*) unit=model ;;
+      # These set their own instruction sets.
+      native/avx*.cpp | native/baseline.cpp) unit=$(basename "$source" .cpp) ;;
+      opencl/double_speed.cpp) ;;
+      opencl/absent.cpp) [ -n "$problem" ] || continue ;;
+      opencl/*) [ -z "$problem" ] || continue ;;
+    esac
+    echo "$unit ${source#./}"
   done
 )
+
+# A line for each unit: its name, then its sources.
+units() {
+  sources_by_unit | awk '
+    !($1 in sources) { names[++count] = $1 }
+    { sources[$1] = sources[$1] " " $2 }
+    END { for (i = 1; i <= count; ++i) print names[i] sources[names[i]] }'
+}
 
 # An unchanged file keeps its date, so that a second install in this tree compiles only changes.
 update_file() {
