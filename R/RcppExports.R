@@ -101,10 +101,6 @@ cpp_loader_path <- function() {
     .Call(`_bayesgpu_cpp_loader_path`)
 }
 
-cpp_die_on_interrupt <- function() {
-    .Call(`_bayesgpu_cpp_die_on_interrupt`)
-}
-
 cpp_pointwise <- function(data, draws, question, target, threads, pace) {
     .Call(`_bayesgpu_cpp_pointwise`, data, draws, question, target, threads, pace)
 }

@@ -88,7 +88,7 @@ warn_light_weights <- function(total, rows) {
   }
 }
 
-# For a fit that went badly. A row that far out acts as a wall in the posterior.
+# For a fit that went badly. A row that far out cuts the posterior off sharply.
 # The summary of shards names no such row.
 warn_far_values <- function(predictors, summary) {
   for (column in which(summary$typical_distance > 0 & summary$farthest > 0)) {

@@ -1,121 +1,167 @@
-# The path that all three fitting functions share.
+# From read input to what the core samples.
 
-# `read()` returns the `design` that `build_model()` takes, with `notes` on how
-# the input was read.
-fit_model <- function(settings, read) {
-  noting_warnings(settings, \(settings) fit_design(read(), settings))
+# A dense factor of the curvature costs the host parameters^2 for every step of
+# every chain. Between these sizes, it may cost as much as a pass over X.
+min_dense_curvature <- 1000
+max_dense_curvature <- 3000
+
+has_dense_curvature <- function(data, size) {
+  affordable <- is.null(data$sparse) || size^2 <= stored_entries(data)
+  size <= if (affordable) max_dense_curvature else min_dense_curvature
 }
 
-# Returns `fit(settings)`, with the topics of its `warnings` for the verdict.
-# Until then they are in `settings$noted`.
-noting_warnings <- function(settings, fit, earlier = character()) {
-  noted <- settings$noted <- list2env(list(topics = earlier))
-  result <- withCallingHandlers(
-    with_decimal_point(quietly(settings$quiet, fit(settings))),
-    bayesgpu_warning = function(w) {
-      noted$topics <- union(noted$topics, condition_topic(w))
-    }
+# `design` holds `predictors`, `outcome`, `family`, `intercept`, and whether to
+# use `stan_names`; and `shards`, if its one row only stands for theirs. This
+# adds `parameters`, the `data`, its `statistics` with the `columns`' summary,
+# the `guess`, and any groups. `with_priors()` completes it.
+build_model <- function(design, settings) {
+  predictors <- design$predictors
+  outcome <- design$outcome
+  family <- design$family
+  intercept <- design$intercept && !is_ordinal(family)
+  if (is_categorical(family) && !is.null(outcome$offset)) {
+    abort_input("The categorical family takes no offset.")
+  }
+  data <- new_data(predictors, outcome, family, intercept)
+  data$totals <- design$shards$totals
+  rows <- fitted_rows(data)
+  statistics <- design$shards$statistics %||%
+    row_statistics(data, outcome, family, settings$threads)
+  columns <- statistics$columns
+  check_columns(predictors, columns, rows, intercept || is_ordinal(family))
+  parameters <- model_parameters(
+    predictors,
+    family,
+    outcome$levels,
+    intercept,
+    design$stan_names
   )
-  result$warnings <- intersect(noted$topics, names(warning_labels))
-  result
-}
-
-check_x_and_y <- function(no_x, no_y, x) {
-  if (no_x || !is_sharded(x) && no_y) {
-    abort_input("Give the predictors as `X` and the outcome as `y`.")
+  exact <- is_fitted_by_intercept(data, statistics$y, parameters)
+  if (exact && !settings$prior_only) {
+    abort_exact_fit()
   }
-}
-
-fit_xy <- function(x, given, family, intercept, stan_names, settings) {
-  if (!is_sharded(x)) {
-    return(fit_model(settings, function() {
-      matrix_design(x, given, family, intercept, stan_names)
-    }))
-  }
-  check_sharded_arguments(x, settings, given, family)
-  crew <- new_crew(x$cluster)
-  on.exit(dismiss(crew))
-  threads <- settings$arguments$threads
-  fit_model(settings, function() {
-    sharded_design(x, crew, family, intercept, stan_names, threads)
-  })
-}
-
-fit_design <- function(design, settings) {
-  arguments <- settings$arguments
-  model <- build_model(design, settings)
-  given <- given_priors(arguments, model)
-  settings$opened <- open_checkpoint(settings$checkpoint)
-  on.exit(close_checkpoint(settings$opened))
-  start <- starting_point(model, given$by_role, settings)
-  priors <- c(given$by_role, start$defaults)
-  model <- with_priors(model, priors, given$named, settings)
-  settings$key <- start$key %||% random_key(model, settings, start$hash)
-  settings$mode_jumps <- start$mode_jumps
-  if (is.null(arguments$adapt_delta) && has_group_slopes(model)) {
-    settings$adapt_delta <- 0.95
-  }
-  settings$init <- check_init(arguments$init, settings$chains, model)
-  for (note in c(design$notes, design$outcome$notes)) {
-    inform("input", "{note}", note = note)
-  }
-  if (!settings$prior_only) {
-    warn_about_data(model)
-  }
-  if (!is.null(design$shards)) {
-    settings$keep_data <- FALSE
-  }
-  record <- complete_record(design, settings)
-  about <- list(
-    model = describe_model(model, design, settings),
-    recipe = record$recipe,
-    data = record$data
-  )
-  core <- core_model(model, settings)
-  twins <- if (!core$find_collinear && !settings$prior_only) {
-    twin_columns(model$fixed_data)
-  }
-  sampled <- sample_model(model, core, about, settings)
-  fit <- sampled$fit
-  report_algorithm(fit$info, settings$algorithm)
-  warn_collinear(c(sampled$collinear, twins), model)
-  if (!settings$prior_only) {
-    fit$conflicts <- conflicting_priors(model, fit$draws, sampled$prior_scores)
-  }
-  if (warn_problems(fit)) {
-    warn_far_values(model$predictors, model$columns)
-  }
-  fit
-}
-
-# The `defaults` for the priors that were not given, the `hash` of the rows, and
-# whether to make `mode_jumps`. A run that resumes has those that it began with,
-# and its `key`.
-starting_point <- function(model, given, settings) {
-  roles <- setdiff(prior_roles(model), names(given))
-  stored <- stored_start(settings$opened, model, roles)
-  # The workers learn their shards' levels from this pass, so it is always made.
-  sums <- measure_rows(model, if (is.null(stored)) roles, settings$threads)
-  stored %||%
+  model <- c(
+    design[c("predictors", "outcome", "family", "stan_names")],
     list(
-      defaults = default_priors(model, roles, sums, settings$threads),
-      hash = sums$hash,
-      mode_jumps = TRUE
+      parameters = parameters,
+      data = data,
+      fixed_data = data,
+      shards = design$shards,
+      statistics = statistics,
+      columns = columns,
+      guess = guess_parameters(data, family, parameters, outcome, statistics)
     )
+  )
+  with_groups(model, design$groups)
 }
 
-# Fits of other data, or of another model, must not share their random numbers:
-# their draws would move together, and differences would look too certain.
-random_key <- function(model, settings, hash) {
-  family <- model$data$family
-  digits <- cpp_hash_numbers(as.double(c(
-    settings$seed,
-    hash,
-    utf8ToInt(paste(family$name, family$link)),
-    length(all_variables(model)),
-    model$data$intercept,
-    settings$prior_only,
-    signif(given_prior_numbers(model), 6)
-  )))
-  as.double(paste0("0x", substr(digits, 1, 8)))
+# Adds the `priors` by role, the `named_priors` of `given_priors()`, their
+# `prior_table`, and what follows from them: how the `data` is standardised, and
+# the parameters' blocks.
+with_priors <- function(model, priors, named, settings, table = NULL) {
+  parameters <- model$parameters
+  model$priors <- priors[prior_roles(model)]
+  model$named_priors <- named
+  model <- without_given_centres(model)
+  table <- table %||% prior_table(model, settings$center)
+  model$prior_table <- table
+  rows <- fitted_rows(model$data)
+  check_flat_priors(table, parameters, model$family, rows, settings$prior_only)
+
+  own <- table[seq_along(parameters$role), ]
+  model$positive <- parameters$role %in%
+    model$family$auxiliary_names |
+    is_positive_prior(own$distribution) & !own$centered
+  model$widths <- prior_widths(own)[
+    match(seq_along(model$columns$sd), parameters$column)
+  ]
+  model$fixed_data <- standardise(
+    model$fixed_data,
+    model$columns,
+    1e-6 * model$guess$spread / model$widths
+  )
+  effects <- effect_units(model)
+  model$data$centre <- c(model$fixed_data$centre, effects$centre)
+  model$data$scale <- c(model$fixed_data$scale, effects$scale)
+  model <- with_blocks(model)
+  check_draws_memory(settings, length(all_variables(model)))
+  model
+}
+
+# One more pass over the rows, for their `hash` and, if the priors of these
+# `roles` are to be defaults, the `plan` and the sums of R/prior-spreads.R.
+measure_rows <- function(model, roles, threads) {
+  plan <- if (any(c("alpha", "beta", "threshold") %in% roles)) {
+    rows <- fitted_rows(model$data)
+    spread_plan(model$columns, has_anchor(model), rows, "beta" %in% roles)
+  }
+  sums <- if (is.null(model$shards)) {
+    c(
+      list(hash = cpp_hash_rows(model$data, threads)),
+      if (!is.null(plan)) spread_sums(model$fixed_data, plan, threads)
+    )
+  } else {
+    measure_on_shards(model, plan)
+  }
+  c(sums, list(plan = plan))
+}
+
+# The model's own `parameters`, then the `extra` ones of its hierarchy.
+all_variables <- function(model, field = "variable") {
+  c(model$parameters[[field]], model$extra[[field]])
+}
+
+is_fitted_by_intercept <- function(data, y, parameters) {
+  all(
+    "sigma" %in% parameters$role,
+    y$constant,
+    data$intercept,
+    is.null(data$offset),
+    fitted_rows(data) > stored_columns(data)
+  )
+}
+
+# The fields are those of `Model` in src/model/model.h, and what else
+# `cpp_fit()` reads.
+core_model <- function(model, settings) {
+  data <- model$data
+  count <- length(data$centre)
+  roles <- model$parameters$role
+  dense <- has_dense_curvature(data, length(roles))
+  guess <- model$guess
+  guess$few_rows <- guess$few_rows && !settings$prior_only
+
+  # Group effects are the last slopes. They start at 0, with a flat prior here.
+  effects <- block_size(model, "effect")
+  slopes <- block_size(model, "coefficient")
+  guess$natural <- append(guess$natural, numeric(effects), slopes)
+  flat <- length(roles) + 1
+  table <- model$prior_table[seq_along(roles), ]
+  priors <- rbind(core_priors(table), c(0, 0, 1, 1))
+  given <- !default_rows(model) &
+    !model$prior_table$distribution %in% c("flat", "horseshoe")
+  list(
+    intercept = data$intercept,
+    centre = data$centre,
+    scale = data$scale,
+    prior_at = c(any(table$centered) * model$columns$mean, numeric(effects)),
+    priors = priors[
+      append(seq_along(roles), rep(flat, effects), slopes),
+      ,
+      drop = FALSE
+    ],
+    hierarchy = core_hierarchy(model),
+    dense_curvature = dense,
+    guess = guess,
+    variables = c(all_variables(model), "lp__"),
+    score_priors = any(given) && !settings$prior_only,
+    # With fewer rows than columns, some are combinations of others anyway.
+    find_collinear = all(
+      dense,
+      effects == 0,
+      count > 1,
+      fitted_rows(data) >= stored_columns(data),
+      !settings$prior_only
+    )
+  )
 }

@@ -67,8 +67,8 @@ sampled_rows <- function(model, settings) {
   if (!is.null(model$shards)) {
     small <- is_linear_model(model$family) && triangle_pays(data)
     if (small) {
-      data <- shards_as_triangle(model$shards$crew, data)
-    } else if (is.null(model$shards$crew$cluster)) {
+      data <- shards_as_triangle(model$shards$workers, data)
+    } else if (is.null(model$shards$workers$cluster)) {
       refuse_nuts(settings$algorithm, model$priors$beta)
     }
     return(list(data = data, heavy = small))

@@ -18,7 +18,7 @@ default_priors_1 <- function(model, roles) {
   width <- 2.5 *
     if (family$link == "probit") stats::dnorm(0) / stats::dlogis(0) else 1
   wide <- prior_normal(0, width, autoscale = TRUE)
-  linear <- replace(wide, "location", model$census$y$mean)
+  linear <- replace(wide, "location", model$statistics$y$mean)
   lapply(stats::setNames(nm = roles), function(role) {
     prior <- switch(
       role,

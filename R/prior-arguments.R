@@ -216,5 +216,5 @@ in_outcome_units <- function(prior, role, model) {
 }
 
 autoscale_unit <- function(model) {
-  if (model$family$normal) sd_or_one(model$census$y) else 1
+  if (model$family$normal) sd_or_one(model$statistics$y) else 1
 }

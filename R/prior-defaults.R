@@ -19,9 +19,9 @@ default_priors <- function(model, roles, sums, threads) {
 # `unit`, a large change in the linear predictor. And the `response`'s own
 # `mean`, `sd` and `spread`, for the auxiliary parameters.
 outcome_scales <- function(model) {
-  census <- model$census
-  net <- census$net
-  y <- census$y
+  statistics <- model$statistics
+  net <- statistics$net
+  y <- statistics$y
   # With no intercept, the coefficients or the noise must make up the level.
   spread <- function(summary, least = 0) {
     level <- if (has_anchor(model)) 0 else summary$mean
@@ -55,7 +55,7 @@ typical_error <- function(model) {
 
 coefficient_priors <- function(model, scales, sums, threads) {
   total <- model$outcome$total_weight
-  outcomes <- model$family$rarer(model$census, total)
+  outcomes <- model$family$rarer(model$statistics, total)
   columns <- model$columns
   spreads <- own_spreads(
     columns,

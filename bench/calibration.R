@@ -10,11 +10,11 @@ family_runs <- as.numeric(c(commandArgs(TRUE)[-(1:2)], 1000)[[1]])
 
 set.seed(1)
 for (precision in c("double", if (device != "cpu") "single")) {
-  for (way in c("nuts", "independence", "thinned", "auto")) {
-    assign("always_subsample", way == "thinned", bayesgpu:::the)
+  for (way in c("nuts", "independence", "subsampled", "auto")) {
+    assign("always_subsample", way == "subsampled", bayesgpu:::the)
     sampler <- calibration_sampler(
       list(device = device, precision = precision),
-      if (way == "thinned") "independence" else way
+      if (way == "subsampled") "independence" else way
     )
     for (rows in c(6, 200)) {
       p <- calibration_p_values(sampler, runs, rows)

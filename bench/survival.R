@@ -14,8 +14,9 @@ fits <- resumable_fits()
 kills <- function() {
   runs <- NULL
   for (where in c("cpu", opencl)) {
-    for (name in c("nuts", "independence", "thinned", "student", "boundary")) {
-      long <- name %in% c("independence", "thinned")
+    names <- c("nuts", "independence", "subsampled", "student", "boundary")
+    for (name in names) {
+      long <- name %in% c("independence", "subsampled")
       runs <- rbind(
         runs,
         kill_and_resume(

@@ -277,15 +277,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_die_on_interrupt
-bool cpp_die_on_interrupt();
-RcppExport SEXP _bayesgpu_cpp_die_on_interrupt() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_die_on_interrupt());
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_pointwise
 Rcpp::NumericVector cpp_pointwise(const Rcpp::List& data, const Rcpp::NumericVector& draws, const Rcpp::List& question, SEXP target, size_t threads, SEXP pace);
 RcppExport SEXP _bayesgpu_cpp_pointwise(SEXP dataSEXP, SEXP drawsSEXP, SEXP questionSEXP, SEXP targetSEXP, SEXP threadsSEXP, SEXP paceSEXP) {
@@ -523,7 +514,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_nvml_slowdown", (DL_FUNC) &_bayesgpu_cpp_nvml_slowdown, 1},
     {"_bayesgpu_cpp_library_load_error", (DL_FUNC) &_bayesgpu_cpp_library_load_error, 1},
     {"_bayesgpu_cpp_loader_path", (DL_FUNC) &_bayesgpu_cpp_loader_path, 0},
-    {"_bayesgpu_cpp_die_on_interrupt", (DL_FUNC) &_bayesgpu_cpp_die_on_interrupt, 0},
     {"_bayesgpu_cpp_pointwise", (DL_FUNC) &_bayesgpu_cpp_pointwise, 6},
     {"_bayesgpu_cpp_normals", (DL_FUNC) &_bayesgpu_cpp_normals, 4},
     {"_bayesgpu_cpp_open_run", (DL_FUNC) &_bayesgpu_cpp_open_run, 2},

@@ -1,6 +1,5 @@
 // The machine and its devices, for R.
 #include <Rcpp/Light>
-#include <csignal>
 #include <string>
 
 #include "native/kernels.h"
@@ -58,7 +57,3 @@ std::string cpp_library_load_error(const std::string& name) {
 
 // [[Rcpp::export(rng = false)]]
 std::string cpp_loader_path() { return bayesgpu::opencl::loader_path(); }
-
-// R only notes SIGINT for later, which never comes for a process that is stuck inside a driver.
-// [[Rcpp::export(rng = false)]]
-bool cpp_die_on_interrupt() { return std::signal(SIGINT, SIG_DFL) != SIG_ERR; }

@@ -13,7 +13,7 @@
 
 namespace bayesgpu {
 
-// The most effects of one level. As `max_group_width` in R/limits.R.
+// The most effects of one level. As `max_group_width` in R/utils-limits.R.
 constexpr size_t kMaxWidth = 20;
 
 // Some correlated effects. Its hyperparameters are their sds, then their correlations row by row.

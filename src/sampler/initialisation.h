@@ -12,7 +12,7 @@
 
 namespace bayesgpu {
 
-// Why the independence sampler's draws are not the result. R/algorithm.R has the words.
+// Why the independence sampler's draws are not the result. R/fit-algorithm.R has the words.
 enum class Refusal : uint8_t {
   kNone,
   kNotLogConcave,

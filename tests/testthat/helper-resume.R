@@ -37,7 +37,7 @@ resumable_fits <- function() {
       "binomial",
       algorithm = "independence"
     ),
-    thinned = glm(event ~ a, many, "binomial"),
+    subsampled = glm(event ~ a, many, "binomial"),
     gaussian = glm(size ~ a + b, rows, algorithm = "nuts"),
     student = glm(size ~ a, rows, "student"),
     ordinal = glm(grade ~ a, rows, "cumulative"),

@@ -82,9 +82,9 @@ intercept_questions <- function(cluster, alter, ...) {
     function(alter, extra) {
       original <- the$original_task <- the$original_task %||% ask_shards
       asked <- 0
-      altered <- function(desk, question) {
+      altered <- function(worker, question) {
         asked <<- asked + 1
-        original(desk, do.call(alter, c(list(question, asked), extra)))
+        original(worker, do.call(alter, c(list(question, asked), extra)))
       }
       utils::assignInNamespace("ask_shards", altered, "bayesgpu")
       NULL

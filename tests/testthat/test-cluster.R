@@ -57,7 +57,7 @@ test_that("each shard is loaded once, and little travels, in few trips", {
   expect_lt(largest, 1e4)
   expect_output(print(fit), "40,000 rows on the CPU of worker 2")
   expect_identical(
-    on_workers(cluster, \() names(the$desk)),
+    on_workers(cluster, \() names(the$worker)),
     list("worker", "worker")
   )
 })
@@ -193,11 +193,11 @@ test_that("an order that reaches one worker twice is sent again", {
   whole <- fit_on(cluster, algorithm = "independence")
   real <- collect_replies
   # As mirai may: the first two sends of each order go to the second worker.
-  local_replacement("collect_replies", function(crew, token, send) {
+  local_replacement("collect_replies", function(workers, token, send) {
     sends <- 0
-    real(crew, token, function(token, workers) {
+    real(workers, token, function(token, workers) {
       astray <- (sends <<- sends + 1) <= 2
-      crew$cluster <- if (astray) cluster[2] else cluster
+      workers$cluster <- if (astray) cluster[2] else cluster
       send(token, workers)
     })
   })
@@ -206,9 +206,9 @@ test_that("an order that reaches one worker twice is sent again", {
 
 test_that("workers on one machine take its best cards in turn", {
   card <- \(id, name) data.frame(id = id, name = name, memory = 12)
-  teams <- list(card(1, "big"), card(2, "big"), card(3, "small"))
+  sets <- list(card(1, "big"), card(2, "big"), card(3, "small"))
   first <- \(number, count) {
-    seated(teams, list(number = number, count = count))[[1]]
+    for_local_rank(sets, list(number = number, count = count))[[1]]
   }
   expect_identical(first(2, 2), card(2, "big"))
   expect_identical(

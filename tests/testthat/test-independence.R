@@ -35,7 +35,7 @@ test_back_ends("ordinary steps match quadrature, tails and all", \(where) {
   expect_grid(fit, skewed)
 })
 
-test_back_ends("so do thinned steps", \(where) {
+test_back_ends("so do subsampled steps", \(where) {
   local_state("always_subsample", TRUE)
   fit <- forced_fit(x, y, device = where$device, precision = where$precision)
   expect_gt(fit_info(fit)$lp_error, 0.1)
@@ -49,7 +49,7 @@ test_that("the Gaussian at the mode fails in its means and in its tails", {
   expect_gt(max(abs(tail_z_scores(wrong, skewed))), 4)
 })
 
-test_that("thinned steps are exact with trials, weights and offsets", {
+test_that("subsampled steps are exact with trials, weights and offsets", {
   local_state("always_subsample", TRUE)
   trials <- c(1, 2, 1, 3, 2, 1)
   fit <- forced_fit(x, cbind(y, trials - y), binomial("probit"))
@@ -79,11 +79,11 @@ test_that("an auxiliary parameter has its exact, skewed posterior", {
   expect_grid(fit, exact)
 })
 
-for (way in c("independence", "thinned", "auto")) {
+for (way in c("independence", "subsampled", "auto")) {
   test_that(paste(way, "passes simulation-based calibration"), {
     skip_on_cran()
     withr::local_seed(1)
-    local_state("always_subsample", way == "thinned")
+    local_state("always_subsample", way == "subsampled")
     algorithm <- if (way == "auto") "auto" else "independence"
     sampler <- calibration_sampler(back_ends$native, algorithm)
     expect_gt(min(calibration_p_values(sampler, 250, rows = 12)), 0.001)

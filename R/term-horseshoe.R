@@ -79,7 +79,7 @@ complete_horseshoe <- function(prior, model) {
   if (prior$autoscale) {
     prior$slab_scale <- prior$slab_scale * autoscale_unit(model)
   }
-  noise <- pseudo_sd(model$family, model$data, model$census$weighted_y) /
+  noise <- pseudo_sd(model$family, model$data, model$statistics$weighted_y) /
     sqrt(stored_weight(model$data))
   prior$global_scale <- prior$nonzero / (count - prior$nonzero) * noise
   prior

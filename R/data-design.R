@@ -1,5 +1,5 @@
 # The input of a fit, read: predictors, outcome and family. A design's
-# `record()` gives what the fit keeps of it; see R/record.R.
+# `record()` gives what the fit keeps of it; see R/fit-record.R.
 
 # `given` is as `as_outcome()` takes it.
 new_design <- function(

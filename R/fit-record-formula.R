@@ -1,4 +1,4 @@
-# The record of a formula's fit; see R/record.R. Each of its variables was
+# The record of a formula's fit; see R/fit-record.R. Each of its variables was
 # evaluated once, and the fit's own rows keep those values.
 
 # `call` holds the `data`; the `code` of `data`, `weights`, `offset`, `subset`

@@ -138,7 +138,7 @@ pointwise_request <- function(job, data, groups) {
   device <- if (identical(device, "all")) "opencl" else device[[1]]
   c(
     check_placement(device, NULL, "double"),
-    list(seat = job$seat, optional = is.null(job$device))
+    list(local_rank = job$local_rank, optional = is.null(job$device))
   )
 }
 

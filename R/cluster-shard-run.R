@@ -7,15 +7,15 @@ data_layout <- function(data) data[c("family", "intercept", "centre", "scale")]
 # For `measure_rows()`.
 measure_on_shards <- function(model, plan) {
   shards <- model$shards
-  sums <- call_crew(
-    shards$crew,
+  sums <- call_workers(
+    shards$workers,
     "measure_shards",
     list(
       layout = data_layout(model$data),
       codes = shards$codes,
       plan = plan,
       as_trials = identical(model$outcome$trials, "weights"),
-      seats = shards$crew$seats
+      local_ranks = shards$workers$local_ranks
     )
   )
   Reduce(add_sums, sums)
@@ -30,42 +30,43 @@ add_sums <- function(a, b) {
   sums
 }
 
-shards_as_triangle <- function(crew, data) {
-  arguments <- list(data_layout(data), crew$seats)
-  triangle <- join_triangles(call_crew(crew, "triangulate_shards", arguments))
+shards_as_triangle <- function(workers, data) {
+  arguments <- list(data_layout(data), workers$local_ranks)
+  triangles <- call_workers(workers, "triangulate_shards", arguments)
+  triangle <- join_triangles(triangles)
   check_residual(data, triangle)
   triangle_data(data, triangle)
 }
 
 run_on_shards <- function(run, request) {
-  crew <- run$shards$crew
-  workers <- list(
-    name = if (is.null(crew$cluster)) "The device" else "A worker's device",
+  workers <- run$shards$workers
+  candidate <- list(
+    name = if (is.null(workers$cluster)) "The device" else "A worker's device",
     has_double = TRUE,
-    forget = \() call_crew(crew, "renew_contexts", list()),
+    forget = \() call_workers(workers, "renew_contexts", list()),
     attempt = function(precision) {
       request$needs_double <- precision != request$precision
       attempt_on_shards(run, replace(request, "precision", precision))
     }
   )
   on_cpu <- \() attempt_on_shards(run, check_placement("cpu", NULL, "auto"))
-  fail_over(list(workers), request, on_cpu)
+  fail_over(list(candidate), request, on_cpu)
 }
 
 attempt_on_shards <- function(run, request) {
-  crew <- run$shards$crew
-  splits <- call_crew(
-    crew,
+  workers <- run$shards$workers
+  splits <- call_workers(
+    workers,
     "place_shards",
     list(
       layout = data_layout(run$data),
       request = request,
-      seats = crew$seats,
+      local_ranks = workers$local_ranks,
       limits = run$settings[c("max_temperature", "max_load")]
     )
   )
   split <- do.call(rbind, splits)
-  if (!is.null(crew$cluster)) {
+  if (!is.null(workers$cluster)) {
     split$worker <- rep(seq_along(splits), vapply(splits, NROW, 0L))
   }
   place <- list(
@@ -78,11 +79,11 @@ attempt_on_shards <- function(run, request) {
 
 # For `RemoteRows` in src/r_remote.h.
 remote_rows <- function(run, split) {
-  crew <- run$shards$crew
+  workers <- run$shards$workers
   quickest <- Inf
   ask <- function(question) {
     started <- clock()
-    replies <- call_crew(crew, "ask_shards", list(question))
+    replies <- call_workers(workers, "ask_shards", list(question))
     if (identical(question$want, 1L)) {
       quickest <<- min(quickest, clock() - started)
     }
@@ -97,7 +98,7 @@ remote_rows <- function(run, split) {
     Reduce(\(a, b) join_answers(a, b, question), answers)
   }
   on_nuts <- function(passes, refusal) {
-    if (is.null(crew$cluster)) {
+    if (is.null(workers$cluster)) {
       abort_reloading(
         if (refusal > 0) {
           refusal_text(refusal)
@@ -113,7 +114,7 @@ remote_rows <- function(run, split) {
     list(
       on_device = any(split$backend == "opencl"),
       single = any(split$precision == "single"),
-      reloaded = is.null(crew$cluster),
+      reloaded = is.null(workers$cluster),
       ask = ask,
       on_nuts = on_nuts
     )

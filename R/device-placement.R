@@ -32,8 +32,8 @@ run_somewhere <- function(request, threads, attempt) {
     }
     return(attempt(native_place(threads)))
   }
-  teams <- seated(requested_teams(request), request$seat)
-  if (length(teams) == 0) {
+  sets <- for_local_rank(requested_sets(request), request$local_rank)
+  if (length(sets) == 0) {
     if (!is_automatic(request)) {
       abort_no_device(request)
     }
@@ -42,11 +42,11 @@ run_somewhere <- function(request, threads, attempt) {
       "Using the CPU: {no_device_reason()}. See `check_gpu_toolchain()`."
     )
   }
-  candidates <- lapply(teams, function(devices) {
+  candidates <- lapply(sets, function(devices) {
     check_share_count(request$shares, nrow(devices))
     has_double <- all(devices$double_precision != "none")
     list(
-      name = team_name(devices),
+      name = set_name(devices),
       has_double = has_double,
       forget = \() forget_contexts(devices),
       attempt = function(precision) {

@@ -1,24 +1,25 @@
-# A worker's side of R/crew.R.
+# A worker's side of R/cluster-master.R.
 
-new_desk <- function(worker) list2env(list(worker = worker))
+new_worker <- function(number) list2env(list(number = number))
 
-perform <- function(desk, task, arguments) {
-  do.call(get(task, mode = "function"), c(list(desk), arguments), quote = TRUE)
+perform <- function(worker, task, arguments) {
+  task <- get(task, mode = "function")
+  do.call(task, c(list(worker), arguments), quote = TRUE)
 }
 
-clear_desk <- function(desk) {
-  release_shards(desk)
-  rm(list = setdiff(names(desk), "worker"), envir = desk)
+clear_worker <- function(worker) {
+  release_shards(worker)
+  rm(list = setdiff(names(worker), "number"), envir = worker)
   NULL
 }
 
-# Answers an order from courier(). It always replies, as the master waits. A
-# reply that names no `worker` declines the order.
+# Answers an order from worker_entry(). It always replies, as the master waits.
+# A reply that names no `worker` declines the order.
 serve <- function(order) {
   reply <- list(token = order$token)
-  # A process with no desk has joined the cluster since the work began.
+  # A process with no state has joined the cluster since the work began.
   if (
-    identical(the$served, order$token) || is.null(order$worker %||% the$desk)
+    identical(the$served, order$token) || is.null(order$worker %||% the$worker)
   ) {
     return(reply)
   }
@@ -27,10 +28,10 @@ serve <- function(order) {
     if (order$version != own_version()) {
       return(c(reply, absent = paste("it has version", own_version())))
     }
-    if (!is.null(the$desk)) {
-      clear_desk(the$desk)
+    if (!is.null(the$worker)) {
+      clear_worker(the$worker)
     }
-    the$desk <- new_desk(order$worker)
+    the$worker <- new_worker(order$worker)
     reply$machine <- Sys.info()[["nodename"]]
   }
   keep <- function(restart) {
@@ -41,7 +42,7 @@ serve <- function(order) {
   }
   outcome <- tryCatch(
     withCallingHandlers(
-      list(value = perform(the$desk, order$task, order$arguments)),
+      list(value = perform(the$worker, order$task, order$arguments)),
       warning = keep("muffleWarning"),
       message = keep("muffleMessage")
     ),
@@ -51,7 +52,7 @@ serve <- function(order) {
       list(error = errorCondition("A worker was interrupted.", class = class))
     }
   )
-  c(reply, outcome, list(worker = the$desk$worker))
+  c(reply, outcome, list(worker = the$worker$number))
 }
 
 # Without its call, which may hold the data.
@@ -60,6 +61,6 @@ portable <- function(condition) {
   structure(fields, class = class(condition))
 }
 
-worker_threads <- function(given, seat) {
-  as.integer(given %||% max(default_threads() %/% (seat$count %||% 1), 1))
+worker_threads <- function(given, local_rank) {
+  as.integer(given %||% max(default_threads() %/% (local_rank$count %||% 1), 1))
 }

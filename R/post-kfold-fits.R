@@ -6,12 +6,12 @@
 score_folds <- function(job, cases, folds, wanted) {
   fit <- job$fit
   changes <- list(threads = job$threads, keep_data = FALSE)
-  device <- job$device %||% if (!is.null(job$seat)) device_kind(fit)
+  device <- job$device %||% if (!is.null(job$local_rank)) device_kind(fit)
   refit <- prepare_refit(fit, cases, device, changes)
   model <- refit$model
   settings <- refit$settings
   settings$mode_jumps <- TRUE
-  settings$request$seat <- job$seat
+  settings$request$local_rank <- job$local_rank
   reduced <- reduce_data(model$data, model$family, job$threads)
   terms <- likelihood_terms(cases, fit)
   data <- case_data(job, cases, terms$weights)
@@ -49,33 +49,33 @@ score_folds <- function(job, cases, folds, wanted) {
 
 # Each worker is sent the fit once, and takes every so many folds.
 score_on_cluster <- function(job, folds, cluster) {
-  crew <- new_crew(cluster)
-  on.exit(dismiss(crew))
-  hands <- deal(max(folds), crew)
-  start_crew(
-    crew,
+  workers <- new_workers(cluster)
+  on.exit(release_workers(workers))
+  portions <- share_out(max(folds), workers)
+  start_workers(
+    workers,
     "receive_folds",
-    lapply(hands, function(wanted) {
+    lapply(portions, function(wanted) {
       list(job = if (length(wanted) > 0) job, folds = folds, wanted = wanted)
     })
   )
-  scores <- call_crew(crew, "score_own_folds", list(crew$seats))
-  do.call(c, scores)[order(unlist(hands))]
+  scores <- call_workers(workers, "score_own_folds", list(workers$local_ranks))
+  do.call(c, scores)[order(unlist(portions))]
 }
 
-receive_folds <- function(desk, ...) {
-  list2env(list(...), desk)
+receive_folds <- function(worker, ...) {
+  list2env(list(...), worker)
   NULL
 }
 
-score_own_folds <- function(desk, seats) {
-  job <- desk$job
+score_own_folds <- function(worker, local_ranks) {
+  job <- worker$job
   if (is.null(job)) {
     return(list())
   }
-  job$seat <- seats[[desk$worker]]
-  job$threads <- worker_threads(job$given_threads, job$seat)
-  score_folds(job, fitted_cases(job$fit), desk$folds, desk$wanted)
+  job$local_rank <- local_ranks[[worker$number]]
+  job$threads <- worker_threads(job$given_threads, job$local_rank)
+  score_folds(job, fitted_cases(job$fit), worker$folds, worker$wanted)
 }
 
 warn_about_folds <- function(labels) {

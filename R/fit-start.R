@@ -3,12 +3,12 @@
 # with `typical`, a `spread` that a few wild outcomes do not inflate, and
 # `anchors`, the intercepts or thresholds.
 
-guess_parameters <- function(data, family, parameters, outcome, census) {
+guess_parameters <- function(data, family, parameters, outcome, statistics) {
   total_weight <- outcome$total_weight
   guess <- if (is.null(outcome$levels)) {
-    guess_from_moments(data, family, census)
+    guess_from_moments(data, family, statistics)
   } else {
-    guess_from_counts(family, census)
+    guess_from_counts(family, statistics)
   }
   role <- parameters$role
   natural <- numeric(length(role))
@@ -27,8 +27,8 @@ guess_parameters <- function(data, family, parameters, outcome, census) {
   )
 }
 
-guess_from_moments <- function(data, family, census) {
-  y <- census$weighted_y
+guess_from_moments <- function(data, family, statistics) {
+  y <- statistics$weighted_y
   sd <- sd_or_one(y)
   mean <- family$start_mean(y, family$link, stored_weight(data))
   link <- stats::make.link(family$link)
@@ -46,7 +46,7 @@ guess_from_moments <- function(data, family, census) {
     level = level,
     spread = spread,
     typical = if (robust) 1.5 * y$typical_distance,
-    anchors = level - typical_offset(census$offset, family),
+    anchors = level - typical_offset(statistics$offset, family),
     auxiliaries = family$auxiliaries(
       mean,
       if (robust) 1.5 * y$typical_distance else sd
@@ -62,12 +62,12 @@ typical_offset <- function(offset, family) {
   if (is_bounded(family)) offset$min else offset$mean
 }
 
-guess_from_counts <- function(family, census) {
-  counts <- census$counts + 0.5
+guess_from_counts <- function(family, statistics) {
+  counts <- statistics$counts + 0.5
   anchors <- if (is_ordinal(family)) {
     below <- cumsum(counts)[-length(counts)] / sum(counts)
     stats::make.link(family$link)$linkfun(below) +
-      typical_offset(census$offset, family)
+      typical_offset(statistics$offset, family)
   } else {
     log(counts[-1] / counts[[1]])
   }

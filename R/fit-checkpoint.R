@@ -174,16 +174,16 @@ resume_checkpoint <- function(run, identity, stored) {
       path = path
     )
   }
-  standing <- cpp_run_progress(run$pointer)
-  if (!is.null(standing)) {
-    run$resumed_at <- standing$warmup + standing$slowest
+  progress <- cpp_run_progress(run$pointer)
+  if (!is.null(progress)) {
+    run$resumed_at <- progress$warmup + progress$slowest
     inform(
       "checkpoint",
       "Resuming from {value_text(path)}, where {count_text(done)} of
        {count_text(total)} iterations are done.",
       path = path,
       done = run$resumed_at,
-      total = standing$warmup + run$settings$iter_sampling
+      total = progress$warmup + run$settings$iter_sampling
     )
   }
 }

@@ -1,12 +1,13 @@
 # The design of sharded data, from the workers' reports on its shards.
 
 # As new_design() makes it, but with one made-up row. Its `shards` holds:
-#   crew, count     who has the shards, and how many there are
-#   census, totals  of all the rows; see R/census.R and R/data.R
+#   workers, count  who has the shards, and how many there are
+#   statistics      of all the rows; see R/data-statistics.R
+#   totals          of all the rows; see R/data-core.R
 #   codes           for each shard, the response for each of its own levels
 #   identity        for a checkpoint
-sharded_design <- function(x, crew, family, intercept, stan_names, threads) {
-  reports <- gather_reports(x, crew, family, threads)
+sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
+  reports <- gather_reports(x, workers, family, threads)
   filled <- Filter(length, reports)
   if (length(filled) == 0) {
     abort_input("No shard has a row with weight, which leaves nothing to fit.")
@@ -45,9 +46,9 @@ sharded_design <- function(x, crew, family, intercept, stan_names, threads) {
     record = \() shard_record(filled)
   )
   design$shards <- list(
-    crew = crew,
+    workers = workers,
     count = length(reports),
-    census = c(joined$census, join_columns(filled, outcome)),
+    statistics = c(joined$statistics, join_columns(filled, outcome)),
     totals = sapply(c("rows", "weight", "entries"), total, simplify = FALSE),
     codes = replace(
       vector("list", length(reports)),
@@ -60,14 +61,14 @@ sharded_design <- function(x, crew, family, intercept, stan_names, threads) {
 }
 
 # One for each shard, in order, and NULL for one that is empty.
-gather_reports <- function(x, crew, family, threads) {
+gather_reports <- function(x, workers, family, threads) {
   labels <- shard_labels(x$shards)
-  hands <- deal(length(labels), crew)
+  portions <- share_out(length(labels), workers)
   started <- clock()
-  reports <- start_crew(
-    crew,
+  reports <- start_workers(
+    workers,
     "read_shards",
-    lapply(hands, function(numbers) {
+    lapply(portions, function(numbers) {
       list(
         shards = lapply(numbers, \(i) x$shards[[i]]),
         numbers = numbers,
@@ -88,37 +89,37 @@ gather_reports <- function(x, crew, family, threads) {
       seconds = seconds
     )
   }
-  do.call(c, reports)[order(unlist(hands))]
+  do.call(c, reports)[order(unlist(portions))]
 }
 
 join_columns <- function(reports, outcome) {
   as_trials <- identical(outcome$trials, "weights")
   columns <- lapply(reports, function(report) {
-    census <- report$census
-    (if (as_trials) census$unweighted_columns) %||% census$columns
+    statistics <- report$statistics
+    (if (as_trials) statistics$unweighted_columns) %||% statistics$columns
   })
   rows <- field_of(reports, "rows")
   frequencies <- field_of(reports, "frequency")
-  census <- \(name) lapply(reports, `[[`, c("census", name))
+  statistics <- \(name) lapply(reports, `[[`, c("statistics", name))
   list(
     columns = join_summaries(columns, if (as_trials) rows else frequencies),
-    net = join_summaries(census("net"), frequencies),
-    offset = join_offsets(census("offset"), field_of(reports, "weight"))
+    net = join_summaries(statistics("net"), frequencies),
+    offset = join_offsets(statistics("offset"), field_of(reports, "weight"))
   )
 }
 
 # This and join_labels() return the `outcome` without its rows, its part of the
-# `census`, and each shard's `codes`.
+# `statistics`, and each shard's `codes`.
 join_outcomes <- function(reports) {
   join <- function(name, weight) {
-    summaries <- lapply(reports, `[[`, c("census", name))
+    summaries <- lapply(reports, `[[`, c("statistics", name))
     join_summaries(summaries, field_of(reports, weight))
   }
   outcome <- reports[[1]]$outcome
   outcome$trials <- unlist(lapply(reports, \(x) x$outcome$trials))[1]
   list(
     outcome = outcome,
-    census = list(
+    statistics = list(
       y = join("y", "frequency"),
       weighted_y = join("weighted_y", "weight")
     ),

@@ -56,9 +56,9 @@ attribute_constants <- function(x, names) {
 }
 
 # The part of a shard's report that check_same_codings() reads.
-shard_codings <- function(read, census, threads) {
+shard_codings <- function(read, statistics, threads) {
   predictors <- read$predictors
-  summaries <- list(census$columns, census$unweighted_columns)
+  summaries <- list(statistics$columns, statistics$unweighted_columns)
   if (!is.null(read$data$kept)) {
     every_row <- replace(read$data, "kept", list(NULL))
     summaries[[3]] <- summarise_predictors(every_row, NULL, threads)

@@ -26,7 +26,7 @@ run_result <- function(run) {
     list(
       stored_rows = stored_rows,
       shards = run$shards$count %||% NA_integer_,
-      round_trips = run$shards$crew$trips %||% NA_integer_,
+      round_trips = run$shards$workers$trips %||% NA_integer_,
       peak_temperature = run$heat$peak,
       seconds_paused = run$heat$paused
     )

@@ -29,7 +29,7 @@ in_shard <- function(label, code) {
 abort_loading <- function(error) {
   abort_input(
     "`load` failed: {why}",
-    if (!is.null(the$desk$shards)) {
+    if (!is.null(the$worker$shards)) {
       "It ran on a worker, which has its own files, packages and global
        variables. See `parallel::clusterExport()`."
     },
@@ -126,13 +126,13 @@ read_labels <- function(y, weights, where) {
 shard_report <- function(read, label, threads) {
   data <- read$data
   outcome <- read$outcome
-  census <- take_census(data, outcome, read$family, threads)
+  statistics <- row_statistics(data, outcome, read$family, threads)
   remedy <- "So is every other row of this shard."
-  in_shard(label, check_finite(read$predictors, census$columns, remedy))
+  in_shard(label, check_finite(read$predictors, statistics$columns, remedy))
   # For shard_codings(), and because the weights of 0s and 1s are trials too
   # if another shard has proportions.
   if (!is.null(outcome$frequencies)) {
-    census$unweighted_columns <- summarise_predictors(data, NULL, threads)
+    statistics$unweighted_columns <- summarise_predictors(data, NULL, threads)
   }
   without_trials <- replace(data, "weights", list(outcome$frequencies))
   about <- c("count", "names", "given_names", "labels", "source", "may_be_zero")
@@ -143,8 +143,8 @@ shard_report <- function(read, label, threads) {
       label = label,
       predictors = read$predictors[about],
       outcome = outcome[intersect(told, names(outcome))],
-      census = census,
-      codings = shard_codings(read, census, threads),
+      statistics = statistics,
+      codings = shard_codings(read, statistics, threads),
       rows = as.double(fitted_rows(data)),
       weight = as.double(stored_weight(data)),
       frequency = as.double(stored_weight(without_trials)),

@@ -7,7 +7,7 @@
 #   net         the response's on the link's scale, less the offset
 #   offset      its `min`, `max`, `mean`, and the logarithm of its exp's mean
 #   counts      the weight of each of the outcome's levels, if it has levels
-take_census <- function(data, outcome, family, threads) {
+row_statistics <- function(data, outcome, family, threads) {
   y <- summarise_vector(data$response, data, data$frequencies)
   list(
     columns = summarise_predictors(data, data$frequencies, threads),

@@ -2,7 +2,7 @@
 # and bringing back values and conditions. The parallel package carries both.
 #
 # A task is the name of a function of ours. Its first argument is the worker's
-# `desk`, an environment that lasts until the crew is dismissed.
+# state, an environment that lasts until the workers are released.
 
 check_cluster <- function(cluster) {
   if (
@@ -14,33 +14,33 @@ check_cluster <- function(cluster) {
   cluster
 }
 
-new_crew <- function(cluster) {
+new_workers <- function(cluster) {
   list2env(list(cluster = cluster, size = max(length(cluster), 1), trips = 0L))
 }
 
 # The numbers from 1 to `count` that fall to each worker.
-deal <- function(count, crew) {
-  lapply(seq_len(crew$size), function(worker) {
-    which((seq_len(count) - 1) %% crew$size + 1 == worker)
+share_out <- function(count, workers) {
+  lapply(seq_len(workers$size), function(worker) {
+    which((seq_len(count) - 1) %% workers$size + 1 == worker)
   })
 }
 
 # The first task, with its own `arguments` for each worker. Returns the values.
-start_crew <- function(crew, task, arguments) {
-  if (is.null(crew$cluster)) {
-    crew$desk <- new_desk(1L)
-    crew$seats <- list(NULL)
-    return(call_crew(crew, task, arguments[[1]]))
+start_workers <- function(workers, task, arguments) {
+  if (is.null(workers$cluster)) {
+    workers$worker <- new_worker(1L)
+    workers$local_ranks <- list(NULL)
+    return(call_workers(workers, task, arguments[[1]]))
   }
   common <- list(version = own_version(), libraries = .libPaths(), task = task)
-  replies <- round_trip(crew, function(token, workers) {
-    orders <- lapply(workers, function(i) {
+  replies <- round_trip(workers, function(token, numbers) {
+    orders <- lapply(numbers, function(i) {
       c(common, list(token = token, worker = i, arguments = arguments[[i]]))
     })
-    parallel::clusterApply(crew$cluster, orders, courier)
+    parallel::clusterApply(workers$cluster, orders, worker_entry)
   })
   machines <- vapply(replies, `[[`, "", "machine")
-  crew$seats <- lapply(seq_along(machines), function(i) {
+  workers$local_ranks <- lapply(seq_along(machines), function(i) {
     beside <- machines == machines[[i]]
     list(number = sum(beside[seq_len(i)]), count = sum(beside))
   })
@@ -48,22 +48,22 @@ start_crew <- function(crew, task, arguments) {
 }
 
 # A later task, the same for all. Returns the values in the workers' order.
-call_crew <- function(crew, task, arguments) {
-  if (is.null(crew$cluster)) {
-    crew$trips <- crew$trips + 1L
-    return(list(perform(crew$desk, task, arguments)))
+call_workers <- function(workers, task, arguments) {
+  if (is.null(workers$cluster)) {
+    workers$trips <- workers$trips + 1L
+    return(list(perform(workers$worker, task, arguments)))
   }
-  replies <- round_trip(crew, function(token, workers) {
+  replies <- round_trip(workers, function(token, numbers) {
     order <- list(token = token, task = task, arguments = arguments)
-    parallel::clusterCall(crew$cluster, courier, order)
+    parallel::clusterCall(workers$cluster, worker_entry, order)
   })
   lapply(replies, `[[`, "value")
 }
 
-dismiss <- function(crew) {
-  if (!is.null(crew$desk) || isTRUE(crew$in_step)) {
+release_workers <- function(workers) {
+  if (!is.null(workers$worker) || isTRUE(workers$in_step)) {
     tryCatch(
-      call_crew(crew, "clear_desk", list()),
+      call_workers(workers, "clear_worker", list()),
       bayesgpu_cluster_error = \(e) NULL
     )
   }
@@ -72,7 +72,7 @@ dismiss <- function(crew) {
 own_version <- function() unname(getNamespaceVersion("bayesgpu"))
 
 # It runs before a worker has loaded bayesgpu.
-courier <- function(order) {
+worker_entry <- function(order) {
   paths <- c(.libPaths(), order$libraries)
   own <- tryCatch(loadNamespace("bayesgpu", paths), error = conditionMessage)
   if (is.character(own)) {
@@ -81,14 +81,14 @@ courier <- function(order) {
     own$serve(order)
   }
 }
-environment(courier) <- baseenv()
+environment(worker_entry) <- baseenv()
 
 # A reply that is never collected stays in its socket, and is taken for the
 # answer to the next call. The token shows that.
-round_trip <- function(crew, send) {
+round_trip <- function(workers, send) {
   token <- the$token <- (the$token %||% floor(clock())) + 1
-  crew$trips <- crew$trips + 1L
-  crew$in_step <- FALSE
+  workers$trips <- workers$trips + 1L
+  workers$in_step <- FALSE
   pressed <- NULL
   wait_once <- function(interrupt) {
     if (is.null(pressed) && !is.null(findRestart("resume"))) {
@@ -100,10 +100,10 @@ round_trip <- function(crew, send) {
     }
   }
   replies <- withCallingHandlers(
-    collect_replies(crew, token, send),
+    collect_replies(workers, token, send),
     interrupt = wait_once
   )
-  crew$in_step <- TRUE
+  workers$in_step <- TRUE
   if (!is.null(pressed)) {
     signalCondition(pressed)
     invokeRestart("abort")
@@ -114,8 +114,8 @@ round_trip <- function(crew, send) {
 
 # mirai may hand one worker two tasks, and another none. The first declines its
 # second, and the order goes out again. Returns the replies in workers' order.
-collect_replies <- function(crew, token, send) {
-  replies <- vector("list", crew$size)
+collect_replies <- function(workers, token, send) {
+  replies <- vector("list", workers$size)
   for (round in seq_len(max_resends)) {
     fresh <- tryCatch(
       send(token, which(lengths(replies) == 0)),

@@ -3,7 +3,7 @@
 # The family reads one weighted row for each level that each shard has.
 join_labels <- function(reports, family) {
   levels <- lapply(reports, `[[`, c("outcome", "levels"))
-  counts <- field_of(reports, c("census", "counts"))
+  counts <- field_of(reports, c("statistics", "counts"))
   labels <- unlist(levels)
   y <- switch(
     reports[[1]]$form,
@@ -25,7 +25,7 @@ join_labels <- function(reports, family) {
   told <- c("levels", "binary_levels", "event", "notes")
   list(
     outcome = outcome[intersect(told, names(outcome))],
-    census = take_census(data, outcome, family, 1)[
+    statistics = row_statistics(data, outcome, family, 1)[
       c("y", "weighted_y", "counts")
     ],
     codes = unname(split(

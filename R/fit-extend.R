@@ -91,13 +91,13 @@ extended_length <- function(fit, more) {
 
 # What a fit keeps so that its chains can go on; see docs/formats.md.
 dump_state <- function(run) {
-  standing <- cpp_run_progress(run$pointer)
+  progress <- cpp_run_progress(run$pointer)
   list(
     bytes = cpp_dump_run(
       run$pointer,
-      ceiling(standing$slowest / run$settings$thin)
+      ceiling(progress$slowest / run$settings$thin)
     ),
-    furthest = standing$furthest,
+    furthest = progress$furthest,
     planned = run$settings$iter_sampling,
     centre = run$core$centre,
     scale = run$core$scale

@@ -73,7 +73,7 @@ is_automatic <- function(request) {
 
 # What a request allows, best first. Each is the rows of the device table that
 # would work together.
-requested_teams <- function(request) {
+requested_sets <- function(request) {
   devices <- opencl_state()$devices
   if (is.numeric(request$device)) {
     rows <- match(request$device, devices$id)
@@ -96,22 +96,23 @@ requested_teams <- function(request) {
 }
 
 # The workers of a cluster that share a machine take its best devices in turn,
-# and those that share a device share its memory. A `seat` is a worker's
+# and those that share a device share its memory. A `local_rank` is a worker's
 # `number` among `count` of them.
-seated <- function(teams, seat) {
-  if (is.null(seat) || length(teams) == 0) {
-    return(teams)
+for_local_rank <- function(sets, local_rank) {
+  if (is.null(local_rank) || length(sets) == 0) {
+    return(sets)
   }
-  names <- vapply(teams, team_name, "")
+  names <- vapply(sets, set_name, "")
   equals <- which(names == names[[1]])
-  own <- equals[[(seat$number - 1) %% length(equals) + 1]]
-  lapply(teams[union(own, seq_along(teams))], function(devices) {
-    devices$memory <- devices$memory / ceiling(seat$count / length(equals))
+  own <- equals[[(local_rank$number - 1) %% length(equals) + 1]]
+  lapply(sets[union(own, seq_along(sets))], function(devices) {
+    sharing <- ceiling(local_rank$count / length(equals))
+    devices$memory <- devices$memory / sharing
     devices
   })
 }
 
-team_name <- function(devices) paste(devices$name, collapse = " + ")
+set_name <- function(devices) paste(devices$name, collapse = " + ")
 
 abort_no_device <- function(request) {
   named <- is.numeric(request$device) || !is.null(request$opencl_ids)

@@ -1,4 +1,4 @@
-# What the values of a spline basis say about its knots. See R/shard-codings.R.
+# What the values of a spline basis say about its knots.
 
 # The runs of columns whose names end in 1, 2, ..., as those of a basis do.
 numbered_runs <- function(names) {
