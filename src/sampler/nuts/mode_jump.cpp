@@ -9,7 +9,7 @@ namespace {
 
 // The shares are those of a mixture of Student t's, whose tails give the joint density no cliffs.
 constexpr double kShareDf = 3;
-constexpr double kLeastShare = 1e-300;
+constexpr double kLeastModeShare = 1e-300;
 
 Vector times(const Matrix& matrix, Vector x) {
   if (matrix.rows() == 0) return x;
@@ -45,7 +45,7 @@ struct Shares {
       locals.push_back(times(mode.to_local, std::move(offset)));
       const double room = kShareDf + dot(locals.back(), locals.back());
       pulls.push_back(2 * power / room);
-      logs.push_back(std::log(std::max(mode.share, kLeastShare)) - mode.log_volume -
+      logs.push_back(std::log(std::max(mode.share, kLeastModeShare)) - mode.log_volume -
                      power * std::log(room));
     }
     const double top = *std::max_element(logs.begin(), logs.end());
