@@ -143,6 +143,22 @@ family_table <- function() {
       variance = \(lambda) list(0, 0, 0, 1 / lambda),
       linked = on_link_scale
     ),
+    # The response is the outcome's logarithm.
+    lognormal = new_family(
+      "identity",
+      \(...) list(response = log(read_positive(...)$response)),
+      aliases = c("log_normal", "log-normal"),
+      to_outcome = exp,
+      least_squares = "identity",
+      curved = "identity",
+      auxiliaries = \(mean, sd) c(sigma = sd),
+      information_power = -2,
+      priors = \(y) list(sigma = noise_prior(y$spread)),
+      constant = \(y) -y - log_root_two_pi,
+      variance = \(sigma) list(0, 0, expm1(sigma^2), 0),
+      linked = on_link_scale,
+      row_sd = \(y, mean, slope) 1
+    ),
     student = new_family(
       "identity",
       read_real,

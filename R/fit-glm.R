@@ -13,6 +13,7 @@
 #' | `"neg_binomial_2"` | log | `phi`; the variance is `mu + mu^2 / phi` |
 #' | `Gamma()` | inverse, log, identity | `shape` |
 #' | `inverse.gaussian()` | 1/mu^2, log, inverse | `lambda` |
+#' | `"lognormal"` | identity, for the mean of `log(y)` | `sigma`, its sd |
 #' | `"student"` | identity | `sigma`, `nu` |
 #' | `"beta"` | logit | `phi`, the sum of the two shapes |
 #' | `"cumulative"` | logit, probit | `threshold[1]`, `threshold[2]`, ... |

@@ -248,6 +248,7 @@ matrix. \code{vignette("families", package = "bayesgpu")} has examples.
    \code{"neg_binomial_2"} \tab log \tab \code{phi}; the variance is \code{mu + mu^2 / phi} \cr
    \code{Gamma()} \tab inverse, log, identity \tab \code{shape} \cr
    \code{inverse.gaussian()} \tab 1/mu^2, log, inverse \tab \code{lambda} \cr
+   \code{"lognormal"} \tab identity, for the mean of \code{log(y)} \tab \code{sigma}, its sd \cr
    \code{"student"} \tab identity \tab \code{sigma}, \code{nu} \cr
    \code{"beta"} \tab logit \tab \code{phi}, the sum of the two shapes \cr
    \code{"cumulative"} \tab logit, probit \tab \code{threshold[1]}, \code{threshold[2]}, ... \cr

@@ -77,6 +77,10 @@ distributions <- list(
       random_inverse_gaussian(inverse_links[[link]](eta), aux)
     }
   ),
+  lognormal = list(
+    density = \(y, eta, aux, link) dlnorm(y, eta, aux, TRUE),
+    random = \(eta, aux, link) rlnorm(length(eta), eta, aux)
+  ),
   student = list(
     density = \(y, eta, aux, link) {
       dt((y - eta) / aux[1], aux[2], log = TRUE) - log(aux[1])
@@ -152,6 +156,7 @@ family_cases <- list(
   family_case("inverse.gaussian", "log", 3, 0.3, 0.3),
   family_case("inverse.gaussian", "1/mu^2", 3, 2, 0.2),
   family_case("inverse.gaussian", "inverse", 3, 2, 0.2),
+  family_case("lognormal", "identity", 0.6),
   family_case("student", "identity", c(1.5, 5)),
   family_case("beta", "logit", 8),
   family_case("cumulative", "logit", c(-1, 0.2, 1)),

@@ -27,6 +27,7 @@ case_means <- function(case, fit, eta) {
   means <- switch(
     case$family,
     binomial = exp(binomial_log_probability(1, eta[, , 1], case$link)),
+    lognormal = exp(eta[, , 1] + as.matrix(fit)[, "sigma"]^2 / 2),
     beta = plogis(eta[, , 1]),
     inverse_links[[case$link]](eta[, , 1])
   )

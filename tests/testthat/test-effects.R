@@ -115,6 +115,7 @@ test_that("R-squared is the model's own share of variance", {
     neg_binomial_2 = \(mu, aux) mu + mu^2 / aux,
     Gamma = \(mu, aux) mu^2 / aux,
     inverse.gaussian = \(mu, aux) mu^3 / aux,
+    lognormal = \(mu, aux) mu^2 * (exp(aux^2) - 1),
     student = \(mu, aux) aux[, 1]^2 * aux[, 2] / pmax(aux[, 2] - 2, 0) + 0 * mu,
     beta = \(mu, aux) mu * (1 - mu) / (1 + aux)
   )

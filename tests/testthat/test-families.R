@@ -102,6 +102,7 @@ far_cases <- function(case) {
       poisson = ,
       neg_binomial_2 = c(0, 1, 181, 1e6),
       Gamma = ,
+      lognormal = ,
       inverse.gaussian = c(1e-12, 0.7, 1e9),
       beta = c(1e-200, 1e-5, 0.4, 1 - 1e-12),
       cumulative = 1:4,

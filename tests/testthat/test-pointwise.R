@@ -10,6 +10,7 @@ device_cases <- c(
   "neg_binomial_2 log",
   "Gamma inverse",
   "inverse.gaussian 1/mu^2",
+  "lognormal identity",
   "student identity",
   "beta logit",
   "cumulative probit",
