@@ -43,6 +43,7 @@ expect_input_error <- function(code, text) {
 
 skip_without_opencl <- function() {
   testthat::skip_on_cran()
+  testthat::skip_if(Sys.getenv("BAYESGPU_QUICK") == "true", "a quick run")
   testthat::skip_if(nrow(gpu_devices()) == 0, "no OpenCL device")
 }
 

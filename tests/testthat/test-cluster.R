@@ -58,7 +58,7 @@ test_that("each shard is loaded once, and little travels, in few trips", {
   expect_output(print(fit), "40,000 rows on the CPU of worker 2")
   expect_identical(
     on_workers(cluster, \() names(the$worker)),
-    list("worker", "worker")
+    list("number", "number")
   )
 })
 
@@ -67,6 +67,8 @@ test_that("NUTS says what it will cost, and finds an exact posterior", {
   said <- capture_messages(
     fit <- fit_logit_gpu(
       as_shards(rows, c(1, 1, 2, 2, 2, 3, 3), cluster),
+      prior = prior_normal(0, 1),
+      prior_intercept = prior_normal(0, 1),
       algorithm = "nuts",
       iter_sampling = 500,
       device = "cpu",
@@ -195,10 +197,10 @@ test_that("an order that reaches one worker twice is sent again", {
   # As mirai may: the first two sends of each order go to the second worker.
   local_replacement("collect_replies", function(workers, token, send) {
     sends <- 0
-    real(workers, token, function(token, workers) {
+    real(workers, token, function(token, numbers) {
       astray <- (sends <<- sends + 1) <= 2
       workers$cluster <- if (astray) cluster[2] else cluster
-      send(token, workers)
+      send(token, numbers)
     })
   })
   expect_same_draws(fit_on(cluster, algorithm = "independence"), whole)
