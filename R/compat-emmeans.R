@@ -5,9 +5,10 @@
 #'
 #' @section emmeans:
 #' Results are on the scale of the link, until you ask for `type = "response"`.
-#' For an ordinal fit that is the linear predictor less the mean threshold. With
-#' `mode = "prob"`, the default for a categorical fit, they are each level's
-#' probability, and the outcome is a factor of the grid. A fit with
+#' For a lognormal fit that gives medians, where [predict()] gives means.
+#' For an ordinal fit the link's scale is the linear predictor less the mean
+#' threshold. With `mode = "prob"`, the default for a categorical fit, they are
+#' each level's probability, and the outcome is a factor of the grid. A fit with
 #' `keep_data = FALSE` needs `data`. Group effects are held at zero.
 #'
 #' @section marginaleffects:
@@ -148,6 +149,7 @@ linear_basis <- function(fit, grid) {
     return(list(X = x, post.beta = draws, misc = list()))
   }
   family <- family(fit)
+  family$link <- fitted_family(fit)$transformation %||% family$link
   # emmeans then calls the response a rate.
   if (fitted_family(fit)$outcome == "counts") {
     family$family <- "poisson"

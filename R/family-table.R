@@ -28,7 +28,11 @@ new_family <- function(
   linear_in_y = FALSE,
   # Whether the response is its mean plus normal noise. It then takes `se`.
   normal = FALSE,
+  # Whether `autoscale` multiplies a prior's scale by the response's sd.
+  autoscales = normal,
   heavy_tails = FALSE,
+  # What emmeans undoes for `type = "response"`, if that is not the link.
+  transformation = NULL,
   # A guess of the auxiliary parameters, by name, from the response's moments.
   auxiliaries = \(mean, sd) NULL,
   # Those that the data may not bound.
@@ -55,7 +59,10 @@ new_family <- function(
   as.list(environment())
 }
 
-family_table <- function() {
+# Built on first use, when the readers exist.
+family_table <- function() the$families <- the$families %||% list_families()
+
+list_families <- function() {
   list(
     gaussian = new_family(
       c("identity", "log", "inverse"),
@@ -151,6 +158,8 @@ family_table <- function() {
       to_outcome = exp,
       least_squares = "identity",
       curved = "identity",
+      autoscales = TRUE,
+      transformation = "log",
       auxiliaries = \(mean, sd) c(sigma = sd),
       information_power = -2,
       priors = \(y) list(sigma = noise_prior(y$spread)),

@@ -2,8 +2,8 @@
 
 # `model` holds `parameters`, `predictors` and which are `positive`.
 # Returns `values`, a column for each chain with NA where none was given, and
-# `radius`, as `FitSettings` in src/run/settings.h has them; and whether they
-# were `drawn` by a function.
+# `radius`, as `FitSettings` in src/sampler/settings.h has them; and whether
+# they were `drawn` by a function.
 check_init <- function(init, chains, model) {
   if (is.null(init) || (is_number(init) && init >= 0)) {
     return(list(values = matrix(0, 0, 0), radius = init, drawn = FALSE))

@@ -1,5 +1,5 @@
 # Where the search for the mode starts: slopes of zero, and the rest from the
-# outcome alone. The fields are those of `Guess` in src/run/guess.h,
+# outcome alone. The fields are those of `Guess` in src/init/guess.h,
 # with `typical`, a `spread` that a few wild outcomes do not inflate, and
 # `anchors`, the intercepts or thresholds.
 

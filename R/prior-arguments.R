@@ -20,8 +20,9 @@ prior_argument <- function(roles) {
 # Only the coefficients' may still have `autoscale`.
 given_priors <- function(arguments, model) {
   parameters <- prior_parameters(model)
-  names <- parameter_names(parameters, model)
-  given <- lapply(prior_arguments, function(argument) {
+  used <- Filter(\(argument) !is.null(arguments[[argument]]), prior_arguments)
+  given <- lapply(used, function(argument) {
+    names <- parameter_names(parameters, model)
     read_prior_argument(arguments[[argument]], argument, parameters, names)
   })
   given <- lapply(do.call(c, given), function(one) {
@@ -69,8 +70,9 @@ read_prior_argument <- function(given, argument, parameters, names) {
   if (length(given) == 0) {
     return(NULL)
   }
-  if (length(rows) == 0 && (alone || argument != "prior")) {
-    return(warn_unused_prior(argument))
+  if (length(rows) == 0) {
+    # `update()` often takes a model's last predictor away, and keeps `prior`.
+    return(if (argument != "prior" || !alone) warn_unused_prior(argument))
   }
   if (alone) {
     rows <- rows[parameters$role[rows] == parameters$role[[rows[[1]]]]]
@@ -92,10 +94,19 @@ read_prior_argument <- function(given, argument, parameters, names) {
 }
 
 check_prior_list <- function(given, argument) {
-  named <- is.list(given) && all(nzchar(argument_names(given)))
-  if (!is.null(given) && !named) {
+  if (!is.list(given)) {
     allowed <- "made by `prior_normal()` or its like, or a named list of those"
     abort_argument(argument, allowed, given)
+  }
+  names <- argument_names(given)
+  joined <- any(endsWith(names, "distribution") & vapply(given, is_string, NA))
+  if (joined || !all(nzchar(names))) {
+    abort_input(
+      "`{argument}` must be one prior or a named list, and {why}.",
+      "Write it as `list(age = prior_normal(), mu = prior_cauchy())`.",
+      argument = argument,
+      why = if (joined) "`c()` takes priors apart" else "an entry has no name"
+    )
   }
 }
 
@@ -141,11 +152,8 @@ abort_prior_name <- function(name, argument, choices, names, roles) {
   elsewhere <- Reduce(`|`, lapply(names[-1], `%in%`, name))
   abort_input(
     "`{argument}` names {value_text(name)}, which it has no parameter for.",
-    if (any(elsewhere)) {
-      "Give that prior in `{other}`."
-    } else {
-      "It takes the names {enumerate(choices, 12)}."
-    },
+    "It takes the names {enumerate(choices, 12)}.",
+    if (any(elsewhere)) "The variable of that name has its prior in `{other}`.",
     argument = argument,
     name = name,
     other = prior_argument(roles[elsewhere][1]),
@@ -216,5 +224,5 @@ in_outcome_units <- function(prior, role, model) {
 }
 
 autoscale_unit <- function(model) {
-  if (model$family$normal) sd_or_one(model$statistics$y) else 1
+  if (model$family$autoscales) sd_or_one(model$statistics$y) else 1
 }

@@ -36,8 +36,9 @@
 #' @param df The degrees of freedom.
 #' @param shape,rate As in [stats::dgamma()].
 #' @param autoscale If `TRUE`, `scale` is multiplied by the standard deviation
-#'   of a gaussian outcome and, for a coefficient, divided by that of its
-#'   predictor. The prior then does not depend on their units.
+#'   of a gaussian outcome, or of a lognormal one's logarithm. For a
+#'   coefficient it is also divided by that of its predictor. The prior then
+#'   does not depend on their units.
 #' @return An object of class `bayesgpu_prior`.
 #' @seealso [prior_summary()][prior_summary.bayesgpu_fit] for the priors of a
 #'   fit, after any scaling, and [prior_horseshoe()].

@@ -15,8 +15,9 @@ is_positive_prior <- function(distribution) {
 # numbers that its distribution does not have.
 prior_table <- function(model, center) {
   parameters <- prior_parameters(model)
-  table <- data.frame(variable = parameters$variable, distribution = "")
-  table[prior_fields] <- NA_real_
+  count <- length(parameters$role)
+  table <- list(variable = parameters$variable, distribution = character(count))
+  table[prior_fields] <- list(rep(NA_real_, count))
   for (role in names(model$priors)) {
     table <- with_prior(
       table,
@@ -49,7 +50,7 @@ prior_table <- function(model, center) {
   }
   moved <- centred_sds(model$groupings, model$priors$sd$centres)
   table$centered <- anchors & centred | table$variable %in% moved
-  table
+  list2DF(table)
 }
 
 # `per_row()` makes a value for each of the `rows` from one of the prior's

@@ -233,8 +233,8 @@ check_device <- function(device) {
 timing_text <- function(seconds) {
   ratio <- seconds[["cpu"]] / seconds[["device"]]
   sprintf(
-    "%.3g ms a pass over 50,000 x 20, %.1f times %s than the CPU back end",
-    1000 * seconds[["device"]],
+    "%s ms a pass over 50,000 x 20, %.1f times %s than the CPU back end",
+    with_decimal_point(format(signif(1000 * seconds[["device"]], 3))),
     max(ratio, 1 / ratio),
     if (ratio >= 1) "faster" else "slower"
   )

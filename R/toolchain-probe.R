@@ -98,6 +98,7 @@ probe_tasks <- list(
         y,
         iter_warmup = 0,
         iter_sampling = 20,
+        algorithm = "nuts",
         device = device,
         refresh = 0
       )))

@@ -2,7 +2,7 @@
 
 max_chains <- 1024
 
-# As `kMaxIterations` in src/run/settings.h.
+# As `kMaxIterations` in src/sampler/settings.h.
 max_iterations <- 1e9
 
 # Of all chains together, after thinning.

@@ -10,9 +10,10 @@ that, emmeans needs the coda package, and marginaleffects needs collapse.
 \section{emmeans}{
 
 Results are on the scale of the link, until you ask for \code{type = "response"}.
-For an ordinal fit that is the linear predictor less the mean threshold. With
-\code{mode = "prob"}, the default for a categorical fit, they are each level's
-probability, and the outcome is a factor of the grid. A fit with
+For a lognormal fit that gives medians, where \code{\link[=predict]{predict()}} gives means.
+For an ordinal fit the link's scale is the linear predictor less the mean
+threshold. With \code{mode = "prob"}, the default for a categorical fit, they are
+each level's probability, and the outcome is a factor of the grid. A fit with
 \code{keep_data = FALSE} needs \code{data}. Group effects are held at zero.
 }
 

@@ -33,8 +33,9 @@ prior_decov()
 standard deviation.}
 
 \item{autoscale}{If \code{TRUE}, \code{scale} is multiplied by the standard deviation
-of a gaussian outcome and, for a coefficient, divided by that of its
-predictor. The prior then does not depend on their units.}
+of a gaussian outcome, or of a lognormal one's logarithm. For a
+coefficient it is also divided by that of its predictor. The prior then
+does not depend on their units.}
 
 \item{df}{The degrees of freedom.}
 

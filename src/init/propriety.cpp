@@ -1,5 +1,6 @@
 #include "init/propriety.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "init/newton.h"
@@ -24,6 +25,24 @@ Vector softest_direction(const Factor& factor, const Vector& start, double sign)
 }
 
 }  // namespace
+
+// Moving along a set leaves the mean row's linear predictor alone, and so any prior that is on it.
+bool is_flat_along(const std::vector<size_t>& collinear, const Model& model) {
+  const auto is_flat = [&](size_t j) {
+    return model.priors[j].distribution == Distribution::kFlat;
+  };
+  const bool centred =
+      std::any_of(model.prior_at.begin(), model.prior_at.end(), [](double x) { return x != 0; });
+  if (!model.hierarchy.empty() || (model.ordinal && !centred)) return false;
+  for (size_t first = 0; first < model.shape.coefficients(); first += model.shape.columns) {
+    if (model.intercept && !centred && !is_flat(first)) continue;
+    const auto is_free = [&](size_t j) {
+      return (model.intercept && j == 0) || is_flat(first + j);
+    };
+    if (std::all_of(collinear.begin(), collinear.end(), is_free)) return true;
+  }
+  return false;
+}
 
 // Under separation Newton's method walks off along a ridge until its steps gain next to nothing. So
 // this leaps along the next step, straight away from zero, and where the curvature is least. One

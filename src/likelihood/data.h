@@ -27,7 +27,7 @@ struct Family {
   // Of an ordinal or categorical outcome, or else 0.
   size_t levels() const {
     if (ordinal) return auxiliaries + 1;
-    return name == "categorical" ? predictors + 1 : 0;
+    return name == "categorical" ? predictors + 1 : 0;  // two levels have one predictor too
   }
 
   // Its place in BAYESGPU_MEANS, from 1; or 0 if its mean is the inverse link.

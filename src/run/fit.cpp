@@ -8,6 +8,7 @@
 #include "init/approximation.h"
 #include "init/collinearity.h"
 #include "init/pooled_search.h"
+#include "init/propriety.h"
 #include "model/whitened.h"
 #include "multilevel/linearise.h"
 #include "placement/verify.h"
@@ -77,6 +78,9 @@ ModeSearch initialise(Posterior& posterior, Rows& rows, const Guess& guess,
                              : nullptr;
   if (settings.find_collinear)
     initial.collinear = find_collinear(posterior.likelihood(), rows, subsample.get(), workers);
+  for (const auto& set : initial.collinear) {
+    if (is_flat_along(set, posterior.model())) throw ImproperError("The posterior is improper.");
+  }
   ModeSearch found =
       checked_search(posterior, rows, guess, settings, subsample.get(), workers, initial);
   initial.mode = found.gaussian.mode;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "init/approximation.h"
 #include "sampler/warmup.h"
 
 namespace bayesgpu {

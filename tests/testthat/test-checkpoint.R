@@ -315,7 +315,7 @@ for (device in c("cpu", "opencl")) {
 test_that("a checkpoint that is deleted in mid-run is written again", {
   skip_on_os("windows")
   path <- withr::local_tempfile()
-  fit <- \() small(algorithm = "nuts", checkpoint = path, checkpoint_every = 0)
+  fit <- \() small(checkpoint = path, checkpoint_every = 0)
   whole <- local({
     local_replacement("progress_bar", \(...) \(...) unlink(path))
     fit()

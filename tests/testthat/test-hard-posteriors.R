@@ -294,6 +294,22 @@ test_that("flat priors that the data does not bound are called improper", {
   improper(x, rnorm(60), prior_only = TRUE)
 })
 
+test_that("collinear columns need a proper prior, whatever the intercept's", {
+  x <- cbind(a = mtcars$wt, b = 2 * mtcars$wt, c = mtcars$am, d = 1 - mtcars$am)
+  flat <- prior_flat()
+  for (anchor in list(NULL, prior_normal(20.1, 15.1), prior_normal(0, 100))) {
+    for (prior in list(list(a = flat, b = flat), list(c = flat, d = flat))) {
+      expect_error(
+        quick_xy(x, mtcars$mpg, prior = prior, prior_intercept = anchor),
+        "improper",
+        class = "bayesgpu_model_error"
+      )
+    }
+  }
+  fit <- suppressWarnings(quick_xy(x, mtcars$mpg, prior = list(a = flat)))
+  expect_lt(max(abs(coef(fit))), 1000)
+})
+
 test_that("flat priors that the data bounds are fitted", {
   withr::local_seed(1)
   x <- rnorm(60)

@@ -30,3 +30,19 @@ test_that("residuals and effects are on the outcome's own scale", {
 test_that("an outcome of zero is refused, with its row", {
   expect_input_error(quick_xy(1:4, c(2, 1, 0, 5), "lognormal"), "0 in row 3")
 })
+
+test_that("autoscale takes the logarithm's sd", {
+  prior <- prior_normal(0, 1, autoscale = TRUE)
+  scaled <- quick_glm(Volume ~ Girth, trees, "lognormal", prior = prior)
+  expect_equal(
+    prior_summary(scaled)$scale[[2]],
+    sd(log(trees$Volume)) / sd(trees$Girth)
+  )
+})
+
+test_that("emmeans gives medians as the response", {
+  skip_if_not_installed("emmeans")
+  found <- summary(emmeans::emmeans(fit, "Girth", type = "response"))
+  link <- posterior_linpred(fit, as.data.frame(lapply(trees, mean)))
+  expect_equal(found$response, median(exp(link)), tolerance = 1e-6)
+})
