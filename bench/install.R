@@ -15,4 +15,4 @@ time <- seconds(install.packages(
   quiet = TRUE
 ))
 stopifnot(dir.exists("library/bayesgpu"))
-report("Installing from source, s", time, 360)
+report("Installing from source, s", time, 180)
