@@ -11,14 +11,7 @@ sample_model <- function(
   earlier = NULL,
   rows = sampled_rows(model, settings)
 ) {
-  request <- settings$request
-  # A cluster's devices may not be this machine's, and so few rows need none.
-  if (settings$prior_only || !is.null(model$shards) && rows$heavy) {
-    request <- check_placement("cpu", NULL, "auto")
-  }
-  request$prefer_double <- isTRUE(request$prefer_double) ||
-    !is.null(core$hierarchy) ||
-    rows$heavy
+  request <- suited_request(model, core, settings, rows$heavy)
   about$rows <- about$rows %||% as_count(fitted_rows(model$data))
   run <- open_run(rows$data, core, settings)
   on.exit(if (!identical(the$interrupted$run, run)) close_run(run))
@@ -54,6 +47,18 @@ sample_model <- function(
   }
   warn_about_checkpoint(run, result$dropped_draws)
   c(list(fit = fit), result[c("collinear", "prior_scores")])
+}
+
+suited_request <- function(model, core, settings, heavy) {
+  request <- settings$request
+  # A cluster's devices may not be this machine's, and so few rows need none.
+  if (settings$prior_only || !is.null(model$shards) && heavy) {
+    request <- check_placement("cpu", NULL, "auto")
+  }
+  request$prefer_double <- isTRUE(request$prefer_double) ||
+    !is.null(core$hierarchy) ||
+    heavy
+  request
 }
 
 # The `data` that the sampler reads, and whether it has a few `heavy` rows.

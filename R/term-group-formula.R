@@ -43,6 +43,10 @@ split_side <- function(term) {
   if (is_structured_bar(term)) {
     return(list(bars = read_structured_bar(term)))
   }
+  split_operands(term, operator)
+}
+
+split_operands <- function(term, operator) {
   parts <- as.list(term)[-1]
   taken_away <- operator == "-" && !has_bar(parts[[length(parts)]])
   if (!operator %in% c("+", "(") && !taken_away) {
