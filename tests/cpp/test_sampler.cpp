@@ -181,7 +181,7 @@ TEST_CASE("metric windows rise, and leave time for the step size, in warm-up of 
   CHECK(plan_warmup(0.01, 500).window_bounds.empty());
 }
 
-TEST_CASE("jumps give two far modes their shares, from wrong shares and shapes") {
+TEST_CASE("jumps give two far modes their shares, from wrong shares and shapes", "[slow]") {
   // Normal(0, 1) with 0.8 of the mass, and normal(50, 0.01) with the rest.
   const LogDensity mixture = [](const Vector& x, Vector& gradient) {
     const bool far = x[0] > 25;

@@ -206,6 +206,7 @@ test_that("a saved fit works in a new process, whichever package came first", {
       event ~ ns(x, 2) + bend(z) + g,
       own,
       "binomial",
+      keep_data = "all",
       device = "opencl"
     )
   })
@@ -242,7 +243,12 @@ test_that("a fit drags no environment along, and can leave its data out", {
     weights = w,
     offset = log(exposure)
   )
-  expect_false(holds_code(fit))
+  # The key of its weak reference to the data is empty.
+  expect_identical(as.list(fit$data$key), list())
+  expect_identical(parent.env(fit$data$key), emptyenv())
+  keyless <- fit
+  keyless$data$key <- NULL
+  expect_false(holds_code(keyless))
   expect_true(holds_code(list(y ~ x)))
 
   small <- do.call(
