@@ -1,6 +1,6 @@
 # The design of sharded data, from the workers' reports on its shards.
 
-# As new_design() makes it, but with one made-up row. Its `shards` holds:
+# As new_design() makes it, but with no rows. Its `shards` holds:
 #   workers, count  who has the shards, and how many there are
 #   statistics      of all the rows; see R/data-statistics.R
 #   totals          of all the rows; see R/data-core.R
@@ -26,20 +26,19 @@ sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
     join_outcomes(filled)
   }
   outcome <- joined$outcome
-  outcome$response <- 0
-  outcome$offset <- if (any(field_of(filled, "has_offset"))) 0
+  offset <- if (any(field_of(filled, "has_offset"))) numeric()
   outcome$total_weight <- sum(field_of(filled, c("outcome", "total_weight")))
-  predictors <- c(
-    first$predictors,
-    list(blocks = list(numeric(first$predictors$count)), skip = 0, rows = 1)
-  )
+  predictors <- c(first$predictors, list(blocks = list(), rows = 0))
   predictors$may_be_zero <- Reduce(
     `|`,
     lapply(filled, \(report) report$predictors$may_be_zero)
   )
   design <- list(
     predictors = predictors,
+    count = 0,
+    response = list(),
     outcome = outcome,
+    linear_predictors = linear_predictors(family, outcome$levels, offset),
     family = family,
     intercept = intercept,
     stan_names = stan_names,
@@ -93,7 +92,7 @@ gather_reports <- function(x, workers, family, threads) {
 }
 
 join_columns <- function(reports, outcome) {
-  as_trials <- identical(outcome$trials, "weights")
+  as_trials <- identical(outcome$counted_by, "weights")
   columns <- lapply(reports, function(report) {
     statistics <- report$statistics
     (if (as_trials) statistics$unweighted_columns) %||% statistics$columns
@@ -116,7 +115,8 @@ join_outcomes <- function(reports) {
     join_summaries(summaries, field_of(reports, weight))
   }
   outcome <- reports[[1]]$outcome
-  outcome$trials <- unlist(lapply(reports, \(x) x$outcome$trials))[1]
+  counted_by <- lapply(reports, \(report) report$outcome$counted_by)
+  outcome$counted_by <- unlist(counted_by)[1]
   list(
     outcome = outcome,
     statistics = list(

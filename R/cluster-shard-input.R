@@ -84,7 +84,7 @@ read_parts <- function(given, family) {
     predictors = design$predictors,
     outcome = design$outcome,
     family = family,
-    data = new_data(design$predictors, design$outcome, family),
+    data = new_data(design, family),
     form = form,
     given = intersect(shard_parts[-1], names(Filter(Negate(is.null), given))),
     prototypes = time_prototypes(given$X),
@@ -119,7 +119,7 @@ read_labels <- function(y, weights, where) {
   if (sum(tabulate(y) > 0) > max_levels) {
     level_outcome(droplevels(y), where)
   }
-  list(response = as.double(y) - 1, levels = levels(y))
+  list(y = as.double(y) - 1, levels = levels(y))
 }
 
 # What the master needs of a shard. It holds none of the rows.
@@ -131,12 +131,12 @@ shard_report <- function(read, label, threads) {
   in_shard(label, check_finite(read$predictors, statistics$columns, remedy))
   # For shard_codings(), and because the weights of 0s and 1s are trials too
   # if another shard has proportions.
-  if (!is.null(outcome$frequencies)) {
+  if (!is.null(data$frequencies)) {
     statistics$unweighted_columns <- summarise_predictors(data, NULL, threads)
   }
-  without_trials <- replace(data, "weights", list(outcome$frequencies))
+  without_trials <- replace(data, "weights", list(data$frequencies))
   about <- c("count", "names", "given_names", "labels", "source", "may_be_zero")
-  told <- c("levels", "event", "notes", "trials", "total_weight")
+  told <- c("levels", "event", "notes", "counted_by", "total_weight")
   c(
     read[c("form", "given", "prototypes")],
     list(
@@ -156,7 +156,7 @@ shard_report <- function(read, label, threads) {
 }
 
 shard_identity <- function(read, threads) {
-  identity <- data_identity(read$data, read$outcome, threads)
+  identity <- data_identity(read$data, threads)
   identity$outcome <- toString(c(identity$outcome, read$outcome$levels))
   identity
 }

@@ -16,12 +16,9 @@ join_labels <- function(reports, family) {
       ordered = reports[[1]]$form == "an ordered factor"
     )
   )
-  outcome <- as_outcome(
-    list(y = y, weights = counts, name = "y"),
-    family,
-    length(y)
-  )
-  data <- new_data(as_predictors(NULL, length(y)), outcome, family)
+  design <- matrix_design(NULL, list(y = y, weights = counts), family, TRUE)
+  outcome <- design$outcome
+  data <- new_data(design, family)
   told <- c("levels", "binary_levels", "event", "notes")
   list(
     outcome = outcome[intersect(told, names(outcome))],
@@ -29,7 +26,7 @@ join_labels <- function(reports, family) {
       c("y", "weighted_y", "counts")
     ],
     codes = unname(split(
-      outcome$response,
+      data$response,
       rep(seq_along(levels), lengths(levels))
     ))
   )

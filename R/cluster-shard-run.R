@@ -14,7 +14,7 @@ measure_on_shards <- function(model, plan) {
       layout = data_layout(model$data),
       codes = shards$codes,
       plan = plan,
-      as_trials = identical(model$outcome$trials, "weights"),
+      as_trials = identical(model$outcome$counted_by, "weights"),
       local_ranks = shards$workers$local_ranks
     )
   )

@@ -132,7 +132,7 @@ with_times <- function(grid, fit) {
 linear_basis <- function(fit, grid) {
   fit$recipe$expressions[["(offset)"]] <- NULL
   attr(fit$recipe$terms, "offset") <- NULL
-  cases <- read_cases(
+  cases <- source_cases(
     fit,
     read_source(fit, with_times(grid, fit)),
     list(re.form = NA)

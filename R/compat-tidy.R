@@ -152,7 +152,7 @@ augment.bayesgpu_fit <- function(
       names(added)
     )
   } else if (!source$new && quantity == "mean") {
-    cases <- read_cases(fit, source, list(re.form = NA), c("y", "spread"))
+    cases <- source_cases(fit, source, list(re.form = NA), c("y", "spread"))
     added$.resid <- observed_means(cases, fit) - added$.fitted
   }
   columns <- if (source$new || is.null(data)) {

@@ -2,7 +2,7 @@
 
 read_binomial <- function(y, weights, where) {
   if (NCOL(y) == 2) {
-    return(read_trials(y, weights, where))
+    return(read_trials(y, where))
   }
   if (is.factor(y) && anyNA(levels(y))) {
     y <- factor(y, levels(y), exclude = NA)
@@ -23,7 +23,7 @@ read_binomial <- function(y, weights, where) {
   }
   if (is.factor(y)) {
     y <- two_levels(y, where)
-    outcome <- list(response = as.double(y) - 1, binary_levels = levels(y))
+    outcome <- list(y = as.double(y) - 1, binary_levels = levels(y))
     return(with_event(outcome, levels(y)[[2]]))
   }
   y <- as.vector(as_numbers(y, where$label))
@@ -32,10 +32,8 @@ read_binomial <- function(y, weights, where) {
     check_proportions(y, weights, where)
   }
   labels <- where$value_labels
-  with_event(
-    list(response = y, trials = if (proportions) "weights"),
-    names(labels)[unclass(labels) %in% 1]
-  )
+  trials <- if (proportions) list(trials = weights, counted_by = "weights")
+  with_event(c(list(y = y), trials), names(labels)[unclass(labels) %in% 1])
 }
 
 with_event <- function(outcome, event) {
@@ -46,7 +44,7 @@ with_event <- function(outcome, event) {
   outcome
 }
 
-read_trials <- function(y, weights, where) {
+read_trials <- function(y, where) {
   read <- function(j, meaning) {
     label <- sprintf("Column %d of %s (%s)", j, where$label, meaning)
     x <- as.vector(as_numbers(if (is.data.frame(y)) y[[j]] else y[, j], label))
@@ -62,9 +60,9 @@ read_trials <- function(y, weights, where) {
   names <- as.character(colnames(y))
   shown <- sprintf(" (%s)", encodeString(names, quote = '"'))
   list(
-    response = successes / pmax(trials, 1),
-    weights = trials * (weights %||% 1),
-    trials = "counts",
+    y = successes / pmax(trials, 1),
+    trials = trials,
+    counted_by = "counts",
     notes = compose(
       "Reading the columns of {label} as {counts[[1]]} and {counts[[2]]}.",
       label = where$label,

@@ -1,29 +1,44 @@
 # The data as the core sees it.
 
-# The fields are those of `Data` in src/likelihood/data.h. `predictors` is from
-# `as_predictors()`, and `outcome` from `as_outcome()`. The core does not read
-# `frequencies`.
-new_data <- function(predictors, outcome, family, intercept = TRUE) {
+# The fields are those of `Data` in src/likelihood/data.h, from `read_cases()`.
+# The core does not read `frequencies`. Its linear predictors share their
+# columns, their link and their offset.
+new_data <- function(cases, family, intercept = TRUE) {
+  predictors <- cases$predictors
+  response <- Filter(Negate(is.null), cases$response)
   sparse <- if (!is.null(predictors$sparse)) {
     by_row <- Matrix::t(predictors$sparse)
     list(starts = by_row@p, predictors = by_row@i, values = by_row@x, first = 0)
   }
+  unless_ones <- \(x) if (any(take_rows(x, cases$kept) != 1)) x
   list(
-    family = core_family(family, length(outcome$levels)),
-    intercept = intercept,
+    family = core_family(family, cases),
+    intercept = intercept && !is_ordinal(family),
     blocks = predictors$blocks,
     sparse = sparse,
-    response = outcome$response,
-    weights = outcome$weights,
-    frequencies = outcome$frequencies,
-    offset = outcome$offset,
-    kept = outcome$kept,
+    response = response$y %||% numeric(cases$count),
+    fields = response[setdiff(names(response), c("y", weight_fields))],
+    weights = unless_ones(row_weights(response)),
+    frequencies = unless_ones(response$weights),
+    offset = cases$linear_predictors[[1]]$offset,
+    kept = cases$kept,
     centre = numeric(predictors$count),
     scale = rep(1, predictors$count)
   )
 }
 
-# The data of shards has one made-up row, and the `totals` of all theirs.
+# For sums over the columns, which need no model.
+plain_data <- function(predictors, y = numeric(predictors$rows), ...) {
+  family <- check_family("gaussian")
+  cases <- list(
+    predictors = predictors,
+    response = list(y = y),
+    linear_predictors = linear_predictors(family, NULL, NULL)
+  )
+  new_data(cases, family, ...)
+}
+
+# The data of shards has no rows here, but the `totals` of all theirs.
 fitted_rows <- function(data) {
   data$totals$rows %||% length(data$kept %||% data$response)
 }

@@ -1,30 +1,21 @@
-# The input of a fit, read: predictors, outcome and family. A design's
-# `record()` gives what the fit keeps of it; see R/fit-record.R.
+# The input of a fit, read. A design is `read_cases()` of its rows, with the
+# `family`, whether there is an `intercept`, and whether to use `stan_names`.
+# Its `record()` gives what the fit keeps of it; see R/fit-record.R.
 
-# `given` is as `as_outcome()` takes it.
-new_design <- function(
-  predictors,
-  given,
-  family,
-  intercept,
-  stan_names = FALSE
-) {
+new_design <- function(columns, given, family, intercept, stan_names = FALSE) {
   if (!is.null(given$se)) {
     family <- with_known_errors(family)
   }
-  list(
-    predictors = predictors,
-    outcome = as_outcome(given, family, predictors$rows),
-    family = family,
-    intercept = intercept,
-    stan_names = stan_names
+  c(
+    read_cases(columns, given, family),
+    list(family = family, intercept = intercept, stan_names = stan_names)
   )
 }
 
 matrix_design <- function(x, given, family, intercept, stan_names = FALSE) {
   predictors <- as_predictors(x, NROW(given$y))
   design <- new_design(
-    predictors,
+    list(predictors = predictors),
     c(given, name = "y"),
     family,
     intercept,
@@ -37,12 +28,10 @@ matrix_design <- function(x, given, family, intercept, stan_names = FALSE) {
   design
 }
 
-formula_design <- function(frame, family, contrasts, sparse, bars = NULL) {
-  groups <- if (length(bars) > 0) frame_groups(frame, bars, contrasts)
-  terms <- attr(frame, "terms")
-  fixed <- names(frame)[used_variables(terms)]
-  contrasts[setdiff(slope_variables(groups$groupings), fixed)] <- NULL
-  predictors <- frame_predictors(frame, contrasts, sparse, is_ordinal(family))
+# `options` holds the group-level terms' `bars`, `contrasts` and `sparse`.
+formula_design <- function(frame, family, options) {
+  options$ordinal <- is_ordinal(family)
+  columns <- ask_types("read", frame, options)
   given <- list(
     y = frame[[1]],
     name = names(frame)[[1]],
@@ -51,8 +40,7 @@ formula_design <- function(frame, family, contrasts, sparse, bars = NULL) {
     se = frame[["(se)"]],
     numbers = frame[["(row)"]]
   )
-  design <- new_design(predictors, given, family, predictors$intercept)
-  design$groups <- groups
+  design <- new_design(columns, given, family, columns$predictors$intercept)
   dropped <- attr(frame, "dropped")
   design$dropped <- dropped$rows
   if (isTRUE(dropped$rows > 0)) {

@@ -73,7 +73,7 @@ level_outcome <- function(y, where) {
       found = levels(y)
     )
   }
-  list(response = as.double(y) - 1, levels = levels(y))
+  list(y = as.double(y) - 1, levels = levels(y))
 }
 
 # Spellings of one category, and empty cells, each become a level of their own.

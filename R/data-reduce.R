@@ -33,7 +33,8 @@ reduce_data <- function(data, family, threads, whole = TRUE) {
 triangle_pays <- function(data) {
   columns <- stored_columns(data)
   entries <- stored_entries(data)
-  fitted_rows(data) > columns &&
+  length(data$fields) == 0 &&
+    fitted_rows(data) > columns &&
     columns <= max_dense_curvature &&
     columns^2 <= 1e4 * entries / fitted_rows(data) &&
     (columns^2 <= entries || !is.null(data$totals))
@@ -65,12 +66,8 @@ join_triangles <- function(triangles) {
   rows <- do.call(rbind, triangles)
   if (!is.null(rows)) {
     side <- ncol(rows)
-    data <- new_data(
-      list(blocks = list(rows[, -side]), count = side - 1),
-      list(response = rows[, side]),
-      check_family("gaussian"),
-      intercept = FALSE
-    )
+    predictors <- list(blocks = list(rows[, -side]), count = side - 1)
+    data <- plain_data(predictors, rows[, side], intercept = FALSE)
     cpp_triangular_rows(data, 1)
   }
 }

@@ -1,5 +1,5 @@
 # The rows that a method is asked about, as variables: the fit's own, or
-# `newdata`. R/data-cases.R makes numbers of them.
+# `newdata`. R/data-new-rows.R makes numbers of them.
 
 is_formula_fit <- function(fit) !is.null(fit$recipe$terms)
 

@@ -90,13 +90,14 @@ is_linear_model <- function(family) family$link %in% family$least_squares
 is_bounded <- function(family) family$link %in% family$bounded
 
 # The fields are those of `Family` in src/likelihood/data.h.
-core_family <- function(family, levels = 0) {
-  categorical <- is_categorical(family)
+core_family <- function(family, cases) {
+  levels <- length(cases$outcome$levels)
+  link <- cases$linear_predictors[[1]]$link
   name <- family[["kernel"]] %||% family$name
   list(
-    name = if (categorical && levels == 2) "binomial" else name,
-    link = if (family$link == "1/mu^2") "inverse_square" else family$link,
-    predictors = if (categorical) levels - 1 else 1,
+    name = if (is_categorical(family) && levels == 2) "binomial" else name,
+    link = if (link == "1/mu^2") "inverse_square" else link,
+    predictors = length(cases$linear_predictors),
     auxiliaries = length(family$auxiliary_names) +
       if (is_ordinal(family)) levels - 1 else 0,
     ordinal = is_ordinal(family)

@@ -2,7 +2,7 @@
 
 # Every entry has:
 #   links        the default first
-#   read         reads the outcome; see R/data-outcome.R
+#   read         reads the outcome; see R/data-response.R
 # In functions, `y` is a summary of the response as in `row_statistics()`, or
 # the response itself where it says so.
 new_family <- function(
@@ -153,7 +153,7 @@ list_families <- function() {
     # The response is the outcome's logarithm.
     lognormal = new_family(
       "identity",
-      \(...) list(response = log(read_positive(...)$response)),
+      \(...) list(y = log(read_positive(...)$y)),
       aliases = c("log_normal", "log-normal"),
       to_outcome = exp,
       least_squares = "identity",

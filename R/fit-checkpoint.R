@@ -18,12 +18,12 @@ check_checkpoint <- function(arguments) {
 
 hash_of <- function(...) paste0("#", cpp_hash_numbers(as.double(c(...))))
 
-data_identity <- function(data, outcome, threads) {
+data_identity <- function(data, threads) {
   list(
     rows = length(data$response),
     predictors = paste0("#", cpp_hash_predictors(data, threads)),
-    outcome = hash_of(data$response),
-    weights = hash_of(data$weights, data$kept, outcome$frequencies),
+    outcome = hash_of(data$response, unlist(data$fields)),
+    weights = hash_of(data$weights, data$kept, data$frequencies),
     offset = hash_of(data$offset)
   )
 }
@@ -33,8 +33,7 @@ run_identity <- function(model, settings, earlier) {
   data <- model$data
   init <- settings$init
   identity <- c(
-    model$shards$identity %||%
-      data_identity(data, model$outcome, settings$threads),
+    model$shards$identity %||% data_identity(data, settings$threads),
     list(
       family = model$family$name,
       link = model$family$link,

@@ -137,11 +137,12 @@ fit_glm_gpu <- function(
       na.action,
       call$kept
     )
-    design <- formula_design(frame, family, contrasts, sparse, parts$bars)
+    options <- list(bars = parts$bars, contrasts = contrasts, sparse = sparse)
+    design <- formula_design(frame, family, options)
     design$formula <- gsub(" +", " ", deparse1(call$formula))
     design$record <- function() {
       record <- formula_record(frame, call, design)
-      record$recipe$groupings <- design$groups$groupings
+      record$recipe$groupings <- design$groupings
       record$recipe$sides <- if (length(parts$bars) > 0) {
         list(fixed = parts$fixed[[3]], whole = whole_formula(parts)[[3]])
       }

@@ -10,39 +10,30 @@ has_dense_curvature <- function(data, size) {
   size <= if (affordable) max_dense_curvature else min_dense_curvature
 }
 
-# `design` holds `predictors`, `outcome`, `family`, `intercept`, and whether to
-# use `stan_names`; and `shards`, if its one row only stands for theirs. This
-# adds `parameters`, the `data`, its `statistics` with the `columns`' summary,
-# the `guess`, and any groups. `with_priors()` completes it.
+# The one description of a model. It has the design's `family`, `response`,
+# `outcome`, `predictors` and `linear_predictors`, and any `shards` that hold
+# its rows. This adds `parameters`, the core's `data`, its `statistics` with the
+# `columns`' summary, and the `guess`. `with_priors()` adds the terms.
 build_model <- function(design, settings) {
   predictors <- design$predictors
   outcome <- design$outcome
   family <- design$family
-  intercept <- design$intercept && !is_ordinal(family)
-  if (is_categorical(family) && !is.null(outcome$offset)) {
-    abort_input("The categorical family takes no offset.")
-  }
-  data <- new_data(predictors, outcome, family, intercept)
+  data <- new_data(design, family, design$intercept)
   data$totals <- design$shards$totals
   rows <- fitted_rows(data)
   statistics <- design$shards$statistics %||%
     row_statistics(data, outcome, family, settings$threads)
   columns <- statistics$columns
-  check_columns(predictors, columns, rows, intercept || is_ordinal(family))
-  parameters <- model_parameters(
-    predictors,
-    family,
-    outcome$levels,
-    intercept,
-    design$stan_names
-  )
+  check_columns(predictors, columns, rows, data$intercept || is_ordinal(family))
+  parameters <- model_parameters(design, data$intercept)
   exact <- is_fitted_by_intercept(data, statistics$y, parameters)
   if (exact && !settings$prior_only) {
     abort_exact_fit()
   }
   model <- c(
-    design[c("predictors", "outcome", "family", "stan_names")],
+    design[c("family", "response", "outcome", "predictors", "stan_names")],
     list(
+      linear_predictors = design$linear_predictors,
       parameters = parameters,
       data = data,
       fixed_data = data,
@@ -52,7 +43,7 @@ build_model <- function(design, settings) {
       guess = guess_parameters(data, family, parameters, outcome, statistics)
     )
   )
-  with_groups(model, design$groups)
+  with_groups(model, design$groupings, design$groups)
 }
 
 # Adds the `priors` by role, the `named_priors` of `given_priors()`, their
@@ -83,7 +74,7 @@ with_priors <- function(model, priors, named, settings, table = NULL) {
   effects <- effect_units(model)
   model$data$centre <- c(model$fixed_data$centre, effects$centre)
   model$data$scale <- c(model$fixed_data$scale, effects$scale)
-  model <- with_blocks(model)
+  model <- with_blocks(with_terms(model))
   check_draws_memory(settings, length(all_variables(model)))
   model
 }

@@ -6,7 +6,7 @@
 # and what is `kept` from a fit that this one updates.
 formula_record <- function(frame, call, design) {
   terms <- attr(frame, "terms")
-  rows <- take_rows(frame[["(row)"]], design$outcome$kept)
+  rows <- take_rows(frame[["(row)"]], design$kept)
   count <- attr(frame, "rows")
   rows <- if (!identical(rows, seq_len(count))) rows
   typed <- typed_variables(frame, call)
@@ -16,7 +16,7 @@ formula_record <- function(frame, call, design) {
     rows = count,
     scope = if (is.environment(call$data)) call$data else environment(terms)
   )
-  used <- used_names(terms, design$groups$groupings, names(typed))
+  used <- used_names(terms, design$groupings, names(typed))
   variables <- lapply(stats::setNames(nm = used), function(name) {
     call$kept$variables[[name]] %||%
       read_variable(

@@ -17,7 +17,7 @@ complete_record <- function(design, settings) {
       intercept = design$intercept,
       stan_names = design$stan_names,
       known_errors = "(se)" %in% names(record$recipe$expressions),
-      trials = design$outcome$trials %||% "none",
+      trials = design$outcome$counted_by %||% "none",
       outcome_levels = design$outcome$levels %||% design$outcome$binary_levels,
       arguments = Filter(Negate(is.null), given)
     )
@@ -47,7 +47,7 @@ whole_input <- function(fit) {
 matrix_record <- function(x, given, design) {
   columns <- lapply(Filter(Negate(is.null), given), own_copy)
   names(columns)[-1] <- sprintf("(%s)", names(columns)[-1])
-  rows <- design$outcome$kept
+  rows <- design$kept
   x <- own_copy(x)
   list(
     recipe = list(

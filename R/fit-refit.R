@@ -1,7 +1,7 @@
 # A fit's own model, built again from what the fit keeps.
 
 fitted_cases <- function(fit) {
-  read_cases(fit, read_source(fit), needs = c("y", "weights", "spread"))
+  source_cases(fit, read_source(fit), needs = c("y", "weights", "spread"))
 }
 
 # Returns the `model`, `core` and `settings` of the fit, but for the
@@ -40,29 +40,16 @@ prepare_refit <- function(fit, cases, device, changes) {
 }
 
 fitted_design <- function(fit, cases) {
-  recipe <- fit$recipe
-  weights <- if (recipe$trials == "weights") cases$trials else cases$weights
-  given <- list(
-    y = cases$y,
-    name = "y",
-    weights = weights,
-    offset = cases$offset,
-    se = cases$se
-  )
-  predictors <- cases$predictors
   if (is_formula_fit(fit)) {
-    predictors$names <- suppressWarnings(distinct_names(predictors$given_names))
+    names <- cases$predictors$given_names
+    cases$predictors$names <- suppressWarnings(distinct_names(names))
   }
-  design <- new_design(
-    predictors,
-    given,
-    fitted_family(fit),
-    recipe$intercept,
-    recipe$stan_names
-  )
-  rows <- lapply(cases$groups, \(one) {
+  cases$groups <- lapply(cases$groups, \(one) {
     list(codes = one$places[one$codes], values = one$values)
   })
-  design$groups <- list(groupings = recipe$groupings, rows = rows)
-  design
+  c(
+    cases,
+    fit$recipe[c("intercept", "stan_names")],
+    list(family = fitted_family(fit), groupings = fit_groupings(fit))
+  )
 }

@@ -180,8 +180,8 @@ max_added_units <- 1e7
 # What is simulated: the `rows` of the `data`, each as often as its weight says,
 # with their observed `y`, their `trials` and their `groups`.
 check_units <- function(job, source, groups) {
-  cases <- read_cases(job$fit, source, job$given, c("y", "weights", "spread"))
-  weights <- cases$weights %||% 1
+  cases <- source_cases(job$fit, source, job$given, c("y", "weights", "spread"))
+  weights <- cases$response$weights %||% 1
   if (any(weights != round(weights)) || sum(weights - 1) > max_added_units) {
     inform(
       "weights",
@@ -194,7 +194,7 @@ check_units <- function(job, source, groups) {
     data = case_data(job, cases, outcome_weights(cases)),
     rows = rows,
     y = observed_outcomes(cases, job$fit)[rows],
-    trials = cases$trials[rows] %||% rep(1, length(rows)),
+    trials = cases$response$trials[rows] %||% rep(1, length(rows)),
     groups = groups[rows]
   )
 }

@@ -50,12 +50,13 @@ average_effect <- function(
   needs <- c("weights", if (has_trials(fitted_family(fit))) "spread")
   cases <- job_cases(job, source, needs)
   check_complete(cases)
-  shares <- rep_len((cases$weights %||% 1) * (cases$trials %||% 1), cases$count)
+  counted <- row_weights(cases$response, c("weights", "trials"))
+  shares <- counted %||% rep(1, cases$count)
   places <- as.integer(groups %||% rep(1, cases$count))
   shares <- shares / rowsum(shares, places)[places]
   rm(cases)
   average_at <- function(x, step = 1) {
-    changed <- read_cases(fit, target$set(x), job$given)
+    changed <- source_cases(fit, target$set(x), job$given)
     sums <- sum_mean_powers(job, changed, shares / step, groups)
     matrix(sums[, 1, , ], job$count)
   }

@@ -55,7 +55,7 @@ make_folds <- function(fit, cases, count, folds, group) {
   groups <- if (!is.null(group)) {
     as.integer(source_groups(read_source(fit), group, "group"))
   } else if (folds == "stratified") {
-    outcome_strata(cases$response)
+    outcome_strata(cases$response$y)
   } else {
     seq_len(cases$count)
   }

@@ -198,12 +198,12 @@ outcome_hash <- function(cases, fit) {
     y <- y != y[[1]]
   }
   # Adding zero turns -0 into 0.
-  hash_of(y + 0, if (any(cases$weights != 1)) cases$weights)
+  hash_of(y + 0, if (any(cases$response$weights != 1)) cases$response$weights)
 }
 
 comparable_outcome <- function(cases, fit) {
   levels <- fit$model$levels
-  y <- cases$response
+  y <- cases$response$y
   if (length(levels) > 2) {
     numbers <- suppressWarnings(as.double(levels))
     # Labels are numbered as they are met, whichever is the reference level.
@@ -211,9 +211,9 @@ comparable_outcome <- function(cases, fit) {
   }
   if (!is.null(fitted_family(fit)$to_outcome)) {
     # The way back from the response would differ in the last digit.
-    return(row_values(cases$y, "`y`", cases$count))
+    return(row_values(cases$given_y, "`y`", cases$count))
   }
-  if (is.null(cases$trials)) y else round(y * cases$trials)
+  if (is.null(cases$response$trials)) y else round(y * cases$response$trials)
 }
 
 # loo's objects end with each estimate, and then each error, under its own name.

@@ -116,7 +116,7 @@ model.matrix.bayesgpu_fit <- function(object, data = NULL, ...) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(object)
   source <- read_source(fit, data)
-  cases <- read_cases(fit, source, list(re.form = NA))
+  cases <- source_cases(fit, source, list(re.form = NA))
   check_complete(cases)
   `rownames<-`(case_matrix(fit, cases), source$row_names %||% source$numbers)
 }

@@ -48,11 +48,11 @@ new_job <- function(
   with_draws(job, if (ndraws < total) spaced_draws(total, ndraws))
 }
 
-# `read_cases()`, for a method whose user may have given values for each row.
+# `source_cases()`, for a method whose user may have given values for each row.
 job_cases <- function(job, source, needs) {
   used <- c(needs, if ("spread" %in% needs) c("trials", "se"))
   unused <- setdiff(c("y", "weights", "trials", "se"), used)
-  cases <- read_cases(job$fit, source, job$given, needs)
+  cases <- source_cases(job$fit, source, job$given, needs)
   refuse_unused(job$given[intersect(unused, names(job$given))], "this result")
   cases
 }
@@ -74,14 +74,10 @@ with_draws <- function(job, ids = NULL) {
 
 case_data <- function(job, cases, weights = NULL) {
   family <- fitted_family(job$fit)
-  outcome <- list(
-    response = cases$response %||% numeric(cases$count),
-    weights = if (!is.null(weights)) rep_len(as.double(weights), cases$count),
-    offset = cases$offset,
-    levels = job$fit$model$levels
+  data <- new_data(cases, family, job$fit$recipe$intercept)
+  data["weights"] <- list(
+    if (!is.null(weights)) rep_len(as.double(weights), cases$count)
   )
-  intercept <- job$fit$recipe$intercept && !is_ordinal(family)
-  data <- new_data(cases$predictors, outcome, family, intercept)
   # A fit treats two categories as binomial, but each has its probability.
   if (is_categorical(family)) {
     data$family$name <- "categorical"
@@ -146,16 +142,9 @@ pointwise_request <- function(job, data, groups) {
 # met. `alike` holds further vectors, or NULLs, that must agree.
 row_kinds <- function(data, alike) {
   rows <- fitted_rows(data)
+  data$fields <- c(data$fields, lapply(Filter(length, alike), as.double))
   collapsed <- if (rows >= min_collapsed_rows) cpp_collapse_rows(data, TRUE)
-  if (is.null(collapsed)) {
-    return(seq_len(rows))
-  }
-  refine <- function(kinds, x) {
-    x <- take_rows(x, data$kept)
-    pairs <- kinds + max(kinds) * as.double(match(x, unique(x)))
-    match(pairs, unique(pairs))
-  }
-  Reduce(refine, Filter(Negate(is.null), alike), collapsed$kinds + 1)
+  if (is.null(collapsed)) seq_len(rows) else collapsed$kinds + 1
 }
 
 # An array of figures, kept rows and series.
@@ -224,24 +213,20 @@ sum_mean_powers <- function(
 # A row's whole weight, and the terms of its log likelihood that are in the
 # outcome alone.
 likelihood_terms <- function(cases, fit) {
-  constant <- fitted_family(fit)$constant
-  trials <- cases$trials %||% 1
-  se <- cases$se %||% 1
-  addends <- constant(cases$response) - log(se)
-  if (!is.null(cases$trials)) {
-    addends <- addends + lchoose(trials, round(cases$response * trials))
+  response <- cases$response
+  addends <- fitted_family(fit)$constant(response$y) - log(response$se %||% 1)
+  if (!is.null(response$trials)) {
+    successes <- round(response$y * response$trials)
+    addends <- addends + lchoose(response$trials, successes)
   }
-  weights <- cases$weights %||% 1
   list(
-    weights = weights * trials / se^2,
-    addends = rep_len(weights * addends, cases$count)
+    weights = row_weights(response),
+    addends = rep_len((response$weights %||% 1) * addends, cases$count)
   )
 }
 
 # The `weight` of `RowParameters` in inst/kernels/row_terms.cl.
-outcome_weights <- function(cases) {
-  cases$trials %||% if (!is.null(cases$se)) 1 / cases$se^2
-}
+outcome_weights <- \(cases) row_weights(cases$response, c("trials", "se"))
 
 warn_impossible_means <- function(values) {
   if (anyNA(values)) {

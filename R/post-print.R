@@ -146,7 +146,7 @@ header_lines <- function(fit) {
   lines <- c(
     Formula = model$formula,
     Data = data_text(model, info$rows),
-    Groups = groups_text(fit),
+    ask_types("header", fit),
     Device = sprintf(
       "%s (%s, %s precision)",
       info$device,

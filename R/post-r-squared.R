@@ -17,25 +17,26 @@ bayes_R2.bayesgpu_fit <- function(object, newdata = NULL, ndraws = NULL, ...) {
   refuse_levels(fit, "R-squared")
   cases <- job_cases(job, read_source(fit, newdata), c("weights", "spread"))
   check_complete(cases)
-  weights <- cases$weights %||% rep(1, cases$count)
+  trials <- cases$response$trials
+  weights <- cases$response$weights %||% rep(1, cases$count)
   total <- sum(weights)
   averages <- function(job, shares, ...) {
     matrix(sum_mean_powers(job, cases, shares / total, ...), job$count)
   }
   # About a typical mean, so that no digits are lost.
-  shift <- averages(with_draws(job, 1), weights, scale = cases$trials)[[1]]
-  about <- averages(job, weights, scale = cases$trials, shift = shift)
+  shift <- averages(with_draws(job, 1), weights, scale = trials)[[1]]
+  about <- averages(job, weights, scale = trials, shift = shift)
   explained <- (about[, 2] - about[, 1]^2) *
     if (total >= 2) total / (total - 1) else 1
 
-  powers <- if (is.null(cases$trials)) {
+  powers <- if (is.null(trials)) {
     cbind(
       about[, 1] + shift,
       about[, 2] + 2 * shift * about[, 1] + shift^2,
       about[, 3] + 3 * shift * about[, 2] + 3 * shift^2 * about[, 1] + shift^3
     )
   } else {
-    averages(job, weights * cases$trials)
+    averages(job, weights * trials)
   }
   family <- fitted_family(fit)
   auxiliaries <- lapply(
@@ -44,7 +45,7 @@ bayes_R2.bayesgpu_fit <- function(object, newdata = NULL, ndraws = NULL, ...) {
   )
   terms <- do.call(family$variance, auxiliaries)
   noise <- terms[[1]] *
-    sum(weights * (cases$se %||% 1)^2) /
+    sum(weights * (cases$response$se %||% 1)^2) /
     total +
     terms[[2]] * powers[, 1] +
     terms[[3]] * powers[, 2] +

@@ -138,7 +138,7 @@ link_reach <- function(job, target, reach) {
   job <- with_draws(job, spaced_draws(total, min(total, 4)))
   job$device <- "cpu"
   at <- lapply(slope_ends(target$x, reach), function(x) {
-    cases <- read_cases(job$fit, target$set(x), job$given)
+    cases <- source_cases(job$fit, target$set(x), job$given)
     ask_core(job, case_data(job, cases), "link", "none")
   })
   change <- abs(at$upper - at$lower)

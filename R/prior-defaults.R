@@ -3,15 +3,12 @@
 
 # The priors of these `roles`. `sums` is from `measure_rows()`.
 default_priors <- function(model, roles, sums, threads) {
-  family <- model$family
   scales <- outcome_scales(model)
-  priors <- family$priors(scales$response)
-  if (any(c("alpha", "beta", "threshold") %in% roles)) {
-    priors <- c(priors, coefficient_priors(model, scales, sums, threads))
-  }
-  if ("sd" %in% roles) {
-    priors$sd <- group_sd_prior(model, scales$unit, threads)
-  }
+  measured <- list(scales = scales, sums = sums, threads = threads)
+  priors <- c(
+    model$family$priors(scales$response),
+    ask_types("priors", model, roles, measured)
+  )
   lapply(priors[roles], replace, "default", TRUE)
 }
 
@@ -53,17 +50,21 @@ typical_error <- function(model) {
   sqrt(model$outcome$total_weight / stored_weight(model$data))
 }
 
-coefficient_priors <- function(model, scales, sums, threads) {
+coefficient_priors <- function(model, roles, measured) {
+  if (!any(c("alpha", "beta", "threshold") %in% roles)) {
+    return(NULL)
+  }
+  scales <- measured$scales
   total <- model$outcome$total_weight
   outcomes <- model$family$rarer(model$statistics, total)
   columns <- model$columns
   spreads <- own_spreads(
     columns,
-    sums$plan,
-    sums,
+    measured$sums$plan,
+    measured$sums,
     model$family,
     outcomes,
-    threads
+    measured$threads
   )
   # With about as many columns as outcomes, shrinkage is what predicts well.
   width <- min(max(outcomes / max(length(spreads$own), 1) - 0.5, 1), 2.5)
@@ -80,7 +81,11 @@ coefficient_priors <- function(model, scales, sums, threads) {
 
 # Each sd is per unit of its predictor's spread. A term with an intercept has
 # its prior at the `centres`, which are its predictors' means.
-group_sd_prior <- function(model, unit, threads) {
+group_priors <- function(model, roles, measured) {
+  if (!"sd" %in% roles) {
+    return(NULL)
+  }
+  threads <- measured$threads
   parts <- lapply(model$groupings, function(grouping) {
     data <- with_predictors(model$data, model$group_values[[grouping$name]])
     columns <- summarise_predictors(data, data$frequencies, threads)
@@ -91,11 +96,11 @@ group_sd_prior <- function(model, unit, threads) {
       if (effects[[1]] == "Intercept") effects[-1]
     }))
     centres <- round_beside(columns$mean, own) * grouping$effects %in% moved
-    list(scale = unit / own, centres = centres)
+    list(scale = measured$scales$unit / own, centres = centres)
   })
   scale <- signif(unlist(lapply(parts, `[[`, "scale"), use.names = FALSE), 3)
   prior <- as_prior("student_t", list(df = 3, location = 0, scale = scale))
-  replace(prior, "centres", list(lapply(parts, `[[`, "centres")))
+  list(sd = replace(prior, "centres", list(lapply(parts, `[[`, "centres"))))
 }
 
 # Defaults have three digits, so that they do not change with the rounding of

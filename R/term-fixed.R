@@ -1,16 +1,19 @@
 # From a model frame to its predictors, dense or sparse.
 
-# Returns what `as_predictors()` does, whether there is an `intercept`, and the
-# `codings` of the factors.
-frame_predictors <- function(frame, contrasts, sparse, ordinal) {
-  terms <- coding_terms(attr(frame, "terms"), ordinal)
+# The `predictors` are as from `as_predictors()`, with whether there is an
+# `intercept`, and the `codings` of the factors.
+frame_predictors <- function(frame, options) {
+  terms <- coding_terms(attr(frame, "terms"), options$ordinal)
+  slopes <- unlist(lapply(options$bars, \(bar) side_names(bar[[2]])))
+  contrasts <- options$contrasts
+  contrasts[setdiff(slopes, names(frame)[used_variables(terms)])] <- NULL
   frame <- with_factors(frame, terms, contrasts)
-  predictors <- coded_predictors(frame, terms, sparse)
+  predictors <- coded_predictors(frame, terms, options$sparse)
   predictors$names <- predictors$names %||%
     distinct_names(predictors$given_names)
   factors <- Filter(is.factor, frame[used_variables(terms)])
   predictors$codings <- lapply(factors, factor_coding)
-  predictors
+  list(predictors = predictors)
 }
 
 # Thresholds take the intercept's place, so factors are coded as beside one.

@@ -56,9 +56,10 @@ asked_effects <- function(side, grouping) {
   if (is.na(same)) labels(side) else term_effects(grouping)[[same]]
 }
 
-# For each grouping, its variables' `keys` and each term's `columns`.
-group_inputs <- function(fit, source, groupings) {
-  lapply(groupings, function(grouping) {
+# For each grouping that is asked for, its variables' `keys`, and its `terms`'.
+group_inputs <- function(fit, source, given) {
+  groupings <- chosen_groupings(fit, given$re.form)
+  inputs <- lapply(groupings, function(grouping) {
     keys <- lapply(names(grouping$keys), \(name) source_keys(fit, source, name))
     terms <- Map(
       function(term, effects) {
@@ -72,13 +73,18 @@ group_inputs <- function(fit, source, groupings) {
       grouping$terms,
       term_effects(grouping)
     )
-    list(keys = keys, terms = terms)
+    list(grouping = grouping, keys = keys, terms = terms)
   })
+  variables <- lapply(inputs, \(one) c(one$keys, do.call(c, one$terms)))
+  list(
+    groupings = inputs,
+    variables = do.call(c, unname(variables)),
+    allow_new = isTRUE(given$allow_new_levels)
+  )
 }
 
-input_columns <- function(inputs) {
-  columns <- lapply(inputs, \(one) c(one$keys, do.call(c, one$terms)))
-  do.call(c, unname(columns))
+group_columns <- function(fit, inputs, rows) {
+  list(groups = lapply(inputs$groupings, group_rows, rows, inputs$allow_new))
 }
 
 # As text. Unlike a predictor, it may have new levels, and be of another type.
@@ -109,8 +115,10 @@ source_keys <- function(fit, source, name) {
 
 # For with_effects(), with only the levels that these rows have. `places` holds
 # their places among the grouping's, or NA, and `streams` numbers the new ones.
-group_rows <- function(grouping, inputs, complete, numbers, allow_new) {
-  keys <- lapply(inputs$keys, take_rows, complete)
+group_rows <- function(inputs, rows, allow_new) {
+  grouping <- inputs$grouping
+  numbers <- rows$numbers
+  keys <- lapply(inputs$keys, take_rows, rows$complete)
   known <- length(grouping$levels)
   all <- combined_codes(Map(
     function(old, new) {
@@ -142,7 +150,7 @@ group_rows <- function(grouping, inputs, complete, numbers, allow_new) {
     dimnames = list(NULL, grouping$effects)
   )
   for (i in which(!vapply(inputs$terms, is.null, NA))) {
-    columns <- lapply(inputs$terms[[i]], take_coded, complete)
+    columns <- lapply(inputs$terms[[i]], take_coded, rows$complete)
     values[, term_effects(grouping)[[i]]] <- term_values(
       grouping$terms[[i]]$side,
       columns,

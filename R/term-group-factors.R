@@ -3,19 +3,23 @@
 # A `grouping` is what a fit keeps of one factor; see docs/formats.md. Its rows
 # are `codes`, each row's level, and `values`, a column for each effect.
 
-# Returns the `groupings` and their `rows`, by name.
-frame_groups <- function(frame, bars, contrasts) {
+# Returns the `groupings`, and their rows as `groups`, by name.
+frame_groups <- function(frame, options) {
+  bars <- options$bars
+  if (length(bars) == 0) {
+    return(NULL)
+  }
   keys <- vapply(bars, \(bar) toString(sort(side_names(bar[[3]]))), "")
   read <- lapply(
     unname(split(bars, factor(keys, unique(keys)))),
     frame_grouping,
     frame,
-    contrasts
+    options$contrasts
   )
   names(read) <- vapply(read, \(one) one$grouping$name, "")
   list(
     groupings = lapply(read, `[[`, "grouping"),
-    rows = lapply(read, `[[`, "rows")
+    groups = lapply(read, `[[`, "rows")
   )
 }
 

@@ -3,8 +3,7 @@
 
 # Adds the `groupings`, their `group_values` and their `nesting`, and gives the
 # `data` a column for each effect.
-with_groups <- function(model, groups) {
-  groupings <- groups$groupings
+with_groups <- function(model, groupings, groups) {
   if (length(groupings) == 0) {
     return(model)
   }
@@ -14,7 +13,7 @@ with_groups <- function(model, groups) {
   # A level must come after those that it is nested in.
   sizes <- vapply(groupings, \(grouping) length(grouping$levels), 0)
   groupings <- groupings[order(sizes)]
-  rows <- Map(c, groups$rows[names(groupings)], levels = sort(sizes))
+  rows <- Map(c, groups[names(groupings)], levels = sort(sizes))
   check_effect_count(sum(vapply(rows, \(one) one$levels * ncol(one$values), 0)))
   warn_single_rows(rows, model)
   model$data <- with_effects(model$data, rows)

@@ -113,17 +113,18 @@ core_horseshoe <- function(model, first_hyper) {
 }
 
 # One for each linear predictor.
-horseshoe_pools <- function(model, first_hyper) {
+horseshoe_pools <- function(model, first) {
   prior <- model$priors$beta
   data <- model$data
   count <- model$predictors$count
   units <- if (prior$autoscale) sd_or_one(model$columns) else 1
-  lapply(seq_len(data$family$predictors) - 1, function(a) {
+  starts <- unname(first[names(first) == "coefficient"])
+  lapply(seq_along(starts), function(a) {
     list(
-      first = a * stored_columns(data) + data$intercept,
+      first = starts[[a]] + data$intercept,
       levels = count,
       width = 1,
-      first_hyper = first_hyper + 2 + a * count,
+      first_hyper = first[["hyper"]] + 2 + (a - 1) * count,
       scales = data$scale[seq_len(count)] / units,
       terms = list(),
       parent = NULL,

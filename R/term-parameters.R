@@ -10,13 +10,10 @@ reserved_names <- c("lp__", ".chain", ".iteration", ".draw", ".log_weight")
 #   array     the name of the array that it is part of, or else its own
 #   index     its name in that array, or NA
 # `stan_names` asks for `alpha` and `beta[age]`, not `(Intercept)` and `age`.
-model_parameters <- function(
-  predictors,
-  family,
-  levels,
-  intercept,
-  stan_names
-) {
+model_parameters <- function(design, intercept) {
+  predictors <- design$predictors
+  family <- design$family
+  stan_names <- design$stan_names
   slopes <- predictors$names %||% seq_len(predictors$count)
   in_beta <- stan_names || is.null(predictors$names)
   role <- rep(c("alpha", "beta"), c(intercept, predictors$count))
@@ -31,14 +28,13 @@ model_parameters <- function(
     if (in_beta) slopes else rep(NA, predictors$count)
   )
   column <- c(if (intercept) NA, seq_len(predictors$count))
-  copies <- 1
+  copies <- length(design$linear_predictors)
+  level <- rep(names(design$linear_predictors), each = length(index))
   if (is_categorical(family)) {
-    copies <- length(levels) - 1
-    level <- rep(levels[-1], each = length(index))
     index <- ifelse(rep(is.na(index), copies), level, paste0(index, ",", level))
   }
 
-  thresholds <- if (is_ordinal(family)) seq_along(levels[-1])
+  thresholds <- if (is_ordinal(family)) seq_along(design$outcome$levels[-1])
   extra <- c(family$auxiliary_names, rep("threshold", length(thresholds)))
   parameters <- list(
     role = c(rep(role, copies), extra),

@@ -1,39 +1,73 @@
 # The types of term in a linear predictor, and the table of parameter blocks
 # that follows from a model's terms.
 
-# A type has these functions, of one `term` and the `model`:
-#   variables  its variables, as `named_variables()`, by kind of block
-#   pools      its `Pool`s of src/model/hierarchy.h. `first` has the place of
-#              each of its blocks
-#   numbers    what the prior table does not show of its prior
+# A type says how its terms are read, named, given priors and printed. The first
+# five functions speak for all of a model's terms of that type.
+new_term_type <- function(
+  # What the fitted rows teach it, and its columns for them: fields of a design.
+  read = \(frame, options) NULL,
+  # What it reads of other rows. A row with NA in its `variables` is left out.
+  inputs = \(fit, source, given) NULL,
+  # Its columns for the `complete` ones of those `rows`: fields of the cases.
+  columns = \(fit, inputs, rows) NULL,
+  # The defaults for those of the `roles` that are its own. `measured` holds the
+  # outcome's `scales`, the `sums` over the rows, and the `threads`.
+  priors = \(model, roles, measured) NULL,
+  # Lines of a printed fit's header, by their titles.
+  header = \(fit) NULL,
+  # One term's variables, as `named_variables()`, by kind of block.
+  variables = \(term, model) list(),
+  # Its `Pool`s of src/model/hierarchy.h. `first` has its blocks' places.
+  pools = \(term, model, first) NULL,
+  # What the prior table does not show of its prior.
+  numbers = \(term, model) NULL
+) {
+  as.list(environment())
+}
+
 term_types <- function() {
   list(
-    fixed = list(
-      variables = \(term, model) list(),
-      pools = \(term, model, first) NULL,
-      numbers = \(term, model) NULL
-    ),
-    horseshoe = list(
-      variables = \(term, model) list(hyper = horseshoe_variables(model)),
-      pools = \(term, model, first) horseshoe_pools(model, first[["hyper"]]),
-      numbers = \(term, model) Filter(Negate(is.character), model$priors$beta)
-    ),
-    group = list(
+    group = new_term_type(
+      read = frame_groups,
+      inputs = group_inputs,
+      columns = group_columns,
+      priors = group_priors,
+      header = \(fit) c(Groups = groups_text(fit)),
       variables = function(term, model) {
         list(hyper = hyper_variables(term), effect = effect_variables(term))
       },
       pools = \(term, model, first) list(group_pool(term, model, first)),
       numbers = \(term, model) lengths(correlated_effects(term))
+    ),
+    fixed = new_term_type(
+      read = frame_predictors,
+      inputs = fixed_inputs,
+      columns = fixed_columns,
+      priors = coefficient_priors
+    ),
+    # The fixed term's columns, under a prior with hyperparameters.
+    horseshoe = new_term_type(
+      variables = \(term, model) list(hyper = horseshoe_variables(model)),
+      pools = \(term, model, first) horseshoe_pools(model, first),
+      numbers = \(term, model) Filter(Negate(is.character), model$priors$beta)
     )
   )
 }
 
-# The coefficients are one term, which a horseshoe gives hyperparameters. Each
-# grouping factor is another.
-model_terms <- function(model) {
+# The answers of every type, joined.
+ask_types <- function(what, ...) {
+  do.call(c, lapply(unname(term_types()), \(type) type[[what]](...)))
+}
+
+# Adds the `terms`, and gives each linear predictor the numbers of its own. The
+# coefficients are one term, and each grouping factor is another.
+with_terms <- function(model) {
   type <- if (is_horseshoe(model$priors$beta)) "horseshoe" else "fixed"
   groups <- lapply(unname(model$groupings), c, type = "group")
-  c(list(list(type = type)), groups)
+  model$terms <- c(list(list(type = type)), groups)
+  own <- list(terms = seq_along(model$terms))
+  model$linear_predictors <- lapply(model$linear_predictors, c, own)
+  model
 }
 
 ask_term <- function(term, what, ...) {
@@ -48,13 +82,19 @@ block_kinds <- c("coefficient", "effect", "auxiliary", "hyper")
 # fit, and the `blocks`. For each block: its `term`'s number or 0 for the
 # family, its `kind`, its `size`, and its `first` place in the core, from 0.
 with_blocks <- function(model) {
-  by_term <- lapply(model_terms(model), ask_term, "variables", model)
+  by_term <- lapply(model$terms, ask_term, "variables", model)
   extra <- do.call(c, by_term)
   slopes <- model$parameters$role %in% c("alpha", "beta")
+  fixed <- vapply(model$linear_predictors, \(one) one$terms[[1]], 0L)
+  count <- length(fixed)
   blocks <- list(
-    term = c(1, 0, rep(seq_along(by_term), lengths(by_term))),
-    kind = c("coefficient", "auxiliary", names(extra)),
-    size = c(sum(slopes), sum(!slopes), lengths(lapply(extra, `[[`, "role")))
+    term = c(fixed, 0, rep(seq_along(by_term), lengths(by_term))),
+    kind = c(rep("coefficient", count), "auxiliary", names(extra)),
+    size = c(
+      rep(sum(slopes) / count, count),
+      sum(!slopes),
+      lengths(lapply(extra, `[[`, "role"))
+    )
   )
   blocks <- lapply(blocks, `[`, order(match(blocks$kind, block_kinds)))
   blocks$first <- cumsum(blocks$size) - blocks$size
@@ -106,7 +146,7 @@ check_extra_names <- function(parameters, extra) {
 
 # What the prior table does not show of the terms' priors.
 hyper_numbers <- function(model) {
-  numbers <- lapply(model_terms(model), ask_term, "numbers", model)
+  numbers <- lapply(model$terms, ask_term, "numbers", model)
   unlist(append(numbers, model$priors$sd$joint, 1))
 }
 
@@ -117,7 +157,7 @@ core_hierarchy <- function(model) {
   }
   blocks <- model$blocks
   first <- stats::setNames(blocks$first, blocks$kind)
-  terms <- model_terms(model)
+  terms <- model$terms
   # The groups come first, as a pool names its parent by number.
   pools <- lapply(c(seq_along(terms)[-1], 1), function(i) {
     ask_term(terms[[i]], "pools", model, first[blocks$term == i])

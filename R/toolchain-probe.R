@@ -81,12 +81,8 @@ probe_tasks <- list(
     set.seed(1)
     x <- matrix(stats::rnorm(50000 * 20), ncol = 20)
     y <- as.double(stats::rbinom(nrow(x), 1, stats::plogis(x[, 1])))
-    data <- new_data(
-      as_predictors(x),
-      list(response = y),
-      check_family("binomial")
-    )
-
+    family <- check_family("binomial")
+    data <- new_data(matrix_design(x, list(y = y), family, TRUE), family)
     started <- clock()
     cpp_log_likelihood(data, target, matrix(0, 21))
     report(built = clock() - started, precision = precision)

@@ -89,6 +89,8 @@ RData::RData(const Rcpp::List& list) {
                   Rcpp::as<bool>(family["ordinal"])};
   data_.intercept = Rcpp::as<bool>(list["intercept"]);
   data_.response = doubles_or_null(list["response"]);
+  for (SEXP field : Rcpp::as<Rcpp::List>(list["fields"]))
+    data_.response_fields.push_back(REAL_RO(field));
   data_.weights = doubles_or_null(list["weights"]);
   data_.offset = doubles_or_null(list["offset"]);
   const auto user_rows = static_cast<size_t>(Rf_xlength(list["response"]));
@@ -114,6 +116,7 @@ RData::RData(const Rcpp::List& list) {
                               REAL_RO(rows["values"]), Rcpp::as<size_t>(rows["first"])};
     columns.resize(columns.size() + centre.size() - data_.sparse->first);
   }
+  if (user_rows == 0) columns.resize(centre.size());
   // A model matrix has its intercept in front, and is not copied to be rid of it.
   const size_t skipped = columns.size() - centre.size();
   for (size_t j = 0; j < centre.size(); ++j) {

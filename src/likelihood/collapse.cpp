@@ -39,6 +39,8 @@ class RowKinds {
   // Adding zero turns -0 into 0, so that equal rows have equal bytes.
   void describe(size_t row, Vector& numbers) const {
     numbers.assign(1, pooled_ ? 0 : data_.response[data_.user_row(row)] + 0.0);
+    for (const double* field : data_.response_fields)
+      numbers.push_back(field[data_.user_row(row)] + 0.0);
     if (data_.offset != nullptr) numbers.push_back(data_.offset_of(row) + 0.0);
     data_.for_each_entry(row, [&](size_t column, double value) {
       if (data_.sparse) numbers.push_back(static_cast<double>(column));

@@ -57,6 +57,9 @@ struct Data {
   std::vector<Predictor> predictors;
   std::optional<SparseRows> sparse;
   const double* response = nullptr;
+  // The response's other fields, but for those that only weigh a row. Rows that differ in one are
+  // never merged, and have other hashes.
+  std::vector<const double*> response_fields;
   const double* weights = nullptr;  // null when all are 1
   const double* offset = nullptr;   // null when all are 0
 

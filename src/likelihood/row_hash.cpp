@@ -57,6 +57,8 @@ std::array<uint32_t, 2> hash_rows(const Data& data, Workers& workers) {
     for (size_t i = 0; i < some.rows; ++i) {
       uint64_t hash = hash_word(predictors[i], 0);
       hash = hash_word(hash, folded_bits(some.response[some.user_row(i)]));
+      for (const double* field : some.response_fields)
+        hash = hash_word(hash, folded_bits(field[some.user_row(i)]));
       hash = hash_word(hash, folded_bits(some.offset_of(i)));
       const uint32_t times = multiplicity(some.weight(i));
       part[0] += times * static_cast<uint32_t>(hash);

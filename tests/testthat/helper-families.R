@@ -238,6 +238,6 @@ core_likelihood <- function(case, data, points, back_end) {
   )
   family <- check_family(case$family, case$link)
   design <- matrix_design(data$x, given, family, case$family != "cumulative")
-  data <- new_data(design$predictors, design$outcome, family, design$intercept)
+  data <- new_data(design, family, design$intercept)
   cpp_log_likelihood(data, target, as.matrix(points))
 }

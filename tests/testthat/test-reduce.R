@@ -79,3 +79,17 @@ test_that("collapsing changes neither the default priors nor the user's data", {
   expect_identical(linear$scale[[2]], signif(2.5 * sd(y) / sd(x), 3))
   expect_identical(y, before)
 })
+
+test_that("rows that differ in a field of the response are never merged", {
+  family <- check_family("poisson")
+  x <- cbind(rep(0:1, 200))
+  design <- matrix_design(x, list(y = rep(1:4, 100)), family, TRUE)
+  plain <- new_data(design, family)
+  design$response$censored <- rep(c(0, 1), each = 200)
+  marked <- new_data(design, family)
+  expect_identical(fitted_rows(reduce_data(plain, family, 1)$data), 2L)
+  kinds <- reduce_data(marked, family, 1)$kinds
+  expect_equal(kinds, c(rep(1:2, 100), rep(3:4, 100)))
+  expect_false(identical(cpp_hash_rows(plain, 1), cpp_hash_rows(marked, 1)))
+  expect_false(identical(data_identity(plain, 1), data_identity(marked, 1)))
+})

@@ -56,12 +56,7 @@ test_that("summaries join as those of all the rows, whatever their scale", {
     x[1:30, 5] <- 7
     weights <- rexp(60) / sample(c(1, 100), 1)
     summary_of <- function(rows) {
-      outcome <- list(response = numeric(length(rows)))
-      data <- new_data(
-        as_predictors(x[rows, , drop = FALSE]),
-        outcome,
-        check_family("gaussian")
-      )
+      data <- plain_data(as_predictors(x[rows, , drop = FALSE]))
       summarise_predictors(data, weights[rows], 1)
     }
     shards <- split(1:60, sort(sample(8, 60, TRUE)))

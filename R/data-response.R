@@ -1,0 +1,150 @@
+# The response: the outcome, and the fields that say how much each row counts.
+
+# `given` holds `y`, `weights`, `trials` and `se` as the user gave them, and
+# `where` the outcome's `name`, its `label` and the `numbers` of the rows that
+# are `read`. Returns those fields as the `response`, for those rows, and the
+# `outcome`: all else that the family's reader found.
+#
+# That reader takes `y`, the rows' `weights` and `where`. It returns `y` as the
+# kernel takes it, and whichever of these apply:
+#   trials         of a binomial outcome, whose `y` is the share of successes
+#   counted_by     "weights" if those were the trials, "counts" for two columns
+#   binary_levels  of a factor that is a binomial outcome
+#   levels         of an ordinal or categorical outcome
+#   event          the label of the outcome that is modelled
+#   notes          readings that are right, but may not be what was meant
+read_response <- function(given, family, count, read, where) {
+  weights <- take_rows(given$weights, read)
+  outcome <- if ("y" %in% names(given)) {
+    y <- clean_column(given$y)
+    if (inherits(y, "Surv")) {
+      abort_input(
+        "{label} is a survival outcome, which no family takes.",
+        label = where$label
+      )
+    }
+    if (!has_trials(family) || length(dim(y)) != 2 || ncol(y) != 2) {
+      y <- as_column(y, where$label)
+    }
+    check_length(y, where$label, count)
+    where$value_labels <- attr(y, "labels", TRUE)
+    family$read(take_rows(y, read), weights, where)
+  }
+  response <- list(
+    y = outcome[["y"]],
+    weights = if (!identical(outcome$counted_by, "weights")) weights,
+    trials = outcome[["trials"]] %||% given$trials,
+    se = check_errors(given$se, count, read, where)
+  )
+  list(
+    response = response,
+    outcome = outcome[setdiff(names(outcome), names(response))]
+  )
+}
+
+# The fields that a row's log likelihood is multiplied by, as `row_weights()`
+# joins them. Rows that differ in any other field are never merged.
+weight_fields <- c("weights", "trials", "se")
+
+# NULL for ones.
+row_weights <- function(response, fields = weight_fields) {
+  response$se <- if (!is.null(response$se)) 1 / response$se^2
+  Reduce(`*`, Filter(Negate(is.null), response[fields]))
+}
+
+take_rows <- function(x, rows) {
+  if (is.null(rows) || is.null(x)) {
+    return(x)
+  }
+  if (length(dim(x)) == 2) x[rows, , drop = FALSE] else x[rows]
+}
+
+rows_with_weight <- function(weights) {
+  if (any(weights == 0)) as.double(which(weights != 0))
+}
+
+row_values <- function(x, label, rows, source = "`X`") {
+  x <- as.vector(as_numbers(as_column(x, label), label))
+  check_length(x, label, rows, source)
+  x
+}
+
+check_weights <- function(weights, rows, numbers) {
+  if (is.null(weights)) {
+    return(NULL)
+  }
+  label <- "`weights`"
+  weights <- row_values(weights, label, rows)
+  remedy <- "Weights are frequencies, so each must be finite and 0 or more."
+  bad <- !is.finite(weights) | weights < 0
+  check_rows(bad, weights, label, remedy, numbers)
+  weights
+}
+
+check_trials <- function(trials, numbers) {
+  remedy <- "Trials must be whole numbers, 0 or more."
+  check_rows(is_not_count(trials %||% 1), trials, "`trials`", remedy, numbers)
+}
+
+check_errors <- function(se, rows, read, where) {
+  if (is.null(se)) {
+    return(NULL)
+  }
+  se <- take_rows(row_values(se, "`se`", rows), read)
+  remedy <- "Standard errors must be from 1e-100 to 1e100."
+  bad <- is.na(se) | se < 1e-100 | se > 1e100
+  check_rows(bad, se, "`se`", remedy, where$numbers)
+  se
+}
+
+check_offset <- function(offset, rows, read, where) {
+  if (is.null(offset)) {
+    return(NULL)
+  }
+  offset <- take_rows(row_values(offset, "`offset`", rows), read)
+  remedy <- "An offset must be finite. Drop the rows that have no exposure."
+  check_rows(!is.finite(offset), offset, "The offset", remedy, where$numbers)
+  if (any(offset != 0)) offset
+}
+
+read_real <- function(y, weights, where) {
+  y <- as.vector(as_numbers(y, where$label, outcome = TRUE))
+  if (!is.finite(sum(y))) {
+    check_rows(is.na(y), y, where$label, missing_remedy, where$numbers)
+    remedy <- "The outcome must be finite. Drop the row, or transform it."
+    check_rows(is.infinite(y), y, where$label, remedy, where$numbers)
+  }
+  list(y = y)
+}
+
+# For a family that allows only some numbers.
+read_within <- function(y, where, is_bad, remedy) {
+  y <- read_real(y, NULL, where)$y
+  check_rows(is_bad(y), y, where$label, remedy, where$numbers)
+  y
+}
+
+is_not_count <- function(x) !is.finite(x) | x < 0 | abs(x - round(x)) > 1e-8
+
+read_count <- function(y, weights, where) {
+  remedy <- paste(
+    "Counts must be whole numbers, 0 or more. For a rate, give the count, and",
+    "the logarithm of its exposure as an offset."
+  )
+  list(y = round(read_within(y, where, is_not_count, remedy)))
+}
+
+read_positive <- function(y, weights, where) {
+  remedy <- "This family needs an outcome above 0."
+  list(y = read_within(y, where, \(y) y <= 0, remedy))
+}
+
+# The kernel takes the logit.
+read_share <- function(y, weights, where) {
+  remedy <- paste(
+    "The beta family needs an outcome strictly between 0 and 1. For a share",
+    "of counted trials, use `binomial()`."
+  )
+  y <- read_within(y, where, \(y) y <= 0 | y >= 1, remedy)
+  list(y = stats::qlogis(y))
+}
