@@ -50,7 +50,9 @@ linear_predictors <- function(family, levels, offset) {
   if (is_categorical(family) && !is.null(offset)) {
     abort_input("The categorical family takes no offset.")
   }
-  names <- if (is_categorical(family)) levels[-1] else "mu"
+  # A shard may have seen only one level.
+  several <- is_categorical(family) && length(levels) > 1
+  names <- if (several) levels[-1] else "mu"
   one <- list(link = family$link, offset = offset)
   stats::setNames(rep(list(one), length(names)), names)
 }

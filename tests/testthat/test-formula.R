@@ -36,7 +36,7 @@ test_that("a formula gives the columns of glm(), dense or sparse", {
     wanted <- wanted[, colnames(wanted) != "(Intercept)"]
     for (sparse in c(FALSE, TRUE)) {
       frame <- model_frame(formula, survey, list(), "na.omit")
-      got <- frame_predictors(frame, NULL, sparse, FALSE)
+      got <- frame_predictors(frame, list(sparse = sparse))$predictors
       columns <- sapply(
         seq_len(got$count),
         predictor_value,
