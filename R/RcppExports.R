@@ -5,20 +5,12 @@ cpp_summarise_columns <- function(data, threads) {
     .Call(`_bayesgpu_cpp_summarise_columns`, data, threads)
 }
 
-cpp_log_distances <- function(data, threads) {
-    .Call(`_bayesgpu_cpp_log_distances`, data, threads)
-}
-
-cpp_cross_products <- function(data, threads) {
-    .Call(`_bayesgpu_cpp_cross_products`, data, threads)
+cpp_measure_rows <- function(hash, distances, products, threads) {
+    .Call(`_bayesgpu_cpp_measure_rows`, hash, distances, products, threads)
 }
 
 cpp_residual_squares <- function(products, threads) {
     .Call(`_bayesgpu_cpp_residual_squares`, products, threads)
-}
-
-cpp_hash_rows <- function(data, threads) {
-    .Call(`_bayesgpu_cpp_hash_rows`, data, threads)
 }
 
 cpp_is_binary <- function(y) {

@@ -118,8 +118,7 @@ measure_shards <- function(
     held$codes <- codes[[held$number]]
     data <- standardised_shard(worker, held)
     data["frequencies"] <- list(if (!as_trials) data$frequencies)
-    own <- if (!is.null(plan)) spread_sums(data, plan, worker$threads)
-    add_sums(sums, c(list(hash = cpp_hash_rows(data, worker$threads)), own))
+    add_sums(sums, spread_sums(data, plan, worker$threads, data))
   }
   Reduce(add, worker$shards, NULL)
 }

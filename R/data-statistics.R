@@ -8,9 +8,10 @@
 #   offset      its `min`, `max`, `mean`, and the logarithm of its exp's mean
 #   counts      the weight of each of the outcome's levels, if it has levels
 row_statistics <- function(data, outcome, family, threads) {
-  y <- summarise_vector(data$response, data, data$frequencies)
+  both <- summarise_with_response(data, threads)
+  y <- both$y
   list(
-    columns = summarise_predictors(data, data$frequencies, threads),
+    columns = both$columns,
     y = y,
     weighted_y = if (identical(data$weights, data$frequencies)) {
       y
@@ -23,6 +24,22 @@ row_statistics <- function(data, outcome, family, threads) {
       level_counts(data, length(outcome$levels))
     }
   )
+}
+
+# Beside dense columns the response is one more, so threads share the work.
+summarise_with_response <- function(data, threads) {
+  weights <- data$frequencies
+  if (!is.null(data$sparse)) {
+    return(list(
+      columns = summarise_predictors(data, weights, threads),
+      y = summarise_vector(data$response, data, weights)
+    ))
+  }
+  data$blocks <- c(data$blocks, list(data$response))
+  data[c("centre", "scale")] <- list(c(data$centre, 0), c(data$scale, 1))
+  all <- summarise_predictors(data, weights, threads)
+  last <- length(data$centre)
+  list(columns = lapply(all, `[`, -last), y = lapply(all, `[`, last))
 }
 
 summarise_net <- function(data, family) {

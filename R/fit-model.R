@@ -87,10 +87,7 @@ measure_rows <- function(model, roles, threads) {
     spread_plan(model$columns, has_anchor(model), rows, "beta" %in% roles)
   }
   sums <- if (is.null(model$shards)) {
-    c(
-      list(hash = cpp_hash_rows(model$data, threads)),
-      if (!is.null(plan)) spread_sums(model$fixed_data, plan, threads)
-    )
+    spread_sums(model$fixed_data, plan, threads, model$data)
   } else {
     measure_on_shards(model, plan)
   }

@@ -30,20 +30,21 @@ hypotenuse <- function(a, b) Mod(complex(real = a, imaginary = b))
 
 positive_or <- function(x, otherwise) ifelse(x > 0, x, otherwise)
 
-# The sums of shards add up.
-spread_sums <- function(data, plan, threads) {
+# The sums that a `plan` asks for, if there is one, and the `hash` of the rows
+# of `hashed`. Those of shards add up.
+spread_sums <- function(data, plan, threads, hashed = NULL) {
   data["weights"] <- list(data$frequencies)
-  data$intercept <- plan$centred
-  data[c("centre", "scale")] <- plan[c("origin", "unit")]
-  sums <- list(distances = cpp_log_distances(data, threads))
-  if (!is.null(plan$compared)) {
-    data[c("centre", "scale")] <- plan[c("centre", "size")]
-    sums$products <- cpp_cross_products(
-      take_predictors(data, plan$compared),
-      threads
-    )
+  scaled <- function(by) {
+    replace(data, c("intercept", "centre", "scale"), plan[c("centred", by)])
   }
-  sums
+  cpp_measure_rows(
+    hashed,
+    if (!is.null(plan)) scaled(c("origin", "unit")),
+    if (!is.null(plan$compared)) {
+      take_predictors(scaled(c("centre", "size")), plan$compared)
+    },
+    threads
+  )
 }
 
 take_predictors <- function(data, wanted) {

@@ -21,25 +21,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_log_distances
-Rcpp::NumericMatrix cpp_log_distances(const Rcpp::List& data, size_t threads);
-RcppExport SEXP _bayesgpu_cpp_log_distances(SEXP dataSEXP, SEXP threadsSEXP) {
+// cpp_measure_rows
+Rcpp::List cpp_measure_rows(SEXP hash, SEXP distances, SEXP products, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_measure_rows(SEXP hashSEXP, SEXP distancesSEXP, SEXP productsSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type hash(hashSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type distances(distancesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type products(productsSEXP);
     Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_log_distances(data, threads));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_cross_products
-Rcpp::NumericMatrix cpp_cross_products(const Rcpp::List& data, size_t threads);
-RcppExport SEXP _bayesgpu_cpp_cross_products(SEXP dataSEXP, SEXP threadsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
-    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_cross_products(data, threads));
+    rcpp_result_gen = Rcpp::wrap(cpp_measure_rows(hash, distances, products, threads));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -51,17 +42,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type products(productsSEXP);
     Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_residual_squares(products, threads));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_hash_rows
-std::vector<double> cpp_hash_rows(const Rcpp::List& data, size_t threads);
-RcppExport SEXP _bayesgpu_cpp_hash_rows(SEXP dataSEXP, SEXP threadsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
-    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_hash_rows(data, threads));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -490,10 +470,8 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_summarise_columns", (DL_FUNC) &_bayesgpu_cpp_summarise_columns, 2},
-    {"_bayesgpu_cpp_log_distances", (DL_FUNC) &_bayesgpu_cpp_log_distances, 2},
-    {"_bayesgpu_cpp_cross_products", (DL_FUNC) &_bayesgpu_cpp_cross_products, 2},
+    {"_bayesgpu_cpp_measure_rows", (DL_FUNC) &_bayesgpu_cpp_measure_rows, 4},
     {"_bayesgpu_cpp_residual_squares", (DL_FUNC) &_bayesgpu_cpp_residual_squares, 2},
-    {"_bayesgpu_cpp_hash_rows", (DL_FUNC) &_bayesgpu_cpp_hash_rows, 2},
     {"_bayesgpu_cpp_is_binary", (DL_FUNC) &_bayesgpu_cpp_is_binary, 1},
     {"_bayesgpu_cpp_collapse_rows", (DL_FUNC) &_bayesgpu_cpp_collapse_rows, 2},
     {"_bayesgpu_cpp_triangular_rows", (DL_FUNC) &_bayesgpu_cpp_triangular_rows, 2},

@@ -52,36 +52,37 @@ Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads) {
       Named("constant") = gather<Rcpp::LogicalVector>(summaries, &ColumnSummary::constant));
 }
 
-// A column of `LogDistances` for each predictor.
+// Of each view that is not NULL: the rows' `hash`, a column of `LogDistances` for each predictor,
+// and the cross `products`. One call starts the threads once.
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_log_distances(const Rcpp::List& data, size_t threads) {
+Rcpp::List cpp_measure_rows(SEXP hash, SEXP distances, SEXP products, size_t threads) {
+  using bayesgpu::RData;
   bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
-  const auto sums = bayesgpu::sum_log_distances(bayesgpu::RData(data).view(), workers);
-  bayesgpu::Matrix table(2, sums.size());
-  for (size_t j = 0; j < sums.size(); ++j) {
-    table(0, j) = sums[j].weight;
-    table(1, j) = sums[j].sum;
+  Rcpp::List sums;
+  if (Rf_isNull(hash) == 0) {
+    const auto words = bayesgpu::hash_rows(RData(hash).view(), workers);
+    sums["hash"] = bayesgpu::Vector(words.begin(), words.end());
   }
-  return matrix_to_r(table);
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_cross_products(const Rcpp::List& data, size_t threads) {
-  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
-  return matrix_to_r(bayesgpu::native::cross_products(bayesgpu::RData(data).view(), workers));
+  if (Rf_isNull(distances) == 0) {
+    const auto columns = bayesgpu::sum_log_distances(RData(distances).view(), workers);
+    bayesgpu::Matrix table(2, columns.size());
+    for (size_t j = 0; j < columns.size(); ++j) {
+      table(0, j) = columns[j].weight;
+      table(1, j) = columns[j].sum;
+    }
+    sums["distances"] = matrix_to_r(table);
+  }
+  if (Rf_isNull(products) == 0) {
+    sums["products"] =
+        matrix_to_r(bayesgpu::native::cross_products(RData(products).view(), workers));
+  }
+  return sums;
 }
 
 // [[Rcpp::export(rng = false)]]
 std::vector<double> cpp_residual_squares(const Rcpp::NumericMatrix& products, size_t threads) {
   bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
   return bayesgpu::residual_squares(bayesgpu::matrix_from_r(products), workers);
-}
-
-// [[Rcpp::export(rng = false)]]
-std::vector<double> cpp_hash_rows(const Rcpp::List& data, size_t threads) {
-  bayesgpu::Workers workers(threads, bayesgpu::interrupt_poll());
-  const auto sums = bayesgpu::hash_rows(bayesgpu::RData(data).view(), workers);
-  return {sums.begin(), sums.end()};
 }
 
 // In R this would allocate several vectors as long as y. One comparison leaves no branch to guess.

@@ -4,6 +4,7 @@
 
 #include "native/kernels.h"
 #include "opencl/devices.h"
+#include "placement/split.h"
 #include "support/machine.h"
 #include "support/nvml.h"
 
@@ -23,6 +24,9 @@ Rcpp::List cpp_devices() {
   const bayesgpu::opencl::DeviceList list = bayesgpu::opencl::list_devices();
   Rcpp::List devices;
   for (const bayesgpu::opencl::DeviceInfo& device : list.devices) {
+    const auto cost = [&](bool single) {
+      return bayesgpu::multiply_add_cost({device, single, ""});
+    };
     devices.push_back(Rcpp::List::create(
         Named("opencl_ids") = Rcpp::IntegerVector::create(device.platform, device.index),
         Named("name") = device.name, Named("vendor") = device.vendor,
@@ -30,7 +34,9 @@ Rcpp::List cpp_devices() {
         Named("type") = kTypes[static_cast<size_t>(device.type)],
         Named("integrated") = device.shares_host_memory, Named("memory") = device.memory,
         Named("max_allocation") = device.max_allocation, Named("has_double") = device.has_double,
-        Named("fast_double") = bayesgpu::opencl::has_fast_double(device)));
+        Named("fast_double") = bayesgpu::opencl::has_fast_double(device),
+        Named("vendor_id") = device.vendor_id, Named("layered") = device.layered,
+        Named("single_cost") = cost(true), Named("double_cost") = cost(false)));
   }
   return Rcpp::List::create(Named("devices") = devices, Named("problems") = list.problems);
 }

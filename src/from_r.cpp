@@ -167,9 +167,15 @@ std::optional<opencl::Target> target_from_r(SEXP target) {
   if (Rf_isNull(target) != 0) return std::nullopt;
   const Rcpp::List list(target);
   const auto ids = Rcpp::as<std::vector<size_t>>(list["opencl_ids"]);
-  const opencl::DeviceList found = opencl::list_devices();
+  const auto is_wanted = [&](const opencl::DeviceInfo& device) {
+    return device.platform == ids[0] && device.index == ids[1];
+  };
+  // Asking the drivers takes a millisecond, and what they say of a device does not change.
+  static opencl::DeviceList found;
+  if (std::none_of(found.devices.begin(), found.devices.end(), is_wanted))
+    found = opencl::list_devices();
   for (opencl::DeviceInfo device : found.devices) {
-    if (device.platform != ids[0] || device.index != ids[1]) continue;
+    if (!is_wanted(device)) continue;
     device.memory = Rcpp::as<size_t>(list["memory"]);
     return opencl::Target{device, Rcpp::as<bool>(list["single"]),
                           Rcpp::as<std::string>(list["kernel_folder"]),

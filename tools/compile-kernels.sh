@@ -16,7 +16,7 @@ generated() (cd ../.. && tools/configure/families.sh "$1")
 entries() { generated list | grep "BAYESGPU_$1" | grep -o 'ENTRY([a-z_0-9]*)' | tr '()' '  ' | cut -d ' ' -f 2; }
 mapfile -t families < <(generated code | cut -s -d '"' -f 2)
 
-# compile TARGET FUNCTION LAYOUT SINGLE GROUP TILE_ROWS SLOTS EXTRAS
+# compile TARGET FUNCTION LAYOUT SINGLE GROUP NARROW SLOTS EXTRAS
 compile() {
   case $1 in
     gfx*) flags=(-target amdgcn-amd-amdhsa "-mcpu=$1" "--rocm-device-lib-path=$rocm") ;;
@@ -30,8 +30,9 @@ compile() {
   files=(tally.cl row_curvature.cl total.cl "${files[@]}")
   series=()
   if [ "$3" = pointwise ]; then
-    series=(series/{device,random}.cl) files=(series/{order,pareto,reduce}.cl pointwise.cl)
-    flags+=(-DOUTCOMES)
+    series=(series/device.cl) files=(series/{order,pareto,reduce}.cl pointwise.cl)
+    if [ "$4" = 0 ]; then series+=(series/random.cl) flags+=(-DOUTCOMES); fi
+    if entries TABULATED | grep -qx "$2"; then flags+=("-DTABULATED=$2_tabulated"); fi
     if grep -q " ${2%_*}_mean(" "families/${2%_*}.cl"; then flags+=("-DMEAN=${2%_*}_mean"); fi
   fi
   case $2 in
@@ -39,12 +40,15 @@ compile() {
     cumulative*) shape=(-DPREDICTORS=1 -DAUXILIARIES=4 -DORDINAL=1 -DLEVELS=5) ;;
     *) shape=(-DPREDICTORS=1 "-DAUXILIARIES=$((2 * $8))" -DORDINAL=0 -DLEVELS=0 "-DINVERSE_LINK=${2##*_}_mean" "-DOUTCOME=${2%_*}_outcome") ;;
   esac
+  # A float program must build for a device that has no doubles.
+  if [ "$4" = 1 ]; then flags+=(-cl-single-precision-constant -Xclang -cl-ext=-cl_khr_fp64); fi
   files=(precision.cl "${series[@]}" "${families[@]}" "${files[@]}")
   cat "${files[@]}" |
     "$clang" -x cl -cl-std=CL1.2 -O2 -Wall -Wextra -Wdouble-promotion -Werror -Wno-unused-function \
       -Wno-unused-parameter "${flags[@]}" "${shape[@]}" -S -DROW_TERMS="$2" -DSINGLE="$4" -DGROUP="$5" \
-      -DTILE_ROWS="$6" -DSLOTS="$7" -DWEIGHTED="$8" -DOFFSET="$8" -DBLOCK=32 -o "$assembly" -
+      -DNARROW="$6" -DSLOTS="$7" -DBLOCK=32 -o "$assembly" -
   sed -n 's/^KERNEL \([a-z_]*\).*/\1/p' "${files[@]}" | while read -r kernel; do
+    if [ "$4 $kernel" = "1 draw_outcomes" ]; then continue; fi
     grep -Eq "(\.amdhsa_kernel|\.entry) $kernel\b" "$assembly"
   done
   # Every built-in function must have been found, and a float program must hold no double.
@@ -53,10 +57,11 @@ compile() {
 }
 
 programs=(
-  "binomial_logit fused 0 256 64 6 0" "binomial_logit fused 1 256 4 8 1"
-  "binomial_logit fused 0 64 1 33 1" "binomial_logit sparse 1 64 16 8 0"
-  "categorical_logit dense 0 256 64 8 1" "categorical_logit sparse 1 256 64 8 0"
-  "neg_binomial_2_log pointwise 0 32 1 1 1" "categorical_logit pointwise 0 32 1 1 0"
+  "binomial_logit fused 0 256 1 6 0" "binomial_logit fused 1 256 0 8 0"
+  "binomial_logit fused 0 64 0 32 0" "binomial_logit sparse 1 64 0 8 0"
+  "categorical_logit dense 0 256 0 8 0" "categorical_logit sparse 1 256 0 8 0"
+  "neg_binomial_2_log pointwise 0 32 0 1 1" "categorical_logit pointwise 0 32 0 1 0"
+  "cumulative_logit pointwise 1 32 0 1 0"
 )
 targets=(gfx906 gfx1030 sm_35 sm_37)
 for target in "${targets[@]}"; do
@@ -68,11 +73,11 @@ done
 
 # Each other family and link goes to one of AMD's in double, and one of NVIDIA's in single.
 for function in $(entries ROW_TERMS); do
-  check "gfx906 $function" compile gfx906 "$function" fused 0 256 64 2 1
-  check "sm_35 $function" compile sm_35 "$function" fused 1 256 64 2 1
+  check "gfx906 $function" compile gfx906 "$function" fused 0 256 1 6 1
+  check "sm_35 $function" compile sm_35 "$function" fused 1 256 1 6 1
 done
-for family in $(entries MEANS); do
-  function=$(entries ROW_TERMS | grep -m 1 "^${family}_")
-  check "gfx906 $function pointwise" compile gfx906 "$function" pointwise 0 32 1 1 1
+for family in $(entries OUTCOMES); do
+  function=$(entries ROW_TERMS | grep -m 1 "^${family}_log$" || entries ROW_TERMS | grep -m 1 "^${family}_")
+  check "sm_35 $function pointwise" compile sm_35 "$function" pointwise 1 32 0 1 1
 done
 finish

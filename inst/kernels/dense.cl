@@ -8,19 +8,18 @@
 #define TEAM (GROUP < 64 ? GROUP : 64)
 #define TEAMS (GROUP / TEAM)
 #define TEAM_SPAN (BLOCK * 8 / TEAM)
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
 // eta: [stream][row], where a stream is one linear predictor at four points.
-KERNEL dense_product(global const real* restrict tiles, long rows, int columns,
+KERNEL dense_product(global const real* restrict tiles, long rows, Tiling tiling,
                      global const real4* restrict points, int padded_columns, int streams,
                      global real4* restrict eta) {
   const int stream = get_group_id(0) % streams;
   const long row = (long)(get_group_id(0) / streams) * GROUP + get_local_id(0);
   if (row >= rows) return;
-  global const real* x = row_at(tiles, columns, row);
+  global const real* x = row_at(tiles, tiling, row);
   points += (long)stream * padded_columns;
   real4 sum = 0;
-  for (int j = 0; j < columns; ++j) sum += x[j * TILE_ROWS] * points[j];
+  for (int j = 0; j < tiling.columns; ++j) sum += x[j << tiling.shift] * points[j];
   eta[stream * rows + row] = sum;
 }
 
@@ -31,13 +30,15 @@ typedef struct {
   real h;
 } Load;
 
-static inline Load load_step(global const real* tiles, long rows, int columns, global const real* h,
-                             long row, int left_column, int right_column) {
-  global const real* x = row_at(tiles, columns, min(row, rows - 1));
+static inline Load load_step(global const real* tiles, long rows, Tiling tiling,
+                             global const real* h, long row, int left_column, int right_column) {
+  global const real* x = row_at(tiles, tiling, min(row, rows - 1));
   Load load;
   EACH(s, STEP_LOADS) {
-    load.left[s] = x[min(left_column + s * (GROUP / STEP_ROWS), columns - 1) * TILE_ROWS];
-    load.right[s] = x[min(right_column + s * (GROUP / STEP_ROWS), columns - 1) * TILE_ROWS];
+    load.left[s] =
+        x[min(left_column + s * (GROUP / STEP_ROWS), tiling.columns - 1) << tiling.shift];
+    load.right[s] =
+        x[min(right_column + s * (GROUP / STEP_ROWS), tiling.columns - 1) << tiling.shift];
   }
   load.h = row < rows ? h[row] : 0;
   return load;
@@ -46,7 +47,7 @@ static inline Load load_step(global const real* tiles, long rows, int columns, g
 // Computes `blocks` blocks of one block row, from block column `first_block`. Entries past the last
 // column mean nothing.
 // partials: [part][team][block][column in the block][row in the block]
-KERNEL curvature_blocks(global const real* restrict tiles, long rows, int columns,
+KERNEL curvature_blocks(global const real* restrict tiles, long rows, Tiling tiling,
                         global const real* restrict h, int block_row, int first_block, int blocks,
                         global wide* restrict partials) {
   local real left[STEP_ROWS][BLOCK + 1];
@@ -71,7 +72,7 @@ KERNEL curvature_blocks(global const real* restrict tiles, long rows, int column
 
   // The next step's rows are on their way while these are worked on.
   long first = part * STEP_ROWS;
-  Load next = load_step(tiles, rows, columns, h, first + lane, left_column, right_column);
+  Load next = load_step(tiles, rows, tiling, h, first + lane, left_column, right_column);
   for (int step = 1; first < rows; ++step) {
     EACH(s, STEP_LOADS) {
       left[lane][band + s * (GROUP / STEP_ROWS)] = next.h * next.left[s];
@@ -79,7 +80,7 @@ KERNEL curvature_blocks(global const real* restrict tiles, long rows, int column
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     first += stride;
-    next = load_step(tiles, rows, columns, h, first + lane, left_column, right_column);
+    next = load_step(tiles, rows, tiling, h, first + lane, left_column, right_column);
     for (int n = 0; n < STEP_ROWS / TEAMS; ++n) {
       const int r = n * TEAMS + item / TEAM;
       EACH(o, 4 * TEAM_SPAN) recent[o] += left[r][i + o % 4 * 8] * right[r][j + o / 4 * (TEAM / 8)];

@@ -1,10 +1,11 @@
 // X' slopes for dense rows with several linear predictors.
 
 // A group takes one stream and SLOTS columns, over one part of the rows.
-KERNEL dense_gradient(global const real* restrict tiles, long rows, int columns,
+KERNEL dense_gradient(global const real* restrict tiles, long rows, Tiling tiling,
                       global const real4* restrict slopes, int streams,
                       global wide* restrict partials, int stride) {
   local real4 shared[GROUP];
+  const int columns = tiling.columns;
   const int panels = (columns + SLOTS - 1) / SLOTS;
   const int stream = get_group_id(0) % streams;
   const int first = get_group_id(0) / streams % panels * SLOTS;
@@ -15,10 +16,11 @@ KERNEL dense_gradient(global const real* restrict tiles, long rows, int columns,
 #pragma unroll
   for (int s = 0; s < SLOTS; ++s) sums[s] = 0;
   for (long row = part * GROUP + get_local_id(0); row < rows; row += parts * GROUP) {
-    global const real* x = row_at(tiles, columns, row) + first * TILE_ROWS;
+    global const real* x = row_at(tiles, tiling, row) + (first << tiling.shift);
     const real4 slope = slopes[stream * rows + row];
 #pragma unroll
-    for (int s = 0; s < SLOTS; ++s) sums[s] += (first + s < columns ? x[s * TILE_ROWS] : 0) * slope;
+    for (int s = 0; s < SLOTS; ++s)
+      sums[s] += (first + s < columns ? x[s << tiling.shift] : 0) * slope;
   }
 
   partials += part * stride + ((long)stream * columns + first) * 4;

@@ -1,18 +1,19 @@
-// A block of rows under every draw, in double precision. Beside the macros of precision.cl:
+// A block of rows under every draw. Beside the macros of precision.cl:
 //   INVERSE_LINK
 //   MEAN          the family's own mean, if it has one
-//   OUTCOME       its random outcome
+//   TABULATED     its other terms, if it has any
+//   OUTCOME       its random outcome, in double precision only
 //   LEVELS        of an ordinal or categorical outcome, or else 0
 //
-// draws:  [variable][draw]
+// draws:  [variable][draw]; coefficients are less their first draw
 // fields: [field][row], the fields being those below
 // block:  value d of a row's series s is at (s * rows + row) * series_step + d * draw_step
 
 #define RESPONSE 0
 #define WEIGHT 1
-#define ROW_OFFSET 2
-#define ADDEND 3
-#define SETTING 4
+#define ADDEND 2
+#define SETTING 3
+#define FIRST_ETA 4  // each linear predictor at the first draw, with the offset
 
 // These are Quantity's numbers in src/likelihood/pointwise.h.
 #define EXPECTED_VALUE 1
@@ -22,30 +23,48 @@
 #define DRAWS_PER_ITEM 8
 #define IS_CATEGORICAL (LEVELS > 0 && !ORDINAL)
 
-// The linear predictors, with the offset.
+// Whether rounding terms of this total `size` would blur the spread of these linear predictors.
+// What they share with the thresholds is no spread.
+static inline bool is_blurred(const real* eta, real size, global const real* thresholds,
+                              int count) {
+  real lowest = INFINITY;
+  real highest = -INFINITY;
+  EACH(d, DRAWS_PER_ITEM) {
+    const real value = eta[d] - (ORDINAL ? thresholds[min(d, count - 1)] : 0);
+    lowest = fmin(lowest, value);
+    highest = fmax(highest, value);
+  }
+  return !(3 * size < LEAST_RESOLVED * (highest - lowest));
+}
+
+// The linear predictors. In single precision, a row that needs doubles gets a NaN.
 KERNEL predict(global const uint* restrict starts, global const uint* restrict indices,
                global const real* restrict entries, global const real* restrict fields, int rows,
-               global const real* restrict draws, int count, long columns,
-               global real* restrict block, long series_step, long draw_step) {
+               global const real* restrict draws, global const real* restrict auxiliary_draws,
+               int count, long columns, global real* restrict block, long series_step,
+               long draw_step) {
   const int row_groups = (rows + GROUP - 1) / GROUP;
   const int row = get_group_id(0) % row_groups * GROUP + get_local_id(0);
   const int first = get_group_id(0) / row_groups * DRAWS_PER_ITEM;
   if (row >= rows) return;
   for (long a = 0; a < PREDICTORS; ++a) {
+    const real first_eta = fields[(FIRST_ETA + a) * rows + row];
+    real size = fabs(first_eta);
     real eta[DRAWS_PER_ITEM];
-#pragma unroll
-    for (int d = 0; d < DRAWS_PER_ITEM; ++d) eta[d] = fields[ROW_OFFSET * rows + row];
+    EACH(d, DRAWS_PER_ITEM) eta[d] = 0;
     for (uint entry = starts[row]; entry < starts[row + 1]; ++entry) {
       global const real* coefficients = draws + (a * columns + indices[entry]) * count;
       const real x = entries[entry];
-#pragma unroll
-      for (int d = 0; d < DRAWS_PER_ITEM; ++d)
-        eta[d] += x * coefficients[min(first + d, count - 1)];
+      EACH(d, DRAWS_PER_ITEM) eta[d] += x * coefficients[min(first + d, count - 1)];
+      // A factor that has underflowed counts as rounded too.
+      if (SINGLE && first == 0) {
+        size += (fabs(x) + REAL(1e-30)) * (fabs(coefficients[count - 1]) + REAL(1e-30));
+      }
     }
-#pragma unroll
-    for (int d = 0; d < DRAWS_PER_ITEM; ++d) {
+    if (SINGLE && first == 0 && is_blurred(eta, size, auxiliary_draws, count)) eta[0] = NAN;
+    EACH(d, DRAWS_PER_ITEM) {
       if (first + d < count)
-        block[(a * rows + row) * series_step + (first + d) * draw_step] = eta[d];
+        block[(a * rows + row) * series_step + (first + d) * draw_step] = first_eta + eta[d];
     }
   }
 }
@@ -60,7 +79,10 @@ static inline real log_likelihood_of(real y, real eta, Series auxiliaries) {
   if (AUXILIARIES > 0) row.first = AT(auxiliaries, 0);
   if (AUXILIARIES > 1) row.second = AT(auxiliaries, 1);
 #endif
-  const RowTerms terms = ROW_TERMS(row);
+  RowTerms terms = ROW_TERMS(row);
+#ifdef TABULATED
+  terms.value += TABULATED(row).value;
+#endif
   return terms.value - log1p(terms.excess);
 }
 #endif
@@ -74,7 +96,7 @@ static inline void to_log_likelihood(Series cell, real y, Series auxiliaries) {
 #else
   const real value = log_likelihood_of(y, AT(cell, 0), auxiliaries);
 #endif
-  AT(cell, 0) = isnan(value) ? -(double)INFINITY : value;
+  AT(cell, 0) = isnan(value) ? -REAL(INFINITY) : value;
 }
 
 static inline void to_means(Series cell, Series auxiliaries) {
@@ -121,6 +143,7 @@ KERNEL transform(int quantity, int width, global const real* restrict fields, in
   }
 }
 
+#ifdef OUTCOMES
 KERNEL draw_outcomes(uint seed, long first_row, global const real* restrict fields, int rows,
                      global real* restrict auxiliary_draws, int count, global real* restrict block,
                      long series_step, long draw_step) {
@@ -138,6 +161,7 @@ KERNEL draw_outcomes(uint seed, long first_row, global const real* restrict fiel
 #endif
   }
 }
+#endif
 
 // These two take a `series_step` of 1. results: [series][row][figure]
 KERNEL reduce_series(int reduction, global real* restrict probabilities, int probability_count,

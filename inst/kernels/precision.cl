@@ -1,11 +1,9 @@
 // The number types of a program. The host defines:
 //   SINGLE       1 for float, 0 for double
 //   GROUP        work-items in a group, a power of two
-//   TILE_ROWS    rows in a tile of the data, a power of two, at most GROUP / 4
-//   SLOTS        columns that each work-item of sweep() holds
+//   SLOTS        the most columns that a work-item of sweep() holds
+//   NARROW       1 if sweep() has four bands, and so a tile has GROUP / 4 rows
 //   BLOCK        the side of a block of the curvature
-//   WEIGHTED     1 if rows have a weight
-//   OFFSET       1 if rows have an offset
 //   ROW_TERMS    the function of the family and link
 //   PREDICTORS   linear predictors in a row
 //   AUXILIARIES  auxiliary parameters
@@ -14,6 +12,7 @@
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define REAL(constant) ((real)(constant))
 #define choose(condition, yes, no) ((condition) ? (yes) : (no))
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 #define exp_of_negative exp  // the native back end saves a step on it
 
 // `wide` holds sums that need about the accuracy of a double, in eight bytes.
@@ -24,6 +23,14 @@ typedef float4 real4;
 typedef float2 wide;  // the unevaluated sum x + y
 
 static inline wide widen(real a) { return (wide)(a, 0.0f); }
+
+// A device divides through a rounded 1 / b. If b is a parameter, that error is the same in every
+// row, and adds up. One step of Newton's method leaves only each row's own rounding.
+static inline real quotient(real a, real b) {
+  const real per_b = 1 / b;
+  const real rough = a * per_b;
+  return fma(fma(-rough, b, a), per_b, rough);
+}
 
 // Knuth's two-sum recovers the rounding error of a.x + b.x.
 static inline wide wide_add(wide a, wide b) {
@@ -41,6 +48,7 @@ typedef double real;
 typedef double4 real4;
 typedef double wide;
 
+static inline real quotient(real a, real b) { return a * (1 / b); }
 static inline wide widen(real a) { return a; }
 static inline wide wide_add(wide a, wide b) { return a + b; }
 

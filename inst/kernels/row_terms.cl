@@ -2,11 +2,17 @@
 //
 // `real` is an OpenCL scalar, a C++ double or a bundle of SIMD vectors. So code here may not branch
 // on one: it calls choose(condition, yes, no), and writes constants as integers or as REAL(0.5).
+// In single precision, rounding that is the same in every row adds up. So a row's value may not
+// use a rounded function of the auxiliary parameters alone, and divides by one with quotient().
 //
 // A family is the file families/<family>.cl. tools/configure/families.sh finds these in it, each
 // at the start of a line and after `static inline`:
 //   RowTerms <family>_<link>(Row row)      for each link
 //   RowTerms <family>_shared(Row row)      terms that only auxiliary parameters enter, if any
+//   RowTerms <family>_<link>_tabulated(Row row)
+//                                          terms in those and a whole y, if any. The host takes
+//                                          them once for each y, and from 128 up they must be
+//                                          smooth in y
 //   real <family>_mean(RowParameters p)    the outcome's mean, if that is not mu
 //   double <family>_outcome(Stream* stream, RowParameters p)
 // The last is a random outcome, or NaN at a mu that the family cannot have. It may branch, calls

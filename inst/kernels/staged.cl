@@ -1,7 +1,7 @@
 // The middle of a pass that is not fused: linear predictors become weighted slopes, in place.
 
 // eta: [batch][predictor][row][4]. A part's tallies start at part * stride + first in `partials`.
-KERNEL row_slopes(global const real* restrict tiles, long rows, int tile_columns,
+KERNEL row_slopes(global const real* restrict tiles, long rows, Tiling tiling,
                   global const real4* restrict points, int padded_columns, int batches,
                   global real* restrict eta, global wide* restrict partials, int stride,
                   int first) {
@@ -16,16 +16,18 @@ KERNEL row_slopes(global const real* restrict tiles, long rows, int tile_columns
   Tally tally = empty_tally();
   real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
   for (long row = part * (GROUP / 4) + lane; row < rows; row += parts * (GROUP / 4)) {
-    const Outcome outcome = outcome_at(row_at(tiles, tile_columns, row), tile_columns);
+    const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
 #if PREDICTORS == 1
     global const real* auxiliaries = auxiliaries_of(points, padded_columns, batches, batch, point);
-    eta[row * 4] = add_row(&tally, auxiliary_slopes, outcome, eta[row * 4], auxiliaries);
+    eta[row * 4] =
+        add_row(&tally, auxiliary_slopes, outcome, tiling.weighted, eta[row * 4], auxiliaries);
 #else
     real predictors[PREDICTORS];
     for (int c = 0; c < PREDICTORS; ++c) predictors[c] = eta[(c * rows + row) * 4];
     const real value = ROW_TERMS(outcome.y, predictors, PREDICTORS);
-    tally.value = wide_add(tally.value, widen(weigh(outcome, value)));
-    for (int c = 0; c < PREDICTORS; ++c) eta[(c * rows + row) * 4] = weigh(outcome, predictors[c]);
+    tally.value = wide_add(tally.value, widen(times(outcome.weight, value)));
+    for (int c = 0; c < PREDICTORS; ++c)
+      eta[(c * rows + row) * 4] = times(outcome.weight, predictors[c]);
 #endif
   }
   write_tallies(tally, auxiliary_slopes, point * (GROUP / 4) + lane, GROUP / 4, shared,

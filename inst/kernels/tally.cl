@@ -14,30 +14,42 @@
 // Rows whose excess is combined before a logarithm is taken: 4 to this power is far from overflow.
 #define ROWS_PER_LOG (SINGLE ? 16 : 256)
 
-// A tile holds TILE_ROWS values of each column, then of the response, the weight and the offset.
-static inline long tile_size(int columns) {
-  return (long)(columns + 1 + WEIGHTED + OFFSET) * TILE_ROWS;
+// A tile holds 2^shift values of each column, then of the response, the weight and the offset. None
+// of this is built into a program, so one program serves many models.
+typedef struct {
+  int columns;
+  int shift;
+  int weighted;
+  int has_offset;
+} Tiling;
+
+// A narrow program knows it, which saves registers.
+static inline int shift_of(Tiling tiling) {
+  return NARROW ? 3 + (GROUP > 32) + (GROUP > 64) + (GROUP > 128) : tiling.shift;
 }
 
-static inline global const real* row_at(global const real* tiles, int columns, long row) {
-  return tiles + row / TILE_ROWS * tile_size(columns) + row % TILE_ROWS;
+static inline int tile_size(Tiling tiling) {
+  return (tiling.columns + 1 + tiling.weighted + tiling.has_offset) << tiling.shift;
 }
 
+// Its value in column j is at j << shift.
+static inline global const real* row_at(global const real* tiles, Tiling tiling, long row) {
+  return tiles + (row >> tiling.shift) * tile_size(tiling) + (row & ((1 << tiling.shift) - 1));
+}
+
+// Cross-validation holds rows out by a weight of zero, and their terms need not be finite.
 typedef struct {
   real y;
   real weight;
   real offset;
 } Outcome;
 
-static inline Outcome outcome_at(global const real* row, int columns) {
-  const Outcome outcome = {row[columns * TILE_ROWS], WEIGHTED ? row[(columns + 1) * TILE_ROWS] : 1,
-                           OFFSET ? row[(columns + 1 + WEIGHTED) * TILE_ROWS] : 0};
+static inline Outcome outcome_at(global const real* row, Tiling tiling) {
+  const int field = 1 << tiling.shift;
+  row += tiling.columns * field;
+  const Outcome outcome = {row[0], tiling.weighted ? row[field] : 1,
+                           tiling.has_offset ? row[(1 + tiling.weighted) * field] : 0};
   return outcome;
-}
-
-// Cross-validation holds rows out by a weight of zero, and their terms need not be finite.
-static inline real weigh(Outcome outcome, real term) {
-  return WEIGHTED ? times(outcome.weight, term) : term;
 }
 
 // One point's auxiliary parameters, which are four values apart.
@@ -58,16 +70,21 @@ static inline Tally empty_tally(void) {
   return tally;
 }
 
-static inline wide tally_value(Tally tally) {
-  return wide_add(tally.value, widen(-log1p(tally.excess)));
+// Moves the excess, of rows that have this weight, into the value.
+static inline void take_logarithm(Tally* tally, real weight) {
+  if (tally->excess != 0) {
+    tally->value = wide_add(tally->value, widen(-weight * log1p(tally->excess)));
+  }
+  tally->excess = 0;
+  tally->pending = 0;
 }
 
 #if PREDICTORS == 1
 
-static inline RowTerms terms_of(Outcome outcome, real eta, global const real* auxiliaries) {
-  Row row = {outcome.y, OFFSET ? eta + outcome.offset : eta, 1, 1};
+static inline RowTerms terms_of(real y, real eta, global const real* auxiliaries) {
+  Row row = {y, eta, 1, 1};
 #if ORDINAL
-  const int level = (int)outcome.y;
+  const int level = (int)y;
   row.first = level > 0 ? auxiliaries[4 * (level - 1)] : REAL(-FAR_THRESHOLD);
   row.second = level < AUXILIARIES ? auxiliaries[4 * level] : REAL(FAR_THRESHOLD);
 #else
@@ -77,30 +94,22 @@ static inline RowTerms terms_of(Outcome outcome, real eta, global const real* au
   return ROW_TERMS(row);
 }
 
-static inline void add_value(Tally* tally, Outcome outcome, RowTerms terms) {
-#if WEIGHTED
-  const real value = terms.excess == 0 ? terms.value : terms.value - log1p(terms.excess);
-  tally->value = wide_add(tally->value, widen(weigh(outcome, value)));
-#else
-  tally->value = wide_add(tally->value, widen(terms.value));
+static inline void add_value(Tally* tally, real weight, RowTerms terms) {
+  tally->value = wide_add(tally->value, widen(weight * terms.value));
   tally->excess = combine_excess(tally->excess, terms.excess);
-  if (++tally->pending == ROWS_PER_LOG) {
-    tally->value = tally_value(*tally);
-    tally->excess = 0;
-    tally->pending = 0;
-  }
-#endif
 }
 
 // Returns the row's weighted slope.
-static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome, real eta,
-                           global const real* auxiliaries) {
-  const RowTerms terms = terms_of(outcome, eta, auxiliaries);
+static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome, bool weighted,
+                           real eta, global const real* auxiliaries) {
+  if (outcome.weight == 0) return 0;
+  const RowTerms terms = terms_of(outcome.y, eta + outcome.offset, auxiliaries);
   const int slot = ORDINAL ? (int)outcome.y : 0;
-  auxiliary_slopes[slot] += weigh(outcome, terms.first_slope);
-  auxiliary_slopes[slot + 1] += weigh(outcome, terms.second_slope);
-  add_value(tally, outcome, terms);
-  return weigh(outcome, terms.slope);
+  auxiliary_slopes[slot] += outcome.weight * terms.first_slope;
+  auxiliary_slopes[slot + 1] += outcome.weight * terms.second_slope;
+  add_value(tally, outcome.weight, terms);
+  if (weighted || ++tally->pending == ROWS_PER_LOG) take_logarithm(tally, outcome.weight);
+  return outcome.weight * terms.slope;
 }
 
 #endif
@@ -109,7 +118,8 @@ static inline real add_row(Tally* tally, real* auxiliary_slopes, Outcome outcome
 static inline void write_tallies(Tally tally, const real* auxiliary_slopes, int place, int lanes,
                                  local wide* shared, global wide* out) {
   const int item = get_local_id(0);
-  const wide value = tally_value(tally);
+  take_logarithm(&tally, 1);
+  const wide value = tally.value;
 #if !ORDINAL
 #pragma unroll
 #endif

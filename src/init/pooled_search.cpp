@@ -133,7 +133,7 @@ ModeSearch pooled_search(Posterior& posterior, const Guess& guess, const SearchS
   const bool plain =
       mode.converged && !model.hierarchy.horseshoe && model.hierarchy.effects >= kManyEffects;
   const double misfit = plain ? kNearlyGaussian : std::numeric_limits<double>::infinity();
-  return {{std::move(mode), std::move(pilot), {}, misfit}, {{point, 1}}, {}, false};
+  return {{std::move(mode), std::move(pilot), {}, misfit}, {{point, 1}}, {}};
 }
 
 }  // namespace bayesgpu

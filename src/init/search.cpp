@@ -132,7 +132,7 @@ ModeSearch search_modes(Likelihood& likelihood, const Model& model, Rows& rows, 
   std::vector<Constraint> constraints;
   if (bounded) constraints = constraints_in_reach(posterior, barrier, rows, guess.side, mode);
   if (modes.size() < 2) modes = {{mode.point, 1}};
-  return {std::move(gaussian), std::move(modes), std::move(constraints), log_concave};
+  return {std::move(gaussian), std::move(modes), std::move(constraints)};
 }
 
 }  // namespace bayesgpu

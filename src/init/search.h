@@ -15,7 +15,6 @@ struct ModeSearch {
   Approximation gaussian;               // at the first mode
   std::vector<WeightedMode> modes;      // by falling share
   std::vector<Constraint> constraints;  // whitened
-  bool log_concave;                     // the likelihood and the priors, in the coefficients
 };
 
 struct SearchSettings {

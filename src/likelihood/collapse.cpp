@@ -64,9 +64,15 @@ bool sample_has_repeats(const Data& data, bool pool_responses) {
   }
   std::sort(sample.begin(), sample.end());
   sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
-  RowKinds kinds(data, pool_responses);
-  for (const size_t row : sample) kinds.kind_of(row);
-  return sample.size() - kinds.first_rows().size() >= kMinSampledRepeats;
+  const auto repeats_in = [&](const Data& view) {
+    RowKinds kinds(view, pool_responses);
+    for (const size_t row : sample) kinds.kind_of(row);
+    return sample.size() - kinds.first_rows().size() >= kMinSampledRepeats;
+  };
+  // Each value read is a cache miss, and one continuous column settles it.
+  Data first_column = data;
+  if (!data.sparse && data.predictors.size() > 1) first_column.predictors.resize(1);
+  return repeats_in(first_column) && repeats_in(data);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ namespace bayesgpu {
 namespace {
 
 constexpr size_t kSampledRows = 255;
+constexpr size_t kRowsPerPiece = size_t{1} << 16;
 constexpr double kRoundingError = 1e-12;  // a distance, in units of the scale
 
 double median(Vector& x) {
@@ -77,13 +78,33 @@ void add_distance(LogDistances& sums, double distance, double weight) {
   sums.sum += counted * (static_cast<double>(bits) * 0x1p-52 - 1023);
 }
 
-ColumnSummary summarise(const double* values, const Data& data) {
+LogDistances dense_distances(Predictor x, const Data& data) {
+  return data.with_row_functions([&](auto user_row, auto weight) {
+    const double per_unit = 1 / x.scale;
+    const auto add = [&](LogDistances& sums, size_t i) {
+      add_distance(sums, std::abs(x.values[user_row(i)] - x.centre) * per_unit, weight(i));
+    };
+    // Each addition to a sum waits for the last, so there are two.
+    LogDistances even;
+    LogDistances odd;
+    for (size_t i = 1; i < data.rows; i += 2) {
+      add(even, i - 1);
+      add(odd, i);
+    }
+    if (data.rows % 2 == 1) add(even, data.rows - 1);
+    return even += odd;
+  });
+}
+
+// Stored runs depend on the order of these sums; see docs/formats.md.
+template <class UserRow, class Weight>
+ColumnSummary summarise(const double* values, const Data& data, UserRow user_row, Weight weight) {
   ColumnSummary summary;
   find_middle(values, data, summary);
   const double origin = summary.middle;
   double range = 0;
   for (size_t i = 0; i < data.rows; ++i) {
-    const double distance = std::abs(values[data.user_row(i)] - origin);
+    const double distance = std::abs(values[user_row(i)] - origin);
     if (distance <= range) continue;
     if (!std::isfinite(distance)) {
       summary.first_nonfinite = data.user_row(i);
@@ -100,9 +121,7 @@ ColumnSummary summarise(const double* values, const Data& data) {
   const double per_unit = 1 / range;
   const auto weighted_sum = [&](auto term) {
     const auto at = [&](size_t i) {
-      const size_t row = data.user_row(i);
-      const double weight = data.weights != nullptr ? data.weights[row] : 1;
-      return weight * term((values[row] - origin) * per_unit);
+      return weight(i) * term((values[user_row(i)] - origin) * per_unit);
     };
     // Four rows at a time, since each addition to the sum waits for the last.
     double sum = 0;
@@ -185,7 +204,9 @@ std::vector<ColumnSummary> summarise_columns(const Data& data, Workers& workers)
     summaries = summarise_sparse(data, workers);
   } else {
     workers.for_each(summaries.size(), [&](size_t j, size_t) {
-      summaries[j] = summarise(data.predictors[j].values, data);
+      summaries[j] = data.with_row_functions([&](auto user_row, auto weight) {
+        return summarise(data.predictors[j].values, data, user_row, weight);
+      });
     });
   }
   find_medians(data, summaries);
@@ -195,16 +216,15 @@ std::vector<ColumnSummary> summarise_columns(const Data& data, Workers& workers)
 std::vector<LogDistances> sum_log_distances(const Data& data, Workers& workers) {
   std::vector<LogDistances> sums(data.predictors.size());
   if (!data.sparse) {
-    workers.for_each(sums.size(), [&](size_t j, size_t) {
-      const Predictor x = data.predictors[j];
-      const double per_unit = 1 / x.scale;
-      LogDistances own;
-      for (size_t i = 0; i < data.rows; ++i) {
-        add_distance(own, std::abs(x.values[data.user_row(i)] - x.centre) * per_unit,
-                     data.weight(i));
-      }
-      sums[j] = own;
+    Data rows = data;
+    rows.predictors = {};  // which a slice would copy
+    const size_t pieces = ceil_div(data.rows, kRowsPerPiece);
+    std::vector<LogDistances> parts(pieces * sums.size());
+    workers.for_each(parts.size(), [&](size_t task, size_t) {
+      const Data piece = rows.slice(task % pieces * kRowsPerPiece, kRowsPerPiece);
+      parts[task] = dense_distances(data.predictors[task / pieces], piece);
     });
+    for (size_t task = 0; task < parts.size(); ++task) sums[task / pieces] += parts[task];
     return sums;
   }
   const auto add = [&](size_t j, double value, double weight) {

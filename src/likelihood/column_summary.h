@@ -33,6 +33,12 @@ std::vector<ColumnSummary> summarise_columns(const Data& data, Workers& workers)
 struct LogDistances {
   double weight = 0;
   double sum = 0;
+
+  LogDistances& operator+=(const LogDistances& other) {
+    weight += other.weight;
+    sum += other.sum;
+    return *this;
+  }
 };
 
 // The logarithm is exact at powers of two, and linear between them.

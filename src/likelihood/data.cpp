@@ -9,20 +9,31 @@ namespace {
 
 constexpr size_t kValuesPerTask = size_t{1} << 15;
 
+// Four values are read before any is written, which lets the compiler make them one vector.
+template <class Real, class Value>
+void pack_run(Real* out, size_t count, Value value) {
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    const double four[] = {value(i), value(i + 1), value(i + 2), value(i + 3)};
+    _Pragma("GCC unroll 4") for (size_t k = 0; k < 4; ++k) out[i + k] = static_cast<Real>(four[k]);
+  }
+  for (; i < count; ++i) out[i] = static_cast<Real>(value(i));
+}
+
 template <class Real>
 void pack_range(const Data& data, size_t start, size_t count, size_t tile_rows, Real* tiles) {
-  const size_t tile_count = ceil_div(count, tile_rows);
-  std::vector<size_t> source(tile_count * tile_rows);
-  for (size_t i = 0; i < source.size(); ++i) {
-    source[i] = data.user_row(start + std::min(i, count - 1));
-  }
-
   const size_t tile_size = data.fields() * tile_rows;
   const auto pack_field = [&](auto value_of) {
-    for (size_t tile = 0; tile < tile_count; ++tile) {
-      Real* out = tiles + tile * tile_size;
-      const size_t* rows = &source[tile * tile_rows];
-      for (size_t i = 0; i < tile_rows; ++i) out[i] = static_cast<Real>(value_of(rows[i]));
+    Real* out = tiles;
+    for (size_t done = 0; done < count; done += tile_rows, out += tile_size) {
+      const size_t first = data.first + start + done;
+      if (data.row_map == nullptr && done + tile_rows <= count) {
+        pack_run(out, tile_rows, [=](size_t i) { return value_of(first + i); });
+        continue;
+      }
+      for (size_t i = 0; i < tile_rows; ++i) {
+        out[i] = static_cast<Real>(value_of(data.user_row(start + std::min(done + i, count - 1))));
+      }
     }
     tiles += tile_rows;
   };
@@ -60,6 +71,14 @@ size_t Family::own_mean_number() const {
 #undef NAME
   const auto found = std::find(names.begin(), names.end(), name);
   return found == names.end() ? 0 : static_cast<size_t>(found - names.begin());
+}
+
+bool Family::has_tabulated_terms() const {
+#define MATCH(name) \
+  if (function() == #name) return true;
+  BAYESGPU_TABULATED(MATCH)
+#undef MATCH
+  return false;
 }
 
 Data Data::slice(size_t start, size_t count) const {

@@ -24,6 +24,9 @@ struct Family {
 
   std::string function() const { return name + "_" + link; }
 
+  // Whether its file has the function <family>_<link>_tabulated.
+  bool has_tabulated_terms() const;
+
   // Of an ordinal or categorical outcome, or else 0.
   size_t levels() const {
     if (ordinal) return auxiliaries + 1;
@@ -86,6 +89,17 @@ struct Data {
   // These take a row of the view.
   double weight(size_t row) const { return weights != nullptr ? weights[user_row(row)] : 1; }
   double offset_of(size_t row) const { return offset != nullptr ? offset[user_row(row)] : 0; }
+
+  // Calls `work(user_row, weight)` with functions like those two. Where all rows count alike, they
+  // are ones that cost a loop nothing.
+  template <class Work>
+  auto with_row_functions(Work work) const {
+    if (row_map == nullptr && weights == nullptr) {
+      return work([start = first](size_t row) { return start + row; }, [](size_t) { return 1.0; });
+    }
+    return work([this](size_t row) { return user_row(row); },
+                [this](size_t row) { return weight(row); });
+  }
 
   size_t entries(size_t row) const {
     if (!sparse) return columns();

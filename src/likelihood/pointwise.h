@@ -70,6 +70,18 @@ struct Question {
     return reduction == Reduction::kLeaveOut ? 5 : draws;
   }
 
+  // Whether adding a constant to a series adds it to this figure. The others stay as they are.
+  bool moves_with_series(size_t figure) const {
+    if (reduction == Reduction::kSummary) return figure != 1;
+    return figure < (reduction == Reduction::kLeaveOut ? 2 : 1);
+  }
+
+  // Draws that the user sees, and sums that are then differenced, keep all their digits.
+  bool suits_single() const {
+    return quantity != Quantity::kOutcome && reduction != Reduction::kNone &&
+           reduction != Reduction::kPowerSums;
+  }
+
   size_t answer_size(const Data& data, size_t draws) const {
     const size_t runs = reduction == Reduction::kPowerSums ? kPowers : data.rows;
     return width(data.family) * runs * figures(draws);

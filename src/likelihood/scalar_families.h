@@ -9,10 +9,9 @@
 namespace bayesgpu::scalar {
 
 using namespace series;
-using real = double;
 using std::atan, std::exp, std::expm1, std::fabs, std::log, std::log1p, std::sqrt;
-#define REAL(constant) real(constant)
 static inline real choose(bool condition, real yes, real no) { return condition ? yes : no; }
+static inline real quotient(real a, real b) { return a / b; }
 static inline real exp_of_negative(real x) { return exp(x); }
 
 #define OUTCOMES

@@ -1,9 +1,9 @@
 #include "likelihood/shared_terms.h"
 
-#include <utility>
+#include <algorithm>
+#include <cmath>
 
 #include "likelihood/scalar_families.h"
-#include "likelihood/sum.h"
 
 namespace bayesgpu {
 namespace {
@@ -21,24 +21,21 @@ SharedFunction shared_function(const Family& family) {
 class SharedTerms : public Likelihood {
  public:
   SharedTerms(const Data& data, SharedFunction function)
-      : shape_(data.shape()), function_(function), weight_(data.total_weight()) {}
+      : shape_{0, 1, data.family.auxiliaries}, function_(function), weight_(data.total_weight()) {}
 
   Shape shape() const override { return shape_; }
   double resolution() const override { return kDoubleResolution; }
   void submit(const Evaluation& /*evaluation*/) override {}
-  void reweight(const Data& data) override { weight_ = data.total_weight(); }
 
   void await(Evaluation& evaluation) override {
-    if (evaluation.wants_curvature()) return;
-    const size_t first = shape_.coefficients();
     const bool two = shape_.auxiliaries > 1;
     for (size_t p = 0; p < evaluation.count(); ++p) {
-      const double* auxiliaries = evaluation.points.column(p) + first;
+      const double* auxiliaries = evaluation.points.column(p);
       const scalar::RowTerms terms = function_({0, 0, auxiliaries[0], two ? auxiliaries[1] : 1});
       evaluation.values[p] += weight_ * terms.value;
       if (evaluation.want != Want::kGradient) continue;
-      evaluation.gradients(first, p) += weight_ * terms.first_slope;
-      if (two) evaluation.gradients(first + 1, p) += weight_ * terms.second_slope;
+      evaluation.gradients(0, p) += weight_ * terms.first_slope;
+      if (two) evaluation.gradients(1, p) += weight_ * terms.second_slope;
     }
   }
 
@@ -50,13 +47,10 @@ class SharedTerms : public Likelihood {
 
 }  // namespace
 
-std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> slices,
-                                              const Data& data) {
+std::unique_ptr<Likelihood> shared_terms(const Data& data) {
   const SharedFunction function = shared_function(data.family);
-  if (function != nullptr && data.family.auxiliaries > 0 && data.rows > 0) {
-    slices.push_back(std::make_unique<SharedTerms>(data, function));
-  }
-  return std::make_unique<LikelihoodSum>(std::move(slices));
+  if (function == nullptr) return nullptr;
+  return std::make_unique<SharedTerms>(data, function);
 }
 
 Vector shared_values(const Data& data, const Draws& draws) {
@@ -68,6 +62,14 @@ Vector shared_values(const Data& data, const Draws& draws) {
     values[d] = function({0, 0, draws.of(shape.coefficients())[d], second}).value;
   }
   return values;
+}
+
+double rounded_auxiliary(double value, const Family& family) {
+  constexpr int kBits = 21;  // a float has 24
+  int exponent = 0;
+  std::frexp(value, &exponent);
+  const int shift = family.ordinal ? std::min(kBits, kBits + 3 - exponent) : kBits - exponent;
+  return std::ldexp(std::rint(std::ldexp(value, shift)), -shift);
 }
 
 }  // namespace bayesgpu

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "likelihood/data.h"
 #include "likelihood/likelihood.h"
@@ -10,12 +9,14 @@
 
 namespace bayesgpu {
 
-// The whole likelihood of `data`: the slices that read its rows, plus the terms that only auxiliary
-// parameters enter, which the host computes once, in double precision.
-std::unique_ptr<Likelihood> with_shared_terms(std::vector<std::unique_ptr<Likelihood>> slices,
-                                              const Data& data);
+// Its points hold only the auxiliary parameters. Null if the family has no such terms.
+std::unique_ptr<Likelihood> shared_terms(const Data& data);
 
 // Those terms for one row, at each draw.
 Vector shared_values(const Data& data, const Draws& draws);
+
+// The value at which all of a single-precision likelihood takes an auxiliary parameter. It has few
+// enough bits that adding it to a row's number does not round it again.
+double rounded_auxiliary(double value, const Family& family);
 
 }  // namespace bayesgpu

@@ -9,14 +9,27 @@
 
 namespace bayesgpu {
 
+// Threads share out a large evaluation's points.
+template <class Visit>
+static void for_each_point(const Matrix& points, Workers& workers, Visit visit) {
+  constexpr size_t kValuesPerTask = 8192;
+  constexpr size_t kLeastPointsPerTask = 32;
+  const size_t step = std::max(kLeastPointsPerTask, kValuesPerTask / (points.rows() + 1));
+  const auto visit_range = [&](size_t first, size_t end) {
+    for (size_t p = first; p < end; ++p) visit(p);
+  };
+  points.columns() <= step ? visit_range(0, points.columns())
+                           : workers.for_ranges(points.columns(), step, visit_range);
+}
+
 void Posterior::fill_natural(const Matrix& points, Matrix& natural) const {
   const size_t size = parameters_.size();
   if (natural.rows() != size || natural.columns() != points.columns())
     natural.reset(size, points.columns());
-  for (size_t p = 0; p < points.columns(); ++p) {
+  for_each_point(points, workers_, [&](size_t p) {
     std::copy_n(points.column(p), size, natural.column(p));
     parameters_.to_natural(natural.column(p));
-  }
+  });
 }
 
 void Posterior::evaluate(Evaluation& evaluation) {
@@ -29,13 +42,13 @@ void Posterior::evaluate(Evaluation& evaluation) {
   likelihood_.submit(natural_);
   natural_.clear_answer();
   if (pooled) whole_gradients_.reset(dimension(), natural_.count());
-  for (size_t p = 0; p < natural_.count(); ++p) {
+  for_each_point(natural_.points, workers_, [&](size_t p) {
     natural_.values[p] = add_priors(natural_.points.column(p),
                                     with_gradient ? natural_.gradients.column(p) : nullptr);
-    if (!pooled) continue;
+    if (!pooled) return;
     natural_.values[p] +=
         model_.hierarchy.log_prior(evaluation.points.column(p), whole_gradients_.column(p));
-  }
+  });
   likelihood_.await(natural_);
 
   for (size_t p = 0; p < natural_.count(); ++p) {

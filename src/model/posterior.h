@@ -9,7 +9,7 @@ namespace bayesgpu {
 
 class Posterior : public CurvedDensity {
  public:
-  Posterior(Likelihood& likelihood, const Model& model, const Workers& workers)
+  Posterior(Likelihood& likelihood, const Model& model, Workers& workers)
       : likelihood_(likelihood), model_(model), parameters_(model), workers_(workers) {}
 
   size_t dimension() const override { return model_.dimension(); }
@@ -29,7 +29,7 @@ class Posterior : public CurvedDensity {
   Likelihood& likelihood() { return likelihood_; }
   const Model& model() const { return model_; }
   const Parameters& parameters() const { return parameters_; }
-  const Workers& workers() const { return workers_; }
+  Workers& workers() const { return workers_; }
 
  private:
   void fill_natural(const Matrix& points, Matrix& natural) const;
@@ -38,7 +38,7 @@ class Posterior : public CurvedDensity {
   Likelihood& likelihood_;
   const Model& model_;
   Parameters parameters_;
-  const Workers& workers_;
+  Workers& workers_;
   Evaluation natural_;
   Matrix whole_gradients_;  // with hyperparameters
 };

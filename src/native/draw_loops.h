@@ -121,8 +121,12 @@ class DrawFiller {
     TileColumn outcome;
     for (Doubles& part : outcome) part = splat(y);
     Prefetcher idle{nullptr, 0};
-    kFamilyLoops[tile_.family].loop({outcome, nullptr, tile_.shape, nullptr, false, true},
-                                    reinterpret_cast<TileColumn*>(eta), tally_, idle);
+    const TileJob job{outcome, nullptr, tile_.shape, nullptr, false, true};
+    kFamilyLoops[tile_.family].loop(job, reinterpret_cast<TileColumn*>(eta), tally_, idle);
+    if (tile_.tabulated == kNoFamily) return;
+    TileColumn others = {};
+    kFamilyLoops[tile_.tabulated].loop(job, &others, tally_, idle);
+    for (size_t v = 0; v < kVectors; ++v) eta[v] += others[v];
   }
 
   // Leaves the log likelihood of `y` in the first series and, if asked, minus its slopes after it.

@@ -117,8 +117,11 @@ struct NamedLoop {
 };
 
 #define NAMED_LOOP(function) {#function, family_loop<function>},
-constexpr NamedLoop kFamilyLoops[] = {
-    BAYESGPU_ROW_TERMS(NAMED_LOOP){"categorical_logit", categorical_loop}};
+#define TABULATED_LOOP(function) NAMED_LOOP(function##_tabulated)
+constexpr NamedLoop kFamilyLoops[] = {{"categorical_logit", categorical_loop},
+                                      BAYESGPU_ROW_TERMS(NAMED_LOOP)
+                                          BAYESGPU_TABULATED(TABULATED_LOOP)};
+#undef TABULATED_LOOP
 #undef NAMED_LOOP
 
 static size_t find_family(const std::string& function) {

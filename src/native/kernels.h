@@ -73,8 +73,9 @@ struct GramRequest {
 // A tile's worth of draws, of which the first `count` are real.
 struct DrawTile {
   size_t family;
-  size_t link;      // its place in BAYESGPU_LINKS
-  size_t own_mean;  // from own_mean_number()
+  size_t tabulated;  // its other terms, or kNoFamily
+  size_t link;       // its place in BAYESGPU_LINKS
+  size_t own_mean;   // from own_mean_number()
   Shape shape;
   size_t levels;
   bool ordinal;

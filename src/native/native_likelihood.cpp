@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "likelihood/curvature_block.h"
-#include "likelihood/shared_terms.h"
+#include "native/host_terms.h"
 #include "support/machine.h"
 
 namespace bayesgpu::native {
@@ -22,7 +22,8 @@ constexpr size_t kMinEntriesPerColumn = 32;  // in a sparse chunk, whose sums co
 constexpr size_t kMaxCurvatureParts = 64;
 constexpr size_t kCurvaturePartValues = size_t{1} << 20;
 
-constexpr size_t kPointsPerPass = 32;
+constexpr size_t kPointsPerTask = 32;
+constexpr size_t kTasksPerPass = 64;  // where there are few chunks, threads share the points too
 constexpr size_t kPanelColumns = 32;
 
 // A few chunks of one size, and an even number of them, keep two threads equally busy.
@@ -92,8 +93,9 @@ class NativeLikelihood : public Likelihood {
       for_each_block(evaluation, shape_, [&](const CurvatureBlock& block) { add_gram(block); });
       return;
     }
-    for (size_t first = 0; first < evaluation.count(); first += kPointsPerPass) {
-      add_pass(evaluation, first, std::min(kPointsPerPass, evaluation.count() - first));
+    const size_t most = kPointsPerTask * ceil_div(kTasksPerPass, chunks_.size() + 1);
+    for (size_t first = 0; first < evaluation.count(); first += most) {
+      add_pass(evaluation, first, std::min(most, evaluation.count() - first));
     }
   }
 
@@ -104,9 +106,11 @@ class NativeLikelihood : public Likelihood {
     partials_.reset(count * outputs, chunks_.size());
     // Each pass starts where the last one ended, on the rows that are still in cache.
     backwards_ = !backwards_;
-    workers_.for_each(chunks_.size(), [&](size_t task, size_t worker) {
-      const size_t chunk = backwards_ ? chunks_.size() - 1 - task : task;
-      for (size_t p = 0; p < count; p += kPointsAtOnce) {
+    const size_t blocks = ceil_div(count, kPointsPerTask);
+    workers_.for_each(chunks_.size() * blocks, [&](size_t task, size_t worker) {
+      const size_t chunk = backwards_ ? chunks_.size() - 1 - task / blocks : task / blocks;
+      const size_t start = task % blocks * kPointsPerTask;
+      for (size_t p = start; p < std::min(count, start + kPointsPerTask); p += kPointsAtOnce) {
         instructions_.sweep(chunks_[chunk], evaluation.points.column(first + p),
                             std::min(kPointsAtOnce, count - p), with_gradient,
                             scratch_[worker].data(), partials_.column(chunk) + p * outputs);
@@ -182,8 +186,13 @@ std::vector<InstructionSet> usable_instruction_sets() {
 std::unique_ptr<Likelihood> make_likelihood(const Data& data, Workers& workers,
                                             const InstructionSet& instructions) {
   std::vector<std::unique_ptr<Likelihood>> slices;
-  slices.push_back(std::make_unique<NativeLikelihood>(data, workers, instructions));
-  return with_shared_terms(std::move(slices), data);
+  slices.push_back(make_row_terms(data, workers, instructions));
+  return with_host_terms(std::move(slices), data, false, workers, instructions);
+}
+
+std::unique_ptr<Likelihood> make_row_terms(const Data& data, Workers& workers,
+                                           const InstructionSet& instructions) {
+  return std::make_unique<NativeLikelihood>(data, workers, instructions);
 }
 
 }  // namespace bayesgpu::native

@@ -15,4 +15,8 @@ std::unique_ptr<Likelihood> make_likelihood(
     const Data& data, Workers& workers,
     const InstructionSet& instructions = usable_instruction_sets().back());
 
+// The same without the terms of native/host_terms.h.
+std::unique_ptr<Likelihood> make_row_terms(const Data& data, Workers& workers,
+                                           const InstructionSet& instructions);
+
 }  // namespace bayesgpu::native

@@ -62,6 +62,7 @@ class NativePointwise : public Pointwise {
         family_(data.family),
         shape_(data.shape()),
         family_number_(instructions.find_family(family_.function())),
+        tabulated_(instructions.find_family(family_.function() + "_tabulated")),
         link_(link_number(family_)),
         own_mean_(family_.own_mean_number()),
         outcome_(outcome_function(family_)),
@@ -124,7 +125,7 @@ class NativePointwise : public Pointwise {
     for (size_t first = 0; first < draws_.count; first += kTileRows) {
       const bool last = first + kTileRows == padded_;
       instructions_.fill_draws(
-          {family_number_, link_, own_mean_, shape_, family_.levels(), family_.ordinal,
+          {family_number_, tabulated_, link_, own_mean_, shape_, family_.levels(), family_.ordinal,
            question.quantity, question.width(family_),
            last ? last_tile_.column(0) : draws_.values + first, last ? kTileRows : draws_.count,
            &shared_terms_[first], first, std::min(kTileRows, draws_.count - first), padded_},
@@ -185,6 +186,7 @@ class NativePointwise : public Pointwise {
   Family family_;
   Shape shape_;
   size_t family_number_;
+  size_t tabulated_;
   size_t link_;
   size_t own_mean_;
   OutcomeFunction outcome_;

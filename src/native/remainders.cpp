@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "likelihood/scalar_families.h"
+#include "support/machine.h"
 
 namespace bayesgpu::native {
 namespace {
@@ -39,13 +40,12 @@ class Remainders : public RowRemainders {
              const InstructionSet& instructions)
       : data_(data), terms_(row_function(data.family)), region_(std::move(region)) {
     bound_rows(bound, workers, instructions);
-    std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
   }
 
   double radius() const override { return region_.radius; }
 
   double rows_to_read(const Vector& from, const Vector& to) const override {
-    return ends_.back() * cubic_reach(from, to);
+    return total_ * cubic_reach(from, to);
   }
 
   // Rows arrive as a Poisson process. Each is kept with the chance 1 - max(change, 0) / limit.
@@ -63,8 +63,8 @@ class Remainders : public RowRemainders {
       for (count = 0; count < kRowsAhead; ++count) {
         const auto [wait, place] = random.pair(Purpose::kRows, index + count);
         time -= std::log(wait);
-        if (time >= ends_.back() * reach) break;
-        rows[count] = fetch_row(place * ends_.back());
+        if (time >= total_ * reach) break;
+        rows[count] = fetch_row(place * total_);
       }
       for (size_t i = 0; i < count; ++i) {
         const size_t row = rows[i];
@@ -89,7 +89,9 @@ class Remainders : public RowRemainders {
     const size_t block_rows = ceil_div(kValuesPerBlock, data_.fields() * kTileRows) * kTileRows;
     const size_t lines = block_rows / kMaxLanes;
     std::vector<std::vector<Line>> scratch(workers.size());
-    ends_.resize(data_.rows);
+    // Left uninitialised, so that pages are first touched by the threads that fill them.
+    ends_.reset(new double[data_.rows]);  // NOLINT(modernize-make-unique)
+    prefer_huge_pages(ends_.get(), data_.rows * sizeof(double));
 
     workers.for_each(ceil_div(data_.rows, block_rows), [&](size_t task, size_t worker) {
       const Data block = data_.slice(task * block_rows, block_rows);
@@ -118,11 +120,13 @@ class Remainders : public RowRemainders {
             block.weight(i) * bound(centre, length * region_.radius) * square * length / 6;
       }
     });
+    std::partial_sum(ends_.get(), ends_.get() + data_.rows, ends_.get());
+    total_ = ends_[data_.rows - 1];
   }
 
   size_t fetch_row(double place) const {
-    const auto row =
-        static_cast<size_t>(std::lower_bound(ends_.begin(), ends_.end(), place) - ends_.begin());
+    const auto row = static_cast<size_t>(
+        std::lower_bound(ends_.get(), ends_.get() + data_.rows, place) - ends_.get());
     const size_t source = data_.user_row(row);
     for (const Predictor& x : data_.predictors) __builtin_prefetch(x.values + source);
     __builtin_prefetch(data_.response + source);
@@ -169,7 +173,8 @@ class Remainders : public RowRemainders {
   const Data& data_;
   RowFunction terms_;
   Region region_;
-  Vector ends_;  // running sums of the rows' bounds
+  std::unique_ptr<double[]> ends_;  // running sums of the rows' bounds
+  double total_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 static inline real fabs(const real& x) { return to_real(to_bits(x) & 0x7FFFFFFFFFFFFFFF); }
 
+static inline real quotient(const real& a, const real& b) { return a * (1 / b); }
+
 // log(2) in two parts. The first has trailing zeros, so its product with an exponent is exact.
 constexpr double kLog2High = 0x1.62e42feep-1;
 constexpr double kLog2Low = 0x1.a39ef35793c76p-33;

@@ -13,6 +13,11 @@ DeviceList list_devices() { return {}; }
 
 void forget_context(size_t /*platform*/, size_t /*index*/) {}
 
+void test_program_once(const Data& /*data*/, const Target& /*target*/,
+                       const std::function<void()>& test) {
+  test();
+}
+
 std::unique_ptr<Likelihood> make_likelihood(const Data& /*data*/, const Target& /*target*/,
                                             Workers& /*workers*/, Timeline& /*timeline*/) {
   throw DeviceError("bayesgpu was built without OpenCL");

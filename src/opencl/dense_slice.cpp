@@ -38,7 +38,7 @@ void DenseSlice::start_values(size_t batches) {
   const ValueLaunch launch = plan_.value_launch(rows_);
   for (size_t slab = 0; slab < launch.slabs; ++slab) {
     queue_.launch(values_, launch.parts * ceil_div(batches, kBlockBatches), plan_.group, tiles_,
-                  as_long(rows_), as_int(tile_columns_), points_, as_int(batches), as_int(slab),
+                  as_long(rows_), plan_.tiling(), points_, as_int(batches), as_int(slab),
                   as_int(launch.slabs), partials_);
   }
   start_total(launch.slabs * launch.parts, value_sums(batches));
@@ -47,22 +47,22 @@ void DenseSlice::start_values(size_t batches) {
 void DenseSlice::start_sweep(size_t batches) {
   const size_t outputs = gradient_sums(batches) + tally_sums(batches);
   if (plan_.layout == Layout::kFused) {
-    queue_.launch(gradient_, parts_ * batches, plan_.group, tiles_, as_long(rows_),
-                  as_int(tile_columns_), points_, as_int(batches), partials_);
+    queue_.launch(gradient_, parts_ * batches, plan_.group, tiles_, as_long(rows_), plan_.tiling(),
+                  as_int(plan_.slots), points_, as_int(batches), partials_);
   } else {
     const size_t streams = batches * plan_.shape.predictors;
     start_product(streams, stage_);
     start_slopes(batches, outputs, gradient_sums(batches));
-    queue_.launch(gradient_, parts_ * ceil_div(tile_columns_, plan_.slots) * streams, plan_.group,
-                  tiles_, as_long(rows_), as_int(tile_columns_), stage_, as_int(streams), partials_,
-                  as_int(outputs));
+    queue_.launch(gradient_, parts_ * ceil_div(tile_columns_, plan_.max_slots) * streams,
+                  plan_.group, tiles_, as_long(rows_), plan_.tiling(), stage_, as_int(streams),
+                  partials_, as_int(outputs));
   }
   start_total(parts_, outputs);
 }
 
 void DenseSlice::start_product(size_t streams, const cl::Buffer& eta) {
   queue_.launch(product_, ceil_div(rows_, plan_.group) * streams, plan_.group, tiles_,
-                as_long(rows_), as_int(tile_columns_), points_, as_int(plan_.padded_columns()),
+                as_long(rows_), plan_.tiling(), points_, as_int(plan_.padded_columns()),
                 as_int(streams), eta);
 }
 
@@ -76,8 +76,7 @@ void DenseSlice::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
       const size_t blocks = std::min(max_blocks_, block_row + 1 - first);
       const size_t parts = std::max<size_t>(parts_ / blocks, 1);
       queue_.launch(curvature_blocks_, parts * blocks, plan_.group, tiles_, as_long(rows_),
-                    as_int(columns), h, as_int(block_row), as_int(first), as_int(blocks),
-                    partials_);
+                    plan_.tiling(), h, as_int(block_row), as_int(first), as_int(blocks), partials_);
       start_total(parts * teams(plan_), blocks * kBlockSize);
       start_read(blocks * kBlockSize);
       queue_.finish();

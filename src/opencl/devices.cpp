@@ -33,6 +33,7 @@ DeviceInfo query(const cl::Device& device) {
   DeviceInfo info;
   info.name = device.getInfo<CL_DEVICE_NAME>();
   info.vendor = device.getInfo<CL_DEVICE_VENDOR>();
+  info.vendor_id = device.getInfo<CL_DEVICE_VENDOR_ID>();
   info.driver = device.getInfo<CL_DRIVER_VERSION>();
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   // A simulator claims every type at once, and must not pass for a GPU.
@@ -88,6 +89,7 @@ DeviceList list_devices() {
         DeviceInfo info = query(devices[d]);
         info.platform = p;
         info.index = d;
+        info.layered = name == "OpenCLOn12";
         list.devices.push_back(info);
       }
     } catch (const cl::Error& error) {

@@ -20,6 +20,8 @@ struct DeviceInfo {
   std::string driver;
   std::string pci_address;  // "0000:3b:00.0"; "*:3b:00.0" if the domain is unknown; or ""
   DeviceType type = DeviceType::kOther;
+  size_t vendor_id = 0;  // on the PCI bus
+  bool layered = false;  // it is Microsoft's OpenCLOn12, which translates to Direct3D
   bool shares_host_memory = false;
   bool has_double = false;
   size_t memory = 0;  // sizes are in bytes

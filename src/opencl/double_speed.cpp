@@ -19,11 +19,12 @@ bool has_fast_double(const DeviceInfo& device) {
       return named({"gfx906", "gfx908", "gfx90a", "gfx94", "gfx95", "Instinct", "GPU Max"});
     case 35:  // GeForce cards have this chip too, with most of its double units switched off
       return !named({"GeForce"});
+    case 90:  // H100 and H200, and the H20, which has few double units
+      return named({"H200"}) || !named({"H20"});
     case 37:   // K80
     case 60:   // P100
     case 70:   // V100, Titan V
     case 80:   // A100, A30
-    case 90:   // H100, H200
     case 100:  // B200
       return true;
     default:

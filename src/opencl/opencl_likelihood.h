@@ -29,6 +29,9 @@ struct Target {
   std::optional<ProgramStore> store = {};
 };
 
+// Calls `test` unless the program that this data needs has passed it in the device's context.
+void test_program_once(const Data& data, const Target& target, const std::function<void()>& test);
+
 // Uploads the rows, in as many slices as the device needs, and builds the kernels if this process
 // has not yet. `data` may go afterwards; `workers` and `timeline` may not.
 std::unique_ptr<Likelihood> make_likelihood(const Data& data, const Target& target,

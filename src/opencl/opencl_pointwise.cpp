@@ -12,7 +12,7 @@ namespace bayesgpu::opencl {
 namespace {
 
 // As in inst/kernels/pointwise.cl.
-constexpr size_t kRowFields = 5;
+constexpr size_t kRowFields = 4;  // before the linear predictors
 constexpr size_t kDrawsPerItem = 8;
 
 constexpr size_t kSeriesGroup = 32;
@@ -24,15 +24,21 @@ constexpr size_t kSharedBlockBytes = size_t{1} << 26;  // where the device's mem
 
 cl::Program pointwise_program(const Family& family, const Target& target) {
   const DeviceInfo& device = target.device;
-  if (!device.has_double) throw DeviceError("the device has no double precision");
+  if (!target.single && !device.has_double) throw DeviceError("the device has no double precision");
   std::vector<std::string> files = family_files(family);
-  files.insert(files.begin() + 1, {"series/device", "series/random"});  // after the number types
+  files.insert(files.begin() + 1, "series/device");  // after the number types
   files.insert(files.end(), {"series/order", "series/pareto", "series/reduce", "pointwise"});
-  std::string options = family_options(family, false, kSeriesGroup) +
+  std::string options = family_options(family, target.single, kSeriesGroup) +
                         define("LEVELS", family.levels()) + " -DINVERSE_LINK=" + family.link +
-                        "_mean -DOUTCOMES -DOUTCOME=" + family.name + "_outcome";
+                        "_mean";
+  if (!target.single) {
+    files.insert(files.begin() + 2, "series/random");
+    options += " -DOUTCOMES -DOUTCOME=" + family.name + "_outcome";
+  }
+  if (family.has_tabulated_terms()) options += " -DTABULATED=" + family.function() + "_tabulated";
   if (family.own_mean_number() > 0) options += " -DMEAN=" + family.name + "_mean";
-  return program_for(device, read_source(target.kernel_folder, files), options, target.store);
+  return program_for(device, read_source(target.kernel_folder, files), options, target.store)
+      .program;
 }
 
 // Some rows on the device, and where their series lie.
@@ -48,28 +54,35 @@ class DevicePointwise : public Pointwise {
   DevicePointwise(const Data& data, const Draws& draws, const Target& target, Workers& workers)
       : device_(target.device),
         family_(data.family),
+        single_(target.single),
+        draws_(draws),
         count_(draws.count),
         workers_(workers),
         program_(pointwise_program(family_, target)),
         queue_(open_queue(program_.getInfo<CL_PROGRAM_CONTEXT>(), untraced_), untraced_),
         predict_(program_, "predict"),
         transform_(program_, "transform"),
-        draw_outcomes_(program_, "draw_outcomes"),
         reduce_series_(program_, "reduce_series"),
         sum_powers_(program_, "sum_powers") {
     const Shape shape = data.shape();
-    if (shape.size() * count_ * sizeof(double) > device_.max_allocation) {
+    if (shape.size() * count_ * real_bytes() > device_.max_allocation) {
       throw DeviceError("the draws are larger than the device's largest allocation");
     }
-    coefficients_ = queue_.upload(draws.values, shape.coefficients() * count_);
-    auxiliaries_ = queue_.upload(draws.of(shape.coefficients()), shape.auxiliaries * count_);
-    shared_terms_ = queue_.upload(shared_values(data, draws));
+    if (!single_) draw_outcomes_ = {program_, "draw_outcomes"};
+    upload_coefficients(shape.coefficients());
+    const double* auxiliaries = draws.of(shape.coefficients());
+    auxiliaries_ = upload({auxiliaries, auxiliaries + shape.auxiliaries * count_});
+    Vector shared = shared_values(data, draws);
+    held_back_ = single_ ? shared[0] : 0;
+    for (double& value : shared) value -= held_back_;
+    shared_terms_ = upload(shared);
   }
 
   void answer(const Question& question, const Data& data, double* out) override {
+    if (single_ && !question.suits_single()) throw std::logic_error("The question needs doubles");
     translating_errors([&] {
       const size_t most = std::min(most_rows(question), data.rows);
-      const size_t bytes = most * question.working_width(family_) * count_ * sizeof(double);
+      const size_t bytes = most * question.working_width(family_) * count_ * real_bytes();
       if (bytes > series_bytes_) series_ = queue_.allocate(series_bytes_ = bytes);
       if (question.reduction == Reduction::kPowerSums) {
         std::fill_n(out, question.answer_size(data, count_), 0.0);
@@ -85,47 +98,100 @@ class DevicePointwise : public Pointwise {
         workers_.check_interrupt();
       }
     });
+    if (single_) add_constants(question, data, out);
   }
 
  private:
+  size_t real_bytes() const { return single_ ? sizeof(float) : sizeof(double); }
+
+  cl::Buffer upload(const Vector& values) {
+    return single_ ? queue_.upload(std::vector<float>(values.begin(), values.end()))
+                   : queue_.upload(values);
+  }
+
+  // Each less its first draw, so that rounding is in proportion to the posterior's spread.
+  void upload_coefficients(size_t coefficients) {
+    constexpr size_t kPieceValues = size_t{1} << 20;
+    coefficients_ = queue_.allocate(coefficients * count_ * real_bytes());
+    const size_t step = ceil_div(kPieceValues, count_);
+    const auto send = [&](auto piece) {
+      using Real = typename decltype(piece)::value_type;
+      for (size_t first = 0; first < coefficients; first += step) {
+        piece.clear();
+        for (size_t j = first; j < std::min(first + step, coefficients); ++j) {
+          const double* values = draws_.of(j);
+          for (size_t d = 0; d < count_; ++d)
+            piece.push_back(static_cast<Real>(values[d] - *values));
+        }
+        queue_.write(coefficients_, first * count_ * sizeof(Real), piece.size() * sizeof(Real),
+                     piece.data());
+        queue_.finish();
+      }
+    };
+    single_ ? send(std::vector<float>()) : send(Vector());
+  }
+
+  // What is the same at every draw would cost a float its digits, and only moves some figures.
+  void add_constants(const Question& question, const Data& data, double* out) const {
+    const double shared = question.quantity == Quantity::kLogLikelihood ? held_back_ : 0;
+    const size_t figures = question.figures(count_);
+    for (size_t series = 0; series < question.width(family_) * data.rows; ++series) {
+      const size_t row = series % data.rows;
+      const double constant = question.addend(data, row) + data.weight(row) * shared;
+      for (size_t f = 0; f < figures; ++f) {
+        if (question.moves_with_series(f)) out[series * figures + f] += constant;
+      }
+    }
+  }
+
   size_t most_rows(const Question& question) const {
     const size_t bytes = std::min({device_.shares_host_memory ? kSharedBlockBytes : kOwnBlockBytes,
                                    device_.max_allocation, device_.memory / 8});
     const size_t values =
-        std::min(bytes / sizeof(double), launch_budget(device_, false) / kFamilyCost);
+        std::min(bytes / real_bytes(), launch_budget(device_, single_) / kFamilyCost);
     const size_t row_values = question.working_width(family_) * std::max<size_t>(count_, 64);
     return std::max<size_t>(values / row_values, 1);
   }
 
   size_t most_entries() const {
     const size_t entry_cost = kSparseEntryCost * family_.predictors * count_;
-    return std::min(kBlockEntries, launch_budget(device_, false) / entry_cost);
+    return std::min(kBlockEntries, launch_budget(device_, single_) / entry_cost);
   }
 
   static size_t groups(size_t items) { return ceil_div(items, kSeriesGroup); }
 
   Block fill(const Question& question, const Data& data) {
     const size_t rows = data.rows;
-    Vector fields(kRowFields * rows);
+    const auto entries = pack_rows<double, uint32_t>(data, workers_);
+    Vector fields((kRowFields + family_.predictors) * rows);
+    Vector first_draw(data.shape().coefficients());
+    for (size_t j = 0; j < first_draw.size(); ++j) first_draw[j] = *draws_.of(j);
     for (size_t row = 0; row < rows; ++row) {
       size_t field = 0;
       for (const double value :
-           {data.response[data.user_row(row)], data.weight(row), data.offset_of(row),
-            question.addend(data, row), question.setting(data, row)}) {
+           {data.response[data.user_row(row)], data.weight(row),
+            single_ ? 0 : question.addend(data, row), question.setting(data, row)}) {
         fields[field++ * rows + row] = value;
       }
+      for (size_t a = 0; a < family_.predictors; ++a) {
+        double eta = data.offset_of(row);
+        for (size_t e = entries.starts[row]; e < entries.starts[row + 1]; ++e) {
+          eta += entries.values[e] * first_draw[a * data.columns() + entries.indices[e]];
+        }
+        fields[field++ * rows + row] = eta;
+      }
     }
-    const auto entries = pack_rows<double, uint32_t>(data, workers_);
     // Series that are read whole lie as R has them.
     const bool whole = question.reduction == Reduction::kNone;
-    Block block{rows, queue_.upload(fields), as_long(whole ? count_ : 1),
+    Block block{rows, upload(fields), as_long(whole ? count_ : 1),
                 as_long(whole ? 1 : rows * question.working_width(family_))};
     const cl::Buffer starts = queue_.upload(entries.starts);
     const cl::Buffer indices = queue_.upload(entries.indices);
-    const cl::Buffer values = queue_.upload(entries.values);
+    const cl::Buffer values = upload(entries.values);
     queue_.launch(predict_, groups(rows) * ceil_div(count_, kDrawsPerItem), kSeriesGroup, starts,
-                  indices, values, block.fields, as_int(rows), coefficients_, as_int(count_),
-                  as_long(data.columns()), series_, block.series_step, block.draw_step);
+                  indices, values, block.fields, as_int(rows), coefficients_, auxiliaries_,
+                  as_int(count_), as_long(data.columns()), series_, block.series_step,
+                  block.draw_step);
     queue_.launch(transform_, groups(rows * count_), kSeriesGroup,
                   static_cast<cl_int>(question.quantity), as_int(question.width(family_)),
                   block.fields, as_int(rows), auxiliaries_, shared_terms_, as_int(count_), series_,
@@ -154,11 +220,11 @@ class DevicePointwise : public Pointwise {
   void read_rows(const Question& question, const Block& block, size_t all_rows, double* out) {
     const size_t width = question.width(family_);
     const size_t figures = question.figures(count_);
-    const size_t bytes = block.rows * figures * sizeof(double);
+    const size_t bytes = block.rows * figures * real_bytes();
     cl::Buffer results = series_;
     if (question.reduction != Reduction::kNone) {
       results = queue_.allocate(width * bytes);
-      const cl::Buffer probabilities = queue_.upload(question.probabilities);
+      const cl::Buffer probabilities = upload(question.probabilities);
       queue_.launch(reduce_series_, groups(width * block.rows), kSeriesGroup,
                     static_cast<cl_int>(question.reduction), probabilities,
                     as_int(question.probabilities.size()), block.fields, as_int(block.rows),
@@ -166,14 +232,20 @@ class DevicePointwise : public Pointwise {
                     results);
     }
     for (size_t s = 0; s < width; ++s) {
-      queue_.read(results, s * bytes, bytes, out + s * all_rows * figures);
+      double* target = out + s * all_rows * figures;
+      std::vector<float> floats(single_ ? block.rows * figures : 0);
+      queue_.read(results, s * bytes, bytes, single_ ? static_cast<void*>(floats.data()) : target);
+      queue_.finish();
+      std::copy(floats.begin(), floats.end(), target);
     }
-    queue_.finish();
   }
 
   DeviceInfo device_;
   Family family_;
+  bool single_;
+  Draws draws_;
   size_t count_;
+  double held_back_ = 0;  // of the shared terms
   Workers& workers_;
   Timeline untraced_;
   cl::Program program_;

@@ -1,4 +1,4 @@
-// What follows a fit, on an OpenCL device. It is always in double precision.
+// What follows a fit, on an OpenCL device.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,8 @@
 
 namespace bayesgpu::opencl {
 
-// Takes the family and the columns of `data`, and uploads the draws. `workers` must outlive it.
+// Takes the family and the columns of `data`, and uploads the draws. They and `workers` must
+// outlive it. In single precision, a row whose figures are not all finite needs doubles.
 std::unique_ptr<Pointwise> make_pointwise(const Data& data, const Draws& draws,
                                           const Target& target, Workers& workers);
 

@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kMaxGroup = 256;
 constexpr size_t kLocalBytes = size_t{20} << 10;  // the curvature's kernel needs the most
 constexpr size_t kRegisterSlots = 8;
+constexpr size_t kNarrowSlots = 6;
+constexpr size_t kWideColumns = 2048;
 constexpr size_t kGroupsPerUnit = 2;
 constexpr size_t kMinTilesPerGroup = 2;
 constexpr size_t kMaxBatches = 16;
@@ -26,14 +28,19 @@ size_t sweep_cost(const Plan& plan, size_t rows, size_t entries) {
   return kBatchPoints * plan.shape.predictors * (entries * entry_cost + rows * kFamilyCost);
 }
 
+// A dense program serves a class of widths: up to 24 columns, up to 2,048, and then each doubling.
 void shape_groups(Plan& plan, const DeviceInfo& device) {
   plan.group = kMaxGroup;
   while (plan.group > device.max_group) plan.group /= 2;
   size_t bands = kBatchPoints;
-  plan.slots = kRegisterSlots;
+  plan.max_slots = kRegisterSlots;
   if (plan.layout == Layout::kFused) {
-    while (bands < plan.group && ceil_div(plan.shape.columns, bands) > kRegisterSlots) bands *= 2;
-    plan.slots = std::max<size_t>(ceil_div(plan.shape.columns, bands), 1);
+    const size_t columns = plan.shape.columns;
+    plan.narrow = columns <= kNarrowSlots * bands;
+    while (bands < plan.group && ceil_div(columns, bands) > kRegisterSlots) bands *= 2;
+    plan.slots = std::max<size_t>(ceil_div(columns, bands), 1);
+    plan.max_slots = plan.narrow ? kNarrowSlots : kWideColumns / plan.group;
+    while (plan.max_slots < plan.slots) plan.max_slots *= 2;
   }
   plan.tile_rows = plan.group / bands;
 }
@@ -65,7 +72,8 @@ std::string define(const char* name, size_t value) {
 
 // -w, because some drivers print their compiler's warnings on the user's console.
 std::string family_options(const Family& family, bool single, size_t group) {
-  return "-cl-std=CL1.2 -w -DROW_TERMS=" + family.function() + define("SINGLE", single ? 1 : 0) +
+  return "-cl-std=CL1.2 -w -DROW_TERMS=" + family.function() +
+         (single ? " -cl-single-precision-constant" : "") + define("SINGLE", single ? 1 : 0) +
          define("GROUP", group) + define("PREDICTORS", family.predictors) +
          define("AUXILIARIES", family.auxiliaries) + define("ORDINAL", family.ordinal ? 1 : 0);
 }
@@ -81,9 +89,15 @@ std::vector<std::string> Plan::source_files() const {
 }
 
 std::string Plan::build_options() const {
-  return family_options(family, single, group) + define("TILE_ROWS", tile_rows) +
-         define("SLOTS", slots) + define("BLOCK", kBlockSide) +
-         define("WEIGHTED", weighted ? 1 : 0) + define("OFFSET", has_offset ? 1 : 0);
+  return family_options(family, single, group) + define("SLOTS", max_slots) +
+         define("NARROW", narrow ? 1 : 0) + define("BLOCK", kBlockSide);
+}
+
+Tiling Plan::tiling() const {
+  int32_t shift = 0;
+  while (size_t{1} << shift < tile_rows) ++shift;
+  return {static_cast<int32_t>(layout == Layout::kSparse ? 0 : shape.columns), shift,
+          weighted ? 1 : 0, has_offset ? 1 : 0};
 }
 
 size_t Plan::rows_in_slice(const Data& data, size_t start) const {
@@ -149,8 +163,9 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
   const size_t row_cost =
       std::max(sweep_cost(plan, 1, data.tile_columns()), kBlockSide * kBlockSide);
   const size_t curvature_bytes = plan.shape.predictors * plan.stream_bytes() + plan.real_bytes();
-  const size_t rows = std::min({device.max_allocation / row_bytes, plan.launch_budget / row_cost,
-                                device.memory / kScratchShare / curvature_bytes});
+  const size_t rows =
+      std::min({kMaxEntries, device.max_allocation / row_bytes, plan.launch_budget / row_cost,
+                device.memory / kScratchShare / curvature_bytes});
   plan.slice_rows = std::max<size_t>(rows / plan.tile_rows, 1) * plan.tile_rows;
   plan.slice_entries = std::min({kMaxEntries, device.max_allocation / plan.real_bytes(),
                                  plan.launch_budget / sweep_cost(plan, 0, 1)});

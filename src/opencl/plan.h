@@ -38,6 +38,14 @@ struct ValueLaunch {
   size_t max_batches;
 };
 
+// As in inst/kernels/tally.cl.
+struct Tiling {
+  int32_t columns;
+  int32_t shift;
+  int32_t weighted;
+  int32_t has_offset;
+};
+
 struct Plan {
   Family family;
   Shape shape;
@@ -45,9 +53,11 @@ struct Plan {
   bool single = false;
   bool weighted = false;
   bool has_offset = false;
-  size_t group = 0;  // these three are described in inst/kernels/precision.cl
-  size_t tile_rows = 0;
-  size_t slots = 0;
+  size_t group = 0;  // these three are built into a program; see inst/kernels/precision.cl
+  size_t max_slots = 0;
+  bool narrow = false;
+  size_t slots = 0;      // that are in use
+  size_t tile_rows = 0;  // a power of two, at most a quarter of the group
   size_t full_load = 0;  // work-groups that keep the whole device busy
   size_t launch_budget = 0;
   size_t slice_rows = 0;     // the most that one buffer and one launch can take
@@ -63,6 +73,7 @@ struct Plan {
 
   std::vector<std::string> source_files() const;  // in inst/kernels, without their extension
   std::string build_options() const;
+  Tiling tiling() const;
 
   size_t rows_in_slice(const Data& data, size_t start) const;
 

@@ -17,14 +17,18 @@ std::string identity_of(const cl::Device& device) {
 
 struct Session {
   explicit Session(const cl::Device& chosen)
-      : device(chosen), context(chosen), identity(identity_of(chosen)) {}
+      : device(chosen),
+        context(chosen),
+        identity(identity_of(chosen)),
+        pool(std::make_shared<PinnedPool>(context)) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
   cl::Device device;
   cl::Context context;
   std::string identity;
-  std::map<std::string, cl::Program> programs;
+  std::shared_ptr<PinnedPool> pool;
+  std::map<std::string, BuiltProgram> programs;
 };
 
 // Never destroyed: at exit, a driver may be unloaded before our destructors would run.
@@ -66,10 +70,24 @@ std::optional<cl::Program> from_binary(const Session& session, const ProgramStor
   }
 }
 
+size_t largest_group(cl::Program program, const cl::Device& device) {
+  std::vector<cl::Kernel> kernels;
+  program.createKernels(&kernels);
+  size_t largest = device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>();
+  for (const cl::Kernel& kernel : kernels) {
+    largest = std::min(largest, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device));
+  }
+  return largest;
+}
+
 }  // namespace
 
 void forget_context(size_t platform, size_t index) {
   if (!is_forked()) all_sessions().erase({platform, index});
+}
+
+std::shared_ptr<PinnedPool> pinned_pool(const DeviceInfo& device) {
+  return session_for(device).pool;
 }
 
 std::string read_source(const std::string& folder, const std::vector<std::string>& names) {
@@ -83,8 +101,8 @@ std::string read_source(const std::string& folder, const std::vector<std::string
   return source.str();
 }
 
-cl::Program program_for(const DeviceInfo& device, const std::string& source,
-                        const std::string& options, const std::optional<ProgramStore>& store) {
+BuiltProgram& program_for(const DeviceInfo& device, const std::string& source,
+                          const std::string& options, const std::optional<ProgramStore>& store) {
   Session& session = session_for(device);
   const std::string key = session.identity + options + '\n' + source;
   if (session.programs.count(key) == 0) {
@@ -94,20 +112,9 @@ cl::Program program_for(const DeviceInfo& device, const std::string& source,
       program = from_source(session, source, options);
       if (store) store->save(key, program->getInfo<CL_PROGRAM_BINARIES>().front());
     }
-    session.programs[key] = *program;
+    session.programs.emplace(key, BuiltProgram{*program, largest_group(*program, session.device)});
   }
-  return session.programs[key];
-}
-
-size_t largest_group(cl::Program program, const DeviceInfo& device) {
-  std::vector<cl::Kernel> kernels;
-  program.createKernels(&kernels);
-  size_t largest = device.max_group;
-  for (const cl::Kernel& kernel : kernels) {
-    largest = std::min(
-        largest, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(session_for(device).device));
-  }
-  return largest;
+  return session.programs.at(key);
 }
 
 }  // namespace bayesgpu::opencl

@@ -1,6 +1,7 @@
 #include "opencl/queue.h"
 
 #include <array>
+#include <utility>
 
 namespace bayesgpu::opencl {
 
@@ -10,23 +11,19 @@ cl::CommandQueue open_queue(const cl::Context& context, const Timeline& timeline
                                     : cl_command_queue_properties{0}};
 }
 
-Queue::Queue(const cl::CommandQueue& queue, Timeline& timeline)
-    : timeline_(timeline), context_(queue.getInfo<CL_QUEUE_CONTEXT>()), queue_(queue) {}
+Queue::Queue(const cl::CommandQueue& queue, Timeline& timeline, std::shared_ptr<PinnedPool> pool)
+    : timeline_(timeline),
+      context_(queue.getInfo<CL_QUEUE_CONTEXT>()),
+      queue_(queue),
+      pool_(std::move(pool)) {}
 
 Queue::~Queue() {
   // A device that fails here has failed before, and that error is the one on its way out.
-  for (const Mapping& mapping : mappings_) {
-    clEnqueueUnmapMemObject(queue_(), mapping.buffer(), mapping.address, 0, nullptr, nullptr);
-  }
   clFinish(queue_());
+  for (const PinnedBlock& block : pinned_) pool_->give_back(block);
 }
 
-void* Queue::pinned(size_t bytes) {
-  const cl::Buffer buffer(context_, CL_MEM_ALLOC_HOST_PTR, bytes);
-  void* address = queue_.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes);
-  mappings_.push_back({buffer, address});
-  return address;
-}
+void* Queue::pinned(size_t bytes) { return pinned_.emplace_back(pool_->take(bytes)).address; }
 
 void Queue::write(const cl::Buffer& buffer, size_t offset, size_t bytes, const void* source) {
   queue_.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes, source, nullptr, event_for("write"));

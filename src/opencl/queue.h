@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 #include <vector>
 
-#include "opencl/api.h"
+#include "opencl/pinned.h"
 #include "support/timeline.h"
 
 namespace bayesgpu::opencl {
@@ -29,13 +30,13 @@ cl::CommandQueue open_queue(const cl::Context& context, const Timeline& timeline
 
 class Queue {
  public:
-  Queue(const cl::CommandQueue& queue, Timeline& timeline);
+  Queue(const cl::CommandQueue& queue, Timeline& timeline, std::shared_ptr<PinnedPool> pool = {});
   // Waits for the device, which may still be using memory that is about to be freed.
   ~Queue();
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
-  // Host memory that the device reaches directly. It lives as long as the queue.
+  // From the pool. It lives as long as the queue.
   void* pinned(size_t bytes);
 
   // Device memory. OpenCL has no buffer of size zero.
@@ -82,10 +83,6 @@ class Queue {
     double queued;  // on the timeline
     cl::Event event;
   };
-  struct Mapping {
-    cl::Buffer buffer;
-    void* address;
-  };
 
   // Null unless commands are being traced.
   cl::Event* event_for(const char* name);
@@ -94,7 +91,8 @@ class Queue {
   cl::Context context_;
   cl::CommandQueue queue_;
   std::deque<Command> commands_;
-  std::vector<Mapping> mappings_;
+  std::shared_ptr<PinnedPool> pool_;
+  std::vector<PinnedBlock> pinned_;
 };
 
 }  // namespace bayesgpu::opencl

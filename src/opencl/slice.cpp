@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "likelihood/shared_terms.h"
+
 namespace bayesgpu::opencl {
 namespace {
 
@@ -20,7 +22,7 @@ Slice::Slice(const Data& data, const SliceContext& context)
       max_value_batches_(plan_.layout == Layout::kFused ? plan_.value_launch(rows_).max_batches
                                                         : max_batches_),
       workers_(context.workers),
-      queue_(context.queue, context.timeline),
+      queue_(context.queue, context.timeline, context.pool),
       total_(context.program, "total"),
       row_curvature_(context.program, "row_curvature") {
   const size_t point_bytes =
@@ -51,7 +53,7 @@ void Slice::upload_tiles(const Data& data, const SliceContext& context) {
   tiles_ = queue_.allocate(tile_count * tile_bytes);
   const size_t step = std::min(ceil_div(kUploadBytes, tile_bytes), tile_count);
   const size_t halves = step < tile_count ? 2 : 1;
-  Queue transfers(context.queue, context.timeline);
+  Queue transfers(context.queue, context.timeline, context.pool);
   auto* staging = static_cast<Real*>(transfers.pinned(halves * step * tile_bytes));
   // One half is packed while the other is on its way.
   for (size_t tile = 0; tile < tile_count; tile += step) {
@@ -140,7 +142,10 @@ void Slice::send_batches(const Evaluation& evaluation, size_t first, size_t coun
                 kBatchPoints);
       }
       const size_t auxiliaries = batches * shape.predictors * padded + batch * shape.auxiliaries;
-      set_run(auxiliaries * kBatchPoints + lane, shape.auxiliaries, kBatchPoints);
+      for (size_t c = 0; c < shape.auxiliaries; ++c) {
+        set((auxiliaries + c) * kBatchPoints + lane,
+            plan_.single ? rounded_auxiliary(value[c], plan_.family) : value[c]);
+      }
     }
   });
 }
@@ -195,17 +200,16 @@ void Slice::add_curvature(Evaluation& evaluation) {
   // Only a family with one block reads the point again, so add_gram() is free to replace it.
   for_each_block(evaluation, plan_.shape, [&](const CurvatureBlock& block) {
     queue_.launch(row_curvature_, ceil_div(rows_, plan_.group), plan_.group, tiles_, as_long(rows_),
-                  as_int(tile_columns_), points_, as_int(plan_.padded_columns()), eta,
-                  as_int(block.a), as_int(block.b), static_cast<cl_int>(evaluation.row_curvature),
-                  h);
+                  plan_.tiling(), points_, as_int(plan_.padded_columns()), eta, as_int(block.a),
+                  as_int(block.b), static_cast<cl_int>(evaluation.row_curvature), h);
     add_gram(h, block);
   });
 }
 
 void Slice::start_slopes(size_t batches, size_t stride, size_t first) {
-  queue_.launch(row_slopes_, parts_ * batches, plan_.group, tiles_, as_long(rows_),
-                as_int(tile_columns_), points_, as_int(plan_.padded_columns()), as_int(batches),
-                stage_, partials_, as_int(stride), as_int(first));
+  queue_.launch(row_slopes_, parts_ * batches, plan_.group, tiles_, as_long(rows_), plan_.tiling(),
+                points_, as_int(plan_.padded_columns()), as_int(batches), stage_, partials_,
+                as_int(stride), as_int(first));
 }
 
 void Slice::start_total(size_t parts, size_t outputs, size_t first) {

@@ -12,6 +12,7 @@ struct SliceContext {
   const Plan& plan;
   const cl::Program& program;
   cl::CommandQueue queue;
+  std::shared_ptr<PinnedPool> pool;
   Workers& workers;
   Timeline& timeline;
 };

@@ -34,7 +34,9 @@ std::vector<size_t> apportion(size_t rows, const Vector& shares) {
 double multiply_add_cost(const opencl::Target& target) {
   const opencl::DeviceInfo& device = target.device;
   if (device.type != opencl::DeviceType::kGpu) return 10 * kHostMultiplyAdd;
-  const double lanes = target.single || opencl::has_fast_double(device) ? 32 : 2;
+  constexpr size_t kIntel = 0x8086;  // whose compute units are an eighth the size of others'
+  const double lanes = (target.single || opencl::has_fast_double(device) ? 32 : 2) *
+                       (device.vendor_id == kIntel ? 0.125 : 1);
   const auto megahertz = device.compute_units * device.plausible_mhz();
   return 1000 / (lanes * static_cast<double>(megahertz));
 }

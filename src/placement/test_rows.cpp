@@ -16,7 +16,7 @@ double unit(uint32_t stream, size_t index) {
 
 }  // namespace
 
-TestRows::TestRows(const Data& like) : data_(like) {
+TestRows::TestRows(const Data& like, bool plain) : data_(like) {
   const size_t count = like.predictors.size();
   const Family& family = like.family;
   const size_t levels = std::max(family.ordinal ? family.auxiliaries + 1 : 0,
@@ -36,8 +36,8 @@ TestRows::TestRows(const Data& like) : data_(like) {
   for (size_t j = 0; j < count; ++j) data_.predictors[j] = {like.sparse ? nullptr : &numbers_[j]};
   if (like.sparse) data_.sparse = SparseRows{starts_.data(), predictors_.data(), numbers_.data()};
   data_.response = response_.data();
-  if (like.weights != nullptr) data_.weights = &numbers_[kRows];
-  if (like.offset != nullptr) data_.offset = offset_.data();
+  data_.weights = plain ? nullptr : &numbers_[kRows];
+  data_.offset = plain || family.predictors > 1 ? nullptr : offset_.data();
   data_.row_map = nullptr;
   data_.first = 0;
   data_.rows = kRows;

@@ -10,7 +10,8 @@ namespace bayesgpu {
 // The user's own rows could be so extreme that two right answers differ.
 class TestRows {
  public:
-  explicit TestRows(const Data& like);
+  // Rows that are not `plain` have weights and, if the family allows it, an offset.
+  TestRows(const Data& like, bool plain);
   TestRows(const TestRows&) = delete;
   TestRows& operator=(const TestRows&) = delete;
 

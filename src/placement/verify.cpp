@@ -29,10 +29,7 @@ void compare(const std::string& name, const char* quantity, const Vector& device
   }
 }
 
-}  // namespace
-
-void self_test(const Data& data, const opencl::Target& target, Workers& workers) {
-  const TestRows rows(data);
+void compare_on(const TestRows& rows, const opencl::Target& target, Workers& workers) {
   Timeline untraced;
   const auto device = opencl::make_likelihood(rows.view(), target, workers, untraced);
   const auto host = native::make_likelihood(rows.view(), workers);
@@ -42,7 +39,7 @@ void self_test(const Data& data, const opencl::Target& target, Workers& workers)
   host->evaluate(probe);
   const double sign = std::isfinite(probe.values[0]) ? 1 : -1;
   const std::string& name = target.device.name;
-  const bool narrow = data.shape().coefficients() <= kMaxTestSide;
+  const bool narrow = rows.view().shape().coefficients() <= kMaxTestSide;
   for (const Want want :
        {Want::kValue, Want::kGradient, narrow ? Want::kCurvature : Want::kDiagonal}) {
     Evaluation ours(want, rows.points(kTestPoints, sign));
@@ -53,6 +50,14 @@ void self_test(const Data& data, const opencl::Target& target, Workers& workers)
     compare(name, "gradient", theirs.gradients.values(), ours.gradients.values(), tolerance);
     compare(name, "curvature", theirs.curvature.values(), ours.curvature.values(), tolerance);
   }
+}
+
+}  // namespace
+
+void self_test(const Data& data, const opencl::Target& target, Workers& workers) {
+  opencl::test_program_once(data, target, [&] {
+    for (const bool plain : {true, false}) compare_on(TestRows(data, plain), target, workers);
+  });
 }
 
 double rounding_noise(Likelihood& likelihood, Rows& rows, Evaluation question) {

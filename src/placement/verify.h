@@ -7,7 +7,8 @@
 namespace bayesgpu {
 
 // Runs the kernels that this data needs on made-up rows, and compares value, gradient and
-// curvature with the native back end's. Throws DeviceError if they differ.
+// curvature with the native back end's. Throws DeviceError if they differ. A program that has
+// passed is not run again.
 void self_test(const Data& data, const opencl::Target& target, Workers& workers);
 
 // The sd, over the question's points, of the likelihood's error against the host's double

@@ -1,6 +1,7 @@
 #include "pointwise/evaluate.h"
 
 #include <cmath>
+#include <numeric>
 #include <sstream>
 
 #include "native/native_pointwise.h"
@@ -14,6 +15,48 @@ constexpr size_t kCheckedRows = 8;
 
 // Far above rounding, which a predictor near 3e9 magnifies a billion times.
 constexpr double kAgreement = 1e-4;
+
+// A single-precision device, with the host for the rows that it leaves.
+class HostAssisted : public Pointwise {
+ public:
+  HostAssisted(std::unique_ptr<Pointwise> device, Pointwise& host, size_t draws)
+      : device_(std::move(device)), host_(host), draws_(draws) {}
+
+  void answer(const Question& question, const Data& data, double* out) override {
+    device_->answer(question, data, out);
+    const size_t width = question.width(data.family);
+    const size_t figures = question.figures(draws_);
+    const auto figures_of = [&](size_t s, size_t row) {
+      return out + (s * data.rows + row) * figures;
+    };
+    std::vector<size_t> left;
+    std::vector<size_t> user_rows;
+    for (size_t row = 0; row < data.rows; ++row) {
+      double sum = 0;
+      for (size_t s = 0; s < width; ++s) {
+        sum = std::accumulate(figures_of(s, row), figures_of(s, row) + figures, sum);
+      }
+      if (std::isfinite(sum)) continue;
+      left.push_back(row);
+      user_rows.push_back(data.user_row(row));
+    }
+    Data some = data;
+    some.row_map = user_rows.data();
+    some.first = 0;
+    some.rows = left.size();
+    Vector exact(question.answer_size(some, draws_));
+    host_.answer(question, some, exact.data());
+    for (size_t series = 0; series < width * left.size(); ++series) {
+      std::copy_n(&exact[series * figures], figures,
+                  figures_of(series / left.size(), left[series % left.size()]));
+    }
+  }
+
+ private:
+  std::unique_ptr<Pointwise> device_;
+  Pointwise& host_;
+  size_t draws_;
+};
 
 void check_device(Pointwise& device, Pointwise& host, Question question, const Data& rows,
                   size_t draws) {
@@ -45,12 +88,16 @@ size_t PointwiseJob::answer_size(const Data& data) const {
 }
 
 void evaluate(const PointwiseJob& job, const Data& data, Workers& workers, double* out) {
-  std::unique_ptr<Pointwise> back_end = native::make_pointwise(data, job.draws, workers);
+  const auto host = native::make_pointwise(data, job.draws, workers);
+  std::unique_ptr<Pointwise> device;
   if (job.device) {
-    auto device = opencl::make_pointwise(data, job.draws, *job.device, workers);
-    check_device(*device, *back_end, job.question, data.slice(0, kCheckedRows), job.draws.count);
-    back_end = std::move(device);
+    device = opencl::make_pointwise(data, job.draws, *job.device, workers);
+    if (job.device->single) {
+      device = std::make_unique<HostAssisted>(std::move(device), *host, job.draws.count);
+    }
+    check_device(*device, *host, job.question, data.slice(0, kCheckedRows), job.draws.count);
   }
+  Pointwise* back_end = device ? device.get() : host.get();
   size_t first = 0;
   for (const size_t size : job.group_sizes) {
     const Data group = data.slice(first, size);

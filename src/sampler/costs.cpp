@@ -49,7 +49,7 @@ Costs::Costs(const Extent& extent, const FitSettings& settings)
   gradient_ = unit * (2 * entries + kRowSlope * rows);
   // A row of the user's X is a cache miss in each column.
   row_ = 60 + 4 * columns;
-  bounding_ = rows * (5 + columns + (kHostMultiplyAdd + unit) * columns * columns / 2);
+  bounding_ = rows * (3 + columns / 2 + (kHostMultiplyAdd + unit) * columns * columns / 2);
 }
 
 double Costs::host_step() const { return 100 + 15 * dimension_ + 0.1 * dimension_ * dimension_; }

@@ -15,7 +15,7 @@ namespace bayesgpu {
 // Why the independence sampler's draws are not the result. R/fit-algorithm.R has the words.
 enum class Refusal : uint8_t {
   kNone,
-  kNotLogConcave,
+  kNotLogConcave,  // only in stored runs
   kSeveralModes,
   kNotGaussian,
   kHeavyTail,

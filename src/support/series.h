@@ -6,6 +6,10 @@
 
 namespace bayesgpu::series {
 
+using real = double;
+#define REAL(constant) real(constant)
+#define RATIO_ORIGIN 0
+
 struct Series {
   double* values;
   int count;

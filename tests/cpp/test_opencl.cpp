@@ -1,6 +1,7 @@
 // Tests tagged [kernels] are small enough to run under Oclgrind too.
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "fixtures.h"
 #include "opencl/plan.h"
@@ -81,7 +82,8 @@ TEST_CASE("the kernels are right with groups of 64 and 256 in 32 KiB", "[opencl]
   CHECK(plan.group == group);
   cl::Program program =
       opencl::program_for(target.device, opencl::read_source("inst/kernels", plan.source_files()),
-                          plan.build_options());
+                          plan.build_options())
+          .program;
   std::vector<cl::Kernel> kernels;
   program.createKernels(&kernels);
   for (const cl::Kernel& kernel : kernels) {
@@ -115,6 +117,41 @@ TEST_CASE("sparse rows are right in long columns, in slices and at many points",
   const opencl::Plan plan = opencl::make_plan(problem.data(), target.device, false);
   CHECK((plan.rows_in_slice(problem.data(), 0) < 4000) == split);
   check_device(problem, target, split ? 70 : 3);
+}
+
+TEST_CASE("two programs serve every dense width, with any weights and offsets", "[opencl]") {
+  opencl::DeviceInfo device = test_target().device;
+  device.max_group = GENERATE(size_t{64}, size_t{256});
+  const Problem problem(1, 0);
+  std::set<std::string> programs;
+  for (Data data = problem.data(); data.columns() <= 2001; data.predictors.emplace_back()) {
+    for (const size_t extras : {0U, 1U, 2U, 3U}) {
+      data.weights = extras % 2 == 1 ? data.response : nullptr;
+      data.offset = extras / 2 == 1 ? data.response : nullptr;
+      programs.insert(opencl::make_plan(data, device, false).build_options());
+    }
+  }
+  CHECK(programs.size() == 2);
+}
+
+TEST_CASE("the kernels are right on both sides of each change of tiling", "[opencl]") {
+  const size_t columns = GENERATE(24U, 25U, 32U, 33U, 64U, 65U, 129U, 257U, 513U, 1025U);
+  CAPTURE(columns);
+  Problem problem(70, columns - 1, columns % 3 == 0);
+  if (columns % 2 == 1) problem.with_offset();
+  check_device(problem, test_target(), 5);
+}
+
+TEST_CASE("a program is tested until it passes, and then not for other shapes", "[opencl]") {
+  const AlteredKernels kernels("total.cl", "// Another program, which nothing has tested.");
+  const auto test = [&](const Problem& problem, const std::function<void()>& body) {
+    opencl::test_program_once(problem.data(), kernels.target(), body);
+  };
+  CHECK_THROWS(test(Problem(10, 2), [] { throw std::range_error("wrong"); }));
+  int runs = 0;
+  test(Problem(10, 2), [&] { ++runs; });
+  test(Problem(99, 17, true), [&] { ++runs; });
+  CHECK(runs == 1);
 }
 
 TEST_CASE("thresholds alone need no column", "[opencl]") {
@@ -199,8 +236,9 @@ TEST_CASE("programs are built once, and an interrupted fit frees the device", "[
   const opencl::Target target = test_target();
   const auto plan = opencl::make_plan(problem.data(), target.device, false);
   const std::string source = opencl::read_source(target.kernel_folder, plan.source_files());
-  const cl::Program program = opencl::program_for(target.device, source, plan.build_options());
-  CHECK(program() == opencl::program_for(target.device, source, plan.build_options())());
+  const cl::Program program =
+      opencl::program_for(target.device, source, plan.build_options()).program;
+  CHECK(program() == opencl::program_for(target.device, source, plan.build_options()).program());
 
   // Each buffer, queue and event holds a reference to the context.
   const cl::Context context = program.getInfo<CL_PROGRAM_CONTEXT>();
@@ -211,6 +249,9 @@ TEST_CASE("programs are built once, and an interrupted fit frees the device", "[
     }
     return references() <= wanted;
   };
+  // The context keeps the pinned memory of its first fit.
+  Workers alone(1);
+  fit_once(problem, target, alone);
   const cl_uint idle = references();
   for (const int polls : {1, 3, 8, 20, 200}) {
     int remaining = polls;
@@ -240,6 +281,8 @@ TEST_CASE("errors are reported by name") {
 TEST_CASE("compute cards count as fast at doubles, and consumer cards do not") {
   const auto [name, capability, fast] =
       GENERATE(table<const char*, size_t, bool>({{"NVIDIA H100 80GB HBM3", 90, true},
+                                                 {"NVIDIA H200", 90, true},
+                                                 {"NVIDIA H20", 90, false},
                                                  {"Tesla K80", 37, true},
                                                  {"Tesla K40c", 35, true},
                                                  {"GeForce GTX 780", 35, false},

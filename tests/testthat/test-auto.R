@@ -35,7 +35,7 @@ test_that("\"auto\" is right for two events in 100,000 rows", {
   expect_grid(fit, exact)
 })
 
-test_that("\"auto\" takes NUTS unless all is log-concave", {
+test_that("\"auto\" is right under a prior that is not log-concave", {
   data <- simulate_logit(30, 1)
   grid <- cells(-6, 8, 560)
   exact <- quadrature(data$x, data$y, grid, grid, \(a, b) {
@@ -43,10 +43,38 @@ test_that("\"auto\" takes NUTS unless all is log-concave", {
   })
   fit <- auto_fit(data$x, data$y, prior = prior_cauchy(0, 2.5))
   expect_grid(fit, exact)
-  cauchit <- quick_xy(data$x, data$y, binomial("cauchit"))
-  for (info in list(fit_info(fit), fit_info(cauchit))) {
-    expect_identical(info$algorithm, "nuts")
-    expect_match(info$algorithm_reason, "not log-concave")
+})
+
+test_that("a single mode is enough for the independence sampler", {
+  withr::local_seed(1)
+  y <- rbeta(400, 3, 7)
+  fit <- quick_xy(
+    NULL,
+    y,
+    "beta",
+    prior_intercept = prior_cauchy(0, 1),
+    prior_aux = prior_exponential(0.1),
+    iter_sampling = 2500
+  )
+  expect_identical(fit_info(fit)$algorithm, "independence")
+  exact <- grid_posterior(
+    list(alpha = cells(-1.1, -0.6, 200), phi = cells(6, 15, 200)),
+    function(alpha, phi) {
+      a <- plogis(alpha) * phi
+      rows <- a * sum(log(y)) + (phi - a) * sum(log1p(-y))
+      rows - 400 * lbeta(a, phi - a) + dcauchy(alpha, log = TRUE) - phi / 10
+    }
+  )
+  expect_grid(fit, exact)
+})
+
+test_that("one mode with a tail that falls as a power is left to NUTS", {
+  x <- -3:3
+  for (seed in 1:5) {
+    fit <- suppressWarnings(
+      quick_xy(x, x > 0, binomial(), prior = prior_cauchy(), seed = seed)
+    )
+    expect_identical(fit_info(fit)$algorithm, "nuts")
   }
 })
 

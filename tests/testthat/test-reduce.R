@@ -90,6 +90,7 @@ test_that("rows that differ in a field of the response are never merged", {
   expect_identical(fitted_rows(reduce_data(plain, family, 1)$data), 2L)
   kinds <- reduce_data(marked, family, 1)$kinds
   expect_equal(kinds, c(rep(1:2, 100), rep(3:4, 100)))
-  expect_false(identical(cpp_hash_rows(plain, 1), cpp_hash_rows(marked, 1)))
+  hash <- \(data) cpp_measure_rows(data, NULL, NULL, 1)$hash
+  expect_false(identical(hash(plain), hash(marked)))
   expect_false(identical(data_identity(plain, 1), data_identity(marked, 1)))
 })

@@ -35,7 +35,8 @@ awk -v wanted="$1" '
 
   $0 ~ "^static inline RowTerms " family "_[a-z0-9_]+[(]Row row[)]" {
     sub(/\(.*/, "", $4)
-    add($4 == family "_shared" ? "SHARED_TERMS" : "ROW_TERMS", $4)
+    if (sub(/_tabulated$/, "", $4)) add("TABULATED", $4)
+    else add($4 == family "_shared" ? "SHARED_TERMS" : "ROW_TERMS", $4)
   }
 
   index($0, "static inline real " family "_mean(") == 1 { add("MEANS", family) }
@@ -45,7 +46,7 @@ awk -v wanted="$1" '
     print "// Written by tools/configure/families.sh."
     if (wanted == "list") {
       print "#pragma once"
-      count = split("ROW_TERMS SHARED_TERMS MEANS OUTCOMES NEEDS LINKS", names)
+      count = split("ROW_TERMS SHARED_TERMS TABULATED MEANS OUTCOMES NEEDS LINKS", names)
       for (i = 1; i <= count; ++i) print "#define BAYESGPU_" names[i] "(ENTRY)" lists[names[i]]
     } else {
       print "#include \"row_terms.cl\"\n#include \"special.cl\"\n#include \"links.cl\""

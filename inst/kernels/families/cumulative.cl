@@ -3,17 +3,24 @@
 // Needs: binomial
 
 // That difference is plogis(upper) plogis(-lower) (1 - exp(lower - upper)), where nothing cancels.
+static inline RowTerms cumulative_logit_tabulated(Row row) {
+  const real squeeze = 1 / expm1(positive(row.second - row.first));
+  RowTerms terms = make_terms(-log1p(squeeze), 0, 0);
+  terms.first_slope = -squeeze;
+  terms.second_slope = squeeze;
+  return terms;
+}
+
 static inline RowTerms cumulative_logit(Row row) {
   const Row below_upper = {1, row.second - row.eta, 1, 1};
   const Row above_lower = {0, row.first - row.eta, 1, 1};
   const RowTerms upper = binomial_logit(below_upper);
   const RowTerms lower = binomial_logit(above_lower);
-  const real squeeze = 1 / expm1(positive(row.second - row.first));
-  RowTerms terms = make_terms(upper.value + lower.value - log1p(squeeze),
-                              -upper.slope - lower.slope, upper.curvature + lower.curvature);
+  RowTerms terms = make_terms(upper.value + lower.value, -upper.slope - lower.slope,
+                              upper.curvature + lower.curvature);
   terms.excess = combine_excess(upper.excess, lower.excess);
-  terms.first_slope = lower.slope - squeeze;
-  terms.second_slope = upper.slope + squeeze;
+  terms.first_slope = lower.slope;
+  terms.second_slope = upper.slope;
   return terms;
 }
 

@@ -8,7 +8,7 @@ static inline RowTerms gaussian_shared(Row row) {
 
 static inline RowTerms gaussian_identity(Row row) {
   const real per_sigma = 1 / row.first;
-  const real z = (row.y - row.eta) * per_sigma;
+  const real z = quotient(row.y - row.eta, row.first);
   RowTerms terms = make_terms(REAL(-0.5) * z * z, z * per_sigma, per_sigma * per_sigma);
   terms.first_slope = z * z * per_sigma;
   return terms;

@@ -8,6 +8,16 @@ static inline RowTerms neg_binomial_2_shared(Row row) {
   return terms;
 }
 
+static inline RowTerms neg_binomial_2_log_tabulated(Row row) {
+  const real seen = row.first + row.y;
+  const real per_phi = row.y / row.first;
+  const Remainder remainder = stirling_remainder(seen);
+  RowTerms terms = make_terms(remainder.value - REAL(0.5) * log1p(per_phi), 0, 0);
+  terms.first_slope = (REAL(0.5) * per_phi + remainder.slope) / seen;
+  return terms;
+}
+
+// Measured from the saturated model, so that a row's value is small however large its count.
 static inline RowTerms neg_binomial_2_log(Row row) {
   const real y = row.y;
   const real phi = row.first;
@@ -20,12 +30,9 @@ static inline RowTerms neg_binomial_2_log(Row row) {
   const real balanced = mean * per_expected * seen;
 
   const real log_seen = log_ratio(seen, expected, y - mean);
-  const real per_phi = y / phi;
-  const Remainder remainder = stirling_remainder(seen);
-  const real value = phi * log_seen - times(y, log_ratio(y, balanced, slope)) -
-                     REAL(0.5) * log1p(per_phi) + remainder.value;
-  RowTerms terms = make_terms(value, slope, balanced * phi * per_expected);
-  terms.first_slope = (log_seen - surprise) + (REAL(0.5) * per_phi + remainder.slope) / seen;
+  RowTerms terms = make_terms(phi * log_seen - times(y, log_ratio(y, balanced, slope)), slope,
+                              balanced * phi * per_expected);
+  terms.first_slope = log_seen - surprise;
   return terms;
 }
 

@@ -14,12 +14,12 @@ static inline RowTerms student_shared(Row row) {
 static inline RowTerms student_identity(Row row) {
   const real per_sigma = 1 / row.first;
   const real nu = row.second;
-  const real z = (row.y - row.eta) * per_sigma;
-  const real distance = z * z / nu;
+  const real z = quotient(row.y - row.eta, row.first);
+  const real distance = quotient(z * z, nu);
   const real per_total = 1 / (nu + z * z);
   const real weight = (nu + 1) * per_total;
   const real fit = REAL(-0.5) * log1p(distance);
-  RowTerms terms = make_terms((nu + 1) * fit, weight * z * per_sigma,
+  RowTerms terms = make_terms(nu * fit + fit, weight * z * per_sigma,
                               weight * (nu - z * z) * per_total * per_sigma * per_sigma);
   terms.first_slope = weight * z * z * per_sigma;
   terms.second_slope = fit + REAL(0.5) * weight * distance;

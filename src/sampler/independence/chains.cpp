@@ -70,7 +70,7 @@ IndependenceChains::Step IndependenceChains::step_of(size_t id, uint64_t steps) 
 }
 
 void IndependenceChains::propose(size_t steps) {
-  constexpr size_t kPointsPerTask = 128;
+  constexpr size_t kPointsPerTask = 32;
   end_step_ = first_step_ + steps;
   batch_.points.reset(proposal_.dimension(), steps * chains_.size());
   log_proposals_.resize(batch_.count());

@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kShortPilot = 128;    // enough where the weights are nearly equal
 constexpr double kPlainlyGood = 0.85;  // of acceptance
+constexpr size_t kPointsPerTask = 32;
 constexpr uint32_t kFewSteps = 4;
 constexpr double kHeavyShare = 0.05;
 constexpr double kGoodParetoK = 0.5;
@@ -32,6 +33,7 @@ constexpr double kMaxFarStay = 2;  // in kept draws
 
 // What repeated draws may add to the variance of a mean.
 constexpr double kMaxExtraVariance = 0.01;
+constexpr double kMaxExtraInOneStep = 0.08;  // since a second step doubles the time
 
 constexpr double kMaxParetoK = 0.7;
 constexpr double kHarmlessWeight = 3;  // times the mean
@@ -89,7 +91,7 @@ class Trials {
     const Random random{seed_, --stream_, 0};
     Evaluation drawn(Want::kValue, proposal.dimension(), count);
     Vector log_weights(count);
-    workers_.for_ranges(count, kShortPilot, [&](size_t first, size_t end) {
+    workers_.for_ranges(count, kPointsPerTask, [&](size_t first, size_t end) {
       for (size_t p = first; p < end; ++p) {
         log_weights[p] = -proposal.draw(random, static_cast<uint32_t>(p), drawn.points.column(p));
       }
@@ -221,7 +223,8 @@ uint32_t Pilot::steps_per_draw(double efficiency) const {
       repeats[p] *= 1 - efficiency * chances[p];
       extra += weights[p] * 2 * repeats[p] / (1 - repeats[p]);
     }
-    if (extra <= kMaxExtraVariance * static_cast<double>(weights.size()) &&
+    const double allowed = steps == 1 ? kMaxExtraInOneStep : kMaxExtraVariance;
+    if (extra <= allowed * static_cast<double>(weights.size()) &&
         far_weight <= kMaxFarStay * efficiency * steps) {
       return steps;
     }

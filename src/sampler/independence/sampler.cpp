@@ -48,7 +48,6 @@ Refusal refusal_before_pilot(const Sampling& sampling, const ModeSearch& found) 
   if (sampling.initial.pooling) return Refusal::kHierarchical;
   if (found.modes.size() > 1) return Refusal::kSeveralModes;
   if (sampling.settings.algorithm == "independence") return Refusal::kNone;
-  if (!found.log_concave && !has_no_other_way(sampling.settings)) return Refusal::kNotLogConcave;
   const bool usable =
       std::isfinite(found.gaussian.misfit) && found.gaussian.mode.factor->is_dense();
   return usable ? Refusal::kNone : Refusal::kNotGaussian;

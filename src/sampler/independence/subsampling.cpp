@@ -12,7 +12,7 @@ namespace {
 
 // It costs lp__ its exactness, so it must save half of the time, and a time that one notices.
 constexpr double kLeastSaving = 2;
-constexpr double kNoticeable = 2.5e8;
+constexpr double kNoticeable = 1.25e8;
 
 constexpr double kMaxRounding = 1e-6;  // in the log density, at one sd
 constexpr size_t kTrialSteps = 127;
@@ -70,8 +70,9 @@ std::unique_ptr<Subsampling> Subsampling::try_for(const Sampling& sampling, cons
   if (!can_be_bounded(sampling)) return nullptr;
   const double draws = static_cast<double>(settings.chains) * settings.iter_sampling;
   const double full = draws * pilot.steps_per_draw() * costs.full_step();
+  const double least = draws * pilot.steps_per_draw() * costs.subsampled_step(0);
   if (!settings.always_subsample &&
-      full < std::max(kNoticeable, kLeastSaving * costs.bounding_rows())) {
+      full < std::max(kNoticeable, costs.bounding_rows() + kLeastSaving * least)) {
     return nullptr;
   }
 
