@@ -62,5 +62,5 @@ portable <- function(condition) {
 }
 
 worker_threads <- function(given, local_rank) {
-  as.integer(given %||% max(default_threads() %/% (local_rank$count %||% 1), 1))
+  as.integer(given %||% max(usable_cores() %/% (local_rank$count %||% 1), 1))
 }

@@ -35,15 +35,23 @@ registered_icds <- function(source = icd_source()) {
   replace(libraries, is.na(libraries), "")
 }
 
+# On Windows, the drivers that do not come with a display adapter.
+registry_drivers <- function() {
+  if (.Platform$OS.type == "windows") {
+    key <- "SOFTWARE\\Khronos\\OpenCL\\Vendors"
+    names(attempt(utils::readRegistry(key, "HLM")))
+  }
+}
+
 library_loads <- function(name) {
   nzchar(name) && cpp_library_load_error(name) == ""
 }
 
-# Containers, WSL and NixOS put the driver where the linker may not look.
+# Containers and NixOS put the driver where the linker may not look.
 nvidia_libraries <- c(
   "libnvidia-opencl.so.1",
   file.path(
-    c("/usr/local/nvidia/lib64", "/usr/lib/wsl/lib", "/run/opengl-driver/lib"),
+    c("/usr/local/nvidia/lib64", "/run/opengl-driver/lib"),
     "libnvidia-opencl.so.1"
   )
 )

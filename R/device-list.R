@@ -16,26 +16,22 @@
 #'     \item{`double_precision`}{`"fast"`, `"slow"` or `"none"`. With the last
 #'       two, `precision = "auto"` means single precision.}
 #'     \item{`auto`}{`TRUE` for the GPU that `device = "auto"` tries first: a
-#'       separate card before an integrated one, then fast doubles, then the
-#'       most memory.}
+#'       card's own driver before Microsoft's OpenCLOn12, a separate card
+#'       before an integrated one, then fast doubles, then the most memory.}
 #'   }
 #' @examples
 #' gpu_devices()
 #' @export
 gpu_devices <- function() {
   devices <- opencl_state()$devices
-  devices[setdiff(names(devices), c("rank", "pci", "memory"))]
+  devices[seq_len(match("auto", names(devices)))]
 }
 
 # The `devices` and the loader's `problems`. A loader reads its settings and
 # drivers once, at a process's first OpenCL call, so this is asked once too.
 opencl_state <- function() {
   if (is.null(the$opencl)) {
-    variables <- if (cpp_machine()$opencl) loader_environment()
-    found <- catch_failure(with_environment(variables, cpp_devices()))
-    if (inherits(found, "error")) {
-      found <- list(problems = conditionMessage(found))
-    }
+    found <- find_devices()
     the$opencl <- list(
       devices = device_table(found$devices),
       problems = found$problems
@@ -44,6 +40,24 @@ opencl_state <- function() {
   the$opencl
 }
 
+find_devices <- function() {
+  variables <- NULL
+  if (cpp_machine()$opencl) {
+    broken <- guard_against_drivers()
+    if (!is.null(broken)) {
+      return(list(problems = broken))
+    }
+    variables <- loader_environment()
+  }
+  found <- catch_failure(with_environment(variables, cpp_devices()))
+  if (inherits(found, "error")) {
+    return(list(problems = conditionMessage(found)))
+  }
+  found
+}
+
+# Users see the columns up to `auto`. Rows with the same `card` are one piece of
+# hardware, under several drivers.
 device_table <- function(devices) {
   field <- function(name, type) vapply(devices, `[[`, type, name)
   table <- data.frame(
@@ -53,22 +67,51 @@ device_table <- function(devices) {
     vendor = field("vendor", ""),
     type = field("type", ""),
     driver = field("driver", ""),
-    pci = field("pci", ""),
-    memory = field("memory", 0),
     memory_gb = round(field("memory", 0) / 1e9, 2),
     max_allocation_gb = round(field("max_allocation", 0) / 1e9, 2),
     double_precision = c("none", "slow", "fast")[
       1 + field("has_double", NA) + field("fast_double", NA)
     ]
   )
-  table$rank <- order(order(
+  layered <- field("layered", NA)
+  pci <- field("pci", "")
+  rank <- order(order(
     table$type != "gpu",
+    layered,
     field("integrated", NA),
     !field("fast_double", NA),
     -table$memory_gb
   ))
-  table$auto <- table$rank == 1 & table$type == "gpu"
-  table
+  cbind(
+    table,
+    auto = rank == 1 & table$type == "gpu",
+    rank = rank,
+    pci = pci,
+    card = card_numbers(table, pci, field("vendor_id", 0), layered),
+    memory = field("memory", 0),
+    integrated = field("integrated", NA),
+    single_cost = field("single_cost", 0),
+    double_cost = field("double_cost", 0)
+  )
+}
+
+# OpenCLOn12 gives no PCI address, and may name a card otherwise than its own
+# driver does. So it counts as that of any GPU from the same vendor.
+card_numbers <- function(table, pci, vendor_id, layered) {
+  slot <- sub("^[^:]*:", "", pci)
+  domain <- sub(":.*", "", pci)
+  first_alike <- function(i) {
+    alike <- if (layered[[i]]) {
+      !layered & table$type == "gpu" & vendor_id == vendor_id[[i]]
+    } else {
+      either <- domain == "*" | domain[[i]] == "*"
+      nzchar(slot) & slot == slot[[i]] & (either | domain == domain[[i]])
+    }
+    namesake <- layered[[i]] & table$name == table$name[[i]]
+    c(which(alike & namesake), which(alike), i)[[1]]
+  }
+  first <- vapply(table$id, first_alike, 0L)
+  first[first]
 }
 
 # What src/from_r.cpp needs to reach one row of the device table.
@@ -95,6 +138,8 @@ no_device_reason <- function() {
     "bayesgpu was built without OpenCL"
   } else if (length(state$problems) > 0) {
     state$problems[[1]]
+  } else if (is_wsl()) {
+    "NVIDIA offers no OpenCL under WSL, so use R for Windows"
   } else if (nrow(state$devices) == 0) {
     "no OpenCL driver was found"
   } else {

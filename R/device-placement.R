@@ -24,13 +24,12 @@ first_precision <- function(devices, precision, prefer_double = FALSE) {
   ifelse(devices$double_precision %in% usable, "double", "single")
 }
 
-# Calls `attempt(place)` until one succeeds, and returns its result.
-run_somewhere <- function(request, threads, attempt) {
-  if (asks_for(request, "cpu")) {
-    if (request$precision == "single") {
-      inform("precision", "The CPU back end always uses double precision.")
-    }
-    return(attempt(native_place(threads)))
+# A request may say what `work` it is for. Then `"auto"` leaves out the devices
+# that would be slower than the CPU, and starts no driver if all would be.
+sets_to_try <- function(request) {
+  weighs <- is_automatic(request) && !is.null(request$work)
+  if (weighs && !device_pays(request$work)) {
+    return(list())
   }
   sets <- for_local_rank(requested_sets(request), request$local_rank)
   if (length(sets) == 0) {
@@ -42,7 +41,22 @@ run_somewhere <- function(request, threads, attempt) {
       "Using the CPU: {no_device_reason()}. See `check_gpu_toolchain()`."
     )
   }
-  candidates <- lapply(sets, function(devices) {
+  pays <- function(device) {
+    chosen <- first_precision(device, request$precision, request$prefer_double)
+    device_pays(request$work, multiply_add_time(device, chosen))
+  }
+  if (weighs) Filter(pays, sets) else sets
+}
+
+# Calls `attempt(place)` until one succeeds, and returns its result.
+run_somewhere <- function(request, threads, attempt) {
+  if (asks_for(request, "cpu")) {
+    if (request$precision == "single") {
+      inform("precision", "The CPU back end always uses double precision.")
+    }
+    return(attempt(native_place(threads)))
+  }
+  candidates <- lapply(sets_to_try(request), function(devices) {
     check_share_count(request$shares, nrow(devices))
     has_double <- all(devices$double_precision != "none")
     list(
@@ -51,7 +65,7 @@ run_somewhere <- function(request, threads, attempt) {
       forget = \() forget_contexts(devices),
       attempt = function(precision) {
         if (!has_double && isTRUE(request$needs_double)) {
-          why <- "single precision is too coarse, and it has no double"
+          why <- "this needs double precision, and it has none"
           stop(errorCondition(why, class = "bayesgpu::PrecisionError"))
         }
         precisions <- first_precision(devices, precision, request$prefer_double)
@@ -63,24 +77,15 @@ run_somewhere <- function(request, threads, attempt) {
 }
 
 # Compares each device's kernels with the host on made-up rows, once for each
-# kind of data in the life of its context.
+# program in the life of its context.
 test_kernels <- function(data, place) {
-  optional <- lengths(data[c("weights", "offset", "sparse")]) > 0
-  shape <- c(stored_columns(data), data$intercept, data$sparse$first, optional)
   for (i in seq_along(place$targets)) {
-    target <- place$targets[[i]]
-    program <- target[c("opencl_ids", "single", "kernel_folder")]
-    kernels <- toString(unlist(c(program, data$family, shape)))
-    if (!kernels %in% the$tested) {
-      target$memory <- place$devices$memory[[i]]
-      cpp_self_test(data, target)
-      the$tested <- c(the$tested, kernels)
-    }
+    whole <- replace(place$targets[[i]], "memory", place$devices$memory[[i]])
+    cpp_self_test(data, whole)
   }
 }
 
 forget_contexts <- function(devices) {
-  the$tested <- NULL
   for (ids in devices$opencl_ids) {
     cpp_forget_context(ids[[1]], ids[[2]])
   }

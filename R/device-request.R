@@ -77,22 +77,33 @@ requested_sets <- function(request) {
   devices <- opencl_state()$devices
   if (is.numeric(request$device)) {
     rows <- match(request$device, devices$id)
-    return(if (!anyNA(rows)) list(devices[rows, ]))
+    return(if (!anyNA(rows)) list(distinct_cards(devices[rows, ])))
   }
   devices <- devices[order(devices$rank), ]
-  if (asks_for(request, "all")) {
-    # Two drivers may list one card.
-    devices <- devices[!nzchar(devices$pci) | !duplicated(devices$pci), ]
-    return(if (nrow(devices) > 0) list(devices[order(devices$id), ]))
-  }
   if (!is.null(request$opencl_ids)) {
     wanted <- vapply(devices$opencl_ids, \(x) all(x == request$opencl_ids), NA)
     devices <- devices[wanted, ]
+  }
+  devices <- devices[!duplicated(devices$card), ]
+  if (asks_for(request, "all")) {
+    return(if (nrow(devices) > 0) list(devices[order(devices$id), ]))
   }
   if (asks_for(request, "gpu") || is_automatic(request)) {
     devices <- devices[devices$type == "gpu", ]
   }
   lapply(seq_len(nrow(devices)), \(i) devices[i, ])
+}
+
+distinct_cards <- function(devices) {
+  twice <- devices$card == devices$card[anyDuplicated(devices$card)]
+  if (any(twice)) {
+    abort_input(
+      "The ids {enumerate(ids)} in `device` are one card, with two drivers.",
+      "Give only one of them.",
+      ids = devices$id[twice]
+    )
+  }
+  devices
 }
 
 # The workers of a cluster that share a machine take its best devices in turn,

@@ -3,21 +3,30 @@
 # Gives each of the place's `targets` its `rows`, drops those that get none, and
 # adds the `split`. These rows may take a `part` of each device's memory.
 split_rows <- function(place, data, part = 1) {
-  targets <- lapply(place$targets, function(target) {
-    replace(target, "memory", floor(target$memory * part))
-  })
+  # An integrated device's memory is the host's, which holds R's copy too.
+  integrated <- as.logical(place$devices$integrated)
+  room <- rep(Inf, length(integrated))
+  if (any(integrated)) {
+    free <- max(machine_memory() - held_bytes(data), 0)
+    room[integrated] <- free / sum(integrated)
+  }
+  with_room <- function(target, room) {
+    replace(target, "memory", floor(min(target$memory, room) * part))
+  }
+  targets <- Map(with_room, place$targets, room)
   rows <- cpp_share_rows(data, targets, as.double(place$shares))
   used <- rows > 0
   left <- fitted_rows(data) - sum(rows)
+  doubles <- ifelse(place$devices$precision == "single", 0.5, 1)
+  if (left > 0) {
+    check_native_memory(data, left + sum((rows * doubles)[integrated]))
+  }
   place$targets <- Map(\(x, n) c(x, rows = n), targets[used], rows[used])
   place$devices <- place$devices[used, ]
   place$split <- rbind(
     if (any(used)) device_split(place$devices, rows[used]),
     if (left > 0 || !any(used)) native_split(place$threads, left)
   )
-  if (left > 0) {
-    check_native_memory(data, left)
-  }
   place
 }
 
@@ -86,18 +95,18 @@ describe_split <- function(split) {
 }
 
 # The device that had most of the fit's rows, or else this machine's best GPU,
-# or the CPU.
-fit_device <- function(fit, needs_double = FALSE) {
+# or the CPU. A fit from the CPU stays there, unless it may take `any_gpu`.
+fit_device <- function(fit, needs_double = FALSE, any_gpu = FALSE) {
   split <- fit$info$split[fit$info$split$backend == "opencl", ]
-  if (nrow(split) == 0) {
+  if (nrow(split) == 0 && !any_gpu) {
     return("cpu")
   }
   main <- split[which.max(split$rows), ]
   devices <- opencl_state()$devices
-  same <- devices$name == main$device
+  same <- devices$name %in% main$device
   usable <- (same | devices$type == "gpu") &
     (!needs_double | devices$double_precision != "none")
-  best <- order(!same, devices$id != main$id | !same, devices$rank)
+  best <- order(!same, !(same & devices$id %in% main$id), devices$rank)
   c(as.list(devices$id[best][usable[best]]), "cpu")[[1]]
 }
 

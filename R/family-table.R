@@ -31,6 +31,8 @@ new_family <- function(
   # Whether `autoscale` multiplies a prior's scale by the response's sd.
   autoscales = normal,
   heavy_tails = FALSE,
+  # What its kernel takes for one row, in multiply-adds, to within a half.
+  row_cost = 60,
   # What emmeans undoes for `type = "response"`, if that is not the link.
   transformation = NULL,
   # A guess of the auxiliary parameters, by name, from the response's moments.
@@ -88,6 +90,7 @@ list_families <- function() {
       read_binomial,
       outcome = "trials",
       aliases = "bernoulli",
+      row_cost = 45,
       non_concave = "cauchit",
       bounded = "log",
       linear_in_y = TRUE,
@@ -101,6 +104,7 @@ list_families <- function() {
       read_count,
       outcome = "counts",
       bounded = c("identity", "sqrt"),
+      row_cost = 100,
       linear_in_y = TRUE,
       constant = \(y) stats::dpois(y, y, log = TRUE),
       variance = \() list(0, 1, 0, 0),
@@ -114,6 +118,7 @@ list_families <- function() {
       read_count,
       outcome = "counts",
       aliases = c("negbinomial", "negative_binomial"),
+      row_cost = 150,
       auxiliaries = \(mean, sd) c(phi = 1),
       unbounded = "phi",
       priors = \(y) list(phi = precision_prior((y$mean / y$sd)^2)),
@@ -127,6 +132,7 @@ list_families <- function() {
       c("inverse", "log", "identity"),
       read_positive,
       kernel = "gamma",
+      row_cost = 100,
       non_concave = "identity",
       bounded = c("inverse", "identity"),
       auxiliaries = \(mean, sd) c(shape = 1),
@@ -190,6 +196,7 @@ list_families <- function() {
       "logit",
       read_share,
       aliases = "beta regression",
+      row_cost = 400,
       to_outcome = stats::plogis,
       non_concave = "logit",
       auxiliaries = \(mean, sd) c(phi = 2),
@@ -208,6 +215,7 @@ list_families <- function() {
       read_ordinal,
       outcome = "ordered",
       aliases = "ordinal",
+      row_cost = 150,
       start_mean = \(y, link, n) 0.5,
       row_sd = \(y, mean, slope) 0.5 / slope,
       rarer = \(statistics, n) n - max(statistics$counts)

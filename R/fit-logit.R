@@ -51,12 +51,14 @@
 #'   steps.
 #' @param algorithm `"nuts"`, `"independence"`, or `"auto"` to let the package
 #'   choose. See the section on algorithms.
-#' @param device `"auto"` takes the best GPU that works, or else the CPU, and
-#'   says why. `"gpu"` is a GPU or an error. `"cpu"` is the native back end.
-#'   `"opencl"` is the best OpenCL device of any type. A number is an `id` from
-#'   [gpu_devices()]. Several ids, or `"all"`, split the rows among those
-#'   devices, which work at once. Rows that do not fit in the devices' memory
-#'   stay on the CPU, which works beside them. See `vignette("large-data")`.
+#' @param device `"auto"` takes the CPU or the best GPU that works, whichever
+#'   should be quicker for the model's size on this machine. A small fit starts
+#'   no driver. A large one says why, if it has no GPU. `"gpu"` is a GPU or an
+#'   error. `"cpu"` is the native back end. `"opencl"` is the best OpenCL device
+#'   of any type. A number is an `id` from [gpu_devices()]. Several ids, or
+#'   `"all"`, split the rows among those devices, which work at once. Rows that
+#'   do not fit in the devices' memory stay on the CPU, which works beside them.
+#'   See `vignette("large-data")`.
 #' @param device_share A number for each of those devices, in proportion to
 #'   which it gets rows. `NULL` goes by their nominal speeds. [fit_info()]
 #'   records the `split`.
@@ -141,9 +143,10 @@
 #'
 #' @section The cache of kernels:
 #' A device's compiled kernels are kept in `tools::R_user_dir("bayesgpu",
-#' "cache")`, so that a new R process starts sooner. It holds at most 64 files,
-#' and may be deleted at any time. `options(bayesgpu.cache = FALSE)` turns it
-#' off.
+#' "cache")`, so that a new R process starts sooner. So is whether the drivers
+#' load without crashing, which a child process finds out when they are new. The
+#' cache holds at most 64 files of each kind, and may be deleted at any time.
+#' `options(bayesgpu.cache = FALSE)` turns it off.
 #'
 #' @section Conditions:
 #' Errors inherit from `bayesgpu_error`, and are of class

@@ -66,6 +66,7 @@ new_fit <- function(result, about, settings, complete = TRUE) {
       draws = result$draws,
       sampler_diagnostics = result$sampler,
       key = settings$key,
+      automatic = settings$automatic,
       modes = c(result$modes, jumps = settings$mode_jumps),
       conflicts = character(),
       warnings = character(),

@@ -24,6 +24,7 @@ prepare_refit <- function(fit, cases, device, changes) {
   # The stored chains stand in these coordinates.
   model$data[c("centre", "scale")] <- fit$state[c("centre", "scale")]
   settings$key <- fit$key
+  settings$automatic <- fit$automatic && is.null(device)
   settings$mode_jumps <- fit$modes$jumps
   settings$init <- check_init(NULL, settings$chains, model)
   where <- if (is.null(device)) fit_placement(fit) else list(device = device)

@@ -11,7 +11,7 @@ sample_model <- function(
   earlier = NULL,
   rows = sampled_rows(model, settings)
 ) {
-  request <- suited_request(model, core, settings, rows$heavy)
+  request <- suited_request(model, core, settings, rows)
   about$rows <- about$rows %||% as_count(fitted_rows(model$data))
   run <- open_run(rows$data, core, settings)
   on.exit(if (!identical(the$interrupted$run, run)) close_run(run))
@@ -49,15 +49,15 @@ sample_model <- function(
   c(list(fit = fit), result[c("collinear", "prior_scores")])
 }
 
-suited_request <- function(model, core, settings, heavy) {
+suited_request <- function(model, core, settings, rows) {
   request <- settings$request
+  heavy <- rows$heavy
   # A cluster's devices may not be this machine's, and so few rows need none.
   if (settings$prior_only || !is.null(model$shards) && heavy) {
     request <- check_placement("cpu", NULL, "auto")
   }
-  request$prefer_double <- isTRUE(request$prefer_double) ||
-    !is.null(core$hierarchy) ||
-    heavy
+  request$prefer_double <- isTRUE(request$prefer_double) || heavy
+  request$work <- fit_work(rows$data, model$family, core, settings)
   request
 }
 

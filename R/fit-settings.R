@@ -25,6 +25,7 @@ fit_settings <- function(frame) {
     arguments$precision,
     arguments$device_share
   )
+  settings$automatic <- is_automatic(settings$request)
   settings
 }
 
@@ -54,7 +55,7 @@ check_settings <- function(arguments) {
     adapt_delta = adapt_delta,
     max_treedepth = whole("max_treedepth", 1, 30, null_ok = TRUE) %||% 10L,
     quiet = identical(whole("refresh", 0, null_ok = TRUE), 0L),
-    threads = whole("threads", 1, 1024, null_ok = TRUE) %||% default_threads(),
+    threads = whole("threads", 1, 1024, null_ok = TRUE) %||% usable_cores(),
     center = check_flag(arguments$center, "center"),
     prior_only = check_flag(arguments$prior_only, "prior_only"),
     keep_data = check_keep_data(arguments$keep_data),

@@ -4,7 +4,7 @@
 migrate_fit_1 <- function(fit) {
   fit$format <- 2L
   fit$key <- as.double(fit$info$seed)
-  fit$modes$jumps <- FALSE
+  fit$modes$jumps <- fit$automatic <- FALSE
   fit[c("conflicts", "warnings")] <- list(character())
   kept <- !is.null(fit$data)
   fit$recipe$arguments$keep_data <- if (kept) "all" else is_sharded_fit(fit)

@@ -21,7 +21,7 @@
 #'
 #' @inheritSection posterior_predict.bayesgpu_fit Where the work runs
 #' @param x A [bayesgpu_fit].
-#' @param ... `device` and `threads`. `cores` is another name for `threads`.
+#' @param ... `device`, `precision` and `threads`, or `cores` in its place.
 #' @param r_eff The draws' relative efficiency, as in [loo::loo()]: one value,
 #'   or one for each row. It sets the Monte Carlo errors and the tail's length.
 #' @param save_psis If `TRUE`, keep the smoothed weights. That takes the whole

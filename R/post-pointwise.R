@@ -12,7 +12,7 @@ min_device_rows <- 1000
 max_device_draws <- 40000
 
 # What every method's `...` takes. loo calls threads `cores`.
-place_arguments <- c("device", "threads", "cores")
+place_arguments <- c("device", "precision", "threads", "cores")
 
 # `dots` is a method's `...`, which may also hold these `row_names`, and `known`
 # its other arguments. The job's `given` holds what was given for each row.
@@ -38,10 +38,11 @@ new_job <- function(
     fit = fit,
     given = Filter(Negate(is.null), dots[intersect(names, rows)]),
     device = dots[["device"]],
+    precision = dots[["precision"]] %||% fit$recipe$arguments$precision,
     given_threads = check_whole(threads, "threads", 1, 1024, TRUE)
   )
-  job$threads <- job$given_threads %||% default_threads()
-  check_placement(job$device %||% "cpu", NULL, "double")
+  job$threads <- job$given_threads %||% usable_cores()
+  check_placement(job$device %||% "cpu", NULL, job$precision)
   if (check_flag(job$given$allow_new_levels %||% FALSE, "allow_new_levels")) {
     job$level_seed <- check_seed(seed)
   }
@@ -115,7 +116,10 @@ ask_core <- function(job, data, quantity, reduction, ...) {
   )
   draws <- core_draws(job, data$groups)
   limits <- check_heat_limits(job$fit$recipe$arguments)
-  request <- pointwise_request(job, data, length(question$group_sizes))
+  # As `suits_single()` in src/likelihood/pointwise.h.
+  in_double <- quantity == "outcome" || reduction %in% c("none", "powers")
+  groups <- length(question$group_sizes)
+  request <- pointwise_request(job, data, groups, in_double)
   run_somewhere(request, job$threads, function(place) {
     with_pauses(place, limits, new_heat_log(), function(pace) {
       target <- place$targets[1][[1]]
@@ -125,16 +129,22 @@ ask_core <- function(job, data, quantity, reduction, ...) {
 }
 
 # Of several devices, this work takes the first, or for "all" the best.
-pointwise_request <- function(job, data, groups) {
+pointwise_request <- function(job, data, groups, in_double) {
+  in_double <- in_double || job$precision == "double"
   pays <- fitted_rows(data) / groups >= min_device_rows &&
     job$count <= max_device_draws &&
     as.double(fitted_rows(data)) * job$count >= min_device_values
   device <- job$device %||%
-    if (pays) fit_device(job$fit, needs_double = TRUE) else "cpu"
+    if (pays) fit_device(job$fit, in_double, job$fit$automatic) else "cpu"
   device <- if (identical(device, "all")) "opencl" else device[[1]]
+  in_double <- in_double || identical(device, "cpu")
   c(
-    check_placement(device, NULL, "double"),
-    list(local_rank = job$local_rank, optional = is.null(job$device))
+    check_placement(device, NULL, if (in_double) "double" else job$precision),
+    list(
+      local_rank = job$local_rank,
+      optional = is.null(job$device),
+      needs_double = in_double
+    )
   )
 }
 

@@ -41,7 +41,7 @@ shared_arguments <- function(fit, changed) {
   if (!fit$recipe$stan_names && !"family" %in% changed) {
     arguments[c("family", "link")] <- fit$model[c("family", "link")]
   }
-  if (!any(c("device", "opencl_ids") %in% changed)) {
+  if (!fit$automatic && !any(c("device", "opencl_ids") %in% changed)) {
     arguments <- c(arguments, fit_placement(fit))
   }
   arguments

@@ -3,14 +3,15 @@
 #' Walks from R's compiler to a timed fit on each device, and says for each link
 #' whether it works and, if not, what to do on this system. Drivers are only
 #' touched in child processes with a time limit, so a driver that crashes or
-#' hangs is reported and R carries on. Having no GPU is a note, not a failure.
+#' hangs is reported and R carries on. Fits leave such a driver out, and try it
+#' again after this check. Having no GPU is a note, not a failure.
 #'
 #' @param fix If `TRUE`, make the repairs that need no root, and say so in a row
-#'   whose `check` is `"Fix"`. They are: running the remaining checks, and this
-#'   session's fits, without an `OCL_ICD_VENDORS`, `OPENCL_VENDOR_PATH` or
-#'   `CUDA_VISIBLE_DEVICES` setting that hides every driver or GPU; and leaving
-#'   out a driver that crashes or hangs. No file is changed, and the repairs end
-#'   with the session. Ask for them before its first fit.
+#'   whose `check` is `"Fix"`: the remaining checks, and this session's fits,
+#'   run without an `OCL_ICD_VENDORS`, `OPENCL_VENDOR_PATH` or
+#'   `CUDA_VISIBLE_DEVICES` setting that hides every driver or GPU. No file is
+#'   changed, and the repairs end with the session. Ask for them before its
+#'   first fit.
 #' @param quiet If `TRUE`, print nothing.
 #' @return Invisibly, a data frame with a row for each check, and the columns
 #'   `check`, `status` (`"ok"`, `"note"` or `"fail"`), `detail` and `remedy`,
@@ -41,7 +42,9 @@ check_gpu_toolchain <- function(fix = FALSE, quiet = FALSE) {
   if (cpp_machine()$opencl) {
     add(finding("OpenCL loader", "ok", cpp_loader_path()))
     add(check_settings_hiding(fix))
-    add(check_icds(fix))
+    forget_driver_verdicts()
+    the$skipped_icds <- NULL
+    add(check_icds())
     listing <- probe("devices")
     add(check_listing(listing))
     devices <- listing$results$devices %||% devices
@@ -87,15 +90,13 @@ show_findings <- function(rows) {
 }
 
 overall_finding <- function(report, devices) {
-  if (any(startsWith(report$detail, unlisted_devices))) {
-    return("A driver is broken: only fits with `device = \"cpu\"` are safe.")
-  }
   passed <- paste("Self-test on device", devices$id) %in%
     report$check[report$status == "ok"]
   usable <- devices[passed & devices$type == "gpu", ]
   failures <- sum(report$status == "fail")
   compose(
-    "Fits will run on {where}. {count} {cli::qty(failures)}check{?s} failed.",
+    "{fits} will run on {where}. {count} {cli::qty(failures)}check{?s} failed.",
+    fits = if (nrow(usable) > 0) "Large fits" else "Fits",
     where = c(usable$name[order(usable$rank)], "the CPU")[[1]],
     count = if (failures == 0) "No" else failures,
     failures = failures

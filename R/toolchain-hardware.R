@@ -117,8 +117,20 @@ hides_nvidia_gpus <- function() {
   Sys.getenv("CUDA_VISIBLE_DEVICES", NA) %in% c("", "-1")
 }
 
+is_wsl <- function() {
+  release <- read_first_line(system_path("proc/sys/kernel/osrelease"))
+  grepl("microsoft", release, ignore.case = TRUE)
+}
+
+wsl_remedy <- paste(
+  "To use an NVIDIA card, run R on Windows itself. Do not install NVIDIA's",
+  "Linux driver in WSL: it would break the card's other uses there."
+)
+
 why_not_offered <- function(vendor) {
-  if (!cpp_machine()$opencl) {
+  if (vendor$name == "NVIDIA" && is_wsl()) {
+    c("NVIDIA offers no OpenCL under WSL", wsl_remedy)
+  } else if (!cpp_machine()$opencl) {
     c(
       "bayesgpu was built without OpenCL",
       paste("For it,", build_record()$Remedy)

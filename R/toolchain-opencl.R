@@ -52,12 +52,17 @@ fixed <- function(detail, lasting) {
   )
 }
 
-install_driver_remedy <- paste(
-  "For a GPU, install its vendor's OpenCL driver: NVIDIA's own driver,",
-  "AMD's ROCm OpenCL runtime, or intel-opencl-icd."
-)
+install_driver_remedy <- function() {
+  if (is_wsl()) {
+    return(wsl_remedy)
+  }
+  paste(
+    "For a GPU, install its vendor's OpenCL driver: NVIDIA's own driver,",
+    "AMD's ROCm OpenCL runtime, or intel-opencl-icd."
+  )
+}
 
-check_icds <- function(fix) {
+check_icds <- function() {
   if (!uses_icd_files()) {
     return(check_registry())
   }
@@ -72,10 +77,9 @@ check_icds <- function(fix) {
       check_icd,
       sprintf("ICD %s", basename(names(icds))),
       icds,
-      names(icds),
-      fix
+      names(icds)
     ),
-    if (!is.null(nvidia)) list(check_icd("ICD for NVIDIA", nvidia, NULL, fix))
+    if (!is.null(nvidia)) list(check_icd("ICD for NVIDIA", nvidia, NULL))
   )
   if (length(rows) > 0) {
     return(do.call(rbind, unname(rows)))
@@ -83,7 +87,7 @@ check_icds <- function(fix) {
   where <- c(source, "/etc/OpenCL/vendors")[[1]]
   cause <- if (dir.exists(where)) "holds no .icd file" else "is not a folder"
   detail <- paste("no driver is registered:", where, cause)
-  finding("ICD", "note", detail, install_driver_remedy)
+  finding("ICD", "note", detail, install_driver_remedy())
 }
 
 # Even loading a driver runs its code, so the search is made in a child too.
@@ -93,7 +97,7 @@ probe_nvidia <- function(icds) {
 }
 
 # `file` is NULL for a driver that is not registered.
-check_icd <- function(check, library, file, fix) {
+check_icd <- function(check, library, file) {
   asked <- probe("driver", library)
   found <- asked$results$devices
   undo <- paste0(
@@ -125,7 +129,10 @@ check_icd <- function(check, library, file, fix) {
       "This is harmless unless that vendor's GPU is the one you want."
     ))
   }
-  row <- finding(
+  if (asked$died) {
+    the$skipped_icds <- c(the$skipped_icds, library)
+  }
+  finding(
     check,
     "fail",
     paste0(value_text(library), " is broken: ", asked$failure),
@@ -133,14 +140,9 @@ check_icd <- function(check, library, file, fix) {
       "Have an administrator ",
       undo,
       ".",
-      if (asked$died && !fix) " Until then, `fix = TRUE` leaves it out."
+      if (asked$died) " Until then, fits leave it out."
     )
   )
-  if (!asked$died || !fix) {
-    return(row)
-  }
-  the$skipped_icds <- c(the$skipped_icds, library)
-  rbind(row, fixed(paste(library, "is left out"), undo))
 }
 
 # Current Windows drivers register with their display adapter instead, so this
@@ -149,10 +151,7 @@ check_registry <- function() {
   if (.Platform$OS.type != "windows") {
     return(NULL)
   }
-  libraries <- names(tryCatch(
-    utils::readRegistry("SOFTWARE\\Khronos\\OpenCL\\Vendors", "HLM"),
-    error = function(e) NULL
-  ))
+  libraries <- registry_drivers()
   if (length(libraries) == 0) {
     return(finding("ICD", "ok", "drivers come with the display adapters"))
   }
@@ -165,15 +164,13 @@ check_registry <- function() {
   )
 }
 
-unlisted_devices <- "they cannot be listed:"
-
 check_listing <- function(listing) {
   if (!is.null(listing$failure)) {
     return(finding(
       "Devices",
       "fail",
-      paste(unlisted_devices, listing$failure),
-      "Repair the driver named above. Until then, use `device = \"cpu\"`."
+      paste("they cannot be listed:", listing$failure),
+      "Reinstall the graphics driver. Until then, fits run on the CPU."
     ))
   }
   count <- nrow(listing$results$devices)
@@ -212,7 +209,7 @@ check_device <- function(device) {
     "Self-test" = if (!is.null(results$tested)) {
       "value, gradient and curvature agree with the host's"
     },
-    "Timing" = if (!is.null(results$pass)) timing_text(results$pass)
+    "Timing" = if (!is.null(results$pass)) timing_text(results, device)
   )
   checks <- paste(names(steps), "on device", device$id)
   passed <- unlist(steps)
@@ -230,12 +227,20 @@ check_device <- function(device) {
   )
 }
 
-timing_text <- function(seconds) {
+timing_text <- function(results, device) {
+  seconds <- results$pass
   ratio <- seconds[["cpu"]] / seconds[["device"]]
+  least <- if (device$type == "gpu") paying_rows(device) else NA
   sprintf(
-    "%s ms a pass over 50,000 x 20, %.1f times %s than the CPU back end",
+    "%s ms a pass over %s x 20, %.1f times %s than the CPU back end; %s",
     with_decimal_point(format(signif(1000 * seconds[["device"]], 3))),
+    count_text(results$rows),
     max(ratio, 1 / ratio),
-    if (ratio >= 1) "faster" else "slower"
+    if (ratio >= 1) "faster" else "slower",
+    if (is.na(least)) {
+      "`device = \"auto\"` prefers the CPU at any size"
+    } else {
+      paste("it pays from about", count_text(least), "rows of 20 predictors")
+    }
   )
 }

@@ -37,6 +37,7 @@ probe <- function(task, argument = NULL) {
 # Each result is saved at once, so that a later crash does not lose it.
 probe_child <- function(task, argument, skipped_icds, saved) {
   the$skipped_icds <- skipped_icds
+  the$is_probe <- TRUE
   # A stored program would hide a broken compiler.
   options(bayesgpu.cache = FALSE)
   results <- list()
@@ -45,6 +46,7 @@ probe_child <- function(task, argument, skipped_icds, saved) {
     saveRDS(results, paste0(saved, ".part"))
     file.rename(paste0(saved, ".part"), saved)
   }
+  report(started = TRUE)
   tryCatch(
     probe_tasks[[task]](argument, report),
     error = function(e) report(error = conditionMessage(e))
@@ -79,7 +81,9 @@ probe_tasks <- list(
     precision <- first_precision(device, "auto")
     target <- opencl_target(device, precision)
     set.seed(1)
-    x <- matrix(stats::rnorm(50000 * 20), ncol = 20)
+    # A card is timed on work for which one would use it.
+    rows <- if (device$type == "gpu") 250000 else 50000
+    x <- matrix(stats::rnorm(rows * 20), ncol = 20)
     y <- as.double(stats::rbinom(nrow(x), 1, stats::plogis(x[, 1])))
     family <- check_family("binomial")
     data <- new_data(matrix_design(x, list(y = y), family, TRUE), family)
@@ -100,7 +104,8 @@ probe_tasks <- list(
       )))
       sum(info$seconds[c("warmup", "sampling")]) / info$passes
     }
-    report(pass = c(device = time_pass(id), cpu = time_pass("cpu")))
+    pass <- c(device = time_pass(id), cpu = time_pass("cpu"))
+    report(pass = pass, rows = rows)
   }
 )
 

@@ -31,7 +31,8 @@ cgroup_limit <- function(name) {
 
 under_r_cmd_check <- function() nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
 
-default_threads <- function() {
+# Also the default of `threads`.
+usable_cores <- function() {
   quota <- cgroup_limit("cpu.max")
   as.integer(min(
     cpp_machine()$cores,
@@ -160,6 +161,11 @@ check_draws_memory <- function(settings, parameters) {
   )
 }
 
+# The user's X, as R holds it.
+held_bytes <- function(data) {
+  8 * sum(lengths(data$blocks)) + 24 * length(data$sparse$values)
+}
+
 # The user's X and the native back end's packed copy of these `rows`.
 check_native_memory <- function(data, rows) {
   dense <- rows *
@@ -170,7 +176,7 @@ check_native_memory <- function(data, rows) {
         1.5 * data$sparse$first
       })
   check_memory(
-    8 * (sum(lengths(data$blocks)) + dense) + 36 * length(data$sparse$values),
+    held_bytes(data) + 8 * dense + 12 * length(data$sparse$values),
     "Fitting this `X` on the CPU",
     paste(
       "Use a GPU, which keeps the working copy in its own memory, or small",

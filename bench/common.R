@@ -95,3 +95,34 @@ fit_as_rstanarm <- function(formula, data, family, ...) {
   others[...names()] <- list(...)
   do.call(fit_glm_gpu, c(list(formula, data, family, refresh = 0), others))
 }
+
+# Outcomes of one family, whose linear predictor has an sd of a half.
+simulate_family <- function(family, n, k) {
+  set.seed(1)
+  x <- matrix(rnorm(n * k), n)
+  eta <- 0.5 + drop(x %*% rep(0.5 / sqrt(k), k))
+  share <- plogis(eta)
+  y <- switch(
+    family,
+    gaussian = rnorm(n, exp(eta)),
+    binomial = rbinom(n, 1, share),
+    poisson = rpois(n, exp(eta)),
+    neg_binomial_2 = rnbinom(n, 2, mu = exp(eta + 1)),
+    Gamma = ,
+    inverse.gaussian = ,
+    lognormal = rgamma(n, 3, 3 / exp(eta)),
+    student = eta + rt(n, 5),
+    beta = rbeta(n, 12 * share, 12 * (1 - share)),
+    cumulative = ordered(findInterval(eta + rlogis(n), c(-1, 0.5, 2))),
+    categorical = factor(rbinom(n, 2, share))
+  )
+  list(x = x, y = y)
+}
+
+simulate_groups <- function(n, levels) {
+  set.seed(1)
+  data <- data.frame(x = rnorm(n), g = sample(levels, n, replace = TRUE))
+  data$eta <- 0.5 * data$x + rnorm(levels, 0, 0.7)[data$g]
+  data$y <- rbinom(n, 1, plogis(data$eta))
+  data
+}

@@ -27,8 +27,8 @@ if (device == "gpu") {
   later <- lapply(2:10, run)
   nuts <- lapply(2:4, run, algorithm = "nuts")
   report("First call in the process, s (warm cache)", first$time, 1.5)
-  report("Second call, s", later[[1]]$time, 0.2)
-  report("Slowest of nine later calls, s", max(field(later, "time")), 0.2)
+  report("Median of nine later calls, s", median(field(later, "time")), 0.035)
+  report("Slowest of them, s", max(field(later, "time")), 0.2)
   report("NUTS, median of three, s", median(field(nuts, "time")), 0.7)
   report("Passes over X of NUTS", nuts[[1]]$info$passes)
 } else {

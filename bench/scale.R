@@ -39,9 +39,9 @@ show <- function(n, k, target = NULL) {
 
 on_gpu <- device != "cpu"
 million <- show(1e6, 20)
-ten_million <- show(1e7, 20, if (on_gpu) 3)
+ten_million <- show(1e7, 20, if (on_gpu) 0.5)
 report("Ten times the rows: time", ten_million$time / million$time, 11)
 report("Ten times the rows: memory", ten_million$memory / million$memory, 11)
 if (on_gpu) {
-  show(1e5, 500, 10)
+  show(1e5, 500, 0.7)
 }

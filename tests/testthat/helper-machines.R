@@ -65,12 +65,12 @@ local_machine <- function(files, frame = parent.frame()) {
 fit_in_process <- function(env, device = "auto") {
   in_new_process(
     function(device) {
+      # Fewer rows would not look for a GPU.
+      x <- seq(-3, 3, length.out = if (device == "auto") 21000 else 7)
+      y <- rep_len(c(0, 1, 0, 0, 1, 0, 1), length(x))
+      options(warn = 1)
       said <- utils::capture.output(type = "message", {
-        fit <- bayesgpu::fit_logit_gpu(
-          -3:3,
-          c(0, 1, 0, 0, 1, 0, 1),
-          device = device
-        )
+        fit <- bayesgpu::fit_logit_gpu(x, y, device = device)
       })
       list(
         devices = bayesgpu::gpu_devices(),

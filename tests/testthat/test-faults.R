@@ -32,6 +32,7 @@ test_that("a device that fails midway costs no good draw, adds no bad one", {
   seen <- with_fault_layer(function() {
     the$opencl <- list(devices = best_device())
     the$opencl$devices$type <- "gpu"
+    utils::assignInNamespace("device_pays", \(...) TRUE, "bayesgpu")
     fit <- function(device, ...) {
       resumable_fits()$nuts(
         device = device,

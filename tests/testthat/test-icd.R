@@ -27,7 +27,7 @@ test_that("an unregistered NVIDIA driver is found, and the setting put back", {
   expect_length(list.files(vendors), 0)
 
   withr::local_envvar(env)
-  expect_match(check_icds(FALSE)$detail, "not registered, so bayesgpu adds it")
+  expect_match(check_icds()$detail, "not registered, so bayesgpu adds it")
 
   writeLines("libnvidia-opencl.so.1", file.path(vendors, "nvidia.icd"))
   expect_identical(fit_in_process(env)$devices$name, gpu_devices()$name)
@@ -67,4 +67,41 @@ test_that("a driver writes nothing to the home folder", {
     "opencl"
   )
   expect_length(list.files(home, all.files = TRUE, no.. = TRUE), 0)
+})
+
+test_that("a driver that aborts is left out, and is tried only once", {
+  skip_without_icds()
+  loads <- withr::local_tempfile(lines = character())
+  crash <- sprintf('system("echo >> %s"); abort()', loads)
+  vendors <- local_vendors(crash = local_driver(crash), pocl = pocl_library())
+  env <- c(OCL_ICD_VENDORS = vendors, R_USER_CACHE_DIR = withr::local_tempdir())
+  counts <- NULL
+  for (session in 1:2) {
+    seen <- fit_in_process(env, "opencl")
+    expect_identical(seen$devices$name, gpu_devices()$name)
+    expect_match(toString(seen$said), "Leaving out .* crashes")
+    counts <- c(counts, length(readLines(loads)))
+  }
+  expect_gt(counts[[1]], 0)
+  expect_identical(counts[[2]], counts[[1]])
+})
+
+test_that("a new or updated driver is tried again", {
+  skip_without_icds()
+  library <- local_driver("")
+  withr::local_envvar(OCL_ICD_VENDORS = local_vendors(one = library))
+  before <- driver_verdict_path()
+  expect_identical(driver_verdict_path(), before)
+  Sys.setFileTime(library, Sys.time() + 60)
+  updated <- driver_verdict_path()
+  withr::local_envvar(OCL_ICD_VENDORS = local_vendors(one = "libother.so"))
+  expect_length(unique(c(before, updated, driver_verdict_path())), 3)
+})
+
+test_that("where a crashing driver cannot be left out, fits use the CPU", {
+  skip_without_icds()
+  vendors <- local_vendors(crash = local_driver("abort()"))
+  seen <- fit_in_process(c(OCL_ICD_VENDORS = file.path(vendors, "crash.icd")))
+  expect_identical(seen$backend, "native")
+  expect_match(toString(seen$said), "Using the CPU: an OpenCL driver is broken")
 })

@@ -5,9 +5,10 @@ card <- function(
   memory = 8e9,
   double = "fast",
   integrated = FALSE,
-  type = "gpu"
+  type = "gpu",
+  ...
 ) {
-  list(
+  usual <- list(
     opencl_ids = c(0L, nchar(name)),
     name = name,
     vendor = "V",
@@ -18,8 +19,13 @@ card <- function(
     memory = memory,
     max_allocation = memory / 4,
     has_double = double != "none",
-    fast_double = double == "fast"
+    fast_double = double == "fast",
+    vendor_id = 0x10de,
+    layered = FALSE,
+    single_cost = 1e-3,
+    double_cost = if (double == "fast") 1e-3 else 2e-2
   )
+  modifyList(usual, list(...))
 }
 
 local_cards <- function(..., frame = parent.frame()) {
@@ -31,9 +37,11 @@ placed <- function(
   device = "auto",
   precision = "auto",
   ids = NULL,
-  failing = character()
+  failing = character(),
+  work = NULL
 ) {
-  run_somewhere(check_placement(device, ids, precision), 1, function(place) {
+  request <- c(check_placement(device, ids, precision), list(work = work))
+  run_somewhere(request, 1, function(place) {
     where <- toString(paste(
       place$devices$name %||% "native",
       place$devices$precision %||% "double"
@@ -68,7 +76,7 @@ test_that("auto picks a separate card, then fast doubles, then memory", {
 })
 
 test_that("several devices work together, each in its own precision", {
-  twin <- \(name) replace(card(name), "pci", "0000:01:00.0")
+  twin <- \(name) card(name, pci = "0000:01:00.0")
   local_cards(twin("a"), card("bb", double = "slow"), twin("ccc"))
   expect_identical(placed(3:2), "ccc double, bb single")
   expect_identical(placed("all"), "a double, bb single")
@@ -84,6 +92,108 @@ test_that("several devices work together, each in its own precision", {
     quick_fit(data$x, data$y, device = "all", device_share = 1:3),
     "3 numbers for 2 devices"
   )
+})
+
+test_that("a card's own driver comes before OpenCLOn12, and it works once", {
+  local_cards(
+    card("a", 32e9, "none", layered = TRUE, vendor_id = 0x8086),
+    card("bb", 9e9, "none", layered = TRUE),
+    card("ccc", 6e9, "none", integrated = TRUE, vendor_id = 0x8086),
+    card("dddd", 8e9, "slow", pci = "*:01:00.0"),
+    card("eeeee", 7e9, "slow", pci = "0000:01:00.0"),
+    card("ffffff", 64e9, "none", layered = TRUE, vendor_id = 0x5143)
+  )
+  expect_identical(placed(), "dddd single")
+  expect_identical(placed("all"), "ccc single, dddd single, ffffff single")
+  failing <- c("dddd single" = "DeviceError")
+  expect_warning(expect_identical(placed(failing = failing), "ccc single"))
+  expect_identical(placed(2), "bb single")
+  expect_identical(placed(ids = c(0, 2)), "bb single")
+  for (ids in list(c(2, 4), 4:5, c(1, 3, 6))) {
+    expect_input_error(placed(ids), "are one card")
+  }
+})
+
+test_that("cards of one make, at other addresses, all work", {
+  local_cards(
+    card("a", pci = "0000:01:00.0"),
+    card("bb", pci = "0000:02:00.0"),
+    card("ccc", pci = "0001:01:00.0")
+  )
+  expect_identical(placed("all"), "a double, bb double, ccc double")
+})
+
+logit_work <- function(rows, ...) {
+  run <- list(sparse = FALSE, pooled = FALSE, independent = TRUE)
+  run <- modifyList(c(run, chains = 4, draws = 1000), list(...))
+  expected_work(rows, 21 * rows, 22, 45, run)
+}
+
+test_that("auto takes the quicker place, without a word", {
+  for (cores in c(1, 8, 256)) {
+    local_replacement("usable_cores", \() cores)
+    local_cards(card("a", double = "slow"))
+    expect_silent(small <- placed(work = logit_work(1000)))
+    expect_identical(small, "native double")
+    expect_identical(placed(work = logit_work(250000)), "a single")
+    expect_identical(placed("gpu", work = logit_work(30)), "a single")
+  }
+  # Each pass of NUTS waits for a round trip.
+  expect_identical(placed(work = logit_work(2e4)), "a single")
+  nuts <- \(rows) placed(work = logit_work(rows, independent = FALSE))
+  expect_identical(c(nuts(1e4), nuts(1e6)), c("native double", "a single"))
+  large <- logit_work(1e6)
+  expect_identical(placed(precision = "double", work = large), "native double")
+})
+
+test_that("the toolchain check's size is where auto changes its place", {
+  local_cards(card("a"), card("bb", single_cost = 1, double_cost = 1))
+  devices <- opencl_state()$devices
+  rows <- paying_rows(devices[1, ])
+  expect_identical(placed(work = logit_work(rows)), "a double")
+  expect_identical(placed(work = logit_work(0.9 * rows)), "native double")
+  timing <- list(pass = c(device = 1e-4, cpu = 8e-4), rows = 250000)
+  expect_match(
+    timing_text(timing, devices[1, ]),
+    paste("8.0 times faster.*pays from about", count_text(rows), "rows")
+  )
+  expect_match(timing_text(timing, devices[2, ]), "prefers the CPU at any size")
+})
+
+test_that("a small fit and what follows it start no driver, and say nothing", {
+  local_replacement("opencl_state", \() stop("A driver was started"))
+  expect_silent({
+    fit <- fit_glm_gpu(mpg ~ wt, mtcars, "student", seed = 1)
+    predict(fit)
+    update(fit, . ~ . + hp)
+    fit_glm_gpu(weight ~ Time + (1 | Chick), ChickWeight, seed = 1)
+  })
+  expect_identical(fit_info(fit)$backend, "native")
+})
+
+test_that("`threads` has no say in where auto runs", {
+  seen <- NULL
+  local_replacement("device_pays", function(work, ...) {
+    seen <<- c(seen, list(work))
+    FALSE
+  })
+  for (threads in 1:2) {
+    quick_fit(data$x, data$y, device = "auto", threads = threads)
+  }
+  expect_identical(seen[[1]], seen[[2]])
+})
+
+test_that("an integrated device's memory is the host's", {
+  skip_without_opencl()
+  rows <- plain_data(as_predictors(matrix(0, 1e4, 100)))
+  device <- replace(best_device(), "integrated", TRUE)
+  place <- opencl_place(device, "double", NULL, 1)
+  local_replacement("machine_memory", \() 20e6)
+  expect_identical(split_rows(place, rows)$split$rows, 1e4)
+  local_replacement("machine_memory", \() 12e6)
+  expect_error(split_rows(place, rows), class = "bayesgpu_memory_error")
+  place$devices$integrated <- FALSE
+  expect_identical(split_rows(place, rows)$split$rows, 1e4)
 })
 
 test_that("auto takes single precision where doubles are slow or missing", {
@@ -102,6 +212,7 @@ test_that("without a GPU, auto says why in one line and gpu is an error", {
     "^Using the CPU: OpenCL lists no GPU[^\n]*\n$"
   )
   expect_error(placed("gpu"), "no GPU to use", class = "bayesgpu_device_error")
+  local_replacement("device_pays", \(...) TRUE)
   expect_silent(quick_fit(data$x, data$y, device = "auto", refresh = 0))
 })
 

@@ -29,17 +29,17 @@ test_that("a file that is cut short or changed is not used", {
 
 test_that("the least recently used programs go, and other files stay", {
   local_store()
-  local_replacement("max_stored_programs", 2)
+  local_replacement("max_cached_files", 2)
   save_program("old", binary)
   save_program("used", binary)
-  notes <- file.path(program_folder(), "notes.txt")
+  notes <- file.path(cache_folder("programs"), "notes.txt")
   file.create(notes)
   Sys.setFileTime(c(notes, program_path("used")), Sys.time() - 200)
   Sys.setFileTime(program_path("old"), Sys.time() - 100)
   load_program("used")
   save_program("new", binary)
   expect_setequal(
-    list.files(program_folder()),
+    list.files(cache_folder("programs")),
     basename(c(notes, program_path("used"), program_path("new")))
   )
 })
@@ -59,6 +59,7 @@ test_that("nothing is stored under R CMD check, or on request", {
     expect_null(program_store())
   )
   withr::local_envvar(`_R_CHECK_PACKAGE_NAME_` = "bayesgpu")
+  withr::local_envvar(R_USER_CACHE_DIR = NA)
   expect_null(program_store())
 })
 
@@ -95,7 +96,7 @@ test_that("a new process uses the stored program, and replaces a bad one", {
   }
   first <- fit_anew()
   expect_identical(first$built, 1)
-  expect_length(list.files(program_folder()), 1)
+  expect_length(list.files(cache_folder("programs")), 1)
   expect_identical(fit_anew(), list(draws = first$draws, built = 0))
   expect_identical(fit_anew(junk = TRUE), first)
 })

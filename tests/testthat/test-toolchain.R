@@ -32,14 +32,14 @@ test_that("missing drivers are named, and `quiet` prints nothing", {
   expect_match(row_of(report, "Environment")$remedy, "fix = TRUE")
 
   withr::local_envvar(OCL_ICD_VENDORS = "pocl.icd")
-  expect_match(check_icds(FALSE)$detail, "picks only pocl.icd")
+  expect_match(check_icds()$detail, "picks only pocl.icd")
 
   withr::local_envvar(OCL_ICD_VENDORS = tempfile())
-  expect_match(check_icds(FALSE)$detail, "is not a folder")
+  expect_match(check_icds()$detail, "is not a folder")
 
   vendors <- local_vendors(blank = "", gone = "lib{gone}.so")
   withr::local_envvar(OCL_ICD_VENDORS = vendors)
-  report <- check_icds(FALSE)
+  report <- check_icds()
   expect_identical(report$status, c("fail", "fail"))
   expect_match(report$detail[[1]], "names no library")
   expect_match(report$detail[[2]], "lib{gone}.so: cannot open", fixed = TRUE)
@@ -49,33 +49,29 @@ test_that("missing drivers are named, and `quiet` prints nothing", {
 test_that("a driver that crashes or hangs is reported, and R lives", {
   skip_without_icds()
   withr::local_options(bayesgpu.probe_seconds = 8)
+  local_state("skipped_icds", NULL)
   withr::local_envvar(
     OCL_ICD_VENDORS = local_vendors(
       crash = local_driver("abort()"),
       hang = local_driver("for (;;) pause()")
     )
   )
-  expect_output(report <- check_gpu_toolchain(), "A driver is broken")
+  expect_output(report <- check_gpu_toolchain(), "run on the CPU. 2 checks")
   expect_match(row_of(report, "ICD crash.icd")$detail, "it crashed")
   expect_match(row_of(report, "ICD hang.icd")$detail, "no answer in 8 s")
-  expect_identical(row_of(report, "Devices")$status, "fail")
+  expect_match(row_of(report, "ICD hang.icd")$remedy, "fits leave it out")
 })
 
-test_that("`fix = TRUE` leaves out a crashing driver, and says so", {
-  skip_without_icds()
-  vendors <- local_vendors(
-    crash = local_driver("abort()"),
-    pocl = pocl_library()
-  )
-  seen <- in_new_process(
-    function() {
-      list(bayesgpu:::check_icds(TRUE), bayesgpu::gpu_devices()$name)
-    },
-    env = c(OCL_ICD_VENDORS = vendors)
-  )
-  expect_match(row_of(seen[[1]], "Fix")$detail, "is left out for this session")
-  expect_identical(seen[[2]], gpu_devices()$name)
-  expect_length(list.files(vendors), 2)
+test_that("under WSL, nobody is told to install a Linux driver", {
+  local_machine(list(
+    "proc/sys/kernel/osrelease" = "5.15.167.4-microsoft-standard-WSL2"
+  ))
+  local_replacement("nvidia_smi", \(fields) list("GeForce RTX 3060"))
+  found <- check_cards(pci_cards(), device_table(NULL))
+  expect_match(found$detail, "RTX 3060 .* no OpenCL under WSL")
+  for (remedy in c(found$remedy, install_driver_remedy())) {
+    expect_match(remedy, "run R on Windows itself. Do not install")
+  }
 })
 
 test_that("`fix = TRUE` unsets only the settings that hide everything", {

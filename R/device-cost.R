@@ -1,0 +1,82 @@
+# Where `device = "auto"` expects a fit to end soonest. The choice changes the
+# draws, so it comes from counted work and the machine's properties: never from
+# a clock, a cache or `threads`. Times are in nanoseconds.
+
+core_multiply_add <- 0.1
+
+# A pass waits for memory, and for its slowest thread, before it has more.
+max_useful_cores <- 16
+
+# A driver's start and a kernel's build would take many times longer.
+least_device_work <- 2.5e8
+
+# What a later call on a device pays to upload its rows, and to be worth it.
+device_overhead <- 1e7
+
+# The `multiply_adds` of a whole run, its `rows`, and how long it waits for
+# `round_trips` to a device. `row_cost` is the family's.
+expected_work <- function(rows, entries, parameters, row_cost, run) {
+  entries <- entries * if (run$sparse) 3 else 1
+  if (run$independent) {
+    points <- run$chains * run$draws * (2 + sqrt(parameters) / 10) + 1000
+    return(list(
+      multiply_adds = points * (entries + row_cost * rows),
+      cores = max_useful_cores,
+      round_trips = 0
+    ))
+  }
+  passes <- run$draws * if (run$pooled) 40 else 8
+  points <- passes * max(run$chains, 2)
+  list(
+    multiply_adds = points * (2 * entries + row_cost * rows),
+    cores = ceiling(rows / 1024),
+    round_trips = passes * if (run$sparse) 6e4 else 3.5e4
+  )
+}
+
+# `data` is what the sampler reads.
+fit_work <- function(data, family, core, settings) {
+  pooled <- !is.null(core$hierarchy)
+  predictors <- data$family$predictors
+  flat <- !pooled && core$dense_curvature
+  run <- list(
+    sparse = !is.null(data$sparse),
+    pooled = pooled,
+    independent = settings$algorithm != "nuts" && flat,
+    chains = settings$chains,
+    draws = as.double(settings$iter_sampling) + (settings$iter_warmup %||% 0)
+  )
+  expected_work(
+    as.double(fitted_rows(data)),
+    stored_entries(data) * predictors,
+    length(core$variables),
+    family$row_cost * predictors,
+    run
+  )
+}
+
+# Whether a device is the quicker place, if a multiply-add takes it this long.
+# With the default, whether any device could be.
+device_pays <- function(work, multiply_add = 0) {
+  on_one_core <- work$multiply_adds * core_multiply_add
+  cores <- min(usable_cores(), work$cores, max_useful_cores)
+  waiting <- device_overhead + work$round_trips
+  on_device <- waiting + work$multiply_adds * multiply_add
+  on_one_core >= least_device_work && on_device < on_one_core / cores
+}
+
+multiply_add_time <- function(device, precision) {
+  if (precision == "single") device$single_cost else device$double_cost
+}
+
+# The fewest rows of a default logistic regression with 20 predictors that
+# `"auto"` gives to this device, or NA.
+paying_rows <- function(device) {
+  run <- list(sparse = FALSE, independent = TRUE, chains = 4, draws = 1000)
+  cost <- multiply_add_time(device, first_precision(device, "auto"))
+  pays <- function(rows) {
+    row_cost <- family_table()$binomial$row_cost
+    device_pays(expected_work(rows, 21 * rows, 22, row_cost, run), cost)
+  }
+  Find(pays, c(outer(10:99, 10^(2:6)))) %||% NA
+}
