@@ -40,7 +40,8 @@ as_numbers <- function(x, label, outcome = FALSE) {
   if (is.object(x)) {
     values[is.na(x)] <- NA
   }
-  `dim<-`(values, dim(x))
+  dim(values) <- dim(x)
+  values
 }
 
 # One cell of text makes a factor of a column of numbers.

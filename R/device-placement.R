@@ -24,6 +24,15 @@ first_precision <- function(devices, precision, prefer_double = FALSE) {
   ifelse(devices$double_precision %in% usable, "double", "single")
 }
 
+# Whether the user chose devices that are not to use doubles, or cannot.
+must_be_single <- function(request) {
+  if (is_automatic(request) || asks_for(request, "cpu")) {
+    return(FALSE)
+  }
+  best <- requested_sets(request)[1][[1]]
+  request$precision == "single" || any(best$double_precision == "none")
+}
+
 # A request may say what `work` it is for. Then `"auto"` leaves out the devices
 # that would be slower than the CPU, and starts no driver if all would be.
 sets_to_try <- function(request) {

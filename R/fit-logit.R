@@ -130,9 +130,8 @@
 #' `lp__` is then approximate. [fit_info()] has the figures. If a pilot or the
 #' run shows that the proposal fits badly, NUTS runs instead, with a warning.
 #'
-#' `"auto"` takes the independence sampler if the likelihood and the priors are
-#' log-concave in the coefficients, and a pilot shows it to be safe and cheaper.
-#' Otherwise it takes NUTS.
+#' `"auto"` takes the independence sampler if the posterior has one mode, and a
+#' pilot shows it to be safe and cheaper. Otherwise it takes NUTS.
 #'
 #' @section Limits:
 #' A fit may have 2,147,483,647 rows, or as many in each shard; 10,000 dense or

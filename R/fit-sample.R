@@ -81,5 +81,12 @@ sampled_rows <- function(model, settings) {
   reduced <- reduce_data(data, model$family, settings$threads)
   heavy <- reduced$method == "sufficient" ||
     reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
+  too_heavy <- heavy && stored_weight(data) > max_single_weight
+  if (too_heavy && must_be_single(settings$request)) {
+    return(list(data = data, heavy = FALSE))
+  }
   list(data = reduced$data, heavy = heavy)
 }
+
+# A few rows that stand for more than this are too coarse in single precision.
+max_single_weight <- 1e5

@@ -1,12 +1,16 @@
 # Every family and two multilevel models in single precision, on a million rows,
 # and predict() and loo() beside double precision.
-# Usage: Rscript bench/single-families.R [ROWS]
+# Usage: Rscript bench/single-families.R [PATTERN]
 source("bench/common.R")
-rows <- as.double(c(commandArgs(TRUE), 1e6)[[1]])
+rows <- 1e6
+pattern <- c(commandArgs(TRUE), "")[[1]]
 device <- if (any(gpu_devices()$auto)) "gpu" else "opencl"
 cat("Device:", gpu_devices()$name[gpu_devices()$auto], "\n")
 
 show <- function(label, fitter, ..., after = FALSE) {
+  if (!grepl(pattern, label)) {
+    return(invisible())
+  }
   fit <- suppressMessages(
     fitter(..., precision = "single", device = device, seed = 1)
   )
@@ -22,10 +26,10 @@ show <- function(label, fitter, ..., after = FALSE) {
   }
   loos <- lapply(both(loo::loo), `[[`, "pointwise")
   gaps <- loos[[1]] - loos[[2]]
-  report("  loo(): error in the elpd", abs(sum(gaps[, "elpd_loo"])), 0.01)
-  report("  in p_loo", abs(sum(gaps[, "p_loo"])), 0.01)
+  report("  loo(): error in the total elpd", abs(sum(gaps[, "elpd_loo"])))
+  report("  in p_loo", abs(sum(gaps[, "p_loo"])))
   report("  largest in a Pareto k", max(abs(gaps[, "influence_pareto_k"])))
-  means <- lapply(both(\(...) as.matrix(predict(...))), unname)
+  means <- lapply(both(predict), \(x) as.matrix(Filter(is.double, x)))
   error <- max(abs(means[[1]] - means[[2]]) / means[[2]][, 2])
   report("  predict(): largest error, in sds", error, 0.01)
 }

@@ -4,7 +4,7 @@
 
 // log(a / b), given also a - b. Accurate when the ratio is near 1, and when it is near 0.
 static inline real log_ratio(real a, real b, real difference) {
-  const real size = log1p(fabs(difference) / choose(difference > 0, b, a));
+  const real size = log1p(quotient(fabs(difference), choose(difference > 0, b, a)));
   return choose(difference > 0, size, -size);
 }
 

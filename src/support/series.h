@@ -23,8 +23,8 @@ static inline void exp_of_gaps(Series x, double from) {
 }
 
 using ulong = uint64_t;
-using std::exp, std::expm1, std::floor, std::fmax, std::fmin, std::isfinite, std::isinf, std::isnan,
-    std::log, std::log1p, std::rint, std::sqrt;
+using std::exp, std::expm1, std::fabs, std::floor, std::fmax, std::fmin, std::isfinite, std::isinf,
+    std::isnan, std::log, std::log1p, std::rint, std::sqrt;
 
 // Each needs those before it.
 // clang-format off

@@ -99,6 +99,7 @@ test_that("pauses change no draw, and are recorded", {
 
   local_sensor(95)
   expect_error(fit(), "with no cooling", class = "bayesgpu_device_error")
+  local_replacement("device_pays", \(...) TRUE)
   expect_warning(
     moved <- quick_fit(data$x, data$y, device = "auto"),
     "Using the CPU"

@@ -34,6 +34,22 @@ test_that("auxiliary parameters add no noise over a million rows", {
   }
 })
 
+test_that("a linear model of many rows needs no doubles either", {
+  skip_without_opencl()
+  skip_on_cran()
+  withr::local_seed(1)
+  x <- rnorm(1000)
+  fit <- expect_silent(quick_xy(
+    x,
+    x + rnorm(1000),
+    weights = rep(1000, 1000),
+    iter_sampling = 50,
+    device = "opencl",
+    precision = "single"
+  ))
+  expect_identical(fit_info(fit)$precision, "single")
+})
+
 test_that("counts of any size are summed as dnbinom() sums them", {
   withr::local_seed(1)
   x <- rnorm(3000)

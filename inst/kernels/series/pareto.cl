@@ -11,6 +11,11 @@ typedef struct {  // NOLINT(modernize-use-using): this is C too
 static inline real shape_at(Series falling, int length, real theta) {
   const real cutoff = AT(falling, length);
   real sum = 0;
+  // A float would lose most of so small a term's difference from 1.
+  if (sizeof(real) == 4 && 100 * fabs(theta) * (AT(falling, 0) - cutoff) < 1) {
+    for (int i = 0; i < length; ++i) sum += log1p(-theta * (AT(falling, i) - cutoff));
+    return sum / length;
+  }
   real product = 1;
   for (int i = 0; i < length; ++i) {
     const real term = 1 - theta * (AT(falling, i) - cutoff);
