@@ -13,9 +13,11 @@ least_device_work <- 2.5e8
 # What a later call on a device pays to upload its rows, and to be worth it.
 device_overhead <- 1e7
 
-# The `multiply_adds` of a whole run, its `rows`, and how long it waits for
-# `round_trips` to a device. `row_cost` is the family's.
+# The `multiply_adds` of a whole run, the `cores` that can share them, and how
+# long it waits for `round_trips` to a device. `row_cost` is the family's.
 expected_work <- function(rows, entries, parameters, row_cost, run) {
+  # As the CPU's back end cuts the rows into chunks.
+  chunks <- min(rows / 1024, if (run$sparse) entries / parameters / 32)
   entries <- entries * if (run$sparse) 3 else 1
   if (run$independent) {
     points <- run$chains * run$draws * (2 + sqrt(parameters) / 10) + 1000
@@ -25,11 +27,11 @@ expected_work <- function(rows, entries, parameters, row_cost, run) {
       round_trips = 0
     ))
   }
-  passes <- run$draws * if (run$pooled) 40 else 8
+  passes <- run$draws * if (run$pooled) 20 else 8
   points <- passes * max(run$chains, 2)
   list(
     multiply_adds = points * (2 * entries + row_cost * rows),
-    cores = ceiling(rows / 1024),
+    cores = max(chunks, 1),
     round_trips = passes * if (run$sparse) 6e4 else 3.5e4
   )
 }

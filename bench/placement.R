@@ -1,5 +1,5 @@
 # `device = "auto"` beside the CPU and the GPU, and a new width's first call.
-# Usage: Rscript bench/placement.R
+# Usage: Rscript bench/placement.R [PATTERN]
 source("bench/common.R")
 options(bayesgpu.cache = FALSE)
 cat("Device:", gpu_devices()$name[gpu_devices()$auto], "\n")
@@ -7,7 +7,7 @@ cat("Device:", gpu_devices()$name[gpu_devices()$auto], "\n")
 # A place that is far behind at one size is not tried at the next.
 compare_places <- function(label, sizes, fit_at) {
   places <- c("auto", "gpu", "cpu")
-  for (rows in sizes) {
+  for (rows in sizes[grepl(c(commandArgs(TRUE), "")[[1]], label)]) {
     fit <- fit_at(rows)
     time <- \(device) seconds(suppressWarnings(fit(device)))
     chosen <- fit_info(suppressWarnings(fit("auto")))
@@ -50,7 +50,7 @@ sizes <- c(30, 300, 3000, 1e4, 3e4, 1e5, 1e6)
 compare_places("Logit", sizes, flat("binomial", 10))
 compare_places("Student t", sizes[-7], flat("student", 5))
 compare_places("NUTS", sizes[2:6], flat("binomial", 10, algorithm = "nuts"))
-compare_places("Multilevel", sizes[-c(2, 7)], grouped)
+compare_places("Multilevel", sizes[c(1, 3:6)], grouped)
 
 problem <- headline_problem(30000, 200)
 first_call <- function(k, ...) {

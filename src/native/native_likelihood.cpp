@@ -18,6 +18,7 @@ constexpr size_t kValuesPerChunk = size_t{1} << 16;
 constexpr size_t kMinTilesPerChunk = 4;
 constexpr size_t kMinChunks = 16;
 constexpr size_t kRowsWorthAThread = 1024;
+constexpr size_t kEntriesWorthAThread = 4096;
 constexpr size_t kMinEntriesPerColumn = 32;  // in a sparse chunk, whose sums cover every column
 constexpr size_t kMaxCurvatureParts = 64;
 constexpr size_t kCurvaturePartValues = size_t{1} << 20;
@@ -26,11 +27,13 @@ constexpr size_t kPointsPerTask = 32;
 constexpr size_t kTasksPerPass = 64;  // where there are few chunks, threads share the points too
 constexpr size_t kPanelColumns = 32;
 
-// A few chunks of one size, and an even number of them, keep two threads equally busy.
+// Chunks of one size, and an even number of them, keep threads equally busy.
 size_t entries_per_chunk(const Data& data) {
-  const size_t most = std::max(kValuesPerChunk, kMinEntriesPerColumn * data.columns());
   const size_t total = data.total_entries();
-  if (total <= kValuesPerChunk / 4) return most;
+  if (total <= 2 * kEntriesWorthAThread) return kValuesPerChunk;
+  const size_t most =
+      std::max(std::clamp(total / kMinChunks, kEntriesWorthAThread, kValuesPerChunk),
+               kMinEntriesPerColumn * data.columns());
   return ceil_div(total, 2 * ceil_div(total, 2 * most)) + kTileRows * ceil_div(total, data.rows);
 }
 
