@@ -18,7 +18,7 @@ device_overhead <- 1e7
 expected_work <- function(rows, entries, parameters, row_cost, run) {
   # As the CPU's back end cuts the rows into chunks.
   chunks <- min(rows / 1024, if (run$sparse) entries / parameters / 32)
-  entries <- entries * if (run$sparse) 3 else 1
+  entries <- entries * if (run$sparse) 4 else 1
   if (run$independent) {
     points <- run$chains * run$draws * (2 + sqrt(parameters) / 10) + 1000
     return(list(
@@ -32,7 +32,7 @@ expected_work <- function(rows, entries, parameters, row_cost, run) {
   list(
     multiply_adds = points * (2 * entries + row_cost * rows),
     cores = max(chunks, 1),
-    round_trips = passes * if (run$sparse) 6e4 else 3.5e4
+    round_trips = passes * if (run$sparse) 4.5e4 else 3.5e4
   )
 }
 

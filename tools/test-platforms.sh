@@ -96,7 +96,9 @@ arm() {
   install_packages g++-aarch64-linux-gnu qemu-user
   local root=$top/arm-root
   [ -d "$root" ] || unpack_for_arm "$root" pocl-opencl-icd ocl-icd-libopencl1
-  build arm aarch64-linux-gnu-g++ -Wno-psabi "'$root/usr/lib/aarch64-linux-gnu/libOpenCL.so.1' -ldl"
+  # GCC 12 takes a NEON vector that starts as zeros for uninitialised.
+  build arm aarch64-linux-gnu-g++ "-Wno-psabi -Wno-maybe-uninitialized" \
+    "'$root/usr/lib/aarch64-linux-gnu/libOpenCL.so.1' -ldl"
   OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/ qemu-aarch64 -L "$root" "$top/arm/core-tests.exe"
 }
 

@@ -24,12 +24,19 @@ typedef float2 wide;  // the unevaluated sum x + y
 
 static inline wide widen(real a) { return (wide)(a, 0.0f); }
 
-// A device divides through a rounded 1 / b. If b is a parameter, that error is the same in every
-// row, and adds up. One step of Newton's method leaves only each row's own rounding.
+// a / (b + c). If b is a parameter, the rounding of the sum and of its reciprocal is alike in many
+// rows, and adds up. One step of Newton's method leaves only each row's own.
+static inline real over_sum(real a, real b, real c) {
+  const real reciprocal = 1 / (b + c);
+  const real rough = a * reciprocal;
+  return fma(fma(-rough, fmin(b, c), fma(-rough, fmax(b, c), a)), reciprocal, rough);
+}
+
+// Likewise, since a device divides through a rounded 1 / b.
 static inline real quotient(real a, real b) {
-  const real per_b = 1 / b;
-  const real rough = a * per_b;
-  return fma(fma(-rough, b, a), per_b, rough);
+  const real reciprocal = 1 / b;
+  const real rough = a * reciprocal;
+  return fma(fma(-rough, b, a), reciprocal, rough);
 }
 
 // Knuth's two-sum recovers the rounding error of a.x + b.x.
@@ -48,6 +55,7 @@ typedef double real;
 typedef double4 real4;
 typedef double wide;
 
+static inline real over_sum(real a, real b, real c) { return a * (1 / (b + c)); }
 static inline real quotient(real a, real b) { return a * (1 / b); }
 static inline wide widen(real a) { return a; }
 static inline wide wide_add(wide a, wide b) { return a + b; }

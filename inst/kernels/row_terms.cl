@@ -3,7 +3,8 @@
 // `real` is an OpenCL scalar, a C++ double or a bundle of SIMD vectors. So code here may not branch
 // on one: it calls choose(condition, yes, no), and writes constants as integers or as REAL(0.5).
 // In single precision, rounding that is the same in every row adds up. So a row's value may not
-// use a rounded function of the auxiliary parameters alone, and divides by one with quotient().
+// use a rounded function of the auxiliary parameters alone, and divides with quotient() or
+// over_sum().
 //
 // A family is the file families/<family>.cl. tools/configure/families.sh finds these in it, each
 // at the start of a line and after `static inline`:

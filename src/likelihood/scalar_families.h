@@ -11,6 +11,7 @@ namespace bayesgpu::scalar {
 using namespace series;
 using std::atan, std::exp, std::expm1, std::fabs, std::log, std::log1p, std::sqrt;
 static inline real choose(bool condition, real yes, real no) { return condition ? yes : no; }
+static inline real over_sum(real a, real b, real c) { return a / (b + c); }
 static inline real quotient(real a, real b) { return a / b; }
 static inline real exp_of_negative(real x) { return exp(x); }
 

@@ -2,6 +2,9 @@
 
 static inline real fabs(const real& x) { return to_real(to_bits(x) & 0x7FFFFFFFFFFFFFFF); }
 
+static inline real over_sum(const real& a, const real& b, const real& c) {
+  return a * (1 / (b + c));
+}
 static inline real quotient(const real& a, const real& b) { return a * (1 / b); }
 
 // log(2) in two parts. The first has trailing zeros, so its product with an exponent is exact.

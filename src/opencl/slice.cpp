@@ -129,6 +129,12 @@ void Slice::send_batches(const Evaluation& evaluation, size_t first, size_t coun
   const bool by_column = evaluation.want == Want::kValue && plan_.layout == Layout::kFused;
   const size_t padded = by_column ? shape.columns : plan_.padded_columns();
   send_points(point_values(batches), [&](auto set) {
+    for (size_t j = 0; by_column && j < shape.columns; ++j) {
+      for (size_t p = 0; p < count; ++p) {
+        set((j * kBatchPoints + p % kBatchPoints) * batches + p / kBatchPoints,
+            evaluation.points(j, first + p));
+      }
+    }
     for (size_t p = 0; p < count; ++p) {
       const size_t batch = p / kBatchPoints;
       const double* value = evaluation.points.column(first + p);
@@ -136,7 +142,7 @@ void Slice::send_batches(const Evaluation& evaluation, size_t first, size_t coun
       const auto set_run = [&](size_t start, size_t length, size_t stride) {
         for (size_t j = 0; j < length; ++j) set(start + j * stride, *value++);
       };
-      if (by_column) set_run(lane * batches + batch, shape.columns, batches * kBatchPoints);
+      if (by_column) value += shape.columns;
       for (size_t a = 0; !by_column && a < shape.predictors; ++a) {
         set_run((batch * shape.predictors + a) * padded * kBatchPoints + lane, shape.columns,
                 kBatchPoints);

@@ -25,6 +25,7 @@ test_that("auxiliary parameters add no noise over a million rows", {
     student = list(eta + 0.7 * rt(n, 5), c(line, 0.7, 5)),
     gaussian = list(rnorm(n, eta, 0.7), c(line, 0.7)),
     neg_binomial_2 = list(rnbinom(n, 1.7, mu = exp(eta)), c(line, 1.7)),
+    negbinomial = list(rnbinom(n, 5.3, mu = exp(5 + eta)), c(6.3, 0.4, 5.3)),
     beta = list(rbeta(n, 9 * plogis(eta), 9 * plogis(-eta)), c(line, 9)),
     cumulative = list(findInterval(0.4 * x + rlogis(n), cuts) + 1, c(0.4, cuts))
   )

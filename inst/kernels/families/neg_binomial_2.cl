@@ -17,22 +17,25 @@ static inline RowTerms neg_binomial_2_log_tabulated(Row row) {
   return terms;
 }
 
-// Measured from the saturated model, so that a row's value is small however large its count.
+// Measured from the saturated model, so that a row's value is small however large its count. It is
+// phi log(s) - y log(y / (mean s)) for s = (phi + y) / (phi + mean), with each ratio turned to be
+// above 1.
 static inline RowTerms neg_binomial_2_log(Row row) {
   const real y = row.y;
   const real phi = row.first;
   const real mean = exp(row.eta);
-  const real seen = phi + y;
-  const real expected = phi + mean;
-  const real per_expected = 1 / expected;
-  const real surprise = (y - mean) * per_expected;
-  const real slope = phi * surprise;
-  const real balanced = mean * per_expected * seen;
+  const real miss = y - mean;
+  const real surprise = over_sum(miss, phi, mean);
+  const real over_seen = over_sum(miss, phi, y);
+  const real log_s = log1p(choose(miss > 0, surprise, -over_seen));
+  const real log_rest =
+      log1p(phi * choose(miss > 0, over_seen, -surprise) / choose(miss > 0, mean, y));
+  const real value = phi * log_s - times(y, log_rest);
 
-  const real log_seen = log_ratio(seen, expected, y - mean);
-  RowTerms terms = make_terms(phi * log_seen - times(y, log_ratio(y, balanced, slope)), slope,
-                              balanced * phi * per_expected);
-  terms.first_slope = log_seen - surprise;
+  const real per_expected = 1 / (phi + mean);
+  RowTerms terms = make_terms(choose(miss > 0, value, -value), phi * surprise,
+                              mean * per_expected * (phi + y) * phi * per_expected);
+  terms.first_slope = choose(miss > 0, log_s, -log_s) - surprise;
   return terms;
 }
 

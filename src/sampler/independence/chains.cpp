@@ -47,7 +47,8 @@ uint32_t IndependenceChains::iterations() const {
   return static_cast<uint32_t>(settled_.chains[0].steps / settings_.steps_per_draw);
 }
 
-bool IndependenceChains::advance(const OnIteration& on_iteration) {
+bool IndependenceChains::advance(const OnIteration& on_iteration,
+                                 const std::function<void()>& finish) {
   first_step_ = settled_.chains[0].steps;
   const uint64_t left = uint64_t{settings_.iterations} * settings_.steps_per_draw - first_step_;
   if (left == 0) return false;
@@ -57,6 +58,7 @@ bool IndependenceChains::advance(const OnIteration& on_iteration) {
   do {
     workers_.for_each(chains_.size(), [&](size_t id, size_t) { walk(id, on_iteration); });
   } while (take_ordinary_steps(on_iteration));
+  finish();
   std::swap(settled_.chains, chains_);
   std::swap(settled_.weights, weights_);
   return true;

@@ -77,8 +77,9 @@ class IndependenceChains {
   IndependenceChains(Density& density, Proposal proposal, const IndependenceSettings& settings,
                      IndependenceState state, Workers& workers);
 
-  // Takes one batch of steps, or none if it throws. Returns false once all are taken.
-  bool advance(const OnIteration& on_iteration);
+  // Takes one batch of steps, or none if it or `finish` throws. Returns false once all are taken.
+  bool advance(
+      const OnIteration& on_iteration, const std::function<void()>& finish = [] {});
 
   const IndependenceState& state() const { return settled_; }
   uint32_t iterations() const;

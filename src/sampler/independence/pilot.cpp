@@ -15,6 +15,7 @@ constexpr double kPlainlyGood = 0.85;  // of acceptance
 constexpr size_t kPointsPerTask = 32;
 constexpr uint32_t kFewSteps = 4;
 constexpr double kHeavyShare = 0.05;
+constexpr double kLeastHeavyShare = 0.01;  // near a Gaussian, the t would cause most rejections
 constexpr double kGoodParetoK = 0.5;
 constexpr size_t kFewDimensions = 6;
 constexpr double kFallingWeight = 1.1;
@@ -235,7 +236,8 @@ uint32_t Pilot::steps_per_draw(double efficiency) const {
 Pilot run_pilot(Density& density, const Approximation& gaussian, uint32_t seed, bool thrifty,
                 Workers& workers) {
   Trials trials(density, gaussian, seed, workers);
-  const Proposal first(mean_residual(gaussian), kHeavyShare);
+  const Proposal first(mean_residual(gaussian),
+                       gaussian.misfit < kNearlyGaussian ? kLeastHeavyShare : kHeavyShare);
   if (thrifty) {
     Pilot brief = trials.run(first, kShortPilot);
     if (brief.acceptance() > kPlainlyGood && brief.far_weight < kHarmlessWeight &&

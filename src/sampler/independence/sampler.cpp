@@ -164,14 +164,13 @@ class Independence : public Sampler {
 
   bool advance() override {
     const uint32_t warmup = sampling_.initial.warmup.iterations;
-    const auto record = [&](size_t id, uint32_t iteration, const IndependenceChain& chain,
-                            double accept_stat) {
-      constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+    std::vector<std::vector<Draw>> draws(sampling_.settings.chains);
+    const auto note = [&](size_t id, uint32_t iteration, const IndependenceChain& chain,
+                          double accept_stat) {
       if (iteration < warmup) return;
-      sampling_.recorder.add(id, iteration - warmup, chain.position, chain.log_density,
-                             {accept_stat, kNone, 0, 0, 0, kNone});
+      draws[id].push_back({iteration - warmup, chain.position, chain.log_density, accept_stat});
     };
-    return !is_stuck() && chains_.advance(record);
+    return !is_stuck() && chains_.advance(note, [&] { record(draws); });
   }
 
   SharedState state() const override {
@@ -189,6 +188,28 @@ class Independence : public Sampler {
   }
 
  private:
+  struct Draw {
+    uint32_t iteration;
+    Vector position;
+    double log_density;
+    double accept_stat;
+  };
+
+  // This takes longer than the steps did, so all threads share it. Every chain has as many.
+  void record(const std::vector<std::vector<Draw>>& draws) const {
+    constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+    constexpr size_t kDrawsPerTask = 16;
+    const size_t each = draws[0].size();
+    sampling_.context.workers.for_ranges(
+        draws.size() * each, kDrawsPerTask, [&](size_t first, size_t end) {
+          for (size_t d = first; d < end; ++d) {
+            const Draw& draw = draws[d / each][d % each];
+            sampling_.recorder.add(d / each, draw.iteration, draw.position, draw.log_density,
+                                   {draw.accept_stat, kNone, 0, 0, 0, kNone});
+          }
+        });
+  }
+
   bool is_stuck() const {
     const double too_long =
         plan_.steps_per_draw * std::max(kLongRepeat, kLongShare * sampling_.settings.iter_sampling);
