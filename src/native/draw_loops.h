@@ -5,7 +5,8 @@ constexpr size_t kBundleDraws = kBundle * kLanes;
 
 // R's vectors have no more than a double's alignment.
 static inline real load_loose(const double* from) {
-  using Loose = double __attribute__((vector_size(8 * kLanes), aligned(8)));
+  // NOLINTNEXTLINE(modernize-use-using): clang ignores the alignment of an alias
+  typedef double Loose __attribute__((vector_size(8 * kLanes), aligned(8)));
   real result;
   UNROLLED for (size_t i = 0; i < kBundle; ++i) {
     result.part[i] = *reinterpret_cast<const Loose*>(from + i * kLanes);
