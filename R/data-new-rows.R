@@ -172,7 +172,7 @@ observed_outcomes <- function(cases, fit) {
 # For each row of a result, its case's place or NA; NULL if that is its own.
 # With `padded`, rows that `na.exclude` dropped are in the result too.
 result_rows <- function(fit, source, cases, padded = FALSE) {
-  excluded <- if (padded && !source$new) fit$data$excluded
+  excluded <- if (padded && !source$new) fit$data[["excluded"]]
   if (length(excluded) > 0) {
     numbers <- c(source$numbers, excluded)
     places <- order(numbers)

@@ -80,7 +80,7 @@ report_failure <- function(failure, name, request, last) {
   if (last && !may_use_cpu) {
     abort(
       "device",
-      "{name} could not run the fit: {why}.",
+      "{name} could not do the work: {why}.",
       "Run `check_gpu_toolchain()`, or use `device = \"cpu\"`.",
       name = name,
       why = conditionMessage(failure)

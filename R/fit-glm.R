@@ -141,13 +141,14 @@ fit_glm_gpu <- function(
     design <- formula_design(frame, family, options)
     design$formula <- gsub(" +", " ", deparse1(call$formula))
     design$record <- function() {
+      call$na_action <- na_action_name(na.action)
       record <- formula_record(frame, call, design)
       record$recipe$groupings <- design$groupings
       record$recipe$sides <- if (length(parts$bars) > 0) {
         list(fixed = parts$fixed[[3]], whole = whole_formula(parts)[[3]])
       }
       record$recipe$given_contrasts <- names(contrasts)
-      record$recipe$na_action <- na_action_name(na.action)
+      record$recipe$na_action <- call$na_action
       record
     }
     design

@@ -3,7 +3,7 @@
 
 # `call` holds the `data`; the `code` of `data`, `weights`, `offset`, `subset`
 # and `se` as they were typed; the `extras`, which are the last four's values;
-# and what is `kept` from a fit that this one updates.
+# the name of its `na_action`; and what is `kept` from a fit that it updates.
 formula_record <- function(frame, call, design) {
   terms <- attr(frame, "terms")
   rows <- take_rows(frame[["(row)"]], design$kept)
@@ -43,6 +43,10 @@ formula_record <- function(frame, call, design) {
   fitted <- record$data
   record$data <- function() {
     excluded <- attr(frame, "dropped")$excluded
+    if (identical(call$na_action, "na.exclude")) {
+      weightless <- setdiff(frame[["(row)"]], rows %||% seq_len(count))
+      excluded <- c(excluded, weightless)
+    }
     c(fitted(), excluded_record(excluded, input$row_names))
   }
   record

@@ -13,9 +13,10 @@
 #' @param probs The quantiles to report.
 #' @param prob The share of new outcomes that the central interval holds.
 #' @return A data frame with a row for each row of data, and the columns `mean`,
-#'   `sd`, `q2.5` and `q97.5`. Under `na.exclude`, the rows that were dropped
-#'   have `NA`. Where a row has a value for each level, there is a line for each
-#'   row and level, and the columns `row` and `level` come first.
+#'   `sd`, `q2.5` and `q97.5`. Under `na.exclude`, rows that were dropped for
+#'   an `NA` or a weight of zero have `NA`. Where a row has a value for each
+#'   level, there is a line for each row and level, and the columns `row` and
+#'   `level` come first.
 #'
 #'   `fitted()` is `predict()` without new data. `residuals()` summarises the
 #'   outcome less its mean; for a binomial fit both are proportions.

@@ -8,11 +8,11 @@ check_gpu_toolchain(fix = FALSE, quiet = FALSE)
 }
 \arguments{
 \item{fix}{If \code{TRUE}, make the repairs that need no root, and say so in a row
-whose \code{check} is \code{"Fix"}. They are: running the remaining checks, and this
-session's fits, without an \code{OCL_ICD_VENDORS}, \code{OPENCL_VENDOR_PATH} or
-\code{CUDA_VISIBLE_DEVICES} setting that hides every driver or GPU; and leaving
-out a driver that crashes or hangs. No file is changed, and the repairs end
-with the session. Ask for them before its first fit.}
+whose \code{check} is \code{"Fix"}: the remaining checks, and this session's fits,
+run without an \code{OCL_ICD_VENDORS}, \code{OPENCL_VENDOR_PATH} or
+\code{CUDA_VISIBLE_DEVICES} setting that hides every driver or GPU. No file is
+changed, and the repairs end with the session. Ask for them before its
+first fit.}
 
 \item{quiet}{If \code{TRUE}, print nothing.}
 }
@@ -25,7 +25,8 @@ which is empty where there is nothing to do.
 Walks from R's compiler to a timed fit on each device, and says for each link
 whether it works and, if not, what to do on this system. Drivers are only
 touched in child processes with a time limit, so a driver that crashes or
-hangs is reported and R carries on. Having no GPU is a note, not a failure.
+hangs is reported and R carries on. Fits leave such a driver out, and try it
+again after this check. Having no GPU is a note, not a failure.
 }
 \section{Options}{
 

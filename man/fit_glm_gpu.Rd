@@ -168,12 +168,14 @@ steps.}
 \item{algorithm}{\code{"nuts"}, \code{"independence"}, or \code{"auto"} to let the package
 choose. See the section on algorithms.}
 
-\item{device}{\code{"auto"} takes the best GPU that works, or else the CPU, and
-says why. \code{"gpu"} is a GPU or an error. \code{"cpu"} is the native back end.
-\code{"opencl"} is the best OpenCL device of any type. A number is an \code{id} from
-\code{\link[=gpu_devices]{gpu_devices()}}. Several ids, or \code{"all"}, split the rows among those
-devices, which work at once. Rows that do not fit in the devices' memory
-stay on the CPU, which works beside them. See \code{vignette("large-data")}.}
+\item{device}{\code{"auto"} takes the CPU or the best GPU that works, whichever
+should be quicker for the model's size on this machine. A small fit starts
+no driver. A large one says why, if it has no GPU. \code{"gpu"} is a GPU or an
+error. \code{"cpu"} is the native back end. \code{"opencl"} is the best OpenCL device
+of any type. A number is an \code{id} from \code{\link[=gpu_devices]{gpu_devices()}}. Several ids, or
+\code{"all"}, split the rows among those devices, which work at once. Rows that
+do not fit in the devices' memory stay on the CPU, which works beside them.
+See \code{vignette("large-data")}.}
 
 \item{device_share}{A number for each of those devices, in proportion to
 which it gets rows. \code{NULL} goes by their nominal speeds. \code{\link[=fit_info]{fit_info()}}
@@ -316,9 +318,8 @@ with a log link, a step may read only a few random rows and stay exact; only
 \code{lp__} is then approximate. \code{\link[=fit_info]{fit_info()}} has the figures. If a pilot or the
 run shows that the proposal fits badly, NUTS runs instead, with a warning.
 
-\code{"auto"} takes the independence sampler if the likelihood and the priors are
-log-concave in the coefficients, and a pilot shows it to be safe and cheaper.
-Otherwise it takes NUTS.
+\code{"auto"} takes the independence sampler if the posterior has one mode, and a
+pilot shows it to be safe and cheaper. Otherwise it takes NUTS.
 }
 
 \section{Limits}{

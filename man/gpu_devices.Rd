@@ -19,8 +19,8 @@ buffer, in units of 10^9 bytes.}
 \item{\code{double_precision}}{\code{"fast"}, \code{"slow"} or \code{"none"}. With the last
 two, \code{precision = "auto"} means single precision.}
 \item{\code{auto}}{\code{TRUE} for the GPU that \code{device = "auto"} tries first: a
-separate card before an integrated one, then fast doubles, then the
-most memory.}
+card's own driver before Microsoft's OpenCLOn12, a separate card
+before an integrated one, then fast doubles, then the most memory.}
 }
 }
 \description{

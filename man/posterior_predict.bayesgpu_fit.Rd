@@ -92,11 +92,17 @@ lme4's \code{allow.new.levels} are other names for the two.
 
 \section{Where the work runs}{
 
-Large jobs run on the device that the fit ran on or, on another machine, on
-the best GPU there or else the CPU. Jobs under 50 million values run on the
-CPU, which is done before a device is ready. All use double precision. To
-choose, give \code{device} or \code{threads} in \code{...}, as for \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. Of
-several devices, only one is used.
+Large jobs run on the device that the fit ran on. On another machine, or
+after \code{device = "auto"}, they take the best GPU, or else the CPU. Jobs under
+50 million values run on the CPU, which is done before a device is ready. To
+choose, give \code{device}, \code{precision} or \code{threads} in \code{...}, as for
+\code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. Of several devices, only one is used.
+
+A device follows the fit's \code{precision} for summaries of a mean or a linear
+predictor, and for \code{loo()} and \code{waic()}. In single precision, the CPU takes
+any row whose values would be rounded by more than about 0.002 of their
+posterior sd. Matrices of draws, random outcomes and averages over rows are
+always in double precision, on the CPU if the device has none.
 }
 
 \examples{

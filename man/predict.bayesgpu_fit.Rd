@@ -52,9 +52,10 @@ spaced, and so the same in every call.}
 }
 \value{
 A data frame with a row for each row of data, and the columns \code{mean},
-\code{sd}, \code{q2.5} and \code{q97.5}. Under \code{na.exclude}, the rows that were dropped
-have \code{NA}. Where a row has a value for each level, there is a line for each
-row and level, and the columns \code{row} and \code{level} come first.
+\code{sd}, \code{q2.5} and \code{q97.5}. Under \code{na.exclude}, rows that were dropped for
+an \code{NA} or a weight of zero have \code{NA}. Where a row has a value for each
+level, there is a line for each row and level, and the columns \code{row} and
+\code{level} come first.
 
 \code{fitted()} is \code{predict()} without new data. \code{residuals()} summarises the
 outcome less its mean; for a binomial fit both are proportions.
@@ -96,11 +97,17 @@ lme4's \code{allow.new.levels} are other names for the two.
 
 \section{Where the work runs}{
 
-Large jobs run on the device that the fit ran on or, on another machine, on
-the best GPU there or else the CPU. Jobs under 50 million values run on the
-CPU, which is done before a device is ready. All use double precision. To
-choose, give \code{device} or \code{threads} in \code{...}, as for \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. Of
-several devices, only one is used.
+Large jobs run on the device that the fit ran on. On another machine, or
+after \code{device = "auto"}, they take the best GPU, or else the CPU. Jobs under
+50 million values run on the CPU, which is done before a device is ready. To
+choose, give \code{device}, \code{precision} or \code{threads} in \code{...}, as for
+\code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. Of several devices, only one is used.
+
+A device follows the fit's \code{precision} for summaries of a mean or a linear
+predictor, and for \code{loo()} and \code{waic()}. In single precision, the CPU takes
+any row whose values would be rounded by more than about 0.002 of their
+posterior sd. Matrices of draws, random outcomes and averages over rows are
+always in double precision, on the CPU if the device has none.
 }
 
 \examples{

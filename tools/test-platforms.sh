@@ -99,7 +99,11 @@ arm() {
   # GCC 12 takes a NEON vector that starts as zeros for uninitialised.
   build arm aarch64-linux-gnu-g++ "-Wno-psabi -Wno-maybe-uninitialized" \
     "'$root/usr/lib/aarch64-linux-gnu/libOpenCL.so.1' -ldl"
-  OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/ qemu-aarch64 -L "$root" "$top/arm/core-tests.exe"
+  # PoCL finds its files from its library's path, which must thus be the real one. It links each
+  # kernel with the `ld` that it finds.
+  mkdir -p "$top/arm/linker" && ln -sf "$(command -v aarch64-linux-gnu-ld)" "$top/arm/linker/ld"
+  COMPILER_PATH=$top/arm/linker OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/ qemu-aarch64 -L "$root" \
+    -E "LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu" "$top/arm/core-tests.exe"
 }
 
 libcxx() {

@@ -23,6 +23,13 @@
 #define DRAWS_PER_ITEM 8
 #define IS_CATEGORICAL (LEVELS > 0 && !ORDINAL)
 
+// Of the widest draws, from the first few. A factor that has underflowed counts as rounded too.
+static inline real term_size(real x, global const real* coefficients, int count) {
+  real largest = REAL(1e-30);
+  EACH(d, DRAWS_PER_ITEM) largest = fmax(largest, fabs(coefficients[min(d, count - 1)]));
+  return 4 * (fabs(x) + REAL(1e-30)) * largest;
+}
+
 // Whether rounding terms of this total `size` would blur the spread of these linear predictors.
 // What they share with the thresholds is no spread.
 static inline bool is_blurred(const real* eta, real size, global const real* thresholds,
@@ -56,10 +63,7 @@ KERNEL predict(global const uint* restrict starts, global const uint* restrict i
       global const real* coefficients = draws + (a * columns + indices[entry]) * count;
       const real x = entries[entry];
       EACH(d, DRAWS_PER_ITEM) eta[d] += x * coefficients[min(first + d, count - 1)];
-      // A factor that has underflowed counts as rounded too.
-      if (SINGLE && first == 0) {
-        size += (fabs(x) + REAL(1e-30)) * (fabs(coefficients[count - 1]) + REAL(1e-30));
-      }
+      if (SINGLE && first == 0) size += term_size(x, coefficients, count);
     }
     if (SINGLE && first == 0 && is_blurred(eta, size, auxiliary_draws, count)) eta[0] = NAN;
     EACH(d, DRAWS_PER_ITEM) {

@@ -15,6 +15,7 @@ constexpr size_t kCheckedRows = 8;
 
 // Far above rounding, which a predictor near 3e9 magnifies a billion times.
 constexpr double kAgreement = 1e-4;
+constexpr double kSingleAgreement = 1e-2;  // its rounding is bounded in sds, which may be large
 
 // A single-precision device, with the host for the rows that it leaves.
 class HostAssisted : public Pointwise {
@@ -59,7 +60,7 @@ class HostAssisted : public Pointwise {
 };
 
 void check_device(Pointwise& device, Pointwise& host, Question question, const Data& rows,
-                  size_t draws) {
+                  size_t draws, double agreement) {
   // Rounding can change a random outcome, and a Pareto k where the draws hardly differ.
   if (question.quantity == Quantity::kOutcome) question.quantity = Quantity::kMean;
   const size_t step = question.reduction == Reduction::kLeaveOut ? question.figures(draws) : 1;
@@ -72,8 +73,7 @@ void check_device(Pointwise& device, Pointwise& host, Question question, const D
     if (std::isfinite(ours[i])) magnitude = std::max(magnitude, std::abs(ours[i]));
   }
   for (size_t i = 0; i < ours.size(); i += step) {
-    if (!std::isfinite(ours[i]) || std::abs(theirs[i] - ours[i]) <= kAgreement * magnitude)
-      continue;
+    if (!std::isfinite(ours[i]) || std::abs(theirs[i] - ours[i]) <= agreement * magnitude) continue;
     std::ostringstream message;
     message << "the device gave " << theirs[i] << " where the host gave " << ours[i];
     throw DeviceError(message.str());
@@ -95,7 +95,8 @@ void evaluate(const PointwiseJob& job, const Data& data, Workers& workers, doubl
     if (job.device->single) {
       device = std::make_unique<HostAssisted>(std::move(device), *host, job.draws.count);
     }
-    check_device(*device, *host, job.question, data.slice(0, kCheckedRows), job.draws.count);
+    check_device(*device, *host, job.question, data.slice(0, kCheckedRows), job.draws.count,
+                 job.device->single ? kSingleAgreement : kAgreement);
   }
   Pointwise* back_end = device ? device.get() : host.get();
   size_t first = 0;

@@ -170,7 +170,7 @@ test_that("workers use their own devices, and leave one that fails", {
     question
   })
   withr::defer(intercept_questions(cluster, \(question, asked) question))
-  expect_error(on_device(), "A worker's device could not run the fit")
+  expect_error(on_device(), "A worker's device could not do the work")
 })
 
 test_that("workers rest as asked, and refuse shards past their memory", {

@@ -87,7 +87,7 @@ test_that("several devices work together, each in its own precision", {
     "Using double precision"
   )
   failing <- c("a double, bb single" = "DeviceError")
-  expect_error(placed(1:2, failing = failing), "a . bb could not run the fit")
+  expect_error(placed(1:2, failing = failing), "a . bb could not do the work")
   expect_input_error(
     quick_fit(data$x, data$y, device = "all", device_share = 1:3),
     "3 numbers for 2 devices"
@@ -224,7 +224,7 @@ test_that("a failing GPU gives way, with a warning, only where allowed", {
     "in place of a: why",
     class = "bayesgpu_device_warning"
   )
-  expect_error(placed(1, failing = failing), "a could not run the fit: why")
+  expect_error(placed(1, failing = failing), "a could not do the work: why")
   local_cards(card("a"))
   expect_warning(
     expect_identical(placed(failing = failing), "native double"),

@@ -101,6 +101,17 @@ test_that("loo() and predict() in single precision agree with the CPU", {
   expect_false(expect_single_is_double(fit(far ~ x)))
 })
 
+test_that("a year and its square cost single precision no accuracy", {
+  skip_without_opencl()
+  data <- data.frame(Seatbelts, year = as.numeric(time(Seatbelts)))
+  for (seed in 1:8) {
+    model <- drivers ~ year + I(year^2)
+    fit <- quick_glm(model, data, "negbinomial", seed = seed)
+    single <- fitted(fit, device = "opencl", precision = "single")
+    expect_lt(max(abs(single - fitted(fit)) / single$sd), 0.003)
+  }
+})
+
 test_that("what needs doubles leaves a card that has none", {
   skip_without_opencl()
   fit <- quick_glm(mpg ~ wt, mtcars)
