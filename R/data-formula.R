@@ -95,8 +95,9 @@ check_data <- function(data) {
 }
 
 # `extras` holds `weights`, `offset`, `se` and `subset`, evaluated. The frame
-# has the user's row numbers as "(row)". It says how many "rows" there were,
-# what NA cost it as "dropped", and its columns with every row as "whole".
+# has the user's row numbers as "(row)". It says how many "rows" there were and
+# which were "in_subset", what NA cost it as "dropped", and its columns with
+# every row as "whole".
 model_frame <- function(formula, data, extras, na_action, kept = NULL) {
   frame <- whole_frame(formula, data, kept)
   outcome <- rownames(attr(attr(frame, "terms"), "factors"))[1]
@@ -126,6 +127,7 @@ model_frame <- function(formula, data, extras, na_action, kept = NULL) {
     whole = c(frame)
   )
   frame <- take_rows(frame, subset_rows(extras$subset, frame))
+  whole$in_subset <- frame[["(row)"]]
   weightless <- frame[["(weights)"]] %in% 0
   if (any(weightless) && !all(weightless)) {
     frame <- take_rows(frame, !weightless)

@@ -43,9 +43,8 @@ formula_record <- function(frame, call, design) {
   fitted <- record$data
   record$data <- function() {
     excluded <- attr(frame, "dropped")$excluded
-    if (identical(call$na_action, "na.exclude")) {
-      weightless <- setdiff(frame[["(row)"]], rows %||% seq_len(count))
-      excluded <- c(excluded, weightless)
+    if (identical(call$na_action, "na.exclude") && !is.null(rows)) {
+      excluded <- setdiff(attr(frame, "in_subset"), rows)
     }
     c(fitted(), excluded_record(excluded, input$row_names))
   }

@@ -101,7 +101,10 @@ arm() {
     "'$root/usr/lib/aarch64-linux-gnu/libOpenCL.so.1' -ldl"
   # PoCL finds its files from its library's path, which must thus be the real one. It links each
   # kernel with the `ld` that it finds.
-  mkdir -p "$top/arm/linker" && ln -sf "$(command -v aarch64-linux-gnu-ld)" "$top/arm/linker/ld"
+  mkdir -p "$top/arm/linker"
+  script "$top/arm/linker/ld" <<END
+exec aarch64-linux-gnu-ld -L '$(dirname "$(aarch64-linux-gnu-gcc -print-libgcc-file-name)")' "\$@"
+END
   COMPILER_PATH=$top/arm/linker OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/ qemu-aarch64 -L "$root" \
     -E "LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu" "$top/arm/core-tests.exe"
 }

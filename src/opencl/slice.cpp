@@ -128,29 +128,35 @@ void Slice::send_batches(const Evaluation& evaluation, size_t first, size_t coun
   const size_t batches = ceil_div(count, kBatchPoints);
   const bool by_column = evaluation.want == Want::kValue && plan_.layout == Layout::kFused;
   const size_t padded = by_column ? shape.columns : plan_.padded_columns();
-  send_points(point_values(batches), [&](auto set) {
-    for (size_t j = 0; by_column && j < shape.columns; ++j) {
+  const auto set_by_column = [&](auto set) {
+    for (size_t j = 0; j < shape.columns; ++j) {
       for (size_t p = 0; p < count; ++p) {
         set((j * kBatchPoints + p % kBatchPoints) * batches + p / kBatchPoints,
             evaluation.points(j, first + p));
       }
     }
+  };
+  const auto set_by_batch = [&](auto set) {
+    for (size_t stream = 0; stream < count * shape.predictors; ++stream) {
+      const size_t p = stream / shape.predictors;
+      const size_t a = stream % shape.predictors;
+      const size_t start = (p / kBatchPoints * shape.predictors + a) * padded;
+      const double* values = evaluation.points.column(first + p) + a * shape.columns;
+      for (size_t j = 0; j < shape.columns; ++j)
+        set((start + j) * kBatchPoints + p % kBatchPoints, values[j]);
+    }
+  };
+  const auto stored = [&](double auxiliary) {
+    return plan_.single ? rounded_auxiliary(auxiliary, plan_.family) : auxiliary;
+  };
+  send_points(point_values(batches), [&](auto set) {
+    by_column ? set_by_column(set) : set_by_batch(set);
     for (size_t p = 0; p < count; ++p) {
-      const size_t batch = p / kBatchPoints;
-      const double* value = evaluation.points.column(first + p);
-      const size_t lane = p % kBatchPoints;
-      const auto set_run = [&](size_t start, size_t length, size_t stride) {
-        for (size_t j = 0; j < length; ++j) set(start + j * stride, *value++);
-      };
-      if (by_column) value += shape.columns;
-      for (size_t a = 0; !by_column && a < shape.predictors; ++a) {
-        set_run((batch * shape.predictors + a) * padded * kBatchPoints + lane, shape.columns,
-                kBatchPoints);
-      }
-      const size_t auxiliaries = batches * shape.predictors * padded + batch * shape.auxiliaries;
+      const size_t start =
+          batches * shape.predictors * padded + p / kBatchPoints * shape.auxiliaries;
+      const double* values = evaluation.points.column(first + p) + shape.coefficients();
       for (size_t c = 0; c < shape.auxiliaries; ++c) {
-        set((auxiliaries + c) * kBatchPoints + lane,
-            plan_.single ? rounded_auxiliary(value[c], plan_.family) : value[c]);
+        set((start + c) * kBatchPoints + p % kBatchPoints, stored(values[c]));
       }
     }
   });
