@@ -34,8 +34,8 @@ static inline real term_size(real x, global const real* coefficients, int count)
 // What they share with the thresholds is no spread.
 static inline bool is_blurred(const real* eta, real size, global const real* thresholds,
                               int count) {
-  real lowest = INFINITY;
-  real highest = -INFINITY;
+  real lowest = REAL(INFINITY);
+  real highest = -REAL(INFINITY);
   EACH(d, DRAWS_PER_ITEM) {
     const real value = eta[d] - (ORDINAL ? thresholds[min(d, count - 1)] : 0);
     lowest = fmin(lowest, value);
@@ -65,7 +65,7 @@ KERNEL predict(global const uint* restrict starts, global const uint* restrict i
       EACH(d, DRAWS_PER_ITEM) eta[d] += x * coefficients[min(first + d, count - 1)];
       if (SINGLE && first == 0) size += term_size(x, coefficients, count);
     }
-    if (SINGLE && first == 0 && is_blurred(eta, size, auxiliary_draws, count)) eta[0] = NAN;
+    if (SINGLE && first == 0 && is_blurred(eta, size, auxiliary_draws, count)) eta[0] = REAL(NAN);
     EACH(d, DRAWS_PER_ITEM) {
       if (first + d < count)
         block[(a * rows + row) * series_step + (first + d) * draw_step] = first_eta + eta[d];
