@@ -179,7 +179,7 @@ check_sharded_arguments <- function(x, settings, given, family) {
 }
 
 refuse_nuts <- function(algorithm, prior) {
-  if (algorithm == "nuts") {
+  if (algorithm %in% c("nuts", "gibbs")) {
     abort_reloading("it was asked for")
   }
   if (inherits(prior, "bayesgpu_prior") && is_horseshoe(prior)) {

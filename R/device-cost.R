@@ -44,7 +44,7 @@ fit_work <- function(data, family, core, settings) {
   run <- list(
     sparse = !is.null(data$sparse),
     pooled = pooled,
-    independent = settings$algorithm != "nuts" && flat,
+    independent = !settings$algorithm %in% c("nuts", "gibbs") && flat,
     chains = settings$chains,
     draws = as.double(settings$iter_sampling) + (settings$iter_warmup %||% 0)
   )

@@ -1,6 +1,12 @@
 # Which sampler ran, and why.
 
-algorithms <- c("auto", "nuts", "independence")
+algorithms <- c("auto", "nuts", "independence", "gibbs")
+
+sampler_names <- c(
+  nuts = "NUTS",
+  independence = "Independence",
+  gibbs = "Gibbs"
+)
 
 # In the order of `Refusal` in src/sampler/initialisation.h.
 refusals <- c(
@@ -10,7 +16,9 @@ refusals <- c(
   "the posterior's tails are heavier than the proposal's",
   "it is the cheaper one here",
   "a chain rejected too many proposals in a row",
-  "the model has group-level terms or a horseshoe prior"
+  "the model has group-level terms or a horseshoe prior",
+  "the model has no groups, a horseshoe prior, or very many fixed effects",
+  "the block sampler would mix too slowly"
 )
 
 refusal_text <- function(refusal) {
@@ -20,11 +28,13 @@ refusal_text <- function(refusal) {
 # `"auto"` is silent about a choice, and speaks only of a run that it dropped.
 report_algorithm <- function(info, requested) {
   dropped <- !is.na(info$longest_rejection_run)
-  if (info$algorithm == "nuts" && (requested == "independence" || dropped)) {
-    say <- if (requested == "independence") warn else inform
+  refused <- !requested %in% c("auto", "nuts")
+  if (info$algorithm == "nuts" && (refused || dropped)) {
+    say <- if (refused) warn else inform
     say(
       "algorithm",
-      "Using NUTS in place of the independence sampler: {why}.",
+      "Using NUTS in place of the {kind} sampler: {why}.",
+      kind = if (requested == "gibbs") "block" else "independence",
       why = info$algorithm_reason
     )
   }

@@ -130,6 +130,7 @@ core_model <- function(model, settings) {
     !model$prior_table$distribution %in% c("flat", "horseshoe")
   list(
     intercept = data$intercept,
+    linear = is_linear_model(model$family),
     centre = data$centre,
     scale = data$scale,
     prior_at = c(any(table$centered) * model$columns$mean, numeric(effects)),

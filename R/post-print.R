@@ -158,12 +158,15 @@ header_lines <- function(fit) {
     Sampler = compose(
       "{name}, {chains} chain{?s} of {count_text(draws)}
        {cli::qty(draws)}draw{?s} after {count_text(warmup)} of warm-up",
-      name = if (info$algorithm == "nuts") "NUTS" else "Independence",
+      name = sampler_names[[info$algorithm]],
       chains = info$chains,
       draws = nrow(fit$draws),
       warmup = info$iter_warmup
     ),
     Steps = if (info$algorithm == "independence") steps_text(info),
+    Sweeps = if (info$algorithm == "gibbs") {
+      paste(info$steps_per_draw, "a draw")
+    },
     Time = paste(format(signif(info$seconds[["total"]], 3)), "s"),
     Pauses = if (info$seconds_paused > 0) pauses_text(info),
     Priors = priors_text(model)

@@ -165,6 +165,7 @@ group_pool <- function(grouping, model, first) {
       first = first[["effect"]],
       levels = length(grouping$levels),
       width = width,
+      intercept = grouping$effects[[1]] == "Intercept",
       first_hyper = first[["hyper"]],
       scales = data$scale[first[["effect"]] - data$intercept + seq_len(width)],
       terms = lapply(correlated_effects(grouping), core_term, grouping, model)

@@ -175,12 +175,13 @@ Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& mo
   const bayesgpu::Model core_model = bayesgpu::model_from_r(model, bayesgpu::RData(data).view());
   const bayesgpu::SamplerState& sampler = *own.run_state.chains().sampler;
   const bayesgpu::SamplerDiagnostics summary = sampler.diagnostics(rows);
+  Rcpp::List steps =
+      independence_to_r(summary.independence ? summary.independence : initial.refused);
+  if (summary.sweeps_per_draw) steps["steps_per_draw"] = *summary.sweeps_per_draw;
   return Rcpp::List::create(
       Named("draws") = own.draws, Named("sampler") = own.sampler,
       Named("modes") = modes_to_r(initial.modes, core_model), Named("algorithm") = sampler.name(),
-      Named("refusal") = static_cast<int>(initial.refusal),
-      Named("independence") =
-          independence_to_r(summary.independence ? summary.independence : initial.refused),
+      Named("refusal") = static_cast<int>(initial.refusal), Named("independence") = steps,
       Named("iter_warmup") = static_cast<int>(initial.warmup.iterations),
       Named("passes") = static_cast<double>(own.run_state.chains().passes),
       Named("divergences") = summary.divergences,

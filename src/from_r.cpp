@@ -50,6 +50,7 @@ Pool pool_from_r(const Rcpp::List& list) {
             Rcpp::as<Vector>(list["scales"]),
             optional_from_r<size_t>(list["parent"]),
             Rcpp::as<std::vector<uint32_t>>(list["parent_levels"])};
+  pool.has_intercept = list.containsElementNamed("intercept") && Rcpp::as<bool>(list["intercept"]);
   for (SEXP entry : Rcpp::as<Rcpp::List>(list["terms"])) {
     const Rcpp::List term(entry);
     pool.terms.push_back({Rcpp::as<size_t>(term["width"]), priors_from_r(term["priors"]),
@@ -153,6 +154,7 @@ Model model_from_r(const Rcpp::List& list, const Data& data) {
   Model model;
   model.shape = data.shape();
   model.intercept = Rcpp::as<bool>(list["intercept"]);
+  model.linear = Rcpp::as<bool>(list["linear"]);
   model.ordinal = data.family.ordinal;
   model.centre = Rcpp::as<Vector>(list["centre"]);
   model.scale = Rcpp::as<Vector>(list["scale"]);

@@ -49,6 +49,7 @@ compile() {
       -DNARROW="$6" -DSLOTS="$7" -DBLOCK=32 -o "$assembly" -
   sed -n 's/^KERNEL \([a-z_]*\).*/\1/p' "${files[@]}" | while read -r kernel; do
     if [ "$4 $kernel" = "1 draw_outcomes" ]; then continue; fi
+    if [[ $2 = categorical* && $kernel =~ ^(row_values|sum_lines)$ ]]; then continue; fi
     grep -Eq "(\.amdhsa_kernel|\.entry) $kernel\b" "$assembly"
   done
   # Every built-in function must have been found, and a float program must hold no double.

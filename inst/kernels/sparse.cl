@@ -53,3 +53,36 @@ KERNEL weigh_rows(global const real* restrict h, long rows, int streams, int rep
     eta[place] = replace ? (real4)(h[row]) : h[row] * eta[place];
   }
 }
+
+#if PREDICTORS == 1
+
+// Each row's weighted log likelihood. eta and values: [batch][row][4]
+KERNEL row_values(global const real* restrict tiles, long rows, Tiling tiling,
+                  global const real4* restrict points, int padded_columns, int batches,
+                  global const real* restrict eta, global real* restrict values) {
+  const long place = get_global_id(0);
+  if (place >= batches * rows * 4) return;
+  const Outcome outcome = outcome_at(row_at(tiles, tiling, place / 4 % rows), tiling);
+  const RowTerms terms =
+      terms_of(outcome.y, eta[place] + outcome.offset,
+               auxiliaries_of(points, padded_columns, batches, place / 4 / rows, place % 4));
+  values[place] = times(outcome.weight, terms.value - log1p(terms.excess));
+}
+
+// sums[batch][line][4] is the sum of values[batch][index][4] over a line's entries. Only the
+// difference of two such sums matters, so they keep a double's digits.
+KERNEL sum_lines(global const uint* restrict starts, global const uint* restrict indices,
+                 long lines, global const real* restrict values, long rows, int batches,
+                 global wide* restrict sums) {
+  const long place = get_global_id(0);
+  if (place >= batches * lines * 4) return;
+  const long line = place / 4 % lines;
+  values += place / 4 / lines * rows * 4 + place % 4;
+  wide sum = widen(0);
+  for (uint entry = starts[line]; entry < starts[line + 1]; ++entry) {
+    sum = wide_add(sum, widen(values[4L * indices[entry]]));
+  }
+  sums[place] = sum;
+}
+
+#endif

@@ -33,6 +33,7 @@ class Background : public Likelihood {
     abandon();
     own_.want = evaluation.want;
     own_.row_curvature = evaluation.row_curvature;
+    own_.by_column = evaluation.by_column;
     own_.points = evaluation.points;
     work_ = std::async(std::launch::async, [this] { inner_->evaluate(own_); });
   }

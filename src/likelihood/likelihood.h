@@ -41,6 +41,12 @@ struct Evaluation {
   Matrix points;  // one in each column
   Vector values;
   Matrix gradients;  // shaped as `points`
+
+  // With a gradient, for sparse rows with one linear predictor: at each point, the log likelihood
+  // of the rows that have an entry in each sparse column, less terms that no coefficient enters.
+  bool by_column = false;
+  Matrix column_values;  // shaped as `points`
+
   Matrix curvature;  // minus the Hessian; only the lower triangle is set
 
   Evaluation() = default;
@@ -56,6 +62,7 @@ struct Evaluation {
     const size_t side = wants_curvature() ? points.rows() : 0;
     values.assign(wants_curvature() ? 0 : count(), 0.0);
     gradients.reset(points.rows(), want == Want::kGradient ? count() : 0);
+    column_values.reset(points.rows(), by_column ? count() : 0);
     curvature.reset(side, want == Want::kDiagonal ? 1 : side);
   }
 
@@ -63,6 +70,7 @@ struct Evaluation {
   void add_answer(const Evaluation& other) {
     for (size_t p = 0; p < values.size(); ++p) values[p] += other.values[p];
     gradients += other.gradients;
+    column_values += other.column_values;
     curvature += other.curvature;
   }
 };

@@ -140,6 +140,17 @@ void Hierarchy::pull_back(const Pool& pool, const double* point, const Precision
   });
 }
 
+double Hierarchy::hyper_log_prior(const Pool& pool, const double* point) const {
+  const double log_sigma = power < 0 ? point[dispersion] : 0;
+  double value = 0;
+  for_each_term(pool, [&](const GroupTerm& term, size_t /*effect*/, size_t hyper) {
+    Vector slopes(term.hypers());
+    double sigma_slope = 0;
+    value += term_log_prior(term, point + hyper, log_sigma, slopes.data(), sigma_slope);
+  });
+  return value;
+}
+
 double Hierarchy::log_prior(const double* point, double* gradient) const {
   const bool has_sigma = power < 0;
   const double log_sigma = has_sigma ? point[dispersion] : 0;

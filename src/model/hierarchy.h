@@ -45,6 +45,8 @@ struct Pool {
   std::optional<size_t> parent;
   std::vector<uint32_t> parent_levels;
 
+  bool has_intercept = false;  // a level's first effect has a column of ones
+
   bool is_horseshoe() const { return terms.empty(); }
   size_t size() const { return levels * width; }
 };
@@ -82,6 +84,9 @@ struct Hierarchy {
   // Takes slopes in the precisions' values, and the slope in their log_root. Adds to `gradient`.
   void pull_back(const Pool& pool, const double* point, const Precisions& at, const Vector& slopes,
                  double root_slope, double* gradient) const;
+
+  // Of one group's hyperparameters alone, with the Jacobian.
+  double hyper_log_prior(const Pool& pool, const double* point) const;
 
   // Of the pools and the hyperparameters, with the Jacobian. Adds to `gradient`.
   double log_prior(const double* point, double* gradient) const;

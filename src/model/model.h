@@ -17,6 +17,7 @@ struct Model {
   Shape shape;
   bool intercept = true;
   bool ordinal = false;
+  bool linear = false;  // the log likelihood is quadratic in the coefficients
 
   // For each predictor. The likelihood's column is (x - centre) / scale. The prior of an intercept
   // or a threshold is on its value where the predictors are at `prior_at`.

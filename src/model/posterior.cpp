@@ -36,6 +36,7 @@ void Posterior::evaluate(Evaluation& evaluation) {
   const bool with_gradient = evaluation.want == Want::kGradient;
   const bool pooled = !model_.hierarchy.empty();
   natural_.want = evaluation.want;
+  natural_.by_column = evaluation.by_column;
   fill_natural(evaluation.points, natural_.points);
 
   // A device works on the rows while the host adds up the priors.
@@ -63,6 +64,7 @@ void Posterior::evaluate(Evaluation& evaluation) {
         as_eigen(natural_.gradients.column(p), parameters_.size());
   }
   std::swap(evaluation.values, natural_.values);
+  std::swap(evaluation.column_values, natural_.column_values);
   std::swap(evaluation.gradients, pooled && with_gradient ? whole_gradients_ : natural_.gradients);
 }
 

@@ -107,6 +107,38 @@ __attribute__((flatten)) double effects_of(const Levels& levels, double* point) 
   return -determinant.value();
 }
 
+template <size_t Width>
+__attribute__((flatten)) void normals_of(const Levels& levels, double* point) {
+  Level<Width> level(levels);
+  const size_t width = level.width();
+  for (size_t j = 0; j < levels.pool.levels; ++j) {
+    level.move_to(j);
+    const auto mean = level.whitened_mean(point);
+    double* own = point + levels.pool.first + j * width;
+    for (size_t i = 0; i < width; ++i) {
+      double sum = -mean[i];
+      for (size_t k = i; k < width; ++k) sum += level.root(k, i) * own[k];
+      own[i] = sum;
+    }
+  }
+}
+
+template <size_t Width>
+__attribute__((flatten)) double marginal_of(const Levels& levels) {
+  Level<Width> level(levels);
+  LogProduct determinant;
+  double squares = 0;
+  for (size_t j = 0; j < levels.pool.levels; ++j) {
+    level.move_to(j);
+    const auto mean = level.whitened_mean(nullptr);
+    for (size_t i = 0; i < level.width(); ++i) {
+      squares += mean[i] * mean[i];
+      determinant.times(level.root(i, i));
+    }
+  }
+  return levels.precisions.log_root + squares / 2 - determinant.value();
+}
+
 // With y the slopes in w, and t the whitened mean, those in R R' are -R'^-1 X R^-1. X is y t', plus
 // the lower triangle of w y' with half its diagonal, plus the Jacobian's half of the identity.
 template <size_t Width>
@@ -169,17 +201,22 @@ double Levels::pull_back(const double* point, const double* normals, double* gra
 }
 
 void Levels::to_normals(double* point) const {
-  Level<0> level(*this);
-  for (size_t j = 0; j < pool.levels; ++j) {
-    level.move_to(j);
-    const auto mean = level.whitened_mean(point);
-    double* own = point + pool.first + j * pool.width;
-    for (size_t i = 0; i < pool.width; ++i) {
-      double sum = -mean[i];
-      for (size_t k = i; k < pool.width; ++k) sum += level.root(k, i) * own[k];
-      own[i] = sum;
-    }
+  with_width(pool.width, [&](auto width) { normals_of<width()>(*this, point); });
+}
+
+double Levels::log_marginal() const {
+  if (pool.width > 1) {
+    return with_width(pool.width, [&](auto width) { return marginal_of<width()>(*this); });
   }
+  // The commonest pool needs no roots.
+  LogProduct determinant;
+  double squares = 0;
+  for (size_t j = 0; j < pool.levels; ++j) {
+    const double total = rho * numbers[2 * j] + precisions.values[0];
+    squares += numbers[2 * j + 1] * numbers[2 * j + 1] / total;
+    determinant.times(total);
+  }
+  return precisions.log_root + (rho * rho * squares - determinant.value()) / 2;
 }
 
 void Levels::eliminate(std::vector<Vector>& all_numbers) const {

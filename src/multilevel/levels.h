@@ -49,6 +49,9 @@ struct Levels {
   double to_effects(double* point) const;
   void to_normals(double* point) const;
 
+  // The log of the integral over the effects, up to a constant, for a pool that is nested in none.
+  double log_marginal() const;
+
   // Turns slopes in the effects into slopes in `normals`, and adds to those in the enclosing pools
   // and the hyperparameters, the log Jacobian's included. Returns the slope in log rho.
   double pull_back(const double* point, const double* normals, double* gradient) const;

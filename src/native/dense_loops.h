@@ -81,6 +81,11 @@ class DenseProducts {
     }
   }
 
+  // Dense columns have no values of their own.
+  void clear_values() {}
+  void add_values(size_t /*tile*/, const Streams& /*values*/) {}
+  double value(size_t /*j*/, size_t /*point*/) const { return 0; }
+
   double gradient(size_t j, size_t point) const { return sum_lanes(sums_[j * Count + point]); }
 
  private:

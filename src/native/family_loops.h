@@ -18,8 +18,9 @@ struct TileJob {
   const Doubles* weights;  // null if all are 1
   const Shape& shape;
   const GramRequest* request;
-  bool with_slopes;           // if not, they may be left out
-  bool keeps_values = false;  // eta[0] becomes the log likelihood, and nothing is tallied
+  bool with_slopes;               // if not, they may be left out
+  bool keeps_values = false;      // eta[0] becomes the log likelihood, and nothing is tallied
+  Doubles* row_values = nullptr;  // if given, it gets each row's weighted log likelihood
 };
 
 // Turns linear predictors into weighted slopes, in place, and adds to the tally. With a request,
@@ -44,6 +45,7 @@ template <RowTerms (*Terms)(Row)>
 FLAT static void family_loop(const TileJob& job, TileColumn* eta, Tally& tally, Prefetcher& ahead) {
   const Doubles* y = job.y;
   const Doubles* weights = job.weights;
+  Doubles* row_values = job.row_values;
   const bool wants_curvature = job.request != nullptr;
   const bool keeps_values = job.keeps_values;
   const bool has_auxiliaries = job.shape.auxiliaries > 0;
@@ -64,13 +66,16 @@ FLAT static void family_loop(const TileJob& job, TileColumn* eta, Tally& tally, 
       store(terms.first_slope, tally.first_slope + v);
       store(terms.second_slope, tally.second_slope + v);
     }
-    if (weights == nullptr) {
+    if (weights == nullptr && row_values == nullptr) {
       tally.value = tally.value + terms.value;
       tally.excess = combine_excess(tally.excess, terms.excess);
       store(terms.slope, *eta + v);
     } else {
-      store(load(weights + v) * terms.slope, *eta + v);
-      tally.value = tally.value + load(weights + v) * row_value(terms);
+      const real weight = weights != nullptr ? load(weights + v) : 1;
+      store(weight * terms.slope, *eta + v);
+      const real value = weight * row_value(terms);
+      tally.value = tally.value + value;
+      if (row_values != nullptr) store(value, row_values + v);
     }
   }
   ahead = held;
@@ -156,7 +161,8 @@ class PointTerms {
     }
     if (chunk.ordinal) look_up_thresholds(*outcome);
     const FamilyLoop loop = kFamilyLoops[chunk.family].loop;
-    if (loop == family_loop<binomial_logit> && job.weights == nullptr && job.request == nullptr) {
+    if (loop == family_loop<binomial_logit> && job.weights == nullptr && job.request == nullptr &&
+        job.row_values == nullptr) {
       (job.with_slopes ? plain_logit_loop<true> : plain_logit_loop<false>)(job.y, *eta, tally_,
                                                                            ahead);
     } else {

@@ -49,14 +49,20 @@ struct Chunk {
   }
 
   // Scratch memory holds sums for the coefficients, the linear predictors of a tile, and each row's
-  // curvature. Dense sums take a vector for each point; sparse ones a double, beside a copy of it.
+  // curvature. Dense sums take a vector for each point; sparse ones a double, beside a copy of it
+  // and the sum of its rows' values.
   size_t dense_sum_lines() const { return tile_columns() * shape.predictors * kPointsAtOnce; }
   size_t sum_lines() const {
-    return dense_sum_lines() + (starts != nullptr ? shape.coefficients() : 0);
+    return dense_sum_lines() + (starts != nullptr ? 2 * shape.coefficients() : 0);
   }
   size_t scratch_lines() const {
     return sum_lines() + (shape.predictors * kPointsAtOnce + tile_count()) * kTileRows / kMaxLanes;
   }
+};
+
+struct SweepJob {
+  bool with_gradient;
+  bool by_column;  // see Evaluation
 };
 
 // Asks for part of X' diag(h) X, for the linear predictors a and b.
@@ -110,9 +116,10 @@ struct InstructionSet {
   // Takes Family::function(). Gives kNoFamily for an unknown one.
   size_t (*find_family)(const std::string& function);
 
-  // For each of up to kPointsAtOnce points, writes the gradient, if wanted, then the value.
-  void (*sweep)(const Chunk& chunk, const double* points, size_t count, bool with_gradient,
-                Line* scratch, double* out);
+  // For each of up to kPointsAtOnce points, writes the gradient and each column's value, if
+  // wanted, then the value.
+  void (*sweep)(const Chunk& chunk, const double* points, size_t count, SweepJob job, Line* scratch,
+                double* out);
 
   // Adds to the lower triangle of a columns x columns matrix, or to one column for a diagonal.
   void (*gram)(const Chunk& chunk, const GramRequest& request, Line* scratch, double* matrix);

@@ -104,8 +104,10 @@ class NativeLikelihood : public Likelihood {
 
  private:
   void add_pass(Evaluation& evaluation, size_t first, size_t count) {
-    const bool with_gradient = evaluation.want == Want::kGradient;
-    const size_t outputs = with_gradient ? shape_.size() + 1 : 1;
+    const SweepJob job{evaluation.want == Want::kGradient, evaluation.by_column};
+    const size_t slopes = job.with_gradient ? shape_.size() : 0;
+    const size_t columns = job.by_column ? shape_.columns : 0;
+    const size_t outputs = slopes + columns + 1;
     partials_.reset(count * outputs, chunks_.size());
     // Each pass starts where the last one ended, on the rows that are still in cache.
     backwards_ = !backwards_;
@@ -115,14 +117,15 @@ class NativeLikelihood : public Likelihood {
       const size_t start = task % blocks * kPointsPerTask;
       for (size_t p = start; p < std::min(count, start + kPointsPerTask); p += kPointsAtOnce) {
         instructions_.sweep(chunks_[chunk], evaluation.points.column(first + p),
-                            std::min(kPointsAtOnce, count - p), with_gradient,
-                            scratch_[worker].data(), partials_.column(chunk) + p * outputs);
+                            std::min(kPointsAtOnce, count - p), job, scratch_[worker].data(),
+                            partials_.column(chunk) + p * outputs);
       }
     });
     for (size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
       const double* partial = partials_.column(chunk);
       for (size_t p = first; p < first + count; ++p) {
-        for (size_t j = 0; j + 1 < outputs; ++j) evaluation.gradients(j, p) += *partial++;
+        for (size_t j = 0; j < slopes; ++j) evaluation.gradients(j, p) += *partial++;
+        for (size_t j = 0; j < columns; ++j) evaluation.column_values(j, p) += *partial++;
         evaluation.values[p] += *partial++;
       }
     }

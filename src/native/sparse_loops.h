@@ -14,7 +14,8 @@ class SparseProducts {
       : chunk_(chunk),
         dense_(chunk, points, scratch),
         coefficients_(reinterpret_cast<AtPoints*>(scratch + chunk.dense_sum_lines())),
-        sums_(coefficients_ + chunk.shape.coefficients()) {
+        sums_(coefficients_ + chunk.shape.coefficients()),
+        values_(sums_ + chunk.shape.coefficients()) {
     for (size_t j = 0; j < chunk.shape.coefficients(); ++j) {
       UNROLLED for (size_t p = 0; p < kPointsAtOnce; ++p) {
         const double coefficient = p < Count ? points[p * chunk.shape.size() + j] : 0;
@@ -73,6 +74,31 @@ class SparseProducts {
     }
   }
 
+  void clear_values() {
+    for (size_t j = 0; j < chunk_.shape.columns; ++j) {
+      for (PointVector& part : values_[j]) part = PointVector{};
+    }
+  }
+
+  void add_values(size_t tile, const Streams& values) {
+    const size_t* starts = chunk_.starts + tile * kTileRows;
+    const uint32_t* indices = chunk_.indices;
+    AtPoints* sums = values_;
+    for (size_t row = 0, rows = rows_in(chunk_, tile); row < rows; ++row) {
+      AtPoints value = {};
+      UNROLLED for (size_t p = 0; p < Count; ++p) {
+        value[p / kPointLanes][p % kPointLanes] = cell(values[p], row);
+      }
+      for (size_t e = starts[row], end = starts[row + 1]; e < end; ++e) {
+        UNROLLED for (size_t v = 0; v < kPointVectors; ++v) sums[indices[e]][v] += value[v];
+      }
+    }
+  }
+
+  double value(size_t j, size_t point) const {
+    return values_[j][point / kPointLanes][point % kPointLanes];
+  }
+
   double gradient(size_t j, size_t point) const {
     if (j < chunk_.dense_columns) return dense_.gradient(j, point);
     return sums_[j][point / kPointLanes][point % kPointLanes];
@@ -83,6 +109,7 @@ class SparseProducts {
   DenseProducts<Count> dense_;
   AtPoints* coefficients_;
   AtPoints* sums_;
+  AtPoints* values_;
 };
 
 static void add_sparse_gram(const Chunk& chunk, const TileColumn* h, bool only_diagonal,

@@ -14,14 +14,17 @@
 // clang-format on
 
 template <template <size_t> class Products, size_t Count>
-static void sweep_points(const Chunk& chunk, const double* points, bool with_gradient,
-                         Line* scratch, double* out) {
+static void sweep_points(const Chunk& chunk, const double* points, SweepJob wanted, Line* scratch,
+                         double* out) {
+  const bool with_gradient = wanted.with_gradient;
   const Shape& shape = chunk.shape;
   Products<Count> x(chunk, points, scratch);
   auto* eta = reinterpret_cast<Streams*>(scratch + chunk.sum_lines());
   PointTerms terms[Count];
   for (size_t p = 0; p < Count; ++p) terms[p].begin(chunk, points + p * shape.size());
   TileColumn weights;
+  Streams values;
+  if (wanted.by_column) x.clear_values();
   const size_t steps =
       x.prefetch_steps() * (with_gradient ? 2 : 1) + Count * kVectors / kBundle * kStepsPerBundle;
 
@@ -30,9 +33,13 @@ static void sweep_points(const Chunk& chunk, const double* points, bool with_gra
     x.predict(tile, eta, ahead);
     const bool weighted = chunk.weighted || rows_in(chunk, tile) < kTileRows;
     if (weighted) load_weights(chunk, tile, weights);
-    const TileJob job{tile_at(chunk, tile)[chunk.tile_columns()], weighted ? weights : nullptr,
-                      shape, nullptr, with_gradient};
-    for (size_t p = 0; p < Count; ++p) terms[p].add_tile(tile, job, *eta + p, ahead);
+    TileJob job{tile_at(chunk, tile)[chunk.tile_columns()], weighted ? weights : nullptr, shape,
+                nullptr, with_gradient};
+    for (size_t p = 0; p < Count; ++p) {
+      job.row_values = wanted.by_column ? values[p] : nullptr;
+      terms[p].add_tile(tile, job, *eta + p, ahead);
+    }
+    if (wanted.by_column) x.add_values(tile, values);
     if (with_gradient) x.add_gradient(tile, eta, ahead);
   }
 
@@ -41,6 +48,7 @@ static void sweep_points(const Chunk& chunk, const double* points, bool with_gra
       for (size_t j = 0; j < shape.coefficients(); ++j) *out++ = x.gradient(j, p);
       for (size_t c = 0; c < shape.auxiliaries; ++c) *out++ = terms[p].auxiliary_slope(c);
     }
+    for (size_t j = 0; wanted.by_column && j < shape.columns; ++j) *out++ = x.value(j, p);
     *out++ = terms[p].value();
   }
 }
@@ -50,11 +58,11 @@ constexpr decltype(&sweep_points<Products, 1>) kSweepByCount[kPointsAtOnce] = {
     sweep_points<Products, 1>, sweep_points<Products, 2>, sweep_points<Products, 3>,
     sweep_points<Products, 4>};
 
-static void sweep(const Chunk& chunk, const double* points, size_t count, bool with_gradient,
+static void sweep(const Chunk& chunk, const double* points, size_t count, SweepJob job,
                   Line* scratch, double* out) {
   const auto& by_count =
       chunk.starts != nullptr ? kSweepByCount<SparseProducts> : kSweepByCount<DenseProducts>;
-  by_count[count - 1](chunk, points, with_gradient, scratch, out);
+  by_count[count - 1](chunk, points, job, scratch, out);
 }
 
 // Multiplies the weights in `h` by each row's curvature.

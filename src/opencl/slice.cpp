@@ -108,6 +108,8 @@ void Slice::await(Evaluation& evaluation) {
     for (size_t first = 0; first < evaluation.count(); first += points_from(evaluation, first)) {
       if (first > 0) start_pass(evaluation, first);
       finish_pass(evaluation, first);
+      if (evaluation.by_column)
+        add_column_values(evaluation, first, points_from(evaluation, first));
       workers_.check_interrupt();
     }
   });
@@ -231,9 +233,9 @@ void Slice::start_total(size_t parts, size_t outputs, size_t first) {
                 as_int(parts), as_int(outputs), as_int(lanes), totals_, as_int(first));
 }
 
-double Slice::total(size_t output) const {
-  if (!plan_.single) return static_cast<const double*>(host_totals_)[output];
-  const float* pair = static_cast<const float*>(host_totals_) + 2 * output;
+double Slice::wide_value(const void* sums, size_t place) const {
+  if (!plan_.single) return static_cast<const double*>(sums)[place];
+  const float* pair = static_cast<const float*>(sums) + 2 * place;
   return static_cast<double>(pair[0]) + static_cast<double>(pair[1]);
 }
 

@@ -37,6 +37,9 @@ class Slice : public Likelihood {
   virtual void start_values(size_t batches);
   virtual void start_product(size_t streams, const cl::Buffer& eta) = 0;  // X points
 
+  // For `count` points from `first` on, which are in `points_`.
+  virtual void add_column_values(Evaluation& /*evaluation*/, size_t /*first*/, size_t /*count*/) {}
+
   // Adds X' diag(h) X. It may overwrite `points_`.
   virtual void add_gram(const cl::Buffer& h, const CurvatureBlock& block) = 0;
 
@@ -77,7 +80,8 @@ class Slice : public Likelihood {
   // Adds partials_[part][output] over the parts, into `totals_` from `first` on.
   void start_total(size_t parts, size_t outputs, size_t first = 0);
   void start_read(size_t outputs) { queue_.read(totals_, 0, outputs * kWideBytes, host_totals_); }
-  double total(size_t output) const;
+  double total(size_t output) const { return wide_value(host_totals_, output); }
+  double wide_value(const void* sums, size_t place) const;
 
   Plan plan_;
   size_t first_;  // as the view that it was made from counts rows

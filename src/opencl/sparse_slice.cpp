@@ -69,7 +69,12 @@ SparseSlice::SparseSlice(const Data& data, const SliceContext& context)
     : Slice(data, context),
       product_(context.program, "sparse_product"),
       join_pieces_(context.program, "join_pieces"),
-      weigh_rows_(context.program, "weigh_rows") {
+      weigh_rows_(context.program, "weigh_rows"),
+      dense_columns_(data.first_predictor() + (data.sparse ? data.sparse->first : 0)) {
+  if (plan_.shape.predictors == 1) {
+    row_values_ = {context.program, "row_values"};
+    sum_lines_ = {context.program, "sum_lines"};
+  }
   allocate_sums(parts_ * tally_sums(max_batches_),
                 gradient_sums(max_batches_) + tally_sums(max_batches_));
   if (plan_.single) {
@@ -85,10 +90,10 @@ template <class Real>
 void SparseSlice::upload_entries(const Data& data) {
   by_row_ = upload_lines(pack_rows<Real, uint32_t>(data, workers_));
   Lines<Real, uint32_t> columns = pack_columns<Real>(data, workers_);
-  const std::vector<uint32_t> first_piece = cut_into_pieces(columns.starts);
+  first_pieces_ = cut_into_pieces(columns.starts);
   by_piece_ = upload_lines(columns);
-  first_piece_ = queue_.upload(first_piece);
-  join_lanes_ = lanes_for(first_piece, 1);
+  first_piece_ = queue_.upload(first_pieces_);
+  join_lanes_ = lanes_for(first_pieces_, 1);
 }
 
 template <class Real>
@@ -126,6 +131,35 @@ void SparseSlice::start_transposed(size_t streams, bool squared) {
 void SparseSlice::start_weighing(const cl::Buffer& h, size_t streams, bool replace) {
   queue_.launch(weigh_rows_, ceil_div(rows_, plan_.group), plan_.group, h, as_long(rows_),
                 as_int(streams), as_int(replace ? 1 : 0), stage_);
+}
+
+void SparseSlice::add_column_values(Evaluation& evaluation, size_t first, size_t count) {
+  const size_t pieces = by_piece_.count;
+  if (host_line_sums_.empty()) {
+    row_sums_ = queue_.allocate(max_batches_ * rows_ * plan_.stream_bytes());
+    line_sums_ = queue_.allocate(max_batches_ * pieces * kBatchPoints * kWideBytes);
+    host_line_sums_.resize(max_batches_ * pieces * kBatchPoints);
+  }
+  const size_t batches = ceil_div(count, kBatchPoints);
+  const size_t sums = batches * pieces * kBatchPoints;
+  start_product(batches, stage_);
+  queue_.launch(row_values_, ceil_div(batches * rows_ * kBatchPoints, plan_.group), plan_.group,
+                tiles_, as_long(rows_), plan_.tiling(), points_, as_int(plan_.padded_columns()),
+                as_int(batches), stage_, row_sums_);
+  queue_.launch(sum_lines_, ceil_div(sums, plan_.group), plan_.group, by_piece_.starts,
+                by_piece_.indices, as_long(pieces), row_sums_, as_long(rows_), as_int(batches),
+                line_sums_);
+  queue_.read(line_sums_, 0, sums * kWideBytes, host_line_sums_.data());
+  queue_.finish();
+  for (size_t p = 0; p < count; ++p) {
+    const size_t start = p / kBatchPoints * pieces * kBatchPoints + p % kBatchPoints;
+    for (size_t j = dense_columns_; j < plan_.shape.columns; ++j) {
+      for (size_t piece = first_pieces_[j]; piece < first_pieces_[j + 1]; ++piece) {
+        evaluation.column_values(j, first + p) +=
+            wide_value(host_line_sums_.data(), start + piece * kBatchPoints);
+      }
+    }
+  }
 }
 
 // Column j of the product is X' (h X e_j), so a pass's own kernels give four for each stream.

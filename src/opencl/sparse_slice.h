@@ -25,6 +25,7 @@ class SparseSlice : public Slice {
 
   void start_sweep(size_t batches) override;
   void start_product(size_t streams, const cl::Buffer& eta) override;
+  void add_column_values(Evaluation& evaluation, size_t first, size_t count) override;
   void add_gram(const cl::Buffer& h, const CurvatureBlock& block) override;
 
   // From `stage_` to `totals_`: X' slopes, with X's entries squared on request.
@@ -34,11 +35,20 @@ class SparseSlice : public Slice {
   Kernel product_;
   Kernel join_pieces_;
   Kernel weigh_rows_;
+  Kernel row_values_;  // these two, for one linear predictor
+  Kernel sum_lines_;
   DeviceLines by_row_;
   DeviceLines by_piece_;
   cl::Buffer first_piece_;  // of each column
   size_t join_lanes_ = 1;
   cl::Buffer piece_sums_;
+
+  // For the columns' values. The buffers are made when those are first wanted.
+  size_t dense_columns_;
+  std::vector<uint32_t> first_pieces_;
+  cl::Buffer row_sums_;
+  cl::Buffer line_sums_;
+  Vector host_line_sums_;
 };
 
 }  // namespace bayesgpu::opencl

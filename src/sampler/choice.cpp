@@ -3,6 +3,7 @@
 #include <iterator>
 #include <string_view>
 
+#include "sampler/gibbs/sampler.h"
 #include "sampler/independence/sampler.h"
 #include "sampler/nuts/sampler.h"
 
@@ -15,13 +16,17 @@ struct SamplerKind {
 };
 
 // A sampler's place here is its tag in released formats, so a new one goes last.
-constexpr SamplerKind kSamplers[] = {{"nuts", load_nuts}, {"independence", load_independence}};
+constexpr SamplerKind kSamplers[] = {
+    {"nuts", load_nuts}, {"independence", load_independence}, {"gibbs", load_gibbs}};
 
 }  // namespace
 
 std::unique_ptr<Sampler> choose_sampler(const Sampling& sampling, const ModeSearch* found) {
-  if (found != nullptr && sampling.settings.algorithm != "nuts") {
-    if (auto sampler = begin_independence(sampling, *found)) return sampler;
+  const std::string& wanted = sampling.settings.algorithm;
+  if (found != nullptr && wanted != "nuts") {
+    const bool in_blocks = wanted == "gibbs" || (wanted == "auto" && sampling.initial.pooling);
+    auto sampler = in_blocks ? begin_gibbs(sampling) : begin_independence(sampling, *found);
+    if (sampler) return sampler;
   }
   return begin_nuts(sampling);
 }

@@ -12,7 +12,7 @@
 
 namespace bayesgpu {
 
-// Why the independence sampler's draws are not the result. R/fit-algorithm.R has the words.
+// Why NUTS runs, and not another sampler. R/fit-algorithm.R has the words.
 enum class Refusal : uint8_t {
   kNone,
   kNotLogConcave,  // only in stored runs
@@ -22,6 +22,8 @@ enum class Refusal : uint8_t {
   kDearer,
   kStuck,
   kHierarchical,
+  kNoBlocks,
+  kSlowBlocks,
 };
 
 // Of the independence sampler's run or, if that did not start, of its pilot.
@@ -59,7 +61,7 @@ struct Initialisation {
     transfer(archive, self.mode.factor);
     archive(self.mode.scaling, self.pooling, self.misfit, self.modes, self.constraints,
             self.collinear, self.needs_double, self.refusal, self.refused);
-    archive.require(!self.modes.empty() && self.refusal <= Refusal::kHierarchical);
+    archive.require(!self.modes.empty() && self.refusal <= Refusal::kSlowBlocks);
   }
 };
 

@@ -9,8 +9,14 @@ void Recorder::add(size_t id, size_t iteration, const Vector& position, double l
   if (iteration % settings_.thin != 0) return;
   Matrix point(position);
   const double extra = whitened_.restore(point)[0];
-  Vector values = posterior_.parameters().to_user(point.column(0));
-  values.push_back(log_density - extra);
+  add_point(id, iteration, point.column(0), log_density - extra, diagnostics);
+}
+
+void Recorder::add_point(size_t id, size_t iteration, const double* point, double log_density,
+                         const SamplerValues& diagnostics) const {
+  if (iteration % settings_.thin != 0) return;
+  Vector values = posterior_.parameters().to_user(point);
+  values.push_back(log_density);
 
   const size_t draw = id * settings_.kept_draws() + iteration / settings_.thin;
   for (size_t v = 0; v < values.size(); ++v) store_.draws[v * draw_count() + draw] = values[v];

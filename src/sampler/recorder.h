@@ -19,6 +19,10 @@ class Recorder {
   void add(size_t id, size_t iteration, const Vector& position, double log_density,
            const SamplerValues& diagnostics) const;
 
+  // The same for one of the model's own points.
+  void add_point(size_t id, size_t iteration, const double* point, double log_density,
+                 const SamplerValues& diagnostics) const;
+
  private:
   size_t draw_count() const { return settings_.kept_draws() * settings_.chains; }
 

@@ -48,6 +48,7 @@ struct SamplerDiagnostics {
   size_t divergences = 0;
   size_t saturated_trees = 0;
   std::optional<IndependenceReport> independence = {};
+  std::optional<int> sweeps_per_draw = {};  // of the block sampler
 };
 
 class Sampler;

@@ -35,6 +35,7 @@ enum class Purpose : uint32_t {
   kAccept = 6,
   kRows = 7,
   kJump = 8,
+  kBlock = 9,
 };
 
 // The first index of a step, where an iteration has several.

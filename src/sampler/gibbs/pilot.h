@@ -1,0 +1,20 @@
+// A trial run of the block sampler, whose draws are discarded.
+#pragma once
+
+#include "sampler/gibbs/plan.h"
+
+namespace bayesgpu {
+
+struct BlockPilot {
+  // For each effective draw of the slowest parameter that is no level's effect.
+  double sweeps;
+  double passes;
+
+  std::vector<Vector> ends;
+};
+
+// It has at least four chains, which take turns at the starts.
+BlockPilot run_block_pilot(const Blocks& blocks, const BlockPlan& plan, const Sampling& sampling,
+                           const std::vector<Vector>& starts);
+
+}  // namespace bayesgpu

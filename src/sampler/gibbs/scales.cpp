@@ -1,0 +1,153 @@
+#include "sampler/gibbs/scales.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace bayesgpu {
+namespace {
+
+constexpr size_t kTriesPerHyper = 6;
+constexpr double kBestStep = 2.4;  // in sds (Gelman, Roberts and Gilks 1996)
+constexpr double kLeastCurvature = 0.5;
+
+// The inner intercept's natural units for one of the outer's.
+double exchange_rate(const Hierarchy& hierarchy, const Pool& inner) {
+  return inner.scales[0] / hierarchy.pools[inner.parent.value()].scales[0];
+}
+
+}  // namespace
+
+size_t hyper_count(const Pool& pool) {
+  size_t count = 0;
+  for (const GroupTerm& term : pool.terms) count += term.hypers();
+  return count;
+}
+
+void set_pulls(const Pool& pool, const double* point, const double* gradient, double rho,
+               Vector& numbers) {
+  const size_t width = pool.width;
+  for (size_t j = 0; j < pool.levels; ++j) {
+    double* own = &numbers[j * width * (width + 1)];
+    const size_t first = pool.first + j * width;
+    for (size_t a = 0; a < width; ++a) {
+      own[width * width + a] = std::inner_product(own + a * width, own + (a + 1) * width,
+                                                  point + first, gradient[first + a] / rho);
+    }
+  }
+}
+
+double quadratic_value(const Pool& pool, const Vector& numbers, double rho, const double* point) {
+  const size_t width = pool.width;
+  double sum = 0;
+  for (size_t j = 0; j < pool.levels; ++j) {
+    const double* own = &numbers[j * width * (width + 1)];
+    const double* effects = point + pool.first + j * width;
+    for (size_t a = 0; a < width; ++a) {
+      const double bend = std::inner_product(effects, effects + width, own + a * width, 0.0);
+      sum += effects[a] * (own[width * width + a] - bend / 2);
+    }
+  }
+  return rho * sum;
+}
+
+HyperDensity collapsed_density(const Hierarchy& hierarchy, const Pool& pool, const Vector& numbers,
+                               double rho) {
+  return [&, rho](const double* point) {
+    const Precisions precisions = hierarchy.precisions(pool, point);
+    return hierarchy.hyper_log_prior(pool, point) +
+           Levels{hierarchy, pool, numbers, precisions, rho}.log_marginal();
+  };
+}
+
+HyperDensity centred_density(const Hierarchy& hierarchy, const Pool& pool, const double* point) {
+  const size_t width = pool.width;
+  Vector products(width * width);
+  for (const double* own = point + pool.first; own < point + pool.first + pool.size();
+       own += width) {
+    for (size_t a = 0; a < width; ++a) {
+      for (size_t b = 0; b < width; ++b) products[a * width + b] += own[a] * own[b];
+    }
+  }
+  return [&, products](const double* at) {
+    const Precisions precisions = hierarchy.precisions(pool, at);
+    return hierarchy.hyper_log_prior(pool, at) + precisions.log_root -
+           dot(products, precisions.values) / 2;
+  };
+}
+
+Vector step_sizes(const Pool& pool, const HyperDensity& density, Vector point) {
+  constexpr double kStep = 0.01;
+  const double here = density(point.data());
+  Vector steps;
+  for (size_t j = pool.first_hyper; j < pool.first_hyper + hyper_count(pool); ++j) {
+    const double held = point[j];
+    double sides = 0;
+    for (const double change : {-kStep, kStep}) {
+      point[j] = held + change;
+      sides += density(point.data());
+    }
+    point[j] = held;
+    steps.push_back(kBestStep /
+                    std::sqrt(std::fmax((2 * here - sides) / (kStep * kStep), kLeastCurvature)));
+  }
+  return steps;
+}
+
+void walk(const Pool& pool, const HyperDensity& density, const Vector& steps, BlockStream& stream,
+          double* point) {
+  double here = density(point);
+  for (size_t tried = 0; tried < kTriesPerHyper * steps.size(); ++tried) {
+    const auto j = static_cast<size_t>(stream.uniform() * static_cast<double>(steps.size()));
+    double& value = point[pool.first_hyper + j];
+    const double held = value;
+    value += steps[j] * stream.normal();
+    const double there = density(point);
+    if (stream.accepts(there - here)) {
+      here = there;
+    } else {
+      value = held;
+    }
+  }
+}
+
+std::optional<size_t> exchange_partner(const Hierarchy& hierarchy, size_t inner) {
+  const Pool& pool = hierarchy.pools[inner];
+  if (!pool.parent || !pool.has_intercept) return std::nullopt;
+  const Pool& outer = hierarchy.pools[*pool.parent];
+  return outer.has_intercept && outer.width == 1 ? pool.parent : std::nullopt;
+}
+
+Vector exchange_numbers(const Hierarchy& hierarchy, size_t inner, const double* point) {
+  const Pool& pool = hierarchy.pools[inner];
+  const Pool& outer = hierarchy.pools[pool.parent.value()];
+  const Vector precision = hierarchy.precisions(pool, point).values;
+  const double rate = exchange_rate(hierarchy, pool);
+  const double information = rate * rate * precision[0];
+  Vector numbers(2 * outer.levels);
+  for (size_t j = 0; j < pool.levels; ++j) {
+    const size_t level = pool.parent_levels[j];
+    const double* effects = point + pool.first + j * pool.width;
+    numbers[2 * level] += information;
+    numbers[2 * level + 1] +=
+        information * point[outer.first + level] +
+        rate * std::inner_product(effects, effects + pool.width, precision.begin(), 0.0);
+  }
+  return numbers;
+}
+
+void exchange(const Hierarchy& hierarchy, size_t inner, const Pool& outer, const Vector& steps,
+              BlockStream& stream, double* point) {
+  const Pool& pool = hierarchy.pools[inner];
+  const Vector numbers = exchange_numbers(hierarchy, inner, point);
+  walk(outer, collapsed_density(hierarchy, outer, numbers, 1), steps, stream, point);
+  const Vector before(point + outer.first, point + outer.first + outer.levels);
+  stream.fill_normals(point + outer.first, outer.levels);
+  Levels{hierarchy, outer, numbers, hierarchy.precisions(outer, point), 1}.to_effects(point);
+  const double rate = exchange_rate(hierarchy, pool);
+  for (size_t j = 0; j < pool.levels; ++j) {
+    const size_t level = pool.parent_levels[j];
+    point[pool.first + j * pool.width] -= rate * (point[outer.first + level] - before[level]);
+  }
+}
+
+}  // namespace bayesgpu

@@ -1,0 +1,35 @@
+// The block sampler's chains, which take each move together and so share its pass over the rows.
+#pragma once
+
+#include "sampler/gibbs/chain.h"
+
+namespace bayesgpu {
+
+class Sweeps {
+ public:
+  // Throws ModelError if the density is not finite at a start. The other arguments must stay.
+  Sweeps(const Blocks& blocks, const BlockPlan& plan, Posterior& posterior,
+         const std::vector<Vector>& starts);
+
+  // The random numbers are those of `iteration`, and of the chains from `first_stream` on.
+  void iterate(uint32_t seed, uint32_t first_stream, uint32_t iteration);
+
+  const std::vector<BlockChain>& chains() const { return chains_; }
+  uint64_t passes() const { return passes_; }
+
+ private:
+  // A proposal, a pass over the rows, and what follows from it.
+  template <class Propose, class Decide>
+  void move(Propose propose, Decide decide);
+
+  void sweep();
+
+  const Blocks& blocks_;
+  const BlockPlan& plan_;
+  Posterior rows_;
+  std::vector<BlockChain> chains_;
+  Evaluation pass_;
+  uint64_t passes_ = 0;
+};
+
+}  // namespace bayesgpu
