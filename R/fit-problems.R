@@ -177,9 +177,25 @@ ebfmi_problem <- function(fit) {
   }
 }
 
+# For each variable. Among hundreds of one kind, such as levels, it is what the
+# highest would pass by chance in one fit of 100, if a quarter of the draws were
+# effective. The split chains' means then have a chi-squared spread.
+rhat_limits <- function(fit) {
+  counts <- table(fit$model$roles)
+  count <- as.vector(counts)
+  freedom <- 2 * fit$info$chains - 1
+  spread <- stats::qchisq(0.01 / count, freedom, lower.tail = FALSE) / freedom
+  by_chance <- 1 + 4 * (spread - 1) / nrow(fit$draws)
+  limits <- ifelse(count < 300, max_rhat, pmin(pmax(by_chance, max_rhat), 1.05))
+  limits[match(fit$model$roles, names(counts))]
+}
+
 rhat_problem <- function(fit) {
   rhat <- fit$convergence$rhat
   high <- which(rhat > max_rhat)
+  if (length(high) > 0) {
+    high <- which(rhat > rhat_limits(fit))
+  }
   if (length(high) > 0) {
     list(
       topic = "rhat",
@@ -190,12 +206,7 @@ rhat_problem <- function(fit) {
         enumerate(fit$model$variables[high], 3),
         max(rhat[high])
       ),
-      remedy = paste0(
-        "Raise `iter_warmup` and `iter_sampling`.",
-        if (length(high) < length(rhat) / 1000 && max(rhat[high]) < 1.02) {
-          " Among so many variables, a few get this high by chance."
-        }
-      )
+      remedy = "Raise `iter_warmup` and `iter_sampling`."
     )
   }
 }

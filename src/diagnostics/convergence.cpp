@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "diagnostics/autocovariance.h"
+#include "diagnostics/order.h"
 
 namespace bayesgpu {
 namespace {
@@ -26,17 +27,36 @@ double normal_quantile(double p) {
 }
 
 // R's default definition.
-double quantile(const Vector& sorted, double probability) {
+double quantile(const std::vector<Ranked>& sorted, double probability) {
   const double index = 1 + static_cast<double>(sorted.size() - 1) * probability;
-  const double low = sorted[static_cast<size_t>(std::floor(index)) - 1];
-  const double high = sorted[static_cast<size_t>(std::ceil(index)) - 1];
+  const double low = sorted[static_cast<size_t>(std::floor(index)) - 1].value;
+  const double high = sorted[static_cast<size_t>(std::ceil(index)) - 1].value;
   const double share = index - std::floor(index);
   return low == high ? low : (1 - share) * low + share * high;
 }
 
 bool is_constant(const Matrix& chains) {
-  const auto [low, high] = std::minmax_element(chains.values().begin(), chains.values().end());
-  return *low == *high;
+  const Vector& values = chains.values();
+  return std::all_of(values.begin(), values.end(), [&](double x) { return x == values[0]; });
+}
+
+// Four terms at a time, since each addition to a sum waits for the last.
+template <class Term>
+double sum_of(size_t count, Term term) {
+  double sum = 0;
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4) sum += (term(i) + term(i + 1)) + (term(i + 2) + term(i + 3));
+  for (; i < count; ++i) sum += term(i);
+  return sum;
+}
+
+double covariance_at(const Matrix& centred, size_t lag) {
+  double sum = 0;
+  for (size_t c = 0; c < centred.columns(); ++c) {
+    const double* x = centred.column(c);
+    sum += sum_of(centred.rows() - lag, [=](size_t i) { return x[i] * x[i + lag]; });
+  }
+  return sum / static_cast<double>(centred.values().size());
 }
 
 struct Variances {
@@ -52,11 +72,10 @@ Variances centre(Matrix& chains) {
   double squares = 0;
   for (size_t c = 0; c < chains.columns(); ++c) {
     double* x = chains.column(c);
-    means.push_back(std::accumulate(x, x + chains.rows(), 0.0) / length);
-    for (size_t i = 0; i < chains.rows(); ++i) {
-      x[i] -= means.back();
-      squares += x[i] * x[i];
-    }
+    const double mean = sum_of(chains.rows(), [=](size_t i) { return x[i]; }) / length;
+    means.push_back(mean);
+    for (size_t i = 0; i < chains.rows(); ++i) x[i] -= mean;
+    squares += sum_of(chains.rows(), [=](size_t i) { return x[i] * x[i]; });
   }
   const double grand_mean = std::accumulate(means.begin(), means.end(), 0.0) / count;
   double between = 0;
@@ -74,8 +93,12 @@ double rhat(Matrix chains) {
 double effective_size(Matrix chains, const Autocovariance& autocovariance) {
   if (chains.rows() < 3 || is_constant(chains)) return kNaN;
   const Variances variances = centre(chains);
-  const Vector covariance = autocovariance(chains);
+  // Chains that mix well need only the first few lags, and a transform gives them all.
+  constexpr size_t kFewLags = 32;
+  Vector covariance(1);
   const auto rho = [&](size_t lag) {
+    if (lag >= std::max(covariance.size(), kFewLags)) covariance = autocovariance(chains);
+    while (covariance.size() <= lag) covariance.push_back(covariance_at(chains, covariance.size()));
     return lag == 0 ? 1 : 1 - (variances.within - covariance[lag]) / variances.pooled;
   };
   double sum = 0;
@@ -103,22 +126,21 @@ class Diagnostician {
       : iterations_(draws.iterations),
         chains_(draws.chains),
         autocovariance_(iterations_ / 2),
-        scores_(iterations_ / 2 * 2 * chains_) {
+        scores_(2 * split_draws()) {
     constexpr size_t kScoresPerTask = 1024;
     workers.for_ranges(scores_.size(), kScoresPerTask, [&](size_t first, size_t end) {
-      for (size_t i = first; i < end; ++i) scores_[i] = score(static_cast<double>(i + 1));
+      for (size_t i = first; i < end && i + 1 < scores_.size(); ++i)
+        scores_[i] = score(1 + static_cast<double>(i) / 2);
     });
   }
 
   Convergence operator()(const double* draws) const {
-    Vector sorted(draws, draws + iterations_ * chains_);
-    const auto is_finite = [](double x) { return std::isfinite(x); };
-    if (!std::all_of(sorted.begin(), sorted.end(), is_finite)) return {kNaN, kNaN, kNaN};
-    std::sort(sorted.begin(), sorted.end());
-
-    const double median = quantile(sorted, 0.5);
-    const Matrix bulk = normalise(split(draws, [](double x) { return x; }));
-    const Matrix folded = normalise(split(draws, [=](double x) { return std::abs(x - median); }));
+    const size_t count = iterations_ * chains_;
+    if (!std::all_of(draws, draws + count, [](double x) { return std::isfinite(x); }))
+      return {kNaN, kNaN, kNaN};
+    const std::vector<Ranked> sorted = rising_order(draws, count);
+    const Matrix bulk = normalise(sorted);
+    const Matrix folded = normalise(folded_order(sorted, quantile(sorted, 0.5)));
     const auto tail_size = [&](double probability) {
       const double cut = quantile(sorted, probability);
       return effective_size(split(draws, [=](double x) { return x <= cut ? 1.0 : 0.0; }),
@@ -129,9 +151,11 @@ class Diagnostician {
   }
 
  private:
+  size_t split_draws() const { return iterations_ / 2 * 2 * chains_; }
+
   // Blom's normal score of a rank.
   double score(double rank) const {
-    return normal_quantile((rank - 0.375) / (static_cast<double>(scores_.size()) + 0.25));
+    return normal_quantile((rank - 0.375) / (static_cast<double>(split_draws()) + 0.25));
   }
 
   // Each chain's halves as columns. An odd chain loses its middle draw.
@@ -146,27 +170,26 @@ class Diagnostician {
     return halves;
   }
 
-  // Replaces each draw with the score of its rank. Ties share their average rank.
-  Matrix normalise(Matrix halves) const {
-    double* x = halves.column(0);
-    std::vector<std::pair<double, size_t>> order(scores_.size());
-    for (size_t i = 0; i < order.size(); ++i) order[i] = {x[i], i};
-    std::sort(order.begin(), order.end(),
-              [](const auto& a, const auto& b) { return a.first < b.first; });
-    for (size_t first = 0, end = 0; first < order.size(); first = end) {
-      while (end < order.size() && order[end].first == order[first].first) ++end;
-      const size_t twice_rank = first + end + 1;
-      const double z = twice_rank % 2 == 0 ? scores_[twice_rank / 2 - 1]
-                                           : score(static_cast<double>(twice_rank) / 2);
-      for (size_t i = first; i < end; ++i) x[order[i].second] = z;
+  // The split chains, with the score of each draw's rank. Ties share their average rank.
+  Matrix normalise(std::vector<Ranked> order) const {
+    if (iterations_ % 2 == 1) {
+      const auto is_middle = [&](const Ranked& one) {
+        return one.place % iterations_ == iterations_ / 2;
+      };
+      order.erase(std::remove_if(order.begin(), order.end(), is_middle), order.end());
     }
-    return halves;
+    Vector scores(iterations_ * chains_);
+    for (size_t first = 0, end = 0; first < order.size(); first = end) {
+      while (end < order.size() && order[end].value == order[first].value) ++end;
+      for (size_t i = first; i < end; ++i) scores[order[i].place] = scores_[first + end - 1];
+    }
+    return split(scores.data(), [](double x) { return x; });
   }
 
   size_t iterations_;
   size_t chains_;
   Autocovariance autocovariance_;
-  Vector scores_;
+  Vector scores_;  // of the ranks 1, 1.5, 2 and so on
 };
 
 }  // namespace

@@ -123,9 +123,8 @@ __attribute__((flatten)) void normals_of(const Levels& levels, double* point) {
   }
 }
 
-template <size_t Width>
-__attribute__((flatten)) double marginal_of(const Levels& levels) {
-  Level<Width> level(levels);
+double marginal_of(const Levels& levels) {
+  Level<0> level(levels);
   LogProduct determinant;
   double squares = 0;
   for (size_t j = 0; j < levels.pool.levels; ++j) {
@@ -204,16 +203,24 @@ void Levels::to_normals(double* point) const {
   with_width(pool.width, [&](auto width) { normals_of<width()>(*this, point); });
 }
 
+// The commonest widths need no roots.
 double Levels::log_marginal() const {
-  if (pool.width > 1) {
-    return with_width(pool.width, [&](auto width) { return marginal_of<width()>(*this); });
-  }
-  // The commonest pool needs no roots.
+  if (pool.width > 2) return marginal_of(*this);
+  const double* prior = precisions.values.data();
   LogProduct determinant;
   double squares = 0;
-  for (size_t j = 0; j < pool.levels; ++j) {
-    const double total = rho * numbers[2 * j] + precisions.values[0];
+  for (size_t j = 0; pool.width == 1 && j < pool.levels; ++j) {
+    const double total = rho * numbers[2 * j] + prior[0];
     squares += numbers[2 * j + 1] * numbers[2 * j + 1] / total;
+    determinant.times(total);
+  }
+  for (size_t j = 0; pool.width == 2 && j < pool.levels; ++j) {
+    const double* own = &numbers[6 * j];
+    const double first = rho * own[0] + prior[0];
+    const double shared = rho * own[2] + prior[2];
+    const double total = first * (rho * own[3] + prior[3]) - shared * shared;
+    const double rest = first * own[5] - shared * own[4];
+    squares += (own[4] * own[4] * total + rest * rest) / (first * total);
     determinant.times(total);
   }
   return precisions.log_root + (rho * rho * squares - determinant.value()) / 2;

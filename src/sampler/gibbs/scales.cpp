@@ -6,7 +6,7 @@
 namespace bayesgpu {
 namespace {
 
-constexpr size_t kTriesPerHyper = 6;
+constexpr size_t kTriesPerHyper = 5;
 constexpr double kBestStep = 2.4;  // in sds (Gelman, Roberts and Gilks 1996)
 constexpr double kLeastCurvature = 0.5;
 
