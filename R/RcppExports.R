@@ -101,8 +101,8 @@ cpp_normals <- function(seed, kind, streams, count) {
     .Call(`_bayesgpu_cpp_normals`, seed, kind, streams, count)
 }
 
-cpp_open_run <- function(settings, variables) {
-    .Call(`_bayesgpu_cpp_open_run`, settings, variables)
+cpp_open_run <- function(settings, variables, left_out) {
+    .Call(`_bayesgpu_cpp_open_run`, settings, variables, left_out)
 }
 
 cpp_close_run <- function(run) {
@@ -121,8 +121,8 @@ cpp_dump_run <- function(run, kept) {
     .Call(`_bayesgpu_cpp_dump_run`, run, kept)
 }
 
-cpp_load_run <- function(run, state, draws, sampler) {
-    invisible(.Call(`_bayesgpu_cpp_load_run`, run, state, draws, sampler))
+cpp_load_run <- function(run, state, draws, sampler, whole) {
+    invisible(.Call(`_bayesgpu_cpp_load_run`, run, state, draws, sampler, whole))
 }
 
 cpp_open_checkpoint <- function(path) {

@@ -5,6 +5,7 @@
 with_log_density <- function(fit) {
   fit$model$variables <- c(fit$model$variables, "lp__")
   fit$model$arrays <- c(fit$model$arrays, "lp__")
+  fit$model$roles <- c(fit$model$roles, "lp__")
   fit$model$indices <- c(fit$model$indices, NA)
   fit
 }
@@ -15,8 +16,8 @@ with_log_density <- function(fit) {
 as_draws.bayesgpu_fit <- function(x, variable = NULL, regex = FALSE, ...) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- with_log_density(check_fit(x))
-  places <- unique(chosen_places(fit, variable = variable, regex = regex))
-  posterior::as_draws_array(fit$draws[, , places, drop = FALSE])
+  places <- unique(drawn_places(fit, variable = variable, regex = regex))
+  posterior::as_draws_array(array_of(fit, places))
 }
 
 # posterior's default methods would drop the arguments.
@@ -48,7 +49,8 @@ as_draws_rvars.bayesgpu_fit <- function(
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- with_log_density(check_fit(x))
-  places <- unique(chosen_places(fit, variable = variable, regex = regex))
+  places <- unique(drawn_places(fit, variable = variable, regex = regex))
+  fit <- with_draws_for(fit, places)
   arrays <- fit$model$arrays[places]
   groups <- split(places, factor(arrays, unique(arrays)))
   posterior::as_draws_rvars(lapply(groups, \(one) array_rvar(fit, sort(one))))
@@ -58,15 +60,15 @@ as_draws_rvars.bayesgpu_fit <- function(
 
 # Of some or all of one array's variables.
 array_rvar <- function(fit, places) {
-  draws <- unname(fit$draws[, , places, drop = FALSE])
+  draws <- unname(array_of(fit, places))
   values <- posterior::rvar(draws, with_chains = TRUE)
   index <- fit$model$indices[places]
   grouping <- Find(
-    \(one) paste0("r_", one$name) == fit$model$arrays[[places[[1]]]],
-    fit_groupings(fit)
+    \(one) effect_arrays(one) == fit$model$arrays[[places[[1]]]],
+    fit_sets(fit)
   )
-  names <- unname(grouping[c("effects", "levels")])
-  if (!is.null(grouping) && prod(lengths(names)) == length(places)) {
+  names <- list(plain_effects(grouping), grouping$levels)
+  if (prod(lengths(names)) == length(places)) {
     dim(values) <- lengths(names)
     dimnames(values) <- names
     return(t(values))

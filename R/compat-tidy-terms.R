@@ -15,7 +15,7 @@ tidy_terms <- function(fit, effects) {
     abort_argument("effects", allowed, effects)
   }
   roles <- fit$model$roles[main]
-  groupings <- unname(fit_groupings(fit))
+  groupings <- unname(whole_groupings(fit))
   auxiliary <- main[!roles %in% c(fixed_roles, "sd", "cor")]
   table <- do.call(
     rbind,

@@ -73,10 +73,10 @@ tidy.bayesgpu_fit <- function(
   table <- tidy_terms(fit, effects)
   places <- table$place
   table$place <- NULL
-  draws <- draws_of(fit, places)
-  figures <- t(vapply(
-    seq_along(places),
-    \(j) c(centre_and_spread(draws[, j], robust), interval(draws[, j])),
+  figures <- t(for_each_variable(
+    fit,
+    places,
+    \(x) c(centre_and_spread(x, robust), interval(x)),
     c(estimate = 0, std.error = 0, conf.low = 0, conf.high = 0)
   ))
   linear <- fit$model$roles[places] %in% c(fixed_roles, "r")

@@ -40,6 +40,36 @@ triangle_pays <- function(data) {
     (columns^2 <= entries || !is.null(data$totals))
 }
 
+# Whether the core should read a linear model's rows just once, for the sums of
+# src/native/level_products.h. Those of two factors may outnumber the rows.
+level_statistics_pay <- function(model) {
+  data <- model$data
+  fixed <- model$predictors$count + data$intercept
+  suits <- length(model$groupings) > 0 &&
+    is_linear_model(model$family) &&
+    length(data$fields) == 0 &&
+    fixed <= 200
+  if (!suits) {
+    return(FALSE)
+  }
+  levels <- as.double(lengths(lapply(model$groupings, `[[`, "levels")))
+  widths <- lengths(lapply(model$groupings, `[[`, "effects"))
+  pairs <- pmin(outer(levels, levels), fitted_rows(data))
+  diag(pairs) <- levels
+  for (k in seq_along(levels)) {
+    parent <- model$nesting[[k]]$parent + 1
+    pairs[k, parent] <- pairs[parent, k] <- levels[[k]]
+  }
+  sums <- sum(pairs * outer(widths, widths)) + fixed * sum(levels * widths)
+  sums <= 4 * stored_entries(data)
+}
+
+# Beside those sums, a triangle is worth making only if it is quickly made.
+is_quick_triangle <- function(data) {
+  fitted_rows(data) * stored_columns(data)^2 <=
+    max(400 * stored_entries(data), 5e8)
+}
+
 # The triangle's rows share the total weight, which is how often sigma's own
 # term counts.
 triangle_data <- function(data, triangle) {

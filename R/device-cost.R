@@ -38,6 +38,10 @@ expected_work <- function(rows, entries, parameters, row_cost, run) {
 
 # `data` is what the sampler reads.
 fit_work <- function(data, family, core, settings) {
+  if (core$level_statistics) {
+    # The CPU will not read the rows again, and a device would.
+    return(list(multiply_adds = 0, cores = 1, round_trips = 0))
+  }
   pooled <- !is.null(core$hierarchy)
   predictors <- data$family$predictors
   flat <- !pooled && core$dense_curvature

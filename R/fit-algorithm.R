@@ -17,7 +17,7 @@ refusals <- c(
   "it is the cheaper one here",
   "a chain rejected too many proposals in a row",
   "the model has group-level terms or a horseshoe prior",
-  "the model has no groups, a horseshoe prior, or very many fixed effects",
+  "the model has no group-level terms, or very many fixed effects",
   "the block sampler would mix too slowly"
 )
 

@@ -58,7 +58,8 @@ run_identity <- function(model, settings, earlier) {
       "adapt_delta",
       "max_treedepth",
       "algorithm"
-    )]
+    )],
+    level_draws = settings$level_draws
   )
   vapply(
     identity,
@@ -126,7 +127,7 @@ stored_start <- function(opened, model, roles) {
   ) {
     return(NULL)
   }
-  start[c("defaults", "key", "mode_jumps")]
+  start[names(start) %in% c("defaults", "key", "mode_jumps", "level_share")]
 }
 
 # The sizes that stored priors must suit.

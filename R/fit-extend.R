@@ -110,7 +110,8 @@ load_state <- function(run, fit) {
       run$pointer,
       fit$state$bytes,
       fit$draws,
-      fit$sampler_diagnostics
+      fit$sampler_diagnostics,
+      fit$level_draws$draws %||% numeric()
     ),
     "bayesgpu::FormatError" = function(e) {
       abort_input(

@@ -28,14 +28,15 @@
 #' @section Group-level terms:
 #' They are written as in lme4: `(1 | g)`, `(x | g)`, `(x || g)`, `diag(x | g)`,
 #' `(1 | a / b)` and `(1 | a) + (1 | b)`. Other covariance structures, such as
-#' `ar1()`, are refused. Every family but the categorical takes them. A grouping
-#' factor may have 20 effects for each level, and the model 10 million in all.
+#' `ar1()`, are refused. Every family takes them. A grouping factor may have 20
+#' effects for each level, and the model 10 million in all.
 #'
 #' The variables are named as in brms: `sd_g__Intercept`,
-#' `cor_g__Intercept__x`, and `r_g[level,Intercept]`. NUTS runs, in coordinates
-#' that suit levels of any size, so there is no parameterisation to choose.
-#' `init` sets only the other variables. See [group_parts] and
-#' `vignette("multilevel")`.
+#' `cor_g__Intercept__x`, and `r_g[level,Intercept]`. A categorical model has
+#' independent effects for each outcome but the first, such as
+#' `sd_g__bus_Intercept` and `r_g__bus[level,Intercept]`. Both samplers suit
+#' levels of any size, so there is no parameterisation to choose. `init` sets
+#' only the other variables. See [group_parts] and `vignette("multilevel")`.
 #'
 #' @inheritSection fit_logit_gpu Default priors
 #' @inheritSection fit_logit_gpu Algorithms
@@ -67,6 +68,9 @@
 #'   list of priors named by parameter.
 #' @param prior_group The prior on each sd of the group-level terms, cut off at
 #'   zero; or [prior_decov()]. `NULL` means the default.
+#' @param level_draws How many draws of the levels' effects to keep, evenly
+#'   spaced and rounded up to as many for each chain. `NULL` keeps all, or as
+#'   many as take 2 GB. See [bayesgpu_fit] for what then uses them.
 #' @param center If `TRUE`, a `prior_intercept` that you give applies where the
 #'   predictors are at their means, as the default always does. Intercepts and
 #'   thresholds are always reported at `X = 0`.
@@ -105,6 +109,7 @@ fit_glm_gpu <- function(
   iter_sampling = 1000,
   iter_warmup = NULL,
   thin = 1,
+  level_draws = NULL,
   seed = NULL,
   init = NULL,
   adapt_delta = NULL,

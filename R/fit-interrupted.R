@@ -63,6 +63,16 @@ stopped_fit <- function(run, stopped) {
   result$draws <- result$draws[kept, , , drop = FALSE]
   result$sampler <- result$sampler[kept, , , drop = FALSE]
   result$convergence <- cpp_diagnose(result$draws, settings$threads)
+  if (thins_levels(settings)) {
+    rows <- seq_len(level_rows_of(length(kept), settings$level_share))
+    result$whole <- result$whole[rows, , , drop = FALSE]
+    others <- seq_len(dim(result$draws)[[3]] - 1)
+    result$convergence <- Map(
+      \(all, own) replace(all, others, own[others]),
+      cpp_diagnose(result$whole, settings$threads),
+      result$convergence
+    )
+  }
   result$rounding_noise <- NA_real_
   fit <- new_fit(result, stopped$about, settings, complete = FALSE)
   fit["state"] <- list(if (!is.null(fit$data)) dump_state(run))

@@ -75,7 +75,8 @@ with_priors <- function(model, priors, named, settings, table = NULL) {
   model$data$centre <- c(model$fixed_data$centre, effects$centre)
   model$data$scale <- c(model$fixed_data$scale, effects$scale)
   model <- with_blocks(with_terms(model))
-  check_draws_memory(settings, length(all_variables(model)))
+  variables <- length(all_variables(model))
+  check_draws_memory(settings, variables, effect_count(model))
   model
 }
 
@@ -119,13 +120,14 @@ core_model <- function(model, settings) {
   guess <- model$guess
   guess$few_rows <- guess$few_rows && !settings$prior_only
 
-  # Group effects are the last slopes. They start at 0, with a flat prior here.
-  effects <- block_size(model, "effect")
-  slopes <- block_size(model, "coefficient")
-  guess$natural <- append(guess$natural, numeric(effects), slopes)
-  flat <- length(roles) + 1
+  # Group effects start at 0, with a flat prior here.
+  effects <- unlist(block_places(model, "effect"))
+  sources <- rep(length(roles) + 1, length(roles) + length(effects))
+  sources[setdiff(seq_along(sources), effects)] <- seq_along(roles)
+  guess$natural <- c(guess$natural, 0)[sources]
   table <- model$prior_table[seq_along(roles), ]
   priors <- rbind(core_priors(table), c(0, 0, 1, 1))
+  means <- any(table$centered) * model$columns$mean
   given <- !default_rows(model) &
     !model$prior_table$distribution %in% c("flat", "horseshoe")
   list(
@@ -133,21 +135,18 @@ core_model <- function(model, settings) {
     linear = is_linear_model(model$family),
     centre = data$centre,
     scale = data$scale,
-    prior_at = c(any(table$centered) * model$columns$mean, numeric(effects)),
-    priors = priors[
-      append(seq_along(roles), rep(flat, effects), slopes),
-      ,
-      drop = FALSE
-    ],
+    prior_at = c(means, numeric(count - length(means))),
+    priors = priors[sources, , drop = FALSE],
     hierarchy = core_hierarchy(model),
     dense_curvature = dense,
     guess = guess,
     variables = c(all_variables(model), "lp__"),
+    level_statistics = FALSE,
     score_priors = any(given) && !settings$prior_only,
     # With fewer rows than columns, some are combinations of others anyway.
     find_collinear = all(
       dense,
-      effects == 0,
+      length(effects) == 0,
       count > 1,
       fitted_rows(data) >= stored_columns(data),
       !settings$prior_only

@@ -58,7 +58,7 @@ new_fit <- function(result, about, settings, complete = TRUE) {
     )],
     list(complete = complete, version = unname(getNamespaceVersion("bayesgpu")))
   )
-  structure(
+  fit <- structure(
     list(
       format = fit_format,
       model = about$model,
@@ -76,6 +76,11 @@ new_fit <- function(result, about, settings, complete = TRUE) {
     ),
     class = "bayesgpu_fit"
   )
+  fit$level_draws <- if (thins_levels(settings)) {
+    list(draws = result$whole, share = settings$level_share)
+  }
+  fit$info$level_draws <- level_draw_count(fit)
+  fit
 }
 
 # Every function that reads a fit starts here, and reads what this returns.
@@ -121,13 +126,18 @@ is_sharded_fit <- function(fit) !is.na(fit$info$shards)
 #'       Pareto k of their weights, which from 0.7 up is too heavy a tail unless
 #'       even the largest is small; and the most rejections in a row. If NUTS
 #'       ran, they describe the pilot or the run that it replaced, or are `NA`.}
-#'     \item{`steps_per_draw`, `rows_per_step`}{Its steps in each iteration,
-#'       and the mean number of rows that a step read.}
+#'     \item{`steps_per_draw`}{The independence sampler's steps in each
+#'       iteration; the block sampler's sweeps; or, for NUTS with group-level
+#'       terms or a horseshoe, the most trajectories that a chain took.}
+#'     \item{`rows_per_step`}{The mean number of rows that a step of the
+#'       independence sampler read.}
 #'     \item{`lp_error`}{If steps read only some rows, `lp__` comes from a
 #'       quadratic expansion, and this is the sd of its error. Otherwise `NA`.}
 #'     \item{`chains`, `iter_sampling`, `thin`, `adapt_delta`,
 #'       `max_treedepth`}{As they were given. `iter_sampling` is the number that
 #'       the fit holds, also if it was stopped or extended.}
+#'     \item{`level_draws`}{The draws that have the levels' effects, or `NA`
+#'       with no group-level terms.}
 #'     \item{`rows`}{The rows that were fitted: those whose weight is not zero.}
 #'     \item{`stored_rows`}{The rows that the sampler read. They are fewer if
 #'       repeated rows were collapsed, or a gaussian model was reduced to its

@@ -177,17 +177,20 @@ ebfmi_problem <- function(fit) {
   }
 }
 
-# For each variable. Among hundreds of one kind, such as levels, it is what the
-# highest would pass by chance in one fit of 100, if a quarter of the draws were
-# effective. The split chains' means then have a chi-squared spread.
+# For each variable. Among hundreds of one kind, or levels with few draws, it is
+# what the highest would pass by chance in one fit of 100, if a quarter of the
+# draws were effective. The split chains' means have a chi-squared spread.
 rhat_limits <- function(fit) {
-  counts <- table(fit$model$roles)
-  count <- as.vector(counts)
+  roles <- fit$model$roles
+  kinds <- match(roles, unique(roles))
+  count <- tabulate(kinds)
   freedom <- 2 * fit$info$chains - 1
   spread <- stats::qchisq(0.01 / count, freedom, lower.tail = FALSE) / freedom
-  by_chance <- 1 + 4 * (spread - 1) / nrow(fit$draws)
-  limits <- ifelse(count < 300, max_rhat, pmin(pmax(by_chance, max_rhat), 1.05))
-  limits[match(fit$model$roles, names(counts))]
+  by_chance <- function(fit) {
+    pmax(1 + 4 * (spread[kinds] - 1) / nrow(fit$draws), max_rhat)
+  }
+  limits <- ifelse(count[kinds] < 300, max_rhat, pmin(by_chance(fit), 1.05))
+  ifelse(is_thinned(fit), by_chance(with_levels(fit)), limits)
 }
 
 rhat_problem <- function(fit) {
@@ -214,14 +217,20 @@ rhat_problem <- function(fit) {
 ess_problem <- function(fit) {
   ess <- pmin(fit$convergence$ess_bulk, fit$convergence$ess_tail)
   enough <- min_ess_per_chain * fit$info$chains
-  low <- which(is.na(ess) | ess < enough)
+  # Thinned levels are asked for the same share of their draws.
+  share <- nrow(with_levels(fit)$draws) / nrow(fit$draws)
+  low <- which(ifelse(
+    is_thinned(fit),
+    ess < enough * share,
+    is.na(ess) | ess < enough
+  ))
   if (length(low) > 0) {
     list(
       topic = "ess",
       label = "low ESS",
       finding = sprintf(
         "The effective sample size is %s for %s, so estimates are unreliable.",
-        if (anyNA(ess)) "unknown or low" else paste("below", enough),
+        if (anyNA(ess[low])) "unknown or low" else paste("below", enough),
         enumerate(fit$model$variables[low], 3)
       ),
       remedy = "Raise `iter_sampling`."

@@ -13,6 +13,7 @@ prepare_refit <- function(fit, cases, device, changes) {
   )
   arguments <- replace(fit$recipe$arguments, names(changes), changes)
   settings <- check_settings(arguments)
+  settings$level_share <- fit$level_draws$share %||% c(1, 1)
   design <- fitted_design(fit, cases)
   model <- with_priors(
     suppressWarnings(build_model(design, settings)),

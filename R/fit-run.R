@@ -5,8 +5,9 @@ clock <- function() as.double(Sys.time())
 # A run outlasts its attempts, each of which goes on from where the last one
 # stood. `data` is what the sampler reads. End it with close_run().
 open_run <- function(data, core, settings) {
+  left_out <- if (thins_levels(settings)) core$hierarchy$effects else 0
   list2env(list(
-    pointer = cpp_open_run(settings, core$variables),
+    pointer = cpp_open_run(settings, core$variables, left_out),
     data = data,
     core = core,
     settings = settings,

@@ -11,6 +11,9 @@ sample_model <- function(
   earlier = NULL,
   rows = sampled_rows(model, settings)
 ) {
+  core$level_statistics <- !is.null(rows$data$sparse) &&
+    fitted_rows(rows$data) > 0 &&
+    level_statistics_pay(model)
   request <- suited_request(model, core, settings, rows)
   about$rows <- about$rows %||% as_count(fitted_rows(model$data))
   run <- open_run(rows$data, core, settings)
@@ -77,6 +80,9 @@ sampled_rows <- function(model, settings) {
       refuse_nuts(settings$algorithm, model$priors$beta)
     }
     return(list(data = data, heavy = small))
+  }
+  if (level_statistics_pay(model) && !is_quick_triangle(data)) {
+    return(list(data = data, heavy = FALSE))
   }
   reduced <- reduce_data(data, model$family, settings$threads)
   heavy <- reduced$method == "sufficient" ||

@@ -6,7 +6,7 @@ kept_arguments <- c(
   c("prior", "prior_intercept", "prior_aux", "prior_group", "center"),
   c("prior_only", "keep_data", "chains", "iter_sampling", "iter_warmup"),
   c("thin", "seed", "adapt_delta", "max_treedepth", "algorithm", "precision"),
-  c("threads", "refresh", "max_temperature", "max_load")
+  c("threads", "refresh", "max_temperature", "max_load", "level_draws")
 )
 
 other_arguments <- c(
@@ -52,6 +52,8 @@ check_settings <- function(arguments) {
     iter_sampling = whole("iter_sampling", 1, null_ok = TRUE) %||% 1000L,
     iter_warmup = whole("iter_warmup", 0, null_ok = TRUE),
     thin = whole("thin", 1, null_ok = TRUE) %||% 1L,
+    level_draws = whole("level_draws", 1, null_ok = TRUE),
+    level_share = c(1, 1),
     adapt_delta = adapt_delta,
     max_treedepth = whole("max_treedepth", 1, 30, null_ok = TRUE) %||% 10L,
     quiet = identical(whole("refresh", 0, null_ok = TRUE), 0L),

@@ -49,6 +49,7 @@ fit_design <- function(design, settings) {
   on.exit(close_checkpoint(settings$opened))
   start <- starting_point(model, given$by_role, settings)
   priors <- c(given$by_role, start$defaults)
+  settings$level_share <- start$level_share %||% level_share(model, settings)
   model <- with_priors(model, priors, given$named, settings)
   settings$key <- start$key %||% random_key(model, settings, start$hash)
   settings$mode_jumps <- start$mode_jumps
@@ -90,7 +91,7 @@ fit_design <- function(design, settings) {
 
 # The `defaults` for the priors that were not given, the `hash` of the rows, and
 # whether to make `mode_jumps`. A run that resumes has those that it began with,
-# and its `key`.
+# its `key`, and perhaps a `level_share`.
 starting_point <- function(model, given, settings) {
   roles <- setdiff(prior_roles(model), names(given))
   stored <- stored_start(settings$opened, model, roles)

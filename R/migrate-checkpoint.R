@@ -8,7 +8,8 @@ migrate_start_1 <- function(bytes) {
   list(
     identity = identity,
     key = as.double(identity[["seed"]]),
-    mode_jumps = FALSE
+    mode_jumps = FALSE,
+    level_share = c(1, 1)
   )
 }
 

@@ -6,6 +6,7 @@ migrate_fit_1 <- function(fit) {
   fit$key <- as.double(fit$info$seed)
   fit$modes$jumps <- fit$automatic <- FALSE
   fit[c("conflicts", "warnings")] <- list(character())
+  fit$info$level_draws <- level_draw_count(fit)
   kept <- !is.null(fit$data)
   fit$recipe$arguments$keep_data <- if (kept) "all" else is_sharded_fit(fit)
   record <- if (is_formula_fit(fit)) {

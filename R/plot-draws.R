@@ -46,7 +46,7 @@ plot.bayesgpu_fit <- function(
     usual <- list(prob_outer = 0.95, point_size = 1.5)
     arguments <- utils::modifyList(usual, arguments)
   }
-  do.call(\(...) draw(fit$draws[, , places, drop = FALSE], ...), arguments)
+  do.call(\(...) draw(array_of(fit, places), ...), arguments)
 }
 
 first_variables <- function(fit, most) {
@@ -117,7 +117,9 @@ neff_ratio.bayesgpu_fit <- function(
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(object)
-  convergence_of(fit, "ess_bulk", pars, regex_pars) / draw_count(fit)
+  thinned <- is_thinned(fit, chosen_places(fit, pars, regex_pars))
+  convergence_of(fit, "ess_bulk", pars, regex_pars) /
+    ifelse(thinned, draw_count(with_levels(fit)), draw_count(fit))
 }
 
 # nolint end

@@ -6,7 +6,10 @@ named_draws <- function(fit, names) {
 
 # Level by level, with each level's effects side by side.
 effect_places <- function(fit, grouping) {
-  which(fit$model$arrays == paste0("r_", grouping$name))
+  places <- lapply(effect_arrays(grouping), function(array) {
+    matrix(which(fit$model$arrays == array), ncol = length(grouping$levels))
+  })
+  c(do.call(rbind, places))
 }
 
 # An array of draws, levels and effects.
@@ -14,7 +17,7 @@ effect_draws <- function(fit, grouping) {
   names <- unname(grouping[c("effects", "levels")])
   draws <- array(
     draws_of(fit, effect_places(fit, grouping)),
-    c(draw_count(fit), lengths(names)),
+    c(draw_count(with_levels(fit)), lengths(names)),
     c(list(NULL), names)
   )
   aperm(draws, c(1, 3, 2))

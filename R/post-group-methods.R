@@ -227,7 +227,7 @@ lme4_names <- function(effects) {
 }
 
 needed_groupings <- function(fit) {
-  groupings <- fit_groupings(fit)
+  groupings <- whole_groupings(fit)
   if (length(groupings) == 0) {
     abort_input("This model has no group-level terms.")
   }

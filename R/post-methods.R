@@ -12,9 +12,14 @@
 #' `variable` and `regex` choose. One field is meant to
 #' be read directly: `fit$sampler_diagnostics`, an array of iterations, chains
 #' and Stan's `accept_stat__`, `stepsize__`, `treedepth__`, `n_leapfrog__`,
-#' `divergent__` and `energy__`. For the independence sampler, `accept_stat__`
-#' is the mean chance of moving, the step size and the energy are `NaN`, and the
-#' rest are 0.
+#' `divergent__` and `energy__`. For the other samplers than NUTS,
+#' `accept_stat__` is the mean chance of moving, the step size and the energy
+#' are `NaN`, and the rest are 0.
+#'
+#' If a fit has fewer `level_draws` than draws, the methods that return draws
+#' leave the levels' effects out. Ask for one by name, and every variable comes
+#' at the iterations that have them. Predictions with group effects, [loo()] and
+#' [ranef()][group_parts] use those iterations too.
 #'
 #' @param object,x A `bayesgpu_fit`.
 #' @param probs The quantiles to report.
@@ -61,7 +66,7 @@ NULL
 
 # The draws of the variables at these positions, a column for each.
 draws_of <- function(fit, positions) {
-  draws <- fit$draws[, , positions, drop = FALSE]
+  draws <- array_of(fit, positions)
   dim(draws) <- c(prod(dim(draws)[1:2]), length(positions))
   colnames(draws) <- fit$model$variables[positions]
   draws
@@ -74,18 +79,15 @@ percent_text <- function(probs, format = "%.15g%%") {
 figure_names <- function(probs) c("mean", "sd", percent_text(probs, "q%.15g"))
 
 summarise_variables <- function(fit, positions, probs) {
-  draws <- draws_of(fit, positions)
-  figures <- vapply(
-    seq_along(positions),
-    function(j) {
-      x <- draws[, j]
-      c(mean(x), scaled_sd(x), stats::quantile(x, probs, names = FALSE))
-    },
+  figures <- for_each_variable(
+    fit,
+    positions,
+    \(x) c(mean(x), scaled_sd(x), stats::quantile(x, probs, names = FALSE)),
     numeric(2 + length(probs))
   )
   rownames(figures) <- figure_names(probs)
   data.frame(
-    variable = colnames(draws),
+    variable = fit$model$variables[positions],
     t(figures),
     fit$convergence[positions, ],
     row.names = NULL,
@@ -114,7 +116,7 @@ as.matrix.bayesgpu_fit <- function(
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(x)
-  draws_of(fit, chosen_places(fit, pars, regex_pars, variable, regex))
+  draws_of(fit, drawn_places(fit, pars, regex_pars, variable, regex))
 }
 
 # nolint start: object_name_linter.
@@ -134,7 +136,7 @@ as.data.frame.bayesgpu_fit <- function(
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(x)
-  draws <- draws_of(fit, chosen_places(fit, pars, regex_pars, variable, regex))
+  draws <- draws_of(fit, drawn_places(fit, pars, regex_pars, variable, regex))
   `row.names<-`(as.data.frame(draws), row.names)
 }
 
@@ -152,8 +154,20 @@ as.array.bayesgpu_fit <- function(
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(x)
+  array_of(fit, drawn_places(fit, pars, regex_pars, variable, regex))
+}
+
+# As `chosen_places()`, but thinned levels come only on request.
+drawn_places <- function(
+  fit,
+  pars = NULL,
+  regex_pars = NULL,
+  variable = NULL,
+  regex = FALSE
+) {
   places <- chosen_places(fit, pars, regex_pars, variable, regex)
-  fit$draws[, , places, drop = FALSE]
+  asked <- !is.null(c(pars, regex_pars, variable))
+  places[asked | !is_thinned(fit, places)]
 }
 
 # The places of the variables that rstanarm's or brms's arguments ask for, in

@@ -29,6 +29,10 @@ new_job <- function(
   names <- argument_names(dots)
   unknown <- names[!names %in% c(place_arguments, rows)]
   check_dots_empty(length(unknown), unknown, c(known, place_arguments, rows))
+  thinned <- !is.null(fit$level_draws)
+  if (thinned && length(chosen_groupings(fit, dots[["re.form"]])) > 0) {
+    fit <- with_levels(fit)
+  }
   total <- draw_count(fit)
   ndraws <- check_whole(ndraws, "ndraws", 1, total, null_ok = TRUE) %||% total
   threads <- dots[["threads"]] %||%
@@ -68,7 +72,7 @@ spaced_draws <- function(total, count) {
 with_draws <- function(job, ids = NULL) {
   draws <- job$fit$draws
   job$count <- length(ids %||% seq_len(draw_count(job$fit)))
-  starts <- (seq_along(job$fit$model$variables) - 1) * draw_count(job$fit)
+  starts <- (seq_len(dim(draws)[[3]] - 1) - 1) * draw_count(job$fit)
   job$draws <- if (is.null(ids)) draws else draws[c(outer(ids, starts, `+`))]
   job
 }

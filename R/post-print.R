@@ -32,7 +32,12 @@ shown_variables <- function(fit, max_rows) {
 groups_text <- function(fit) {
   if (length(fit_groupings(fit)) > 0) {
     counts <- ngrps(fit)
-    toString(sprintf("%s (%s levels)", names(counts), count_text(counts)))
+    paste0(
+      toString(sprintf("%s (%s levels)", names(counts), count_text(counts))),
+      if (!is.null(fit$level_draws)) {
+        sprintf("; effects kept for %s draws", count_text(fit$info$level_draws))
+      }
+    )
   }
 }
 
@@ -105,6 +110,11 @@ priors_text <- function(model) {
 
 # A fit keeps a high Pareto k only if even the largest weight is small.
 steps_text <- function(info) {
+  if (info$algorithm != "independence") {
+    unit <- if (info$algorithm == "gibbs") "sweeps" else "trajectories at most"
+    several <- isTRUE(info$steps_per_draw > 1) && is.na(info$acceptance)
+    return(if (several) paste(info$steps_per_draw, unit, "for each draw"))
+  }
   sprintf(
     "%d a draw; acceptance %.2f, rejection run %s, Pareto k %.2f%s",
     info$steps_per_draw,
@@ -163,10 +173,7 @@ header_lines <- function(fit) {
       draws = nrow(fit$draws),
       warmup = info$iter_warmup
     ),
-    Steps = if (info$algorithm == "independence") steps_text(info),
-    Sweeps = if (info$algorithm == "gibbs") {
-      paste(info$steps_per_draw, "a draw")
-    },
+    Steps = steps_text(info),
     Time = paste(format(signif(info$seconds[["total"]], 3)), "s"),
     Pauses = if (info$seconds_paused > 0) pauses_text(info),
     Priors = priors_text(model)
@@ -220,11 +227,12 @@ verdict <- function(fit) {
   of_model <- vapply(problems, is_of_model, NA)
   others <- setdiff(fit$warnings, field_of(problems, "topic"))
   cautions <- c(labels[of_model], warning_labels[others])
+  convergence <- fit$convergence[!is_thinned(fit), ]
   figures <- sprintf(
     "%sR-hat at most %.3f, ESS at least %s.",
     if (fit$info$algorithm == "nuts") "no divergences, " else "",
-    max(fit$convergence$rhat),
-    count_text(min(fit$convergence[c("ess_bulk", "ess_tail")]))
+    max(convergence$rhat),
+    count_text(min(convergence[c("ess_bulk", "ess_tail")]))
   )
   c(
     if (!all(of_model)) {

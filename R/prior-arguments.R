@@ -46,7 +46,7 @@ parameter_names <- function(parameters, model) {
   roles <- parameters$role
   own <- model$parameters
   pad <- \(x) as.character(x)[seq_along(roles)]
-  groups <- lapply(model$groupings, \(one) rep(one$name, length(one$effects)))
+  groups <- lapply(model_sets(model), \(one) rep(one$name, length(one$effects)))
   list(
     predictor = ifelse(prior_argument(roles) == "prior_aux", NA, "mu"),
     term = replace(

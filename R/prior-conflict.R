@@ -29,9 +29,10 @@ squared_scores <- function(model, scores) {
     return(numeric())
   }
   effects <- block_places(model, "effect")
+  sets <- model_sets(model)
   squares <- scores^2
   sds <- lapply(seq_along(effects), function(i) {
-    width <- length(model$groupings[[i]]$effects)
+    width <- length(sets[[i]]$effects)
     # A rare event has a large score by chance, so no level counts for much.
     levels <- matrix(pmin(squares[effects[[i]]], 9), width)
     tail <- stats::pchisq(rowSums(levels) / 1.5, ncol(levels), 0, FALSE, TRUE)

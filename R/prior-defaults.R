@@ -99,6 +99,7 @@ group_priors <- function(model, roles, measured) {
     list(scale = measured$scales$unit / own, centres = centres)
   })
   scale <- signif(unlist(lapply(parts, `[[`, "scale"), use.names = FALSE), 3)
+  scale <- rep(scale, length(model$linear_predictors))
   prior <- as_prior("student_t", list(df = 3, location = 0, scale = scale))
   list(sd = replace(prior, "centres", list(lapply(parts, `[[`, "centres"))))
 }

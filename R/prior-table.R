@@ -48,7 +48,7 @@ prior_table <- function(model, center) {
       "The default priors are at the predictors' means."
     )
   }
-  moved <- centred_sds(model$groupings, model$priors$sd$centres)
+  moved <- centred_sds(model)
   table$centered <- anchors & centred | table$variable %in% moved
   list2DF(table)
 }
@@ -73,7 +73,7 @@ with_prior <- function(table, rows, prior, model, per_row, argument) {
 
 # The `variable` and the `role` of each row of the prior table.
 prior_parameters <- function(model) {
-  sds <- lapply(model$groupings, \(one) sd_names(one, one$effects))
+  sds <- lapply(model_sets(model), \(one) sd_names(one, one$effects))
   sds <- unlist(sds, use.names = FALSE)
   list(
     variable = c(model$parameters$variable, sds),

@@ -2,6 +2,11 @@
 
 fit_groupings <- function(fit) fit$recipe$groupings
 
+# Each with the effects of all the linear predictors.
+whole_groupings <- function(fit) {
+  lapply(fit_groupings(fit), over_predictors, fit_predictors(fit))
+}
+
 # The groupings that `re.form` asks for. Each says which effects are `used`.
 chosen_groupings <- function(fit, re_form) {
   groupings <- lapply(fit_groupings(fit), \(one) {
@@ -170,8 +175,8 @@ take_coded <- function(x, rows) {
   `attr<-`(take_rows(x, rows), "contrasts", attr(x, "contrasts"))
 }
 
-# The job's draws as the core reads them for these cases: the coefficients, the
-# cases' effects, and the auxiliary parameters.
+# The job's draws as the core reads them for these cases: each linear
+# predictor's coefficients and the cases' effects, then any auxiliary ones.
 core_draws <- function(job, groups) {
   if (length(groups) == 0) {
     return(job$draws)
@@ -179,12 +184,19 @@ core_draws <- function(job, groups) {
   model <- job$fit$model
   own <- which(!model$roles %in% c("hs", "sd", "cor", "r"))
   slopes <- model$roles[own] %in% c("alpha", "beta")
-  effects <- lapply(names(groups), function(name) {
-    width <- ncol(groups[[name]]$values)
-    first <- match(paste0("r_", name), model$arrays)
-    outer(seq_len(width) - 1, first + (groups[[name]]$places - 1) * width, `+`)
+  predictors <- fit_predictors(job$fit)
+  sets <- effect_sets(fit_groupings(job$fit)[names(groups)], predictors)
+  effects <- lapply(sets, function(set) {
+    width <- length(set$effects)
+    first <- match(effect_arrays(set), model$arrays)
+    starts <- first + (groups[[set$name]]$places - 1) * width
+    outer(seq_len(width) - 1, starts, `+`)
   })
-  places <- c(own[slopes], unlist(effects), own[!slopes])
+  by_predictor <- \(x) matrix(x, ncol = max(length(predictors), 1))
+  places <- c(
+    rbind(by_predictor(own[slopes]), by_predictor(unlist(effects))),
+    own[!slopes]
+  )
   check_memory(
     8 * job$count * length(places),
     "The draws of these levels",
@@ -192,8 +204,8 @@ core_draws <- function(job, groups) {
   )
   draws <- vapply(places, \(place) job_draws(job, place), numeric(job$count))
   dim(draws) <- c(job$count, length(places))
-  new <- lapply(names(groups), function(name) {
-    new_effects(job, name, which(is.na(groups[[name]]$places)))
+  new <- lapply(sets, function(set) {
+    new_effects(job, set, which(is.na(groups[[set$name]]$places)))
   })
   draws[, is.na(places)] <- unlist(new) %||% 0
   draws
@@ -205,14 +217,13 @@ job_draws <- function(job, place) {
 }
 
 # Random effects of new levels: an array of draws, effects and levels.
-new_effects <- function(job, name, streams) {
+new_effects <- function(job, grouping, streams) {
   if (length(streams) == 0) {
     return(NULL)
   }
-  groupings <- fit_groupings(job$fit)
-  grouping <- groupings[[name]]
   width <- length(grouping$effects)
-  kind <- match(name, names(groupings))
+  arrays <- vapply(fit_sets(job$fit), effect_arrays, "")
+  kind <- match(effect_arrays(grouping), arrays)
   normals <- cpp_normals(job$level_seed, kind, streams, job$count * width)
   dim(normals) <- c(job$count, width, length(streams))
   draws <- \(variable) job_draws(job, match(variable, job$fit$model$variables))

@@ -1,5 +1,5 @@
-# Group-level terms: the names of their effects and hyperparameters, their
-# priors, and their description for the core. See src/model/hierarchy.h.
+# Group-level terms: their columns, their nesting, and their description for the
+# core. See src/model/hierarchy.h.
 
 # Adds the `groupings`, their `group_values` and their `nesting`, and gives the
 # `data` a column for each effect.
@@ -7,14 +7,12 @@ with_groups <- function(model, groupings, groups) {
   if (length(groupings) == 0) {
     return(model)
   }
-  if (is_categorical(model$family)) {
-    abort_input("The categorical family takes no group-level terms.")
-  }
   # A level must come after those that it is nested in.
   sizes <- vapply(groupings, \(grouping) length(grouping$levels), 0)
   groupings <- groupings[order(sizes)]
   rows <- Map(c, groups[names(groupings)], levels = sort(sizes))
-  check_effect_count(sum(vapply(rows, \(one) one$levels * ncol(one$values), 0)))
+  columns <- sum(vapply(rows, \(one) one$levels * ncol(one$values), 0))
+  check_effect_count(columns * length(model$linear_predictors))
   warn_single_rows(rows, model)
   model$data <- with_effects(model$data, rows)
   model$groupings <- groupings
@@ -48,21 +46,27 @@ effect_centres <- function(grouping, centres) {
 without_given_centres <- function(model) {
   rows <- field_of(model$named_priors, "rows")
   given <- prior_parameters(model)$variable[rows]
-  for (grouping in model$groupings[names(model$priors$sd$centres)]) {
-    if (sd_names(grouping, "Intercept") %in% given) {
-      model$priors$sd$centres[[grouping$name]][] <- 0
+  for (set in model_sets(model)) {
+    centred <- set$name %in% names(model$priors$sd$centres)
+    if (centred && any(intercept_sds(set) %in% given)) {
+      model$priors$sd$centres[[set$name]][] <- 0
     }
   }
   model
 }
 
 # The names of the sds whose prior is at the centres of their term's predictors.
-centred_sds <- function(groupings, centres) {
-  unlist(lapply(groupings, function(grouping) {
-    if (any(effect_centres(grouping, centres) != 0)) {
-      sd_names(grouping, "Intercept")
+centred_sds <- function(model) {
+  unlist(lapply(model_sets(model), function(set) {
+    if (any(effect_centres(set, model$priors$sd$centres) != 0)) {
+      intercept_sds(set)
     }
   }))
+}
+
+effect_count <- function(model) {
+  columns <- length(model$data$centre) - model$predictors$count
+  columns * length(model$linear_predictors)
 }
 
 # For each factor, the `parent` that it is nested in and each level's place
@@ -88,53 +92,6 @@ nesting <- function(codes, sizes) {
   found
 }
 
-# The effects of each of a grouping's terms.
-term_effects <- function(grouping) {
-  widths <- vapply(grouping$terms, `[[`, 0, "width")
-  unname(split(grouping$effects, rep(seq_along(widths), widths)))
-}
-
-# The same, but each effect of a `diag()` term stands alone.
-correlated_effects <- function(grouping) {
-  blocks <- Map(
-    \(term, effects) if (isTRUE(term$diagonal)) effects else list(effects),
-    grouping$terms,
-    term_effects(grouping)
-  )
-  do.call(c, lapply(blocks, as.list))
-}
-
-sd_names <- function(grouping, effects) {
-  sprintf("sd_%s__%s", grouping$name, effects)
-}
-
-# Row by row, below the diagonal.
-cor_names <- function(grouping, effects) {
-  pairs <- which(upper.tri(diag(length(effects))), arr.ind = TRUE)
-  sprintf(
-    "cor_%s__%s__%s",
-    grouping$name,
-    effects[pairs[, 1]],
-    effects[pairs[, 2]]
-  )
-}
-
-hyper_variables <- function(grouping) {
-  names <- unlist(lapply(correlated_effects(grouping), function(effects) {
-    c(sd_names(grouping, effects), cor_names(grouping, effects))
-  }))
-  named_variables(sub("_.*", "", names), names)
-}
-
-effect_variables <- function(grouping) {
-  levels <- rep(grouping$levels, each = length(grouping$effects))
-  named_variables(
-    "r",
-    paste0("r_", grouping$name),
-    paste0(levels, ",", grouping$effects)
-  )
-}
-
 # A correlation near 1 leaves a narrow neck, which needs smaller steps.
 has_group_slopes <- function(model) {
   any(lengths(lapply(model$groupings, `[[`, "effects")) > 1)
@@ -157,21 +114,46 @@ warn_single_rows <- function(rows, model) {
   }
 }
 
-group_pool <- function(grouping, model, first) {
+group_pool <- function(set, model, first) {
   data <- model$data
-  width <- length(grouping$effects)
-  c(
-    list(
-      first = first[["effect"]],
-      levels = length(grouping$levels),
-      width = width,
-      intercept = grouping$effects[[1]] == "Intercept",
-      first_hyper = first[["hyper"]],
-      scales = data$scale[first[["effect"]] - data$intercept + seq_len(width)],
-      terms = lapply(correlated_effects(grouping), core_term, grouping, model)
-    ),
-    model$nesting[[match(grouping$name, names(model$groupings))]]
+  width <- length(set$effects)
+  column <- first[["effect"]] %% stored_columns(data) - data$intercept
+  earlier <- first[["effect"]] %/% stored_columns(data)
+  nested <- model$nesting[[match(set$name, names(model$groupings))]]
+  list(
+    first = first[["effect"]],
+    levels = length(set$levels),
+    width = width,
+    first_hyper = first[["hyper"]],
+    scales = data$scale[column + seq_len(width)],
+    terms = lapply(correlated_effects(set), core_term, set, model),
+    parent = if (!is.null(nested$parent)) {
+      nested$parent + earlier * length(model$groupings)
+    },
+    parent_levels = nested$parent_levels,
+    parent_effects = parent_effects(model, set$name, nested$parent)
   )
+}
+
+# As in `Pool`: for each effect of the `parent`, the place of the same column.
+parent_effects <- function(model, name, parent) {
+  if (is.null(parent)) {
+    return(integer())
+  }
+  columns <- function(grouping) {
+    list(
+      effects = grouping$effects,
+      values = model$group_values[[grouping$name]],
+      centres = unname(effect_centres(grouping, model$priors$sd$centres))
+    )
+  }
+  inner <- columns(model$groupings[[name]])
+  outer <- columns(model$groupings[[parent + 1]])
+  places <- match(outer$effects, inner$effects)
+  same <- !anyNA(places) &&
+    all(inner$centres[places] == outer$centres) &&
+    all(inner$values[, places] == outer$values)
+  if (same) places - 1L else integer()
 }
 
 core_term <- function(effects, grouping, model) {

@@ -128,7 +128,8 @@ horseshoe_pools <- function(model, first) {
       scales = data$scale[seq_len(count)] / units,
       terms = list(),
       parent = NULL,
-      parent_levels = integer()
+      parent_levels = integer(),
+      parent_effects = integer()
     )
   })
 }

@@ -60,13 +60,16 @@ ask_types <- function(what, ...) {
 }
 
 # Adds the `terms`, and gives each linear predictor the numbers of its own. The
-# coefficients are one term, and each grouping factor is another.
+# coefficients are one term, and a grouping factor is another in each predictor.
 with_terms <- function(model) {
   type <- if (is_horseshoe(model$priors$beta)) "horseshoe" else "fixed"
-  groups <- lapply(unname(model$groupings), c, type = "group")
+  groups <- lapply(model_sets(model), c, type = "group")
   model$terms <- c(list(list(type = type)), groups)
-  own <- list(terms = seq_along(model$terms))
-  model$linear_predictors <- lapply(model$linear_predictors, c, own)
+  count <- length(model$groupings)
+  for (a in seq_along(model$linear_predictors)) {
+    own <- 1L + (a - 1L) * count + seq_len(count)
+    model$linear_predictors[[a]]$terms <- c(1L, own)
+  }
   model
 }
 
@@ -74,8 +77,8 @@ ask_term <- function(term, what, ...) {
   term_types()[[term$type]][[what]](term, ...)
 }
 
-# The core's vector of parameters has the kinds of block in this order. A fit
-# has its effects last.
+# The core's vector of parameters has the kinds of block in this order, the
+# first two once for each linear predictor. A fit has its effects last.
 block_kinds <- c("coefficient", "effect", "auxiliary", "hyper")
 
 # Adds the `extra` variables, which follow the model's own `parameters` in a
@@ -96,7 +99,11 @@ with_blocks <- function(model) {
       lengths(lapply(extra, `[[`, "role"))
     )
   )
-  blocks <- lapply(blocks, `[`, order(match(blocks$kind, block_kinds)))
+  kinds <- match(blocks$kind, block_kinds)
+  own <- lapply(model$linear_predictors, `[[`, "terms")
+  owners <- rep(seq_len(count), lengths(own))[match(blocks$term, unlist(own))]
+  owners[seq_len(count)] <- seq_len(count)
+  blocks <- lapply(blocks, `[`, order(ifelse(kinds > 2, Inf, owners), kinds))
   blocks$first <- cumsum(blocks$size) - blocks$size
   model$blocks <- lapply(blocks, unname)
   model$extra <- Reduce(

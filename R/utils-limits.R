@@ -147,17 +147,21 @@ check_model_matrix_size <- function(rows, widths, sparse) {
 # Beside the draws, each thread holds about ten copies of one variable's while
 # it computes R-hat and ESS. A chain of NUTS holds some vectors for each level
 # of its tree, and its saved states.
-check_draws_memory <- function(settings, parameters) {
+check_draws_memory <- function(settings, parameters, effects) {
   draws <- kept_draws(settings) * settings$chains
+  share <- settings$level_share
   variables <- parameters + 1
   working <- settings$chains * variables * (50 + 6 * settings$max_treedepth)
+  stored <- variables - effects * (1 - share[[1]] / share[[2]])
+  scratch <- 10 * min(settings$threads, variables)
   check_memory(
-    8 *
-      (draws *
-        (variables + 6 + 10 * min(settings$threads, variables)) +
-        working),
+    8 * (draws * (stored + 6 + scratch) + working),
     paste(count_text(draws), "draws of", count_text(variables), "variables"),
-    "Lower `iter_sampling` or `chains`, or keep fewer draws with `thin`."
+    paste0(
+      "Lower `iter_sampling` or `chains`, or keep fewer draws with `thin`",
+      if (effects > 0) " or `level_draws`",
+      "."
+    )
   )
 }
 

@@ -17,15 +17,20 @@ namespace {
 using CheckpointFile = std::unique_ptr<bayesgpu::RecordFile>;
 
 // Named here, as R would copy the array to name it.
-Rcpp::NumericVector draws_array(const bayesgpu::FitSettings& settings,
-                                const Rcpp::CharacterVector& names) {
+Rcpp::NumericVector draws_array(size_t rows, size_t chains, const Rcpp::CharacterVector& names) {
   const auto variables = static_cast<size_t>(names.size());
-  const size_t size = settings.kept_draws() * settings.chains * variables;
-  Rcpp::NumericVector array = bayesgpu::uninitialised(size);
-  array.attr("dim") = Rcpp::Dimension(settings.kept_draws(), settings.chains, variables);
+  Rcpp::NumericVector array = bayesgpu::uninitialised(rows * chains * variables);
+  array.attr("dim") = Rcpp::Dimension(rows, chains, variables);
   array.attr("dimnames") = Rcpp::List::create(
       Named("iteration") = R_NilValue, Named("chain") = R_NilValue, Named("variable") = names);
   return array;
+}
+
+// The last is the log density's.
+Rcpp::CharacterVector names_without(const Rcpp::CharacterVector& names, size_t left_out) {
+  Rcpp::CharacterVector kept(names.begin(), names.end() - static_cast<R_xlen_t>(left_out));
+  kept[kept.size() - 1] = names[names.size() - 1];
+  return kept;
 }
 
 // The two arrays differ only in their rows.
@@ -75,16 +80,24 @@ const char* kind_of(const std::error_code& code) {
 
 }  // namespace
 
-bayesgpu::RRun::RRun(const FitSettings& settings, const Rcpp::CharacterVector& variables)
-    : draws(draws_array(settings, variables)),
-      sampler(draws_array(settings, {kSamplerVariables.begin(), kSamplerVariables.end()})),
+bayesgpu::RRun::RRun(const FitSettings& settings, const Rcpp::CharacterVector& variables,
+                     size_t left_out)
+    : draws(
+          draws_array(settings.kept_draws(), settings.chains, names_without(variables, left_out))),
+      whole(left_out == 0 ? Rcpp::NumericVector()
+                          : draws_array(settings.level_draws(settings.kept_draws()),
+                                        settings.chains, variables)),
+      sampler(draws_array(settings.kept_draws(), settings.chains,
+                          {kSamplerVariables.begin(), kSamplerVariables.end()})),
       run_state(settings, static_cast<size_t>(variables.size()) - 1,
-                {draws.begin(), sampler.begin()}) {}
+                {draws.begin(), sampler.begin(), left_out, whole.begin()}) {}
 
+// `left_out` is as in DrawStore.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_open_run(const Rcpp::List& settings, const Rcpp::CharacterVector& variables) {
+SEXP cpp_open_run(const Rcpp::List& settings, const Rcpp::CharacterVector& variables,
+                  size_t left_out) {
   return Rcpp::XPtr<bayesgpu::RRun>(
-      new bayesgpu::RRun(bayesgpu::settings_from_r(settings), variables));
+      new bayesgpu::RRun(bayesgpu::settings_from_r(settings), variables, left_out));
 }
 
 // Also lets go of its checkpoint.
@@ -110,10 +123,11 @@ Rcpp::RawVector cpp_dump_run(SEXP run, size_t kept) {
 
 // [[Rcpp::export(rng = false)]]
 void cpp_load_run(SEXP run, const Rcpp::RawVector& state, const Rcpp::NumericVector& draws,
-                  const Rcpp::NumericVector& sampler) {
+                  const Rcpp::NumericVector& sampler, const Rcpp::NumericVector& whole) {
   bayesgpu::RRun& own = run_from_r(run);
   copy_rows(draws, own.draws);
   copy_rows(sampler, own.sampler);
+  if (own.whole.size() > 0) copy_rows(whole, own.whole);
   own.run_state.load(bytes_from_r(state), static_cast<size_t>(Rf_nrows(draws)));
 }
 
@@ -177,9 +191,9 @@ Rcpp::List cpp_run_result(SEXP run, const Rcpp::List& data, const Rcpp::List& mo
   const bayesgpu::SamplerDiagnostics summary = sampler.diagnostics(rows);
   Rcpp::List steps =
       independence_to_r(summary.independence ? summary.independence : initial.refused);
-  if (summary.sweeps_per_draw) steps["steps_per_draw"] = *summary.sweeps_per_draw;
+  if (summary.steps_per_draw) steps["steps_per_draw"] = *summary.steps_per_draw;
   return Rcpp::List::create(
-      Named("draws") = own.draws, Named("sampler") = own.sampler,
+      Named("draws") = own.draws, Named("sampler") = own.sampler, Named("whole") = own.whole,
       Named("modes") = modes_to_r(initial.modes, core_model), Named("algorithm") = sampler.name(),
       Named("refusal") = static_cast<int>(initial.refusal), Named("independence") = steps,
       Named("iter_warmup") = static_cast<int>(initial.warmup.iterations),

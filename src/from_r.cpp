@@ -50,7 +50,7 @@ Pool pool_from_r(const Rcpp::List& list) {
             Rcpp::as<Vector>(list["scales"]),
             optional_from_r<size_t>(list["parent"]),
             Rcpp::as<std::vector<uint32_t>>(list["parent_levels"])};
-  pool.has_intercept = list.containsElementNamed("intercept") && Rcpp::as<bool>(list["intercept"]);
+  pool.parent_effects = Rcpp::as<std::vector<size_t>>(list["parent_effects"]);
   for (SEXP entry : Rcpp::as<Rcpp::List>(list["terms"])) {
     const Rcpp::List term(entry);
     pool.terms.push_back({Rcpp::as<size_t>(term["width"]), priors_from_r(term["priors"]),
@@ -139,6 +139,9 @@ FitSettings settings_from_r(const Rcpp::List& list) {
   settings.iter_sampling = Rcpp::as<uint32_t>(list["iter_sampling"]);
   settings.iter_warmup = optional_from_r<uint32_t>(list["iter_warmup"]);
   settings.thin = Rcpp::as<uint32_t>(list["thin"]);
+  const auto level_share = Rcpp::as<std::vector<uint32_t>>(list["level_share"]);
+  settings.levels_kept = level_share.at(0);
+  settings.levels_of = level_share.at(1);
   settings.seed = Rcpp::as<uint32_t>(list["key"]);
   settings.mode_jumps = Rcpp::as<bool>(list["mode_jumps"]);
   settings.adapt_delta = Rcpp::as<double>(list["adapt_delta"]);

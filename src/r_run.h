@@ -8,9 +8,11 @@
 namespace bayesgpu {
 
 struct RRun {
-  RRun(const FitSettings& settings, const Rcpp::CharacterVector& variables);
+  RRun(const FitSettings& settings, const Rcpp::CharacterVector& variables, size_t left_out);
 
+  // As in DrawStore.
   Rcpp::NumericVector draws;
+  Rcpp::NumericVector whole;
   Rcpp::NumericVector sampler;
   RunState run_state;
 };

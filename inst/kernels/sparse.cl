@@ -54,35 +54,50 @@ KERNEL weigh_rows(global const real* restrict h, long rows, int streams, int rep
   }
 }
 
-#if PREDICTORS == 1
-
-// Each row's weighted log likelihood. eta and values: [batch][row][4]
+// Each row's weighted log likelihood. eta: [batch][predictor][row][4]; values: [batch][row][4]
 KERNEL row_values(global const real* restrict tiles, long rows, Tiling tiling,
                   global const real4* restrict points, int padded_columns, int batches,
                   global const real* restrict eta, global real* restrict values) {
   const long place = get_global_id(0);
   if (place >= batches * rows * 4) return;
-  const Outcome outcome = outcome_at(row_at(tiles, tiling, place / 4 % rows), tiling);
+  const long row = place / 4 % rows;
+  const int batch = place / 4 / rows;
+  const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
+#if PREDICTORS == 1
   const RowTerms terms =
       terms_of(outcome.y, eta[place] + outcome.offset,
-               auxiliaries_of(points, padded_columns, batches, place / 4 / rows, place % 4));
+               auxiliaries_of(points, padded_columns, batches, batch, place % 4));
   values[place] = times(outcome.weight, terms.value - log1p(terms.excess));
+#else
+  real predictors[PREDICTORS];
+  for (int c = 0; c < PREDICTORS; ++c)
+    predictors[c] = eta[((batch * PREDICTORS + c) * rows + row) * 4 + place % 4];
+  values[place] = times(outcome.weight, ROW_TERMS(outcome.y, predictors, PREDICTORS));
+#endif
 }
 
 // sums[batch][line][4] is the sum of values[batch][index][4] over a line's entries. Only the
-// difference of two such sums matters, so they keep a double's digits.
+// difference of two such sums matters, so they keep a double's digits. `lanes` work-items share
+// each sum.
 KERNEL sum_lines(global const uint* restrict starts, global const uint* restrict indices,
-                 long lines, global const real* restrict values, long rows, int batches,
-                 global wide* restrict sums) {
-  const long place = get_global_id(0);
-  if (place >= batches * lines * 4) return;
-  const long line = place / 4 % lines;
-  values += place / 4 / lines * rows * 4 + place % 4;
+                 long first_line, long lines, int lanes, global const real* restrict values,
+                 long rows, int batches, global wide* restrict sums) {
+  local wide shared[GROUP];
+  const int item = get_local_id(0);
+  const int lane = item / 4 % lanes;
+  const long stream = get_global_id(0) / 4 / lanes;  // a batch's line
+  const bool wanted = stream < batches * lines;
   wide sum = widen(0);
-  for (uint entry = starts[line]; entry < starts[line + 1]; ++entry) {
-    sum = wide_add(sum, widen(values[4L * indices[entry]]));
+  if (wanted) {
+    const long line = first_line + stream % lines;
+    values += stream / lines * rows * 4 + item % 4;
+    for (uint entry = starts[line] + lane; entry < starts[line + 1]; entry += lanes) {
+      sum = wide_add(sum, widen(values[4L * indices[entry]]));
+    }
   }
-  sums[place] = sum;
+  shared[item] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (!wanted || lane > 0) return;
+  for (int other = 1; other < lanes; ++other) sum = wide_add(sum, shared[item + 4 * other]);
+  sums[stream * 4 + item % 4] = sum;
 }
-
-#endif

@@ -83,19 +83,29 @@ std::vector<size_t> RunState::all_kept() const {
   return counts;
 }
 
+size_t RunState::words_of(size_t draws) const {
+  const size_t whole = store_.left_out > 0 ? settings_.level_draws(draws) * (dimension_ + 1) : 0;
+  return whole + draws * (dimension_ - store_.left_out + 1 + kSamplerVariables.size());
+}
+
 template <class Archive>
 void RunState::transfer_draws(Archive& archive, const ChainStates& chains,
                               const std::vector<size_t>& from) const {
   const size_t rows = settings_.kept_draws();
   for (size_t id = 0; id < settings_.chains; ++id) {
-    const auto transfer_runs = [&](double* array, size_t variables) {
+    const auto transfer_runs = [&](double* array, size_t variables, auto held) {
+      const size_t first = held(from[id]);
       for (size_t v = 0; v < variables; ++v) {
-        archive.numbers(array + (v * settings_.chains + id) * rows + from[id],
-                        kept(chains, id) - from[id]);
+        archive.numbers(array + (v * settings_.chains + id) * held(rows) + first,
+                        held(kept(chains, id)) - first);
       }
     };
-    transfer_runs(store_.draws, dimension_ + 1);
-    transfer_runs(store_.sampler, kSamplerVariables.size());
+    const auto all = [](size_t draws) { return draws; };
+    transfer_runs(store_.draws, dimension_ - store_.left_out + 1, all);
+    transfer_runs(store_.sampler, kSamplerVariables.size(), all);
+    if (store_.left_out == 0) continue;
+    transfer_runs(store_.whole, dimension_ + 1,
+                  [&](size_t draws) { return settings_.level_draws(draws); });
   }
 }
 
@@ -118,12 +128,12 @@ void RunState::read_progress(Reader& reader, const SamplerState& plan,
       plan.load_chains(reader, uint64_t{initial_->warmup.iterations} + settings_.iter_sampling)};
   reader(chains.passes, chains.single, chains.trusted);
   reader.require(chains.sampler->chains() == settings_.chains);
-  size_t draws = 0;
+  size_t words = 0;
   for (size_t id = 0; id < settings_.chains; ++id) {
     reader.require(from[id] <= kept(chains, id));
-    draws += kept(chains, id) - from[id];
+    words += words_of(kept(chains, id)) - words_of(from[id]);
   }
-  reader.require(reader.words_left() == draws * (dimension_ + 1 + kSamplerVariables.size()));
+  reader.require(reader.words_left() == words);
   transfer_draws(reader, chains, from);
   note(std::move(chains));
 }

@@ -75,6 +75,7 @@ class RunState {
 
   size_t kept(const ChainStates& chains, size_t id) const;
   std::vector<size_t> all_kept() const;
+  size_t words_of(size_t draws) const;  // a chain's first so many, in a file
   void rewind(Saved saved);
   void read_records();
   void append_news();

@@ -42,10 +42,10 @@ struct Evaluation {
   Vector values;
   Matrix gradients;  // shaped as `points`
 
-  // With a gradient, for sparse rows with one linear predictor: at each point, the log likelihood
-  // of the rows that have an entry in each sparse column, less terms that no coefficient enters.
+  // With a gradient, for sparse rows: at each point, the log likelihood of the rows that have an
+  // entry in each sparse column, less terms that no coefficient enters.
   bool by_column = false;
-  Matrix column_values;  // shaped as `points`
+  Matrix column_values;  // shaped as `points`, with them in the first linear predictor's places
 
   Matrix curvature;  // minus the Hessian; only the lower triangle is set
 

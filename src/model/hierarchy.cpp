@@ -62,9 +62,16 @@ double horseshoe_log_prior(const Hierarchy& hierarchy, const Horseshoe& prior, c
       terms = log_half_t(point[place], prior.local_df);
     }
     value += terms.value;
-    gradient[place] += terms.slope;
+    if (gradient != nullptr) gradient[place] += terms.slope;
   });
   return value;
+}
+
+// 1 / (global local)^2 + 1 / slab^2, in the natural units. The last term is given.
+double horseshoe_precision(const Pool& pool, size_t level, const double* point, double log_global,
+                           double of_slab) {
+  const double own = std::exp(-2 * (log_global + point[pool.first_hyper + level]));
+  return (own + of_slab) / (pool.scales[level] * pool.scales[level]);
 }
 
 // Minus half of b' P b over a pool's levels. Adds to the slopes in the effects and the precisions.
@@ -91,7 +98,6 @@ double pool_log_density(const Pool& pool, const Precisions& at, const double* ef
 
 }  // namespace
 
-// The horseshoe's is 1 / (global local)^2 + 1 / slab^2.
 Precisions Hierarchy::precisions(const Pool& pool, const double* point) const {
   Precisions result;
   if (horseshoe && pool.is_horseshoe()) {
@@ -100,8 +106,7 @@ Precisions Hierarchy::precisions(const Pool& pool, const double* point) const {
     LogProduct determinant;
     result = {Vector(pool.levels), 1};
     for (size_t j = 0; j < pool.levels; ++j) {
-      const double own = std::exp(-2 * (shared[0] + point[pool.first_hyper + j]));
-      result.values[j] = (own + slab) / (pool.scales[j] * pool.scales[j]);
+      result.values[j] = horseshoe_precision(pool, j, point, shared[0], slab);
       determinant.times(result.values[j]);
     }
     result.log_root = determinant.value() / 2;
@@ -149,6 +154,30 @@ double Hierarchy::hyper_log_prior(const Pool& pool, const double* point) const {
     value += term_log_prior(term, point + hyper, log_sigma, slopes.data(), sigma_slope);
   });
   return value;
+}
+
+double Hierarchy::horseshoe_log_density(const double* point) const {
+  double sigma_slope = 0;
+  double value = horseshoe_log_prior(*this, horseshoe.value(), point,
+                                     power < 0 ? point[dispersion] : 0, nullptr, sigma_slope);
+  for (const Pool& pool : pools) {
+    if (!pool.is_horseshoe()) continue;
+    const Precisions at = precisions(pool, point);
+    value += at.log_root;
+    for (size_t j = 0; j < pool.levels; ++j)
+      value -= at.values[j] * point[pool.first + j] * point[pool.first + j] / 2;
+  }
+  return value;
+}
+
+double Hierarchy::local_log_density(const Pool& pool, size_t level, const double* point) const {
+  const Horseshoe& prior = horseshoe.value();
+  const double* shared = point + prior.first_hyper;
+  const double precision =
+      horseshoe_precision(pool, level, point, shared[0], std::exp(-2 * shared[1]));
+  const double coefficient = point[pool.first + level];
+  return log_half_t(point[pool.first_hyper + level], prior.local_df).value +
+         (std::log(precision) - precision * coefficient * coefficient) / 2;
 }
 
 double Hierarchy::log_prior(const double* point, double* gradient) const {

@@ -45,7 +45,8 @@ struct Pool {
   std::optional<size_t> parent;
   std::vector<uint32_t> parent_levels;
 
-  bool has_intercept = false;  // a level's first effect has a column of ones
+  // For each of the parent's effects, the one here that has its column. Empty if one has none.
+  std::vector<size_t> parent_effects = {};
 
   bool is_horseshoe() const { return terms.empty(); }
   size_t size() const { return levels * width; }
@@ -70,7 +71,7 @@ struct Precisions {
 struct Hierarchy {
   std::vector<Pool> pools;
   std::optional<Horseshoe> horseshoe;
-  size_t effects = 0;  // of groups, which are the last coefficients
+  size_t effects = 0;  // of groups. Each linear predictor ends with an equal share of them
   size_t hypers = 0;
 
   // A row's information goes as the first auxiliary parameter to this power, which is -2 for sigma.
@@ -87,6 +88,11 @@ struct Hierarchy {
 
   // Of one group's hyperparameters alone, with the Jacobian.
   double hyper_log_prior(const Pool& pool, const double* point) const;
+
+  // Of the horseshoe's coefficients and scales, with the Jacobian; and the part that one local
+  // scale enters.
+  double horseshoe_log_density(const double* point) const;
+  double local_log_density(const Pool& pool, size_t level, const double* point) const;
 
   // Of the pools and the hyperparameters, with the Jacobian. Adds to `gradient`.
   double log_prior(const double* point, double* gradient) const;

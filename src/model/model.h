@@ -11,8 +11,8 @@ namespace bayesgpu {
 
 // The user's parameters are laid out as a point is: for each linear predictor its intercept, if it
 // has one, and its slopes; then the auxiliary parameters. Those are thresholds, or else positive.
-// Hyperparameters come last. Group effects are the last slopes of a point, but the very last of the
-// user's parameters.
+// Hyperparameters come last. In a point, group effects are each linear predictor's last slopes.
+// They are the very last of the user's parameters.
 struct Model {
   Shape shape;
   bool intercept = true;
@@ -29,6 +29,19 @@ struct Model {
   Hierarchy hierarchy;
 
   size_t dimension() const { return shape.size() + hierarchy.hypers; }
+
+  // Of one linear predictor, without its group effects.
+  size_t fixed_columns() const { return shape.columns - hierarchy.effects / shape.predictors; }
+
+  // The places in a point of the likelihood's parameters that are no group's effects, in order.
+  std::vector<size_t> own_places() const {
+    std::vector<size_t> places;
+    for (size_t a = 0; a < shape.predictors; ++a) {
+      for (size_t j = 0; j < fixed_columns(); ++j) places.push_back(a * shape.columns + j);
+    }
+    for (size_t j = shape.coefficients(); j < shape.size(); ++j) places.push_back(j);
+    return places;
+  }
 
   // If not, the curvature is kept as a diagonal with a few full columns and directions.
   bool dense_curvature = true;

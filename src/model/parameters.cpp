@@ -17,12 +17,14 @@ double shift(const Parameters::Anchor& anchor, const Vector& form, const double*
 
 Parameters::Parameters(const Model& model)
     : hierarchy_(model.hierarchy),
-      first_effect_(static_cast<std::ptrdiff_t>(model.shape.coefficients() - hierarchy_.effects)),
+      shape_(model.shape),
+      fixed_columns_(model.fixed_columns()),
+      own_places_(model.own_places()),
       priors_(model.priors),
       is_anchor_(size()),
       scale_(size(), 1.0),
       first_threshold_(model.ordinal ? model.shape.coefficients() : size()) {
-  for (size_t j = 0; j + hierarchy_.effects < model.scale.size(); ++j) {
+  for (size_t j = 0; j + (model.intercept ? 1 : 0) < fixed_columns_; ++j) {
     user_form_.push_back(-model.centre[j] / model.scale[j]);
     prior_form_.push_back((model.prior_at[j] - model.centre[j]) / model.scale[j]);
   }
@@ -86,6 +88,18 @@ Vector Parameters::from_natural(Vector natural, double least) const {
   return natural;
 }
 
+template <class Visit>
+void Parameters::for_each_run(Visit visit) const {
+  const size_t others = shape_.auxiliaries + hierarchy_.hypers;
+  const size_t fixed = shape_.predictors * fixed_columns_;
+  const size_t effects = shape_.columns - fixed_columns_;
+  for (size_t a = 0; a < shape_.predictors; ++a) {
+    visit(a * shape_.columns, a * fixed_columns_, fixed_columns_);
+    visit(a * shape_.columns + fixed_columns_, fixed + others + a * effects, effects);
+  }
+  visit(shape_.coefficients(), fixed, others);
+}
+
 Vector Parameters::to_user(const double* point) const {
   Vector values(point, point + size() + hierarchy_.hypers);
   to_natural(values.data());
@@ -94,14 +108,19 @@ Vector Parameters::to_user(const double* point) const {
   }
   for (size_t j = 0; j < size(); ++j) values[j] /= scale_[j];
   hierarchy_.to_user(values.data());
-  const auto effects = values.begin() + first_effect_;
-  std::rotate(effects, effects + static_cast<std::ptrdiff_t>(hierarchy_.effects), values.end());
-  return values;
+  if (hierarchy_.effects == 0) return values;
+  Vector user(values.size());
+  for_each_run([&](size_t from, size_t to, size_t count) {
+    std::copy_n(values.data() + from, count, user.data() + to);
+  });
+  return user;
 }
 
 Vector Parameters::from_user(Vector user) const {
-  std::rotate(user.begin() + first_effect_,
-              user.end() - static_cast<std::ptrdiff_t>(hierarchy_.effects), user.end());
+  const Vector given = user;
+  for_each_run([&](size_t to, size_t from, size_t count) {
+    std::copy_n(given.data() + from, count, user.data() + to);
+  });
   hierarchy_.from_user(user.data());
   for (size_t j = 0; j < size(); ++j) user[j] *= scale_[j];
   for (const Anchor& anchor : anchors_)

@@ -22,7 +22,8 @@ class Parameters {
 
   explicit Parameters(const Model& model);
 
-  size_t size() const { return priors_.size(); }  // without hyperparameters
+  size_t size() const { return priors_.size(); }                         // without hyperparameters
+  const std::vector<size_t>& own_places() const { return own_places_; }  // see Model
   const std::vector<Anchor>& anchors() const { return anchors_; }
   // Empty if it would be all zeros, as it is for sparse columns that are not centred.
   const Vector& prior_form() const { return prior_form_; }
@@ -50,8 +51,14 @@ class Parameters {
   void add_slopes(const Model& model, size_t first);
   void add_auxiliaries(const Model& model);
 
+  // Calls `visit(first place in a point, first among the user's, count)` for runs that cover both.
+  template <class Visit>
+  void for_each_run(Visit visit) const;
+
   const Hierarchy& hierarchy_;
-  std::ptrdiff_t first_effect_;
+  Shape shape_;
+  size_t fixed_columns_;
+  std::vector<size_t> own_places_;
   std::vector<Prior> priors_;
   std::vector<Anchor> anchors_;
   std::vector<char> is_anchor_;

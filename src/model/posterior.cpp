@@ -14,7 +14,10 @@ template <class Visit>
 static void for_each_point(const Matrix& points, Workers& workers, Visit visit) {
   constexpr size_t kValuesPerTask = 8192;
   constexpr size_t kLeastPointsPerTask = 32;
-  const size_t step = std::max(kLeastPointsPerTask, kValuesPerTask / (points.rows() + 1));
+  constexpr size_t kSizeWorthATask = 2000;
+  const size_t step = points.rows() >= kSizeWorthATask
+                          ? 1
+                          : std::max(kLeastPointsPerTask, kValuesPerTask / (points.rows() + 1));
   const auto visit_range = [&](size_t first, size_t end) {
     for (size_t p = first; p < end; ++p) visit(p);
   };
@@ -42,27 +45,30 @@ void Posterior::evaluate(Evaluation& evaluation) {
   // A device works on the rows while the host adds up the priors.
   likelihood_.submit(natural_);
   natural_.clear_answer();
-  if (pooled) whole_gradients_.reset(dimension(), natural_.count());
+  if (pooled &&
+      (whole_gradients_.rows() != dimension() || whole_gradients_.columns() != natural_.count()))
+    whole_gradients_.reset(dimension(), natural_.count());
   for_each_point(natural_.points, workers_, [&](size_t p) {
     natural_.values[p] = add_priors(natural_.points.column(p),
                                     with_gradient ? natural_.gradients.column(p) : nullptr);
     if (!pooled) return;
+    std::fill_n(whole_gradients_.column(p), dimension(), 0.0);
     natural_.values[p] +=
         model_.hierarchy.log_prior(evaluation.points.column(p), whole_gradients_.column(p));
   });
   likelihood_.await(natural_);
 
-  for (size_t p = 0; p < natural_.count(); ++p) {
+  for_each_point(natural_.points, workers_, [&](size_t p) {
     const double* point = evaluation.points.column(p);
     if (with_gradient) parameters_.pull_back(point, natural_.gradients.column(p));
     for (const size_t j : parameters_.logarithms()) {
       natural_.values[p] += point[j];
       if (with_gradient) natural_.gradients(j, p) += 1;
     }
-    if (!pooled || !with_gradient) continue;
+    if (!pooled || !with_gradient) return;
     as_eigen(whole_gradients_.column(p), parameters_.size()) +=
         as_eigen(natural_.gradients.column(p), parameters_.size());
-  }
+  });
   std::swap(evaluation.values, natural_.values);
   std::swap(evaluation.column_values, natural_.column_values);
   std::swap(evaluation.gradients, pooled && with_gradient ? whole_gradients_ : natural_.gradients);
@@ -71,10 +77,8 @@ void Posterior::evaluate(Evaluation& evaluation) {
 // Returns the log prior, and adds its slopes to `gradient` unless that is null.
 double Posterior::add_priors(const double* natural, double* gradient) const {
   double value = 0;
-  const size_t first_effect = model_.shape.coefficients() - model_.hierarchy.effects;
-  for (size_t j = 0, size = parameters_.size(); j < size; ++j) {
-    if (j == first_effect) j += model_.hierarchy.effects;
-    if (j == size || parameters_.is_anchor(j)) continue;
+  for (const size_t j : parameters_.own_places()) {
+    if (parameters_.is_anchor(j)) continue;
     const PriorTerms terms = parameters_.prior(j).at(natural[j]);
     value += terms.value;
     if (gradient != nullptr) gradient[j] += terms.slope;

@@ -182,6 +182,42 @@ __attribute__((flatten)) double slopes_of(const Levels& levels, const double* po
   return rho_slope;
 }
 
+template <size_t Width>
+void eliminate_from(const Levels& levels, std::vector<Vector>& all_numbers) {
+  const Hierarchy& hierarchy = levels.hierarchy;
+  Level<Width> level(levels);
+  const size_t width = level.width();
+  const LevelLayout& layout = level.layout();
+  std::vector<LevelLayout> layouts;
+  for (const Pool& pool : hierarchy.pools) layouts.emplace_back(hierarchy, pool);
+  Matrix solved(width, layout.above + 1);  // R^-1 [C h]
+  const auto product = [&](size_t a, size_t b) {
+    return levels.rho *
+           std::inner_product(solved.column(a), solved.column(a) + width, solved.column(b), 0.0);
+  };
+  for (size_t j = 0; j < levels.pool.levels; ++j) {
+    level.move_to(j);
+    for (size_t k = 0; k <= layout.above; ++k) {
+      for (size_t i = 0; i < width; ++i) {
+        solved(i, k) = levels.numbers[j * layout.size() +
+                                      (k < layout.above ? layout.coupling(i, k) : layout.pull(i))];
+      }
+      level.solve(solved.column(k));
+    }
+    for_each_enclosing(hierarchy, levels.pool, j, [&](size_t outer, size_t place, size_t offset) {
+      const LevelLayout& its = layouts[outer];
+      double* out = &all_numbers[outer][place * its.size()];
+      for (size_t i = 0; i < its.width; ++i) {
+        out[its.pull(i)] -= product(offset + i, layout.above);
+        for (size_t k = 0; k < its.width; ++k)
+          out[its.information(i, k)] -= product(offset + i, offset + k);
+        for (size_t k = 0; k < its.above; ++k)
+          out[its.coupling(i, k)] -= product(offset + i, offset + its.width + k);
+      }
+    });
+  }
+}
+
 }  // namespace
 
 LevelLayout::LevelLayout(const Hierarchy& hierarchy, const Pool& pool) : width(pool.width) {
@@ -227,34 +263,8 @@ double Levels::log_marginal() const {
 }
 
 void Levels::eliminate(std::vector<Vector>& all_numbers) const {
-  Level<0> level(*this);
-  const LevelLayout& layout = level.layout();
-  Matrix solved(pool.width, layout.above + 1);  // R^-1 [C h]
-  const auto product = [&](size_t a, size_t b) {
-    return std::inner_product(solved.column(a), solved.column(a) + pool.width, solved.column(b),
-                              0.0);
-  };
-  for (size_t j = 0; layout.above > 0 && j < pool.levels; ++j) {
-    level.move_to(j);
-    for (size_t k = 0; k <= layout.above; ++k) {
-      for (size_t i = 0; i < pool.width; ++i) {
-        solved(i, k) = numbers[j * layout.size() +
-                               (k < layout.above ? layout.coupling(i, k) : layout.pull(i))];
-      }
-      level.solve(solved.column(k));
-    }
-    for_each_enclosing(hierarchy, pool, j, [&](size_t outer, size_t its_level, size_t offset) {
-      const LevelLayout its(hierarchy, hierarchy.pools[outer]);
-      double* out = &all_numbers[outer][its_level * its.size()];
-      for (size_t i = 0; i < its.width; ++i) {
-        out[its.pull(i)] -= product(offset + i, layout.above);
-        for (size_t k = 0; k < its.width; ++k)
-          out[its.information(i, k)] -= product(offset + i, offset + k);
-        for (size_t k = 0; k < its.above; ++k)
-          out[its.coupling(i, k)] -= product(offset + i, offset + its.width + k);
-      }
-    });
-  }
+  if (!pool.parent) return;
+  with_width(pool.width, [&](auto width) { eliminate_from<width()>(*this, all_numbers); });
 }
 
 }  // namespace bayesgpu

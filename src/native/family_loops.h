@@ -111,6 +111,7 @@ FLAT static void categorical_loop(const TileJob& job, TileColumn* eta, Tally& ta
     const real weight = job.weights != nullptr ? load(job.weights + v) : 1;
     const real value = categorical_logit(load(job.y + v), predictors, static_cast<int>(count));
     tally.value = tally.value + weight * value;
+    if (job.row_values != nullptr) store(weight * value, job.row_values + v);
     for (size_t c = 0; c < count; ++c) store(weight * predictors[c], eta[c * kPointsAtOnce] + v);
     UNROLLED for (size_t i = 0; i < kStepsPerBundle; ++i) ahead.step();
   }

@@ -19,12 +19,13 @@ constexpr size_t kMinTilesPerChunk = 4;
 constexpr size_t kMinChunks = 16;
 constexpr size_t kRowsWorthAThread = 1024;
 constexpr size_t kEntriesWorthAThread = 4096;
-constexpr size_t kMinEntriesPerColumn = 32;  // in a sparse chunk, whose sums cover every column
+constexpr size_t kMinEntriesPerColumn = 16;  // in a sparse chunk, whose sums cover every column
 constexpr size_t kMaxCurvatureParts = 64;
 constexpr size_t kCurvaturePartValues = size_t{1} << 20;
 
 constexpr size_t kPointsPerTask = 32;
 constexpr size_t kTasksPerPass = 64;  // where there are few chunks, threads share the points too
+constexpr size_t kSumsPerTask = 16384;
 constexpr size_t kPanelColumns = 32;
 
 // Chunks of one size, and an even number of them, keep threads equally busy.
@@ -108,27 +109,42 @@ class NativeLikelihood : public Likelihood {
     const size_t slopes = job.with_gradient ? shape_.size() : 0;
     const size_t columns = job.by_column ? shape_.columns : 0;
     const size_t outputs = slopes + columns + 1;
-    partials_.reset(count * outputs, chunks_.size());
+    if (partials_.rows() != count * outputs) partials_.reset(count * outputs, chunks_.size());
     // Each pass starts where the last one ended, on the rows that are still in cache.
     backwards_ = !backwards_;
-    const size_t blocks = ceil_div(count, kPointsPerTask);
+    const size_t step = points_per_task(count);
+    const size_t blocks = ceil_div(count, step);
     workers_.for_each(chunks_.size() * blocks, [&](size_t task, size_t worker) {
       const size_t chunk = backwards_ ? chunks_.size() - 1 - task / blocks : task / blocks;
-      const size_t start = task % blocks * kPointsPerTask;
-      for (size_t p = start; p < std::min(count, start + kPointsPerTask); p += kPointsAtOnce) {
+      const size_t end = std::min(count, (task % blocks + 1) * step);
+      for (size_t p = task % blocks * step; p < end; p += kPointsAtOnce) {
         instructions_.sweep(chunks_[chunk], evaluation.points.column(first + p),
-                            std::min(kPointsAtOnce, count - p), job, scratch_[worker].data(),
+                            std::min(kPointsAtOnce, end - p), job, scratch_[worker].data(),
                             partials_.column(chunk) + p * outputs);
       }
     });
-    for (size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
-      const double* partial = partials_.column(chunk);
-      for (size_t p = first; p < first + count; ++p) {
-        for (size_t j = 0; j < slopes; ++j) evaluation.gradients(j, p) += *partial++;
-        for (size_t j = 0; j < columns; ++j) evaluation.column_values(j, p) += *partial++;
-        evaluation.values[p] += *partial++;
+    const auto add_partials = [&](size_t p, size_t from, size_t size, double* out) {
+      for (size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+        const double* partial = partials_.column(chunk) + p * outputs + from;
+        for (size_t j = 0; j < size; ++j) out[j] += partial[j];
       }
-    }
+    };
+    const size_t together = ceil_div(kSumsPerTask, outputs * chunks_.size() + 1);
+    workers_.for_ranges(count, together, [&](size_t p, size_t end) {
+      for (; p < end; ++p) {
+        if (slopes > 0) add_partials(p, 0, slopes, evaluation.gradients.column(first + p));
+        if (columns > 0)
+          add_partials(p, slopes, columns, evaluation.column_values.column(first + p));
+        add_partials(p, slopes + columns, 1, &evaluation.values[first + p]);
+      }
+    });
+  }
+
+  // Many levels make chunks long and few. Threads that would idle then share a chunk's points.
+  size_t points_per_task(size_t count) const {
+    if (entries_.starts.empty() || entries_.values.size() < kValuesPerChunk) return kPointsPerTask;
+    const size_t sharers = std::max<size_t>(workers_.size() / chunks_.size(), 1);
+    return std::min(kPointsPerTask, ceil_div(count, sharers));
   }
 
   // A task is one panel of columns for one chunk. Narrow data has few panels, so several chunks

@@ -172,7 +172,7 @@ void Slice::start_pass(const Evaluation& evaluation, size_t first) {
     start_values(batches);
     start_read(value_sums(batches));
   } else {
-    start_sweep(batches);
+    evaluation.by_column ? start_sweep_by_column(batches) : start_sweep(batches);
     start_read(gradient_sums(batches) + tally_sums(batches));
   }
 }

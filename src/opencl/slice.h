@@ -37,7 +37,8 @@ class Slice : public Likelihood {
   virtual void start_values(size_t batches);
   virtual void start_product(size_t streams, const cl::Buffer& eta) = 0;  // X points
 
-  // For `count` points from `first` on, which are in `points_`.
+  // A sweep that also reads back the columns' values, and their use for `count` points.
+  virtual void start_sweep_by_column(size_t batches) { start_sweep(batches); }
   virtual void add_column_values(Evaluation& /*evaluation*/, size_t /*first*/, size_t /*count*/) {}
 
   // Adds X' diag(h) X. It may overwrite `points_`.

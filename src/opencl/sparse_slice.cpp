@@ -70,11 +70,9 @@ SparseSlice::SparseSlice(const Data& data, const SliceContext& context)
       product_(context.program, "sparse_product"),
       join_pieces_(context.program, "join_pieces"),
       weigh_rows_(context.program, "weigh_rows"),
+      row_values_(context.program, "row_values"),
+      sum_lines_(context.program, "sum_lines"),
       dense_columns_(data.first_predictor() + (data.sparse ? data.sparse->first : 0)) {
-  if (plan_.shape.predictors == 1) {
-    row_values_ = {context.program, "row_values"};
-    sum_lines_ = {context.program, "sum_lines"};
-  }
   allocate_sums(parts_ * tally_sums(max_batches_),
                 gradient_sums(max_batches_) + tally_sums(max_batches_));
   if (plan_.single) {
@@ -103,8 +101,12 @@ SparseSlice::DeviceLines SparseSlice::upload_lines(const Lines<Real, uint32_t>& 
 }
 
 void SparseSlice::start_sweep(size_t batches) {
+  start_product(batches * plan_.shape.predictors, stage_);
+  finish_sweep(batches);
+}
+
+void SparseSlice::finish_sweep(size_t batches) {
   const size_t streams = batches * plan_.shape.predictors;
-  start_product(streams, stage_);
   start_slopes(batches, tally_sums(batches), 0);
   start_transposed(streams, false);
   start_total(parts_, tally_sums(batches), gradient_sums(batches));
@@ -133,30 +135,37 @@ void SparseSlice::start_weighing(const cl::Buffer& h, size_t streams, bool repla
                 as_int(streams), as_int(replace ? 1 : 0), stage_);
 }
 
-void SparseSlice::add_column_values(Evaluation& evaluation, size_t first, size_t count) {
-  const size_t pieces = by_piece_.count;
-  if (host_line_sums_.empty()) {
+void SparseSlice::start_sweep_by_column(size_t batches) {
+  const size_t skipped = first_pieces_[dense_columns_];
+  const size_t pieces = by_piece_.count - skipped;
+  if (host_line_sums_ == nullptr) {
+    const size_t bytes = max_batches_ * pieces * kBatchPoints * kWideBytes;
     row_sums_ = queue_.allocate(max_batches_ * rows_ * plan_.stream_bytes());
-    line_sums_ = queue_.allocate(max_batches_ * pieces * kBatchPoints * kWideBytes);
-    host_line_sums_.resize(max_batches_ * pieces * kBatchPoints);
+    line_sums_ = queue_.allocate(bytes);
+    host_line_sums_ = queue_.pinned(bytes);
   }
-  const size_t batches = ceil_div(count, kBatchPoints);
   const size_t sums = batches * pieces * kBatchPoints;
-  start_product(batches, stage_);
+  const size_t lanes = std::min(by_piece_.lanes, plan_.group / kBatchPoints);
+  start_product(batches * plan_.shape.predictors, stage_);
   queue_.launch(row_values_, ceil_div(batches * rows_ * kBatchPoints, plan_.group), plan_.group,
                 tiles_, as_long(rows_), plan_.tiling(), points_, as_int(plan_.padded_columns()),
                 as_int(batches), stage_, row_sums_);
-  queue_.launch(sum_lines_, ceil_div(sums, plan_.group), plan_.group, by_piece_.starts,
-                by_piece_.indices, as_long(pieces), row_sums_, as_long(rows_), as_int(batches),
-                line_sums_);
-  queue_.read(line_sums_, 0, sums * kWideBytes, host_line_sums_.data());
-  queue_.finish();
+  queue_.launch(sum_lines_, ceil_div(sums * lanes, plan_.group), plan_.group, by_piece_.starts,
+                by_piece_.indices, as_long(skipped), as_long(pieces), as_int(lanes), row_sums_,
+                as_long(rows_), as_int(batches), line_sums_);
+  queue_.read(line_sums_, 0, sums * kWideBytes, host_line_sums_);
+  finish_sweep(batches);
+}
+
+void SparseSlice::add_column_values(Evaluation& evaluation, size_t first, size_t count) {
+  const size_t skipped = first_pieces_[dense_columns_];
+  const size_t pieces = by_piece_.count - skipped;
   for (size_t p = 0; p < count; ++p) {
     const size_t start = p / kBatchPoints * pieces * kBatchPoints + p % kBatchPoints;
     for (size_t j = dense_columns_; j < plan_.shape.columns; ++j) {
       for (size_t piece = first_pieces_[j]; piece < first_pieces_[j + 1]; ++piece) {
         evaluation.column_values(j, first + p) +=
-            wide_value(host_line_sums_.data(), start + piece * kBatchPoints);
+            wide_value(host_line_sums_, start + (piece - skipped) * kBatchPoints);
       }
     }
   }

@@ -25,8 +25,11 @@ class SparseSlice : public Slice {
 
   void start_sweep(size_t batches) override;
   void start_product(size_t streams, const cl::Buffer& eta) override;
+  void start_sweep_by_column(size_t batches) override;
   void add_column_values(Evaluation& evaluation, size_t first, size_t count) override;
   void add_gram(const cl::Buffer& h, const CurvatureBlock& block) override;
+
+  void finish_sweep(size_t batches);  // from the linear predictors in `stage_`
 
   // From `stage_` to `totals_`: X' slopes, with X's entries squared on request.
   void start_transposed(size_t streams, bool squared);
@@ -35,7 +38,7 @@ class SparseSlice : public Slice {
   Kernel product_;
   Kernel join_pieces_;
   Kernel weigh_rows_;
-  Kernel row_values_;  // these two, for one linear predictor
+  Kernel row_values_;
   Kernel sum_lines_;
   DeviceLines by_row_;
   DeviceLines by_piece_;
@@ -48,7 +51,7 @@ class SparseSlice : public Slice {
   std::vector<uint32_t> first_pieces_;
   cl::Buffer row_sums_;
   cl::Buffer line_sums_;
-  Vector host_line_sums_;
+  void* host_line_sums_ = nullptr;
 };
 
 }  // namespace bayesgpu::opencl

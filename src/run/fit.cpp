@@ -11,6 +11,7 @@
 #include "init/propriety.h"
 #include "model/whitened.h"
 #include "multilevel/linearise.h"
+#include "native/level_statistics.h"
 #include "placement/verify.h"
 #include "run/audit.h"
 #include "run/coordinates.h"
@@ -132,6 +133,20 @@ Vector prior_scores(Posterior& posterior, const Initialisation& initial) {
   return scores;
 }
 
+// In the order of the user's parameters, and then the log density's.
+std::vector<Convergence> diagnose_store(DrawStore store, const FitSettings& settings,
+                                        size_t dimension, Workers& workers) {
+  const size_t others = dimension - store.left_out;
+  auto all = diagnose({store.draws, settings.kept_draws(), settings.chains, others + 1}, workers);
+  if (store.left_out == 0) return all;
+  const size_t rows = settings.level_draws(settings.kept_draws());
+  const auto levels = diagnose(
+      {store.whole + others * rows * settings.chains, rows, settings.chains, store.left_out},
+      workers);
+  all.insert(all.end() - 1, levels.begin(), levels.end());
+  return all;
+}
+
 // `found` is null if the run has started. Draws that a sampler refuses give way to another's.
 void sample(const Sampling& sampling, const ModeSearch* found, RunState& run_state) {
   auto sampler = found != nullptr ? choose_sampler(sampling, found)
@@ -145,21 +160,38 @@ void sample(const Sampling& sampling, const ModeSearch* found, RunState& run_sta
   }
 }
 
+// Null unless they are to stand in for the rows.
+std::unique_ptr<native::LevelStatistics> level_statistics(Rows& rows, const Model& model,
+                                                          const FitSettings& settings,
+                                                          Workers& workers) {
+  if (!settings.level_statistics || settings.uses_device()) return nullptr;
+  std::vector<native::FactorColumns> factors;
+  for (const Pool& pool : model.hierarchy.pools) {
+    if (!pool.is_horseshoe()) factors.push_back({pool.first, pool.levels, pool.width});
+  }
+  return std::make_unique<native::LevelStatistics>(rows, factors, workers);
+}
+
 FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitSettings& settings,
                   RunState& run_state, const FitContext& context) {
   Workers& workers = context.workers;
   FitReport report;
   report.dropped_draws = drops_wrong_draws(run_state, settings, rows, model, workers);
+  const auto statistics = level_statistics(rows, model, settings, workers);
+  Likelihood* given = statistics ? statistics.get() : context.loaded;
   const std::unique_ptr<Likelihood> own =
-      context.loaded != nullptr
-          ? nullptr
-          : load_rows(*rows.view(), settings.split, workers, context.timeline);
+      given != nullptr ? nullptr
+                       : load_rows(*rows.view(), settings.split, workers, context.timeline);
   context.timeline.end_phase("data");
 
-  Posterior posterior(own ? *own : *context.loaded, model, workers);
+  Posterior posterior(own ? *own : *given, model, workers);
   Initialisation initial = run_state.started() ? run_state.initialisation() : Initialisation();
   std::optional<ModeSearch> found;
-  if (!run_state.started()) found = initialise(posterior, rows, guess, settings, workers, initial);
+  if (!run_state.started()) {
+    if (statistics) statistics->anchor_at(guess.natural);
+    found = initialise(posterior, rows, guess, settings, workers, initial);
+  }
+  if (statistics) statistics->anchor_at(posterior.natural(Matrix(initial.modes[0].point)).values());
   Coordinates coordinates(posterior, initial, workers);
   Whitened& whitened = coordinates.whitened;
   const Recorder recorder(settings, run_state.store(), posterior, whitened);
@@ -170,9 +202,7 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
   sample(sampling, found ? &*found : nullptr, run_state);
   if (settings.is_single()) report.rounding_noise = noise_at_draws(sampling, run_state);
   if (settings.score_priors) report.prior_scores = prior_scores(posterior, initial);
-  report.convergence = diagnose(
-      {run_state.store().draws, settings.kept_draws(), settings.chains, posterior.dimension() + 1},
-      workers);
+  report.convergence = diagnose_store(run_state.store(), settings, posterior.dimension(), workers);
   run_state.save();
   context.timeline.end_phase("diagnostics");
   return report;

@@ -26,6 +26,8 @@ struct FitSettings {
   uint32_t iter_sampling = 1000;
   std::optional<uint32_t> iter_warmup;  // empty for as long as the model needs
   uint32_t thin = 1;
+  uint32_t levels_kept = 1;  // the levels' effects are in so many of every `levels_of` draws
+  uint32_t levels_of = 1;
   uint32_t seed = 0;  // the key that R makes of the user's seed, the data and the model
   double adapt_delta = 0.8;
   int max_depth = 10;
@@ -40,7 +42,8 @@ struct FitSettings {
   double save_every = 10;  // seconds; it changes no draw
   bool find_collinear = true;
   bool score_priors = false;
-  bool mode_jumps = true;  // a run that began without them goes on so
+  bool level_statistics = false;  // stand in for the rows, unless a device has those
+  bool mode_jumps = true;         // a run that began without them goes on so
   bool always_subsample =
       false;  // for tests: small data never reads few rows, as that saves nothing
 
@@ -51,15 +54,23 @@ struct FitSettings {
   }
   bool has_init() const { return init_radius || init.columns() > 0; }
   size_t kept_draws() const { return ceil_div(iter_sampling, thin); }
+
+  // Of a chain's first `kept` draws, those that have the levels' effects.
+  size_t level_draws(size_t kept) const { return ceil_div(kept * levels_kept, levels_of); }
 };
 
 constexpr std::array<const char*, 6> kSamplerVariables = {
     "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"};
 
-// The caller's memory for the results. Both are arrays of kept draws x chains x variables.
+// The caller's memory for the results. All are arrays of draws x chains x variables.
 struct DrawStore {
   double* draws;    // the user's parameters, then the log density
   double* sampler;  // kSamplerVariables
+
+  // If fewer draws of the levels' effects are kept, `draws` leaves out that many parameters, and
+  // `whole` has every variable at those draws.
+  size_t left_out = 0;
+  double* whole = nullptr;
 };
 
 }  // namespace bayesgpu

@@ -16,13 +16,14 @@ constexpr double kLeastShare = 1e-3;
 // effects and hyperparameters are left as they are.
 void draw_within(double radius, Random random, const Posterior& posterior, Vector& user) {
   const Model& model = posterior.model();
-  const size_t effects = model.hierarchy.effects;
-  for (size_t j = 0; j + effects < model.shape.size(); ++j) {
+  const std::vector<size_t>& places = posterior.parameters().own_places();
+  for (size_t j = 0; j < places.size(); ++j) {
     user[j] = radius * (2 * random.uniform(Purpose::kStart, j) - 1);
   }
   for (const size_t place : posterior.parameters().logarithms()) {
     const bool is_auxiliary = place >= model.shape.coefficients();
-    const size_t j = is_auxiliary ? place - effects : place;
+    const auto j =
+        static_cast<size_t>(std::lower_bound(places.begin(), places.end(), place) - places.begin());
     user[j] = std::exp(user[j]) + (model.ordinal && is_auxiliary ? user[j - 1] : 0);
   }
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sampler/gibbs/scales.h"
+#include "sampler/gibbs/nest.h"
 
 namespace bayesgpu {
 namespace {
@@ -65,27 +65,9 @@ void BlockChain::end_langevin(double value, const Matrix& slopes) {
   if (count(stream_.accepts(log_ratio_ + value))) take();
 }
 
-// It depends on nothing that the head's move changes.
-Matrix BlockChain::head_curvature() const {
-  const size_t count = blocks_.head.size();
-  Matrix curvature(blocks_.directions(), blocks_.directions());
-  std::transform(plan_.head_curvature.begin(), plan_.head_curvature.end(), curvature.column(0),
-                 [rho = rho()](double entry) { return rho * entry; });
-  for (size_t k = 0; k < blocks_.pools.size(); ++k) {
-    const size_t first = (k + 1) * count;
-    const double* form = plan_.pools[k].forms.data();
-    for (const double precision :
-         hierarchy_.precisions(blocks_.pools[k], now_.point.data()).values) {
-      for (size_t j = 0; j < count; ++j) {
-        for (size_t i = 0; i < count; ++i) curvature(first + i, first + j) += precision * *form++;
-      }
-    }
-  }
-  return curvature;
-}
-
 void BlockChain::propose_head() {
-  factor_ = std::make_unique<Cholesky>(head_curvature(), kHeadTolerance, Workers(1));
+  factor_ = std::make_unique<Cholesky>(head_curvature(blocks_, plan_, rho(), now_.point.data()),
+                                       kHeadTolerance, Workers(1));
   Vector gradient;
   log_ratio_ = -total(now_, gradient);
   Matrix slopes = slopes_along(blocks_, plan_, gradient.data());
@@ -128,24 +110,16 @@ void BlockChain::decide_auxiliaries() {
   end_langevin(value, auxiliary_slopes(gradient));
 }
 
-void BlockChain::exchange_with_parent(size_t k) {
-  if (const auto parent = exchange_partner(hierarchy_, k)) {
-    exchange(hierarchy_, k, blocks_.pools[*parent], plan_.pools[k].parent_steps, stream_,
-             next_.point.data());
-  }
-}
-
-void BlockChain::draw_pool(size_t k) {
-  const Pool& pool = blocks_.pools[k];
+void BlockChain::draw_nest(const std::vector<size_t>& pools) {
   next_.point = now_.point;
   double* point = next_.point.data();
-  numbers_ = plan_.pools[k].numbers;
-  set_pulls(pool, point, now_.gradient.data(), rho(), numbers_);
-  walk(pool, collapsed_density(hierarchy_, pool, numbers_, rho()), plan_.pools[k].collapsed_steps,
-       stream_, point);
-  stream_.fill_normals(point + pool.first, pool.size());
-  Levels{hierarchy_, pool, numbers_, hierarchy_.precisions(pool, point), rho()}.to_effects(point);
-  exchange_with_parent(k);
+  Nest nest(blocks_, plan_, pools, rho(), point, now_.gradient.data());
+  nest.integrate(point, [&](size_t k, const Vector& numbers) {
+    const Pool& pool = blocks_.pools[k];
+    walk(pool, collapsed_density(hierarchy_, pool, numbers, rho()), plan_.pools[k].collapsed_steps,
+         stream_, point);
+  });
+  nest.draw_effects(stream_, point);
   count(true);
 }
 
@@ -201,9 +175,10 @@ void BlockChain::decide_levels(size_t k) {
   const Vector from = level_normals(k, next_, next_.point);
   const Vector back = level_normals(k, next_, now_.point);
   const Vector precision = hierarchy_.precisions(pool, now_.point.data()).values;
+  const size_t earlier = pool.first - pool.first % blocks_.model.shape.columns;  // predictors'
   const auto level_value = [&](const BlockPoint& at, size_t first) {
     const double* effects = &at.point[first];
-    double value = at.column_values[first];
+    double value = at.column_values[first - earlier];
     for (size_t a = 0; a < width; ++a) {
       value -=
           effects[a] * std::inner_product(effects, effects + width, &precision[a * width], 0.0) / 2;
@@ -221,7 +196,10 @@ void BlockChain::decide_levels(size_t k) {
     if (!count(stream_.accepts(log_ratio), share))
       std::copy_n(&now_.point[first], width, &next_.point[first]);
   }
-  exchange_with_parent(k);
+  if (const auto parent = exchange_partner(hierarchy_, k)) {
+    exchange(hierarchy_, k, blocks_.pools[*parent], plan_.pools[k].parent_steps, stream_,
+             next_.point.data());
+  }
 }
 
 }  // namespace bayesgpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sampler/gibbs/plan.h"
-#include "sampler/gibbs/stream.h"
+#include "sampler/gibbs/scales.h"
 
 namespace bayesgpu {
 
@@ -37,9 +37,11 @@ class BlockChain {
   void propose_auxiliaries();
   void decide_auxiliaries();
 
-  // In a linear model: the pool's hyperparameters and then its effects, exactly. Follow with
-  // take().
-  void draw_pool(size_t k);
+  // It needs no pass.
+  void move_horseshoe() { walk_horseshoe(hierarchy_, stream_, now_.point.data()); }
+
+  // In a linear model: a nest's hyperparameters and then its effects, exactly. Follow with take().
+  void draw_nest(const std::vector<size_t>& pools);
 
   // In any other: the hyperparameters, with each level keeping its place in its conditional.
   void propose_scales(size_t k);
@@ -61,12 +63,10 @@ class BlockChain {
   Matrix start_langevin(Matrix slopes, const std::vector<size_t>& unused = {});
   void end_langevin(double value, const Matrix& slopes);
 
-  Matrix head_curvature() const;
   Matrix auxiliary_slopes(const Vector& gradient) const;
 
   // The normals of `point`'s effects, under the quadratics that have the gradient of `at`.
   Vector level_normals(size_t k, const BlockPoint& at, Vector point);
-  void exchange_with_parent(size_t k);
 
   const Blocks& blocks_;
   const BlockPlan& plan_;

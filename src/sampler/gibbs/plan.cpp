@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "sampler/gibbs/nest.h"
 #include "sampler/gibbs/scales.h"
 
 namespace bayesgpu {
@@ -11,6 +12,10 @@ namespace {
 
 constexpr double kLogStep = 0.01;
 constexpr size_t kDifferencesAtOnce = 8;
+
+// Of a level's information to its prior's precision. Past it, what is left of the enclosing
+// level's information would have few digits.
+constexpr double kMostNestedInformation = 1e7;
 
 // Minus the Hessian times some directions, from the gradient a step to either side.
 class Differences {
@@ -57,31 +62,82 @@ void keep_if_positive(double* information, size_t width, const Workers& workers)
   if (!positive) std::fill_n(information, width * width, 0.0);
 }
 
-// No row is in two levels of a factor, so one difference serves them all.
-Vector level_numbers(const Blocks& blocks, const Pool& pool, const Vector& reference,
-                     const Differences& differences, const Workers& workers) {
-  const LevelLayout layout(blocks.model.hierarchy, pool);
-  const Precisions prior = blocks.model.hierarchy.precisions(pool, reference.data());
+// No row is in two levels of a factor, so one difference serves them all: for their own I, and for
+// the C of the levels within them.
+void measure_levels(const Blocks& blocks, size_t k, const Vector& reference,
+                    const Differences& differences, BlockPlan& plan, const Workers& workers) {
+  const Hierarchy& hierarchy = blocks.model.hierarchy;
+  const Pool& pool = blocks.pools[k];
+  const LevelLayout layout(hierarchy, pool);
+  const Precisions prior = hierarchy.precisions(pool, reference.data());
   const auto step_of = [&](size_t a) {
-    return (blocks.model.linear ? 10 : kLogStep) / std::sqrt(prior.values[a * (pool.width + 1)]);
+    return (blocks.model.linear ? 1 : kLogStep) / std::sqrt(prior.values[a * (pool.width + 1)]);
   };
-  Vector numbers(pool.levels * layout.size());
+  Vector& numbers = plan.pools[k].numbers;
+  numbers.resize(pool.levels * layout.size());
+  const auto use = [&](size_t a, const Vector& product) {
+    for (size_t e = 0; e < pool.size(); ++e) {
+      numbers[e / pool.width * layout.size() + layout.information(a, e % pool.width)] =
+          product[pool.first + e] / step_of(a);
+    }
+    for (size_t inner = k; blocks.model.linear && inner < blocks.pools.size(); ++inner) {
+      const Pool& its = hierarchy.pools[inner];
+      const size_t above = LevelLayout(hierarchy, its).above;
+      Vector& couplings = plan.pools[inner].couplings;
+      couplings.resize(its.size() * above);
+      for_each_enclosing(hierarchy, its, 0, [&](size_t outer, size_t /*level*/, size_t offset) {
+        for (size_t e = 0; outer == k && e < its.size(); ++e)
+          couplings[e * above + offset + a] = product[its.first + e] / step_of(a);
+      });
+    }
+  };
   differences(
       pool.width,
       [&](size_t a, double sign, double* point) {
         for (size_t j = 0; j < pool.levels; ++j)
           point[pool.first + j * pool.width + a] += sign * step_of(a);
       },
-      [&](size_t a, const Vector& product) {
-        for (size_t e = 0; e < pool.size(); ++e) {
-          numbers[e / pool.width * layout.size() + layout.information(a, e % pool.width)] =
-              product[pool.first + e] / step_of(a);
-        }
-      });
+      use);
   for (size_t j = 0; !blocks.model.linear && j < pool.levels; ++j) {
     keep_if_positive(&numbers[j * layout.size()], pool.width, workers);
   }
-  return numbers;
+}
+
+bool nests_keep_digits(const Blocks& blocks, const BlockPlan& plan, const Vector& reference) {
+  for (size_t k = 0; k < blocks.pools.size(); ++k) {
+    const Pool& pool = blocks.pools[k];
+    const Vector prior = blocks.apart.precisions(pool, reference.data()).values;
+    for (size_t e = 0; !plan.pools[k].couplings.empty() && e < pool.size(); ++e) {
+      const size_t diagonal = e % pool.width * (pool.width + 1);
+      const double own = plan.pools[k].numbers[(e - e % pool.width) * (pool.width + 1) + diagonal];
+      if (own > kMostNestedInformation * prior[diagonal]) return false;
+    }
+  }
+  return true;
+}
+
+void plan_walks(const Blocks& blocks, const Vector& reference, const double* gradient,
+                BlockPlan& plan) {
+  const Hierarchy& hierarchy = blocks.model.hierarchy;
+  const auto steps_of = [&](size_t k, const Vector& numbers) {
+    const Pool& pool = blocks.pools[k];
+    return step_sizes(pool, collapsed_density(hierarchy, pool, numbers, 1), reference);
+  };
+  for (const std::vector<size_t>& pools : nests_of(blocks, plan)) {
+    Nest(blocks, plan, pools, 1, reference.data(), gradient)
+        .integrate(reference.data(), [&](size_t k, const Vector& numbers) {
+          plan.pools[k].collapsed_steps = steps_of(k, numbers);
+        });
+  }
+  for (size_t k = 0; k < blocks.pools.size(); ++k) {
+    PoolPlan& own = plan.pools[k];
+    // With the effects held, each level adds 2 to a log sd's curvature, and 1 to a correlation's.
+    own.centred_steps.assign(own.collapsed_steps.size(),
+                             2 / std::sqrt(static_cast<double>(blocks.pools[k].levels)));
+    if (const auto parent = exchange_partner(hierarchy, k)) {
+      own.parent_steps = steps_of(*parent, exchange_numbers(hierarchy, k, reference.data()));
+    }
+  }
 }
 
 // A step in each of the head's coordinates, of about its posterior sd with the rest held.
@@ -153,52 +209,62 @@ void plan_head(const Blocks& blocks, const Vector& reference, const Vector& step
       });
 }
 
-bool has_positive_head(const Blocks& blocks, const BlockPlan& plan, const Workers& workers) {
+bool has_positive_head(const Blocks& blocks, const BlockPlan& plan, const Vector& reference,
+                       const Workers& workers) {
+  const Matrix whole = head_curvature(blocks, plan, 1, reference.data());
   const size_t count = blocks.head.size();
   Matrix head(count, count);
-  for (size_t j = 0; j < count; ++j) {
-    std::copy_n(&plan.head_curvature[j * blocks.directions()], count, head.column(j));
-  }
+  for (size_t j = 0; j < count; ++j) std::copy_n(whole.column(j), count, head.column(j));
   return Cholesky(std::move(head), kHeadTolerance, workers).dependent().empty();
 }
 
 }  // namespace
 
-Blocks::Blocks(const Model& whole) : model(whole), rows_model(whole), pools(whole.hierarchy.pools) {
+Blocks::Blocks(const Model& whole) : model(whole), rows_model(whole), apart(whole.hierarchy) {
   rows_model.hierarchy = {};
   rows_model.hierarchy.effects = model.hierarchy.effects;
-  for (Pool& pool : pools) pool.parent.reset();
-  const size_t coefficients = model.shape.coefficients();
-  for (size_t j = 0; j + model.hierarchy.effects < coefficients; ++j) head.push_back(j);
-  for (size_t j = coefficients; j < model.shape.size(); ++j) {
-    (model.ordinal ? head : auxiliaries).push_back(j);
+  for (Pool& pool : apart.pools) {
+    pool.parent.reset();
+    if (!pool.is_horseshoe()) pools.push_back(pool);
+  }
+  for (const size_t j : model.own_places()) {
+    (model.ordinal || j < model.shape.coefficients() ? head : auxiliaries).push_back(j);
   }
 }
 
 std::optional<BlockPlan> plan_blocks(const Blocks& blocks, const Sampling& sampling) {
   Workers& workers = sampling.context.workers;
-  const Hierarchy& hierarchy = blocks.model.hierarchy;
   const Vector& reference = sampling.initial.modes.front().point;
   BlockPlan plan;
-  plan.log_dispersion = reference[hierarchy.dispersion];
+  plan.log_dispersion = reference[blocks.apart.dispersion];
 
   // A linear model's levels are drawn with no accept step, so their information must be exact.
-  const auto host = sampling.rows.exact();
-  Posterior exact(*host, blocks.rows_model, workers);
+  Likelihood& likelihood = sampling.posterior.likelihood();
+  const auto host = sampling.settings.is_single() ? sampling.rows.exact() : nullptr;
+  Posterior exact(host ? *host : likelihood, blocks.rows_model, workers);
   Evaluation here(Want::kGradient, exact.dimension(), 1);
   std::copy_n(reference.data(), exact.dimension(), here.points.column(0));
   exact.evaluate(here);
-  for (const Pool& pool : blocks.pools) {
-    Vector& numbers = plan.pools.emplace_back().numbers;
-    numbers = level_numbers(blocks, pool, reference, {exact, reference}, workers);
-    set_pulls(pool, reference.data(), here.gradients.column(0), 1, numbers);
+  plan.pools.resize(blocks.pools.size());
+  for (size_t k = 0; k < blocks.pools.size(); ++k) {
+    measure_levels(blocks, k, reference, {exact, reference}, plan, workers);
+    set_pulls(blocks.pools[k], reference.data(), here.gradients.column(0), 1,
+              plan.pools[k].numbers);
   }
+  if (!nests_keep_digits(blocks, plan, reference)) {
+    for (PoolPlan& pool : plan.pools) pool.couplings.clear();
+  }
+  plan_walks(blocks, reference, here.gradients.column(0), plan);
 
-  Posterior rows(sampling.posterior.likelihood(), blocks.rows_model, workers);
+  Posterior rows(likelihood, blocks.rows_model, workers);
   const Differences differences(rows, reference);
   plan_head(blocks, reference, head_steps(blocks, sampling.initial.pooling.value()), differences,
             plan);
-  if (!has_positive_head(blocks, plan, workers)) return std::nullopt;
+  for (size_t k = 0; k < blocks.pools.size(); ++k) {
+    PoolPlan& own = plan.pools[k];
+    own.forms = prior_forms(blocks.pools[k], own.follow, blocks.head.size(), workers);
+  }
+  if (!has_positive_head(blocks, plan, reference, workers)) return std::nullopt;
   differences(
       blocks.auxiliaries.size(),
       [&](size_t c, double sign, double* point) {
@@ -208,23 +274,6 @@ std::optional<BlockPlan> plan_blocks(const Blocks& blocks, const Sampling& sampl
         plan.auxiliary_curvature.push_back(
             std::fmax(product[blocks.auxiliaries[c]] / kLogStep, 1.0));
       });
-
-  for (size_t k = 0; k < blocks.pools.size(); ++k) {
-    const Pool& pool = blocks.pools[k];
-    PoolPlan& own = plan.pools[k];
-    own.forms = prior_forms(pool, own.follow, blocks.head.size(), workers);
-    own.collapsed_steps =
-        step_sizes(pool, collapsed_density(hierarchy, pool, own.numbers, 1), reference);
-    // With the effects held, each level adds 2 to a log sd's curvature, and 1 to a correlation's.
-    own.centred_steps.assign(own.collapsed_steps.size(),
-                             2 / std::sqrt(static_cast<double>(pool.levels)));
-    if (const auto parent = exchange_partner(hierarchy, k)) {
-      const Pool& outer = blocks.pools[*parent];
-      const Vector numbers = exchange_numbers(hierarchy, k, reference.data());
-      own.parent_steps =
-          step_sizes(outer, collapsed_density(hierarchy, outer, numbers, 1), reference);
-    }
-  }
   return plan;
 }
 
@@ -233,17 +282,49 @@ void check_plan(const BlockPlan& plan, const Blocks& blocks) {
   bool suits = plan.pools.size() == blocks.pools.size() &&
                plan.head_curvature.size() == blocks.directions() * blocks.directions() &&
                plan.auxiliary_curvature.size() == blocks.auxiliaries.size();
+  const Hierarchy& nested = nesting_of(blocks, plan);
   for (size_t k = 0; suits && k < blocks.pools.size(); ++k) {
     const Pool& pool = blocks.pools[k];
     const PoolPlan& own = plan.pools[k];
-    suits = own.numbers.size() == pool.size() * (pool.width + 1) &&
+    const auto parent = exchange_partner(blocks.model.hierarchy, k);
+    suits = own.couplings.size() == pool.size() * LevelLayout(nested, nested.pools[k]).above &&
+            own.numbers.size() == pool.size() * (pool.width + 1) &&
             own.follow.size() == count * pool.size() &&
             own.forms.size() == count * count * pool.width * pool.width &&
             own.collapsed_steps.size() == hyper_count(pool) &&
             own.centred_steps.size() == hyper_count(pool) &&
-            own.parent_steps.size() == (exchange_partner(blocks.model.hierarchy, k) ? 1 : 0);
+            own.parent_steps.size() == (parent ? hyper_count(blocks.pools[*parent]) : 0);
   }
   if (!suits) throw FormatError("its groups are another model's");
+}
+
+Matrix head_curvature(const Blocks& blocks, const BlockPlan& plan, double rho,
+                      const double* point) {
+  const size_t count = blocks.head.size();
+  Matrix curvature(blocks.directions(), blocks.directions());
+  std::transform(plan.head_curvature.begin(), plan.head_curvature.end(), curvature.column(0),
+                 [rho](double entry) { return rho * entry; });
+  for (size_t k = 0; k < blocks.apart.pools.size(); ++k) {
+    const Pool& pool = blocks.apart.pools[k];
+    const Vector precisions = blocks.apart.precisions(pool, point).values;
+    if (pool.is_horseshoe()) {
+      auto j = static_cast<size_t>(std::find(blocks.head.begin(), blocks.head.end(), pool.first) -
+                                   blocks.head.begin());
+      for (const double precision : precisions) {
+        curvature(j, j) += precision;
+        ++j;
+      }
+      continue;
+    }
+    const size_t first = (k + 1) * count;
+    const double* form = plan.pools[k].forms.data();
+    for (const double precision : precisions) {
+      for (size_t j = 0; j < count; ++j) {
+        for (size_t i = 0; i < count; ++i) curvature(first + i, first + j) += precision * *form++;
+      }
+    }
+  }
+  return curvature;
 }
 
 void move_along(const Blocks& blocks, const BlockPlan& plan, const double* amounts, double* point) {

@@ -12,9 +12,10 @@ constexpr double kHeadTolerance = 1e-9;  // of a pivot; see model/cholesky.h
 
 // Curvatures are the rows' own, at the reference point, over its rho (see multilevel/levels.h).
 struct PoolPlan {
-  Vector numbers;  // each level's I and h
-  Vector follow;   // for each of the head's coordinates, how far the effects fall as it rises
-  Vector forms;    // [a][b]: the products of those falls in a level's effects a and b
+  Vector numbers;    // each level's I and h
+  Vector couplings;  // each level's C, if its nest is integrated out as a whole
+  Vector follow;     // for each of the head's coordinates, how far the effects fall as it rises
+  Vector forms;      // [a][b]: the products of those falls in a level's effects a and b
 
   // Of a random walk in each hyperparameter, with the effects integrated out or held, and in the
   // parent's sd, with the nested effects' sums held.
@@ -24,8 +25,8 @@ struct PoolPlan {
 
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
-    archive(self.numbers, self.follow, self.forms, self.collapsed_steps, self.centred_steps,
-            self.parent_steps);
+    archive(self.numbers, self.couplings, self.follow, self.forms, self.collapsed_steps,
+            self.centred_steps, self.parent_steps);
   }
 };
 
@@ -33,7 +34,7 @@ struct BlockPlan {
   std::vector<PoolPlan> pools;
   double log_dispersion = 0;
 
-  // The head is the coefficients and thresholds that are in no pool. Its move has a direction for
+  // The head is the coefficients and thresholds that are in no group. Its move has a direction for
   // each of them, and then for each pool's `follow`. This is the curvature among those.
   Vector head_curvature;
   Vector auxiliary_curvature;
@@ -56,7 +57,8 @@ struct Blocks {
 
   const Model& model;
   Model rows_model;
-  std::vector<Pool> pools;  // the model's, but nested in none
+  Hierarchy apart;          // the model's, with no pool nested
+  std::vector<Pool> pools;  // its groups'
   std::vector<size_t> head;
   std::vector<size_t> auxiliaries;  // but for thresholds
 };
@@ -66,6 +68,9 @@ std::optional<BlockPlan> plan_blocks(const Blocks& blocks, const Sampling& sampl
 
 // Throws FormatError if the plan is of another model.
 void check_plan(const BlockPlan& plan, const Blocks& blocks);
+
+// Of the posterior among the head move's directions. It depends on nothing that the move changes.
+Matrix head_curvature(const Blocks& blocks, const BlockPlan& plan, double rho, const double* point);
 
 // Adds `amounts` of the head move's directions to a point, or takes a gradient along them.
 void move_along(const Blocks& blocks, const BlockPlan& plan, const double* amounts, double* point);

@@ -14,10 +14,12 @@ namespace {
 
 constexpr size_t kMaxDirections = 600;  // each sweep factors their curvature
 
-// What "auto" asks. With fewer effects NUTS is quick, and its divergences show a funnel.
+// What "auto" asks. With fewer effects NUTS is quick, and its divergences show a funnel. A linear
+// model's funnels are integrated out.
 constexpr size_t kLeastEffects = 300;
 constexpr size_t kMaxAutomaticDirections = 200;
-constexpr double kMaxPassesPerEffectiveDraw = 60;
+constexpr double kMaxSweepsPerEffectiveDraw = 20;  // the pilot is too short to measure more
+constexpr double kMaxPassesPerEffectiveDraw = 120;
 
 constexpr double kDrawsPerEffectiveDraw = 3;
 constexpr double kMaxSweepsPerDraw = 20;
@@ -161,9 +163,8 @@ std::unique_ptr<Sampler> begin_gibbs(const Sampling& sampling) {
   const bool automatic = settings.algorithm == "auto";
   const Blocks blocks(sampling.posterior.model());
   const Hierarchy& hierarchy = blocks.model.hierarchy;
-  const bool has_blocks =
-      !hierarchy.empty() && !hierarchy.horseshoe && sampling.rows.extent().rows > 0;
-  if (automatic && (!has_blocks || hierarchy.effects < kLeastEffects ||
+  const bool has_blocks = !hierarchy.empty() && sampling.rows.extent().rows > 0;
+  if (automatic && (!has_blocks || hierarchy.effects < (blocks.model.linear ? 1 : kLeastEffects) ||
                     blocks.directions() > kMaxAutomaticDirections)) {
     return refuse(Refusal::kHierarchical);
   }
@@ -173,7 +174,10 @@ std::unique_ptr<Sampler> begin_gibbs(const Sampling& sampling) {
 
   const std::vector<Vector> starts = dispersed_points(sampling);
   const BlockPilot pilot = run_block_pilot(blocks, *plan, sampling, starts);
-  if (automatic && pilot.passes > kMaxPassesPerEffectiveDraw) return refuse(Refusal::kSlowBlocks);
+  if (automatic &&
+      (pilot.sweeps > kMaxSweepsPerEffectiveDraw || pilot.passes > kMaxPassesPerEffectiveDraw)) {
+    return refuse(Refusal::kSlowBlocks);
+  }
   plan->sweeps_per_draw = static_cast<uint32_t>(
       std::min(std::ceil(pilot.sweeps / kDrawsPerEffectiveDraw), kMaxSweepsPerDraw));
   const bool given = settings.has_init();

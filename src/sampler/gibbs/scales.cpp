@@ -10,9 +10,28 @@ constexpr size_t kTriesPerHyper = 5;
 constexpr double kBestStep = 2.4;  // in sds (Gelman, Roberts and Gilks 1996)
 constexpr double kLeastCurvature = 0.5;
 
-// The inner intercept's natural units for one of the outer's.
-double exchange_rate(const Hierarchy& hierarchy, const Pool& inner) {
-  return inner.scales[0] / hierarchy.pools[inner.parent.value()].scales[0];
+// For each of the outer pool's effects, its twin's natural units in one of its own.
+Vector exchange_rates(const Hierarchy& hierarchy, const Pool& inner) {
+  Vector rates = hierarchy.pools[inner.parent.value()].scales;
+  for (size_t a = 0; a < rates.size(); ++a)
+    rates[a] = inner.scales[inner.parent_effects[a]] / rates[a];
+  return rates;
+}
+
+// Metropolis steps along one line. `shift(amount)` moves the point along it.
+template <class Shift, class Density>
+void walk_along(Shift shift, double step, Density density, BlockStream& stream) {
+  double here = density();
+  for (size_t tried = 0; tried < kTriesPerHyper; ++tried) {
+    const double amount = step * stream.normal();
+    shift(amount);
+    const double there = density();
+    if (stream.accepts(there - here)) {
+      here = there;
+    } else {
+      shift(-amount);
+    }
+  }
 }
 
 }  // namespace
@@ -110,27 +129,57 @@ void walk(const Pool& pool, const HyperDensity& density, const Vector& steps, Bl
   }
 }
 
+void walk_horseshoe(const Hierarchy& hierarchy, BlockStream& stream, double* point) {
+  const auto for_each_local = [&](auto visit) {
+    for (const Pool& pool : hierarchy.pools) {
+      for (size_t j = 0; pool.is_horseshoe() && j < pool.levels; ++j)
+        visit(pool, j, point[pool.first_hyper + j]);
+    }
+  };
+  double count = 0;
+  for_each_local([&](const Pool& pool, size_t j, double& local) {
+    walk_along([&](double amount) { local += amount; }, kBestStep,
+               [&] { return hierarchy.local_log_density(pool, j, point); }, stream);
+    count += 1;
+  });
+  const auto density = [&] { return hierarchy.horseshoe_log_density(point); };
+  double* shared = point + hierarchy.horseshoe.value().first_hyper;
+  const auto against_locals = [&](double amount) {
+    shared[0] += amount;
+    for_each_local([&](const Pool& /*pool*/, size_t /*j*/, double& local) { local -= amount; });
+  };
+  const double step = kBestStep / std::sqrt(count);
+  walk_along(against_locals, step, density, stream);
+  walk_along([&](double amount) { shared[0] += amount; }, step, density, stream);
+  walk_along([&](double amount) { shared[1] += amount; }, 1, density, stream);
+}
+
 std::optional<size_t> exchange_partner(const Hierarchy& hierarchy, size_t inner) {
   const Pool& pool = hierarchy.pools[inner];
-  if (!pool.parent || !pool.has_intercept) return std::nullopt;
-  const Pool& outer = hierarchy.pools[*pool.parent];
-  return outer.has_intercept && outer.width == 1 ? pool.parent : std::nullopt;
+  return pool.parent_effects.empty() ? std::nullopt : pool.parent;
 }
 
 Vector exchange_numbers(const Hierarchy& hierarchy, size_t inner, const double* point) {
   const Pool& pool = hierarchy.pools[inner];
   const Pool& outer = hierarchy.pools[pool.parent.value()];
   const Vector precision = hierarchy.precisions(pool, point).values;
-  const double rate = exchange_rate(hierarchy, pool);
-  const double information = rate * rate * precision[0];
-  Vector numbers(2 * outer.levels);
+  const Vector rates = exchange_rates(hierarchy, pool);
+  const size_t width = outer.width;
+  Vector numbers(outer.size() * (width + 1));
   for (size_t j = 0; j < pool.levels; ++j) {
-    const size_t level = pool.parent_levels[j];
+    const size_t first = pool.parent_levels[j] * width;
     const double* effects = point + pool.first + j * pool.width;
-    numbers[2 * level] += information;
-    numbers[2 * level + 1] +=
-        information * point[outer.first + level] +
-        rate * std::inner_product(effects, effects + pool.width, precision.begin(), 0.0);
+    double* own = &numbers[first * (width + 1)];
+    for (size_t a = 0; a < width; ++a) {
+      const double* row = &precision[pool.parent_effects[a] * pool.width];
+      double& pull = own[width * width + a];
+      pull += rates[a] * std::inner_product(effects, effects + pool.width, row, 0.0);
+      for (size_t b = 0; b < width; ++b) {
+        const double information = rates[a] * rates[b] * row[pool.parent_effects[b]];
+        own[a * width + b] += information;
+        pull += information * point[outer.first + first + b];
+      }
+    }
   }
   return numbers;
 }
@@ -140,13 +189,16 @@ void exchange(const Hierarchy& hierarchy, size_t inner, const Pool& outer, const
   const Pool& pool = hierarchy.pools[inner];
   const Vector numbers = exchange_numbers(hierarchy, inner, point);
   walk(outer, collapsed_density(hierarchy, outer, numbers, 1), steps, stream, point);
-  const Vector before(point + outer.first, point + outer.first + outer.levels);
-  stream.fill_normals(point + outer.first, outer.levels);
+  const Vector before(point + outer.first, point + outer.first + outer.size());
+  stream.fill_normals(point + outer.first, outer.size());
   Levels{hierarchy, outer, numbers, hierarchy.precisions(outer, point), 1}.to_effects(point);
-  const double rate = exchange_rate(hierarchy, pool);
+  const Vector rates = exchange_rates(hierarchy, pool);
   for (size_t j = 0; j < pool.levels; ++j) {
-    const size_t level = pool.parent_levels[j];
-    point[pool.first + j * pool.width] -= rate * (point[outer.first + level] - before[level]);
+    for (size_t a = 0; a < outer.width; ++a) {
+      const size_t e = pool.parent_levels[j] * outer.width + a;
+      point[pool.first + j * pool.width + pool.parent_effects[a]] -=
+          rates[a] * (point[outer.first + e] - before[e]);
+    }
   }
 }
 

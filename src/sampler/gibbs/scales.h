@@ -1,4 +1,4 @@
-// The moves of a group's sds and correlations, which read no rows.
+// The moves of sds, correlations and the horseshoe's scales, which read no rows.
 #pragma once
 
 #include <functional>
@@ -35,14 +35,17 @@ Vector step_sizes(const Pool& pool, const HyperDensity& density, Vector point);
 void walk(const Pool& pool, const HyperDensity& density, const Vector& steps, BlockStream& stream,
           double* point);
 
-// An outer level's intercept can gain what those of the levels within it lose, and no row changes.
+// With the coefficients held. The global scale also moves with the local ones making up for it.
+void walk_horseshoe(const Hierarchy& hierarchy, BlockStream& stream, double* point);
+
+// An outer level's effects can gain what those of the levels within it lose, and no row changes.
 // This is the pool with which pool `inner` does so, if it has one.
 std::optional<size_t> exchange_partner(const Hierarchy& hierarchy, size_t inner);
 
-// The inner pool's prior, as a quadratic in each outer level's effect, with the sums held.
+// The inner pool's prior, as a quadratic in each outer level's effects, with the sums held.
 Vector exchange_numbers(const Hierarchy& hierarchy, size_t inner, const double* point);
 
-// Draws the outer sd and effects anew, with the sums held. `outer` is nested in none.
+// Draws the outer hyperparameters and effects anew, with the sums held. `outer` is nested in none.
 void exchange(const Hierarchy& hierarchy, size_t inner, const Pool& outer, const Vector& steps,
               BlockStream& stream, double* point);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sampler/gibbs/nest.h"
 #include "support/errors.h"
 
 namespace bayesgpu {
@@ -45,7 +46,8 @@ Sweeps::Sweeps(const Blocks& blocks, const BlockPlan& plan, Posterior& posterior
       plan_(plan),
       rows_(posterior.likelihood(), blocks.rows_model, posterior.workers()),
       pass_(Want::kGradient, rows_.dimension(), starts.size()) {
-  pass_.by_column = !blocks.model.linear;
+  pass_.by_column = !blocks.model.linear && !blocks.pools.empty();
+  if (blocks.model.linear) nests_ = nests_of(blocks, plan);
   for (const Vector& start : starts) chains_.emplace_back(blocks, plan, start);
   move([](BlockChain& /*chain*/) {}, [](BlockChain& chain) { chain.take(); });
   for (size_t id = 0; id < chains_.size(); ++id) {
@@ -62,6 +64,9 @@ void Sweeps::iterate(uint32_t seed, uint32_t first_stream, uint32_t iteration) {
 
 void Sweeps::sweep() {
   const auto take = [](BlockChain& chain) { chain.take(); };
+  for (BlockChain& chain : chains_) {
+    if (blocks_.model.hierarchy.horseshoe) chain.move_horseshoe();
+  }
   if (!blocks_.head.empty()) {
     move([](BlockChain& chain) { chain.propose_head(); },
          [](BlockChain& chain) { chain.decide_head(); });
@@ -70,11 +75,10 @@ void Sweeps::sweep() {
     move([](BlockChain& chain) { chain.propose_auxiliaries(); },
          [](BlockChain& chain) { chain.decide_auxiliaries(); });
   }
-  for (size_t k = 0; k < blocks_.pools.size(); ++k) {
-    if (blocks_.model.linear) {
-      move([k](BlockChain& chain) { chain.draw_pool(k); }, take);
-      continue;
-    }
+  for (const std::vector<size_t>& nest : nests_) {
+    move([&](BlockChain& chain) { chain.draw_nest(nest); }, take);
+  }
+  for (size_t k = 0; !blocks_.model.linear && k < blocks_.pools.size(); ++k) {
     move([k](BlockChain& chain) { chain.propose_scales(k); },
          [k](BlockChain& chain) { chain.decide_scales(k); });
     move([k](BlockChain& chain) { chain.propose_levels(k); },

@@ -26,6 +26,7 @@ class Sweeps {
 
   const Blocks& blocks_;
   const BlockPlan& plan_;
+  std::vector<std::vector<size_t>> nests_;  // of a linear model
   Posterior rows_;
   std::vector<BlockChain> chains_;
   Evaluation pass_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "sampler/nuts/trial.h"
 #include "support/errors.h"
 
 namespace bayesgpu {
@@ -28,6 +29,8 @@ NutsChainState first_state(Vector start, double adapt_delta) {
 Chain::Chain(ChainSettings settings, uint32_t id, NutsChainState state)
     : settings_(std::move(settings)), id_(id), state_(std::move(state)) {
   sample_.position = state_.position;
+  if (state_.iterations >= settings_.warmup.iterations)
+    trajectories_per_draw_ = trajectories_per_draw(state_.metric);
   if (settings_.modes) jumper_.emplace(settings_.modes).begin(state_.position);
 }
 
@@ -42,7 +45,7 @@ bool Chain::tell(double log_density, const double* gradient) {
     } else {
       trajectory_->tell(log_density, gradient);
     }
-    completed = trajectory_->finished();
+    completed = trajectory_->finished() && end_trajectory();
   }
   if (completed) end_iteration();
   if (jumper_ && trajectory_) jumper_->move_to(trajectory_->next_point());
@@ -66,11 +69,26 @@ void Chain::tell_start(double log_density, const double* gradient) {
   }
 }
 
-void Chain::end_iteration() {
+// Returns whether it was the iteration's last.
+bool Chain::end_trajectory() {
   sample_ = trajectory_->sample();
-  statistics_ = trajectory_->statistics();
+  TransitionStatistics own = trajectory_->statistics();
+  if (trajectories_ > 0) {
+    own.accept_stat =
+        (own.accept_stat + trajectories_ * statistics_.accept_stat) / (trajectories_ + 1);
+    own.tree_depth = std::max(own.tree_depth, statistics_.tree_depth);
+    own.leapfrogs += statistics_.leapfrogs;
+    own.divergent |= statistics_.divergent;
+  }
+  statistics_ = own;
+  trajectories_ = (trajectories_ + 1) % trajectories_per_draw_;
+  if (trajectories_ > 0) begin_trajectory(sample_);
+  return trajectories_ == 0;
+}
+
+void Chain::end_iteration() {
   if (++state_.iterations <= settings_.warmup.iterations) {
-    adapt();
+    state_.iterations <= settings_.warmup.adapting() ? adapt() : learn_from_trial();
   } else {
     if (statistics_.divergent) ++state_.divergences;
     if (statistics_.tree_depth == settings_.max_depth) ++state_.saturated_trees;
@@ -104,7 +122,18 @@ void Chain::adapt() {
       state_.step_sizes = {state_.step_size, settings_.adapt_delta};
     }
   }
-  if (done == settings_.warmup.iterations) state_.step_size = state_.step_sizes.estimate();
+  if (done == settings_.warmup.adapting()) state_.step_size = state_.step_sizes.estimate();
+}
+
+void Chain::learn_from_trial() {
+  if (statistics_.energy_error > kRoughEnergyError) {
+    state_.step_size = step_after_rough_trajectory(state_.step_size, state_.step_sizes.estimate());
+  }
+  Vector increment = sample_.position;
+  for (size_t j = 0; j < increment.size(); ++j) increment[j] -= state_.position[j];
+  state_.metric.add(sample_.position, increment);
+  if (state_.iterations == settings_.warmup.iterations)
+    trajectories_per_draw_ = trajectories_per_draw(state_.metric);
 }
 
 void Chain::begin_trajectory(const Sample& start) {

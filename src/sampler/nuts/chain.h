@@ -31,7 +31,7 @@ struct NutsChainState {
   double step_size = 0;
   Vector inverse_metric;
   StepSizeEstimator step_sizes;
-  MetricEstimator metric;
+  MetricEstimator metric;    // of a window or, from then on, of the trial
   uint64_t divergences = 0;  // these two count all iterations after warm-up, kept or not
   uint64_t saturated_trees = 0;
 
@@ -74,10 +74,13 @@ class Chain {
   const TransitionStatistics& statistics() const { return statistics_; }
 
  private:
-  Random random() const { return {settings_.seed, id_, state_.iterations}; }
+  // Each trajectory of an iteration has the stream of another chain, far past the real ones.
+  Random random() const { return {settings_.seed, id_ + (trajectories_ << 16), state_.iterations}; }
   void tell_start(double log_density, const double* gradient);
+  bool end_trajectory();
   void end_iteration();
   void adapt();
+  void learn_from_trial();
   void begin_trajectory(const Sample& start);
 
   ChainSettings settings_;
@@ -85,6 +88,8 @@ class Chain {
   NutsChainState state_;
   Sample sample_;
   TransitionStatistics statistics_;
+  uint32_t trajectories_ = 0;  // completed in this iteration
+  uint32_t trajectories_per_draw_ = 1;
   std::optional<Trajectory> trajectory_;  // empty until the start has been evaluated
   std::optional<ModeJumper> jumper_;
 };

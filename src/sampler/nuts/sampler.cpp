@@ -7,6 +7,7 @@
 #include "sampler/costs.h"
 #include "sampler/nuts/ensemble.h"
 #include "sampler/nuts/mode_coordinates.h"
+#include "sampler/nuts/trial.h"
 #include "sampler/starts.h"
 #include "support/pareto.h"
 
@@ -54,6 +55,9 @@ struct SavedNuts : SamplerState {
     for (const NutsChainState& chain : states) {
       sums.divergences += chain.divergences;
       sums.saturated_trees += chain.saturated_trees;
+      if (chain.metric.largest_ratio() == 0) continue;
+      sums.steps_per_draw = std::max(sums.steps_per_draw.value_or(1),
+                                     static_cast<int>(trajectories_per_draw(chain.metric)));
     }
     return sums;
   }
@@ -140,7 +144,7 @@ std::unique_ptr<Sampler> begin_nuts(const Sampling& sampling) {
   const double misfit = settings.has_init() || initial.modes.size() > 1
                             ? std::numeric_limits<double>::infinity()
                             : initial.misfit;
-  initial.warmup = plan_warmup(misfit, settings.iter_warmup);
+  initial.warmup = plan_warmup(misfit, settings.iter_warmup, initial.pooling.has_value());
   announce(sampling, 0);
   const Matrix starts =
       chain_starts(settings, sampling.posterior, sampling.whitened, initial.modes);

@@ -42,6 +42,7 @@ void Trajectory::tell(double log_density, const double* gradient) {
   const double new_energy = energy(log_density, end.momentum);
   const double error = new_energy - initial_energy_;
   divergent_ = !std::isfinite(error) || error > kMaxEnergyError;
+  energy_error_ = std::max(energy_error_, divergent_ ? kMaxEnergyError : error);
   if (divergent_) {
     finished_ = true;
     return;
@@ -53,8 +54,12 @@ void Trajectory::tell(double log_density, const double* gradient) {
 }
 
 TransitionStatistics Trajectory::statistics() const {
-  return {accept_sum_ / static_cast<double>(leapfrogs_), integrator_.step_size, tree_.depth,
-          leapfrogs_, divergent_};
+  return {accept_sum_ / static_cast<double>(leapfrogs_),
+          integrator_.step_size,
+          tree_.depth,
+          leapfrogs_,
+          divergent_,
+          energy_error_};
 }
 
 double Trajectory::energy(double log_density, const Vector& momentum) const {

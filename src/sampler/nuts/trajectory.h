@@ -33,6 +33,7 @@ struct TransitionStatistics {
   int tree_depth = 0;
   uint64_t leapfrogs = 0;
   bool divergent = false;
+  double energy_error = 0;  // the highest
 };
 
 // A value that asks for the density at next_point() until it is finished().
@@ -89,6 +90,7 @@ class Trajectory {
   Span tree_;
   std::vector<Span> pending_;  // the half under construction, as spans of falling depth
   double accept_sum_ = 0;
+  double energy_error_ = 0;
   uint64_t leapfrogs_ = 0;
   bool divergent_ = false;
   bool finished_ = false;
