@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/gibbs/plan.h"
+#include "sampler/sampler.h"
 
 namespace bayesgpu {
 

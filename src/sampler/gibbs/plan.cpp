@@ -6,6 +6,7 @@
 
 #include "sampler/gibbs/nest.h"
 #include "sampler/gibbs/scales.h"
+#include "support/errors.h"
 
 namespace bayesgpu {
 namespace {
@@ -232,22 +233,20 @@ Blocks::Blocks(const Model& whole) : model(whole), rows_model(whole), apart(whol
   }
 }
 
-std::optional<BlockPlan> plan_blocks(const Blocks& blocks, const Sampling& sampling) {
-  Workers& workers = sampling.context.workers;
-  const Vector& reference = sampling.initial.modes.front().point;
+std::optional<BlockPlan> plan_blocks(const Blocks& blocks, Posterior& posterior, Likelihood& exact,
+                                     const Vector& reference, const Pooling& pooling) {
+  Workers& workers = posterior.workers();
   BlockPlan plan;
   plan.log_dispersion = reference[blocks.apart.dispersion];
 
   // A linear model's levels are drawn with no accept step, so their information must be exact.
-  Likelihood& likelihood = sampling.posterior.likelihood();
-  const auto host = sampling.settings.is_single() ? sampling.rows.exact() : nullptr;
-  Posterior exact(host ? *host : likelihood, blocks.rows_model, workers);
-  Evaluation here(Want::kGradient, exact.dimension(), 1);
-  std::copy_n(reference.data(), exact.dimension(), here.points.column(0));
-  exact.evaluate(here);
+  Posterior exact_rows(exact, blocks.rows_model, workers);
+  Evaluation here(Want::kGradient, exact_rows.dimension(), 1);
+  std::copy_n(reference.data(), exact_rows.dimension(), here.points.column(0));
+  exact_rows.evaluate(here);
   plan.pools.resize(blocks.pools.size());
   for (size_t k = 0; k < blocks.pools.size(); ++k) {
-    measure_levels(blocks, k, reference, {exact, reference}, plan, workers);
+    measure_levels(blocks, k, reference, {exact_rows, reference}, plan, workers);
     set_pulls(blocks.pools[k], reference.data(), here.gradients.column(0), 1,
               plan.pools[k].numbers);
   }
@@ -256,10 +255,9 @@ std::optional<BlockPlan> plan_blocks(const Blocks& blocks, const Sampling& sampl
   }
   plan_walks(blocks, reference, here.gradients.column(0), plan);
 
-  Posterior rows(likelihood, blocks.rows_model, workers);
+  Posterior rows(posterior.likelihood(), blocks.rows_model, workers);
   const Differences differences(rows, reference);
-  plan_head(blocks, reference, head_steps(blocks, sampling.initial.pooling.value()), differences,
-            plan);
+  plan_head(blocks, reference, head_steps(blocks, pooling), differences, plan);
   for (size_t k = 0; k < blocks.pools.size(); ++k) {
     PoolPlan& own = plan.pools[k];
     own.forms = prior_forms(blocks.pools[k], own.follow, blocks.head.size(), workers);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "sampler/sampler.h"
+#include "multilevel/pooled.h"
 
 namespace bayesgpu {
 
@@ -63,8 +63,10 @@ struct Blocks {
   std::vector<size_t> auxiliaries;  // but for thresholds
 };
 
-// Empty if the curvature there is not positive in the head.
-std::optional<BlockPlan> plan_blocks(const Blocks& blocks, const Sampling& sampling);
+// Empty if the curvature at the reference is not positive in the head. `exact` is the posterior's
+// likelihood in double precision.
+std::optional<BlockPlan> plan_blocks(const Blocks& blocks, Posterior& posterior, Likelihood& exact,
+                                     const Vector& reference, const Pooling& pooling);
 
 // Throws FormatError if the plan is of another model.
 void check_plan(const BlockPlan& plan, const Blocks& blocks);

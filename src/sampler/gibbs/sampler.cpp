@@ -143,6 +143,12 @@ std::unique_ptr<Sampler> SavedGibbs::resume(const Sampling& sampling) const {
   return std::make_unique<Gibbs>(sampling, plan, points, iterations);
 }
 
+std::optional<BlockPlan> plan_of(const Blocks& blocks, const Sampling& sampling) {
+  const auto host = sampling.settings.is_single() ? sampling.rows.exact() : nullptr;
+  return plan_blocks(blocks, sampling.posterior, host ? *host : sampling.posterior.likelihood(),
+                     sampling.initial.modes.front().point, sampling.initial.pooling.value());
+}
+
 std::vector<Vector> dispersed_points(const Sampling& sampling) {
   Matrix starts = chain_starts(sampling.settings, sampling.posterior, sampling.whitened,
                                sampling.initial.modes);
@@ -169,7 +175,7 @@ std::unique_ptr<Sampler> begin_gibbs(const Sampling& sampling) {
     return refuse(Refusal::kHierarchical);
   }
   if (!has_blocks || blocks.directions() > kMaxDirections) return refuse(Refusal::kNoBlocks);
-  std::optional<BlockPlan> plan = plan_blocks(blocks, sampling);
+  std::optional<BlockPlan> plan = plan_of(blocks, sampling);
   if (!plan) return refuse(Refusal::kNotGaussian);
 
   const std::vector<Vector> starts = dispersed_points(sampling);
