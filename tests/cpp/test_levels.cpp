@@ -102,7 +102,8 @@ TEST_CASE("their answer depends on neither the threads nor the points that came 
        {size_t{1}, used.grouped.pools[1].first + 5, question.points.rows() - 2}) {
     question.points(place, 2) += 0.5;
     const Evaluation got = answer(used.statistics, question);
-    const Evaluation wanted = answer(Summed(9000, 1).statistics, question);
+    Summed fresh(9000, 1);
+    const Evaluation wanted = answer(fresh.statistics, question);
     CHECK(got.values == wanted.values);
     CHECK(got.gradients.values() == wanted.gradients.values());
   }
