@@ -128,7 +128,7 @@ is_sharded_fit <- function(fit) !is.na(fit$info$shards)
 #'       ran, they describe the pilot or the run that it replaced, or are `NA`.}
 #'     \item{`steps_per_draw`}{The independence sampler's steps in each
 #'       iteration; the block sampler's sweeps; or, for NUTS with group-level
-#'       terms or a horseshoe, the most trajectories that a chain took.}
+#'       terms or a horseshoe, its trajectories.}
 #'     \item{`rows_per_step`}{The mean number of rows that a step of the
 #'       independence sampler read.}
 #'     \item{`lp_error`}{If steps read only some rows, `lp__` comes from a

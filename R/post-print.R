@@ -111,7 +111,7 @@ priors_text <- function(model) {
 # A fit keeps a high Pareto k only if even the largest weight is small.
 steps_text <- function(info) {
   if (info$algorithm != "independence") {
-    unit <- if (info$algorithm == "gibbs") "sweeps" else "trajectories at most"
+    unit <- if (info$algorithm == "gibbs") "sweeps" else "trajectories"
     several <- isTRUE(info$steps_per_draw > 1) && is.na(info$acceptance)
     return(if (several) paste(info$steps_per_draw, unit, "for each draw"))
   }

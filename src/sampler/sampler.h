@@ -48,7 +48,7 @@ struct SamplerDiagnostics {
   size_t divergences = 0;
   size_t saturated_trees = 0;
   std::optional<IndependenceReport> independence = {};
-  std::optional<int> steps_per_draw = {};  // of the others: sweeps, or the most trajectories
+  std::optional<double> steps_per_draw = {};  // of the others: sweeps, or trajectories
 };
 
 class Sampler;

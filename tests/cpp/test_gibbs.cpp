@@ -108,7 +108,7 @@ double largest_z(const Move& move) {
     }
     const auto likelihood = native::make_likelihood(data, workers);
     Posterior posterior(*likelihood, model, workers);
-    BlockPlan plan = plan_blocks(Blocks(model), posterior, *likelihood, reference,
+    BlockPlan plan = plan_blocks(Blocks(model), posterior, *likelihood, {reference},
                                  linearise(posterior, reference, 1))
                          .value();
     Model told = model;
@@ -173,9 +173,12 @@ Move levels_of(size_t k, bool with_accept_step) {
   return {false, [=](const Stage& stage) {
             stage.chain.propose_levels(k);
             stage.pass();
-            if (with_accept_step) stage.chain.decide_levels(k);
+            with_accept_step ? stage.chain.decide_levels(k) : stage.chain.take();
+            const double carried = stage.chain.log_density();
+            stage.chain.propose_to_stay();
             stage.pass();
             stage.chain.take();
+            if (k == 0) REQUIRE(carried == Approx(stage.chain.log_density()).epsilon(1e-10));
           }};
 }
 

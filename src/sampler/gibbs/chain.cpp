@@ -34,6 +34,12 @@ double BlockChain::draw_pull() {
   return std::min(share * share, 1.0);
 }
 
+// A level with few rows is skewed, and whole steps would seldom leave its longer tail.
+double BlockChain::draw_level_pull() {
+  const double share = stream_.uniform() / 0.1;
+  return share < 1 ? share * share / 2 : (1 + stream_.uniform()) / 2;
+}
+
 bool BlockChain::count(bool accepted, double weight) {
   proposed_ += weight;
   accepted_ += accepted ? weight : 0;
@@ -158,7 +164,7 @@ Vector BlockChain::level_normals(size_t k, const BlockPoint& at, Vector point) {
 
 void BlockChain::propose_levels(size_t k) {
   const Pool& pool = blocks_.pools[k];
-  pull_ = draw_pull();
+  pull_ = draw_level_pull();
   noise_.resize(pool.size());
   stream_.fill_normals(noise_.data(), pool.size());
   next_.point = level_normals(k, now_, now_.point);
@@ -193,12 +199,14 @@ void BlockChain::decide_levels(size_t k) {
       const double reverse = (back[e] - (1 - pull_) * from[e]) / noise_of(pull_);
       log_ratio += (forth * forth - reverse * reverse) / 2;
     }
-    if (!count(stream_.accepts(log_ratio), share))
-      std::copy_n(&now_.point[first], width, &next_.point[first]);
+    if (!count(stream_.accepts(log_ratio), share)) continue;
+    now_.value += next_.column_values[first - earlier] - now_.column_values[first - earlier];
+    std::copy_n(&next_.point[first], width, &now_.point[first]);
   }
+  has_slopes_ = false;
   if (const auto parent = exchange_partner(hierarchy_, k)) {
     exchange(hierarchy_, k, blocks_.pools[*parent], plan_.pools[k].parent_steps, stream_,
-             next_.point.data());
+             now_.point.data());
   }
 }
 

@@ -29,7 +29,15 @@ class BlockChain {
   double acceptance() const { return accepted_ / proposed_; }  // since then
 
   // Moves to the proposal, which needed no accept step.
-  void take() { std::swap(now_, next_); }
+  void take() {
+    std::swap(now_, next_);
+    has_slopes_ = true;
+  }
+
+  // After the levels have moved, only the value is known where the chain stands. Until it has taken
+  // a proposal, if only this one, it can move nothing but scales.
+  bool has_slopes() const { return has_slopes_; }
+  void propose_to_stay() { next_.point = now_.point; }
 
   // Langevin steps: in the head, with the levels making up for it; and in the auxiliary parameters.
   void propose_head();
@@ -43,17 +51,18 @@ class BlockChain {
   // In a linear model: a nest's hyperparameters and then its effects, exactly. Follow with take().
   void draw_nest(const std::vector<size_t>& pools);
 
-  // In any other: the hyperparameters, with each level keeping its place in its conditional.
-  void propose_scales(size_t k);
-  void decide_scales(size_t k);
-
-  // Then a Langevin step for every level, each accepted on its own. Follow with take().
+  // In any other: a Langevin step for every level, each accepted on its own.
   void propose_levels(size_t k);
   void decide_levels(size_t k);
+
+  // Then the hyperparameters, with each level keeping its place in its conditional.
+  void propose_scales(size_t k);
+  void decide_scales(size_t k);
 
  private:
   double rho() const;
   double draw_pull();
+  double draw_level_pull();
   bool count(bool accepted, double weight = 1);
 
   // Of the whole posterior.
@@ -74,6 +83,7 @@ class BlockChain {
   BlockStream stream_;
   BlockPoint now_;
   BlockPoint next_;
+  bool has_slopes_ = false;
   double accepted_ = 0;
   double proposed_ = 0;
 

@@ -1,50 +1,73 @@
 #include "sampler/gibbs/pilot.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <utility>
 
-#include "diagnostics/convergence.h"
 #include "sampler/gibbs/sweeps.h"
+#include "sampler/trace.h"
 
 namespace bayesgpu {
 namespace {
 
-constexpr size_t kLeastChains = 4;
-constexpr uint32_t kSettlingSweeps = 40;
-constexpr uint32_t kMeasuredSweeps = 120;
+constexpr size_t kPilotChains = 4;
+constexpr int kSettlingRounds = 3;
+constexpr uint32_t kSettlingSweeps = 15;              // in each
 constexpr uint32_t kPilotStream = uint32_t{1} << 31;  // no chain of the run has it
+
+// More where they cost little.
+uint32_t measured_sweeps(const Extent& extent, const Model& model) {
+  constexpr size_t kAffordableEntries = 20000000;
+  const size_t entries = extent.entries * model.shape.predictors + 20 * model.dimension();
+  return static_cast<uint32_t>(std::clamp<size_t>(kAffordableEntries / entries, 120, 400));
+}
+
+std::vector<Vector> points_of(const Sweeps& sweeps) {
+  std::vector<Vector> points;
+  for (const BlockChain& chain : sweeps.chains()) points.push_back(chain.point());
+  return points;
+}
 
 }  // namespace
 
-BlockPilot run_block_pilot(const Blocks& blocks, const BlockPlan& plan, const Sampling& sampling,
-                           const std::vector<Vector>& starts) {
-  std::vector<Vector> all = starts;
-  while (all.size() < kLeastChains) all.push_back(starts[all.size() % starts.size()]);
-  Sweeps sweeps(blocks, plan, sampling.posterior, all);
-  // The user's parameters end with the effects.
-  const size_t watched = blocks.model.dimension() - blocks.model.hierarchy.effects;
-  Matrix draws(kMeasuredSweeps * all.size(), watched);
-  for (uint32_t sweep = 0; sweep < kSettlingSweeps + kMeasuredSweeps; ++sweep) {
-    sweeps.iterate(sampling.settings.seed, kPilotStream, sweep);
-    for (size_t id = 0; sweep >= kSettlingSweeps && id < all.size(); ++id) {
-      const Vector values =
-          sampling.posterior.parameters().to_user(sweeps.chains()[id].point().data());
-      for (size_t v = 0; v < watched; ++v)
-        draws(id * kMeasuredSweeps + sweep - kSettlingSweeps, v) = values[v];
-    }
+// Quadratics at the mode are biased where levels have few rows, and a move of an sd adds that up
+// over all the levels. So they are measured again where the chains have gone.
+std::optional<BlockPilot> run_block_pilot(const Blocks& blocks, const Sampling& sampling,
+                                          const std::vector<Vector>& starts) {
+  const auto host = sampling.settings.is_single() ? sampling.rows.exact() : nullptr;
+  Likelihood& exact = host ? *host : sampling.posterior.likelihood();
+  const auto plan_at = [&](std::vector<Vector> points) {
+    return plan_blocks(blocks, sampling.posterior, exact, std::move(points),
+                       sampling.initial.pooling.value());
+  };
+  std::optional<BlockPlan> plan = plan_at({sampling.initial.modes.front().point});
+  if (!plan) return std::nullopt;
+
+  std::vector<Vector> points = starts;
+  while (points.size() < kPilotChains) points.push_back(starts[points.size() % starts.size()]);
+  uint32_t done = 0;
+  for (int round = 0; round < kSettlingRounds; ++round) {
+    Sweeps sweeps(blocks, *plan, sampling.posterior, points);
+    for (uint32_t sweep = 0; sweep < kSettlingSweeps; ++sweep)
+      sweeps.iterate(sampling.settings.seed, kPilotStream, done++);
+    points = points_of(sweeps);
+    if (blocks.model.linear) continue;
+    if (auto better = plan_at({points.begin(), points.begin() + kPilotChains}))
+      plan = std::move(better);
   }
 
-  double lowest = std::numeric_limits<double>::infinity();
-  for (const Convergence& one : diagnose({draws.column(0), kMeasuredSweeps, all.size(), watched},
-                                         sampling.context.workers)) {
-    lowest = std::min(lowest, std::isnan(one.ess_bulk) ? 1 : one.ess_bulk);
+  Sweeps sweeps(blocks, *plan, sampling.posterior, points);
+  const uint32_t measured = measured_sweeps(sampling.rows.extent(), blocks.model);
+  std::vector<Vector> traces(points.size());
+  for (uint32_t sweep = 0; sweep < measured; ++sweep) {
+    sweeps.iterate(sampling.settings.seed, kPilotStream, done++);
+    for (size_t id = 0; id < traces.size(); ++id)
+      add_to_trace(sampling.posterior, sweeps.chains()[id].point().data(), traces[id]);
   }
-  const double each = static_cast<double>(draws.rows()) / lowest;
-  BlockPilot pilot{
-      each, each * static_cast<double>(sweeps.passes()) / (kSettlingSweeps + kMeasuredSweeps), {}};
-  for (size_t id = 0; id < starts.size(); ++id) pilot.ends.push_back(sweeps.chains()[id].point());
-  return pilot;
+  const double each = iterations_per_effective_draw(traces, measured, sampling.context.workers);
+  points = points_of(sweeps);
+  points.resize(starts.size());
+  return BlockPilot{*plan, each, each * static_cast<double>(sweeps.passes()) / measured,
+                    std::move(points)};
 }
 
 }  // namespace bayesgpu

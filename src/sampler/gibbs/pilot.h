@@ -7,6 +7,8 @@
 namespace bayesgpu {
 
 struct BlockPilot {
+  BlockPlan plan;
+
   // For each effective draw of the slowest parameter that is no level's effect.
   double sweeps;
   double passes;
@@ -14,8 +16,8 @@ struct BlockPilot {
   std::vector<Vector> ends;
 };
 
-// It has at least four chains, which take turns at the starts.
-BlockPilot run_block_pilot(const Blocks& blocks, const BlockPlan& plan, const Sampling& sampling,
-                           const std::vector<Vector>& starts);
+// It has at least four chains, which take turns at the starts. Empty if no plan can be made.
+std::optional<BlockPilot> run_block_pilot(const Blocks& blocks, const Sampling& sampling,
+                                          const std::vector<Vector>& starts);
 
 }  // namespace bayesgpu

@@ -65,8 +65,10 @@ void keep_if_positive(double* information, size_t width, const Workers& workers)
 
 // No row is in two levels of a factor, so one difference serves them all: for their own I, and for
 // the C of the levels within them.
-void measure_levels(const Blocks& blocks, size_t k, const Vector& reference,
-                    const Differences& differences, BlockPlan& plan, const Workers& workers) {
+void measure_levels(const Blocks& blocks, size_t k, const std::vector<Vector>& points,
+                    Posterior& rows, BlockPlan& plan) {
+  const Vector& reference = points.front();
+  const double share = 1 / static_cast<double>(points.size());
   const Hierarchy& hierarchy = blocks.model.hierarchy;
   const Pool& pool = blocks.pools[k];
   const LevelLayout layout(hierarchy, pool);
@@ -78,8 +80,8 @@ void measure_levels(const Blocks& blocks, size_t k, const Vector& reference,
   numbers.resize(pool.levels * layout.size());
   const auto use = [&](size_t a, const Vector& product) {
     for (size_t e = 0; e < pool.size(); ++e) {
-      numbers[e / pool.width * layout.size() + layout.information(a, e % pool.width)] =
-          product[pool.first + e] / step_of(a);
+      numbers[e / pool.width * layout.size() + layout.information(a, e % pool.width)] +=
+          share * product[pool.first + e] / step_of(a);
     }
     for (size_t inner = k; blocks.model.linear && inner < blocks.pools.size(); ++inner) {
       const Pool& its = hierarchy.pools[inner];
@@ -88,20 +90,31 @@ void measure_levels(const Blocks& blocks, size_t k, const Vector& reference,
       couplings.resize(its.size() * above);
       for_each_enclosing(hierarchy, its, 0, [&](size_t outer, size_t /*level*/, size_t offset) {
         for (size_t e = 0; outer == k && e < its.size(); ++e)
-          couplings[e * above + offset + a] = product[its.first + e] / step_of(a);
+          couplings[e * above + offset + a] += share * product[its.first + e] / step_of(a);
       });
     }
   };
-  differences(
-      pool.width,
-      [&](size_t a, double sign, double* point) {
-        for (size_t j = 0; j < pool.levels; ++j)
-          point[pool.first + j * pool.width + a] += sign * step_of(a);
-      },
-      use);
+  const auto step = [&](size_t a, double sign, double* point) {
+    for (size_t j = 0; j < pool.levels; ++j)
+      point[pool.first + j * pool.width + a] += sign * step_of(a);
+  };
+  for (const Vector& point : points) Differences(rows, point)(pool.width, step, use);
   for (size_t j = 0; !blocks.model.linear && j < pool.levels; ++j) {
-    keep_if_positive(&numbers[j * layout.size()], pool.width, workers);
+    keep_if_positive(&numbers[j * layout.size()], pool.width, rows.workers());
   }
+}
+
+// The quadratics' slopes are then right on average.
+void set_mean_pulls(const Pool& pool, const Evaluation& there, Vector& numbers) {
+  const auto mean = [&](const Matrix& columns) {
+    Vector sum(columns.rows());
+    for (size_t p = 0; p < there.count(); ++p) {
+      for (size_t j = pool.first; j < pool.first + pool.size(); ++j)
+        sum[j] += columns(j, p) / static_cast<double>(there.count());
+    }
+    return sum;
+  };
+  set_pulls(pool, mean(there.points).data(), mean(there.gradients).data(), 1, numbers);
 }
 
 bool nests_keep_digits(const Blocks& blocks, const BlockPlan& plan, const Vector& reference) {
@@ -125,6 +138,10 @@ void plan_walks(const Blocks& blocks, const Vector& reference, const double* gra
     return step_sizes(pool, collapsed_density(hierarchy, pool, numbers, 1), reference);
   };
   for (const std::vector<size_t>& pools : nests_of(blocks, plan)) {
+    if (!blocks.model.linear) {
+      plan.pools[pools[0]].collapsed_steps = steps_of(pools[0], plan.pools[pools[0]].numbers);
+      continue;
+    }
     Nest(blocks, plan, pools, 1, reference.data(), gradient)
         .integrate(reference.data(), [&](size_t k, const Vector& numbers) {
           plan.pools[k].collapsed_steps = steps_of(k, numbers);
@@ -234,26 +251,29 @@ Blocks::Blocks(const Model& whole) : model(whole), rows_model(whole), apart(whol
 }
 
 std::optional<BlockPlan> plan_blocks(const Blocks& blocks, Posterior& posterior, Likelihood& exact,
-                                     const Vector& reference, const Pooling& pooling) {
+                                     std::vector<Vector> points, const Pooling& pooling) {
+  const Vector& reference = points.front();
   Workers& workers = posterior.workers();
   BlockPlan plan;
   plan.log_dispersion = reference[blocks.apart.dispersion];
 
   // A linear model's levels are drawn with no accept step, so their information must be exact.
   Posterior exact_rows(exact, blocks.rows_model, workers);
-  Evaluation here(Want::kGradient, exact_rows.dimension(), 1);
-  std::copy_n(reference.data(), exact_rows.dimension(), here.points.column(0));
-  exact_rows.evaluate(here);
+  Evaluation there(Want::kGradient, exact_rows.dimension(), points.size());
+  for (size_t p = 0; p < points.size(); ++p) {
+    for (const size_t j : blocks.auxiliaries) points[p][j] = reference[j];
+    std::copy_n(points[p].data(), exact_rows.dimension(), there.points.column(p));
+  }
+  exact_rows.evaluate(there);
   plan.pools.resize(blocks.pools.size());
   for (size_t k = 0; k < blocks.pools.size(); ++k) {
-    measure_levels(blocks, k, reference, {exact_rows, reference}, plan, workers);
-    set_pulls(blocks.pools[k], reference.data(), here.gradients.column(0), 1,
-              plan.pools[k].numbers);
+    measure_levels(blocks, k, points, exact_rows, plan);
+    set_mean_pulls(blocks.pools[k], there, plan.pools[k].numbers);
   }
   if (!nests_keep_digits(blocks, plan, reference)) {
     for (PoolPlan& pool : plan.pools) pool.couplings.clear();
   }
-  plan_walks(blocks, reference, here.gradients.column(0), plan);
+  plan_walks(blocks, reference, there.gradients.column(0), plan);
 
   Posterior rows(posterior.likelihood(), blocks.rows_model, workers);
   const Differences differences(rows, reference);

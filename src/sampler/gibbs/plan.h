@@ -39,13 +39,13 @@ struct BlockPlan {
   Vector head_curvature;
   Vector auxiliary_curvature;
 
-  uint32_t sweeps_per_draw = 1;
+  uint32_t sweeps_in_ten_draws = 10;
 
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
     archive(self.pools, self.log_dispersion, self.head_curvature, self.auxiliary_curvature,
-            self.sweeps_per_draw);
-    archive.require(self.sweeps_per_draw > 0);
+            self.sweeps_in_ten_draws);
+    archive.require(self.sweeps_in_ten_draws >= 10);
   }
 };
 
@@ -63,10 +63,10 @@ struct Blocks {
   std::vector<size_t> auxiliaries;  // but for thresholds
 };
 
-// Empty if the curvature at the reference is not positive in the head. `exact` is the posterior's
-// likelihood in double precision.
+// From the mean curvature at some points, of which the first is the reference. Empty if that is not
+// positive in the head. `exact` is the posterior's likelihood in double precision.
 std::optional<BlockPlan> plan_blocks(const Blocks& blocks, Posterior& posterior, Likelihood& exact,
-                                     const Vector& reference, const Pooling& pooling);
+                                     std::vector<Vector> points, const Pooling& pooling);
 
 // Throws FormatError if the plan is of another model.
 void check_plan(const BlockPlan& plan, const Blocks& blocks);

@@ -8,6 +8,7 @@
 #include "sampler/gibbs/pilot.h"
 #include "sampler/gibbs/sweeps.h"
 #include "sampler/starts.h"
+#include "sampler/trace.h"
 
 namespace bayesgpu {
 namespace {
@@ -16,12 +17,11 @@ constexpr size_t kMaxDirections = 600;  // each sweep factors their curvature
 
 // What "auto" asks. With fewer effects NUTS is quick, and its divergences show a funnel. A linear
 // model's funnels are integrated out.
-constexpr size_t kLeastEffects = 300;
+constexpr size_t kLeastEffects = 100;
 constexpr size_t kMaxAutomaticDirections = 200;
 constexpr double kMaxSweepsPerEffectiveDraw = 20;  // the pilot is too short to measure more
 constexpr double kMaxPassesPerEffectiveDraw = 120;
 
-constexpr double kDrawsPerEffectiveDraw = 3;
 constexpr double kMaxSweepsPerDraw = 20;
 
 // Chains go on from where the pilot's stood, unless the user gave them starts.
@@ -57,7 +57,7 @@ struct SavedGibbs : SamplerState {
   }
 
   SamplerDiagnostics diagnostics(size_t /*rows*/) const override {
-    return {0, 0, std::nullopt, static_cast<int>(plan->sweeps_per_draw)};
+    return {0, 0, std::nullopt, plan->sweeps_in_ten_draws / 10.0};
   }
 
   void save_plan(Writer& writer) const override { writer(*plan); }
@@ -143,12 +143,6 @@ std::unique_ptr<Sampler> SavedGibbs::resume(const Sampling& sampling) const {
   return std::make_unique<Gibbs>(sampling, plan, points, iterations);
 }
 
-std::optional<BlockPlan> plan_of(const Blocks& blocks, const Sampling& sampling) {
-  const auto host = sampling.settings.is_single() ? sampling.rows.exact() : nullptr;
-  return plan_blocks(blocks, sampling.posterior, host ? *host : sampling.posterior.likelihood(),
-                     sampling.initial.modes.front().point, sampling.initial.pooling.value());
-}
-
 std::vector<Vector> dispersed_points(const Sampling& sampling) {
   Matrix starts = chain_starts(sampling.settings, sampling.posterior, sampling.whitened,
                                sampling.initial.modes);
@@ -175,22 +169,21 @@ std::unique_ptr<Sampler> begin_gibbs(const Sampling& sampling) {
     return refuse(Refusal::kHierarchical);
   }
   if (!has_blocks || blocks.directions() > kMaxDirections) return refuse(Refusal::kNoBlocks);
-  std::optional<BlockPlan> plan = plan_of(blocks, sampling);
-  if (!plan) return refuse(Refusal::kNotGaussian);
 
   const std::vector<Vector> starts = dispersed_points(sampling);
-  const BlockPilot pilot = run_block_pilot(blocks, *plan, sampling, starts);
+  std::optional<BlockPilot> pilot = run_block_pilot(blocks, sampling, starts);
+  if (!pilot) return refuse(Refusal::kNotGaussian);
   if (automatic &&
-      (pilot.sweeps > kMaxSweepsPerEffectiveDraw || pilot.passes > kMaxPassesPerEffectiveDraw)) {
+      (pilot->sweeps > kMaxSweepsPerEffectiveDraw || pilot->passes > kMaxPassesPerEffectiveDraw)) {
     return refuse(Refusal::kSlowBlocks);
   }
-  plan->sweeps_per_draw = static_cast<uint32_t>(
-      std::min(std::ceil(pilot.sweeps / kDrawsPerEffectiveDraw), kMaxSweepsPerDraw));
+  pilot->plan.sweeps_in_ten_draws =
+      static_cast<uint32_t>(std::ceil(10 * steps_per_draw(pilot->sweeps, kMaxSweepsPerDraw)));
   const bool given = settings.has_init();
   sampling.initial.warmup = {
       settings.iter_warmup.value_or(given ? kWarmupFromInit : kWarmupAfterPilot), {}};
-  return std::make_unique<Gibbs>(sampling, std::make_shared<BlockPlan>(std::move(*plan)),
-                                 given ? starts : pilot.ends, 0);
+  return std::make_unique<Gibbs>(sampling, std::make_shared<BlockPlan>(std::move(pilot->plan)),
+                                 given ? starts : pilot->ends, 0);
 }
 
 SharedState load_gibbs(Reader& reader) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "sampler/gibbs/nest.h"
 #include "support/errors.h"
@@ -14,12 +15,14 @@ constexpr size_t kEffectsWorthThreads = 200;
 }  // namespace
 
 template <class Propose, class Decide>
-void Sweeps::move(Propose propose, Decide decide) {
+void Sweeps::move(const std::vector<BlockChain*>& movers, Propose propose, Decide decide) {
+  if (movers.empty()) return;
   const size_t size = rows_.dimension();
+  if (pass_.count() != movers.size()) pass_.points.reset(size, movers.size());
   const auto for_each_chain = [&](auto task) {
-    const size_t together = size < kEffectsWorthThreads ? chains_.size() : 1;
-    rows_.workers().for_ranges(chains_.size(), together, [&](size_t id, size_t end) {
-      for (; id < end; ++id) task(id, chains_[id]);
+    const size_t together = size < kEffectsWorthThreads ? movers.size() : 1;
+    rows_.workers().for_ranges(movers.size(), together, [&](size_t id, size_t end) {
+      for (; id < end; ++id) task(id, *movers[id]);
     });
   };
   for_each_chain([&](size_t id, BlockChain& chain) {
@@ -49,6 +52,7 @@ Sweeps::Sweeps(const Blocks& blocks, const BlockPlan& plan, Posterior& posterior
   pass_.by_column = !blocks.model.linear && !blocks.pools.empty();
   if (blocks.model.linear) nests_ = nests_of(blocks, plan);
   for (const Vector& start : starts) chains_.emplace_back(blocks, plan, start);
+  for (BlockChain& chain : chains_) all_.push_back(&chain);
   move([](BlockChain& /*chain*/) {}, [](BlockChain& chain) { chain.take(); });
   for (size_t id = 0; id < chains_.size(); ++id) {
     if (!std::isfinite(chains_[id].log_density())) throw impossible_start(id);
@@ -59,7 +63,8 @@ void Sweeps::iterate(uint32_t seed, uint32_t first_stream, uint32_t iteration) {
   for (uint32_t id = 0; id < chains_.size(); ++id) {
     chains_[id].begin_iteration({seed, first_stream + id, iteration});
   }
-  for (uint32_t done = 0; done < plan_.sweeps_per_draw; ++done) sweep();
+  const auto due = [&](uint64_t iterations) { return iterations * plan_.sweeps_in_ten_draws / 10; };
+  for (uint64_t done = due(iteration); done < due(iteration + uint64_t{1}); ++done) sweep();
 }
 
 void Sweeps::sweep() {
@@ -79,11 +84,15 @@ void Sweeps::sweep() {
     move([&](BlockChain& chain) { chain.draw_nest(nest); }, take);
   }
   for (size_t k = 0; !blocks_.model.linear && k < blocks_.pools.size(); ++k) {
-    move([k](BlockChain& chain) { chain.propose_scales(k); },
-         [k](BlockChain& chain) { chain.decide_scales(k); });
     move([k](BlockChain& chain) { chain.propose_levels(k); },
          [k](BlockChain& chain) { chain.decide_levels(k); });
-    move([](BlockChain& /*chain*/) {}, take);
+    move([k](BlockChain& chain) { chain.propose_scales(k); },
+         [k](BlockChain& chain) { chain.decide_scales(k); });
+    std::vector<BlockChain*> rejected;
+    std::copy_if(all_.begin(), all_.end(), std::back_inserter(rejected),
+                 [](const BlockChain* chain) { return !chain->has_slopes(); });
+    move(
+        rejected, [](BlockChain& chain) { chain.propose_to_stay(); }, take);
   }
 }
 

@@ -72,15 +72,6 @@ class MetricEstimator {
     }
   }
 
-  // Of var(draws) to var(gradients), or 0 before any draw.
-  double largest_ratio() const {
-    double largest = 0;
-    for (size_t j = 0; j < positions_.size(); ++j) {
-      largest = std::fmax(largest, positions_[j].squares / gradients_[j].squares);
-    }
-    return largest;
-  }
-
   template <class Archive, class Self>
   static void fields(Archive& archive, Self& self) {
     archive(self.count_, self.positions_, self.gradients_);

@@ -29,8 +29,6 @@ NutsChainState first_state(Vector start, double adapt_delta) {
 Chain::Chain(ChainSettings settings, uint32_t id, NutsChainState state)
     : settings_(std::move(settings)), id_(id), state_(std::move(state)) {
   sample_.position = state_.position;
-  if (state_.iterations >= settings_.warmup.iterations)
-    trajectories_per_draw_ = trajectories_per_draw(state_.metric);
   if (settings_.modes) jumper_.emplace(settings_.modes).begin(state_.position);
 }
 
@@ -87,8 +85,13 @@ bool Chain::end_trajectory() {
 }
 
 void Chain::end_iteration() {
-  if (++state_.iterations <= settings_.warmup.iterations) {
-    state_.iterations <= settings_.warmup.adapting() ? adapt() : learn_from_trial();
+  if (++state_.iterations <= settings_.warmup.adapting()) {
+    adapt();
+  } else if (state_.iterations <= settings_.warmup.iterations) {
+    if (statistics_.energy_error > kRoughEnergyError) {
+      state_.step_size =
+          step_after_rough_trajectory(state_.step_size, state_.step_sizes.estimate());
+    }
   } else {
     if (statistics_.divergent) ++state_.divergences;
     if (statistics_.tree_depth == settings_.max_depth) ++state_.saturated_trees;
@@ -123,17 +126,6 @@ void Chain::adapt() {
     }
   }
   if (done == settings_.warmup.adapting()) state_.step_size = state_.step_sizes.estimate();
-}
-
-void Chain::learn_from_trial() {
-  if (statistics_.energy_error > kRoughEnergyError) {
-    state_.step_size = step_after_rough_trajectory(state_.step_size, state_.step_sizes.estimate());
-  }
-  Vector increment = sample_.position;
-  for (size_t j = 0; j < increment.size(); ++j) increment[j] -= state_.position[j];
-  state_.metric.add(sample_.position, increment);
-  if (state_.iterations == settings_.warmup.iterations)
-    trajectories_per_draw_ = trajectories_per_draw(state_.metric);
 }
 
 void Chain::begin_trajectory(const Sample& start) {

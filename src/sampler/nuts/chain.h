@@ -31,7 +31,7 @@ struct NutsChainState {
   double step_size = 0;
   Vector inverse_metric;
   StepSizeEstimator step_sizes;
-  MetricEstimator metric;    // of a window or, from then on, of the trial
+  MetricEstimator metric;
   uint64_t divergences = 0;  // these two count all iterations after warm-up, kept or not
   uint64_t saturated_trees = 0;
 
@@ -70,6 +70,9 @@ class Chain {
   // two functions then give. Throws ModelError if the answer at the start is not finite.
   bool tell(double log_density, const double* gradient);
 
+  // Between two iterations.
+  void set_trajectories_per_draw(uint32_t count) { trajectories_per_draw_ = count; }
+
   const Sample& sample() const { return sample_; }
   const TransitionStatistics& statistics() const { return statistics_; }
 
@@ -80,7 +83,6 @@ class Chain {
   bool end_trajectory();
   void end_iteration();
   void adapt();
-  void learn_from_trial();
   void begin_trajectory(const Sample& start);
 
   ChainSettings settings_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,14 @@ class Ensemble {
 
   const std::vector<Chain>& chains() const { return chains_; }
 
+  // No chain goes past this many iterations, until release().
+  void hold_at(uint32_t iterations) { limit_ = iterations; }
+
+  void release(uint32_t trajectories_per_draw) {
+    limit_ = std::numeric_limits<uint32_t>::max();
+    for (Chain& chain : chains_) chain.set_trajectories_per_draw(trajectories_per_draw);
+  }
+
   // One evaluation for every unfinished chain, then `on_iteration(id, chain)` for each that has
   // completed an iteration, on any thread. An interrupt never comes between a chain's step and
   // that call. Returns false, having done nothing, once all are finished.
@@ -25,7 +34,7 @@ class Ensemble {
   bool advance(Density& density, OnIteration on_iteration) {
     active_.clear();
     for (size_t id = 0; id < chains_.size(); ++id) {
-      if (!chains_[id].finished()) active_.push_back(id);
+      if (!chains_[id].finished() && chains_[id].iterations() < limit_) active_.push_back(id);
     }
     if (active_.empty()) return false;
 
@@ -58,6 +67,7 @@ class Ensemble {
   Workers& workers_;
   std::vector<size_t> active_;
   Evaluation evaluation_;
+  uint32_t limit_ = std::numeric_limits<uint32_t>::max();
 };
 
 }  // namespace bayesgpu

@@ -1,6 +1,7 @@
 #include "sampler/nuts/sampler.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "sampler/nuts/mode_coordinates.h"
 #include "sampler/nuts/trial.h"
 #include "sampler/starts.h"
+#include "sampler/trace.h"
 #include "support/pareto.h"
 
 namespace bayesgpu {
@@ -41,6 +43,7 @@ std::vector<Chain> make_chains(const Sampling& sampling,
 
 struct SavedNuts : SamplerState {
   std::vector<NutsChainState> states;
+  std::optional<Trial> trial;
 
   const char* name() const override { return "nuts"; }
   size_t chains() const override { return states.size(); }
@@ -55,21 +58,18 @@ struct SavedNuts : SamplerState {
     for (const NutsChainState& chain : states) {
       sums.divergences += chain.divergences;
       sums.saturated_trees += chain.saturated_trees;
-      if (chain.metric.largest_ratio() == 0) continue;
-      sums.steps_per_draw = std::max(sums.steps_per_draw.value_or(1),
-                                     static_cast<int>(trajectories_per_draw(chain.metric)));
     }
+    if (trial) sums.steps_per_draw = trial->trajectories_per_draw;
     return sums;
   }
 
-  // The released layout ends with the independence sampler's fields, left empty.
-  void save_chains(Writer& writer) const override { writer(states, Vector(), WeightTail()); }
+  // The released layout ends with a field of the independence sampler's, left empty.
+  void save_chains(Writer& writer) const override { writer(states, trial, WeightTail()); }
 
   SharedState load_chains(Reader& reader, uint64_t iterations) const override {
     auto loaded = std::make_shared<SavedNuts>();
-    Vector no_chains;
     WeightTail no_weights;
-    reader(loaded->states, no_chains, no_weights);
+    reader(loaded->states, loaded->trial, no_weights);
     for (const auto& chain : loaded->states) reader.require(chain.iterations <= iterations);
     return loaded;
   }
@@ -79,12 +79,22 @@ struct SavedNuts : SamplerState {
 
 class Nuts : public Sampler {
  public:
-  Nuts(const Sampling& sampling, const std::vector<NutsChainState>& states)
+  Nuts(const Sampling& sampling, const std::vector<NutsChainState>& states,
+       std::optional<Trial> trial)
       : sampling_(sampling),
         warmup_(sampling.initial.warmup.iterations),
-        ensemble_(make_chains(sampling, states), sampling.context.workers) {}
+        ensemble_(make_chains(sampling, states), sampling.context.workers),
+        trial_(std::move(trial)) {
+    if (!trial_) return;
+    if (trial_->traces.empty()) {
+      ensemble_.release(trial_->trajectories_per_draw);
+    } else {
+      ensemble_.hold_at(warmup_);
+    }
+  }
 
   bool advance() override {
+    if (trial_ && !trial_->traces.empty() && iterations() == warmup_) judge(*trial_);
     const auto on_iteration = [&](size_t id, const Chain& chain) { record(id, chain); };
     if (!ensemble_.advance(sampling_.whitened, on_iteration)) return false;
     ++passes_;
@@ -98,6 +108,7 @@ class Nuts : public Sampler {
   SharedState state() const override {
     auto saved = std::make_shared<SavedNuts>();
     for (const Chain& chain : ensemble_.chains()) saved->states.push_back(chain.state());
+    saved->trial = trial_;
     return saved;
   }
 
@@ -110,8 +121,23 @@ class Nuts : public Sampler {
   uint64_t passes() const override { return passes_; }
 
  private:
-  void record(size_t id, const Chain& chain) const {
-    if (chain.iterations() <= warmup_) return;
+  void judge(Trial& trial) {
+    constexpr double kMargin = 1.25;  // a short run misses some of a slow parameter's spread
+    const double each = kMargin * iterations_per_effective_draw(
+                                      trial.traces, warmup_ - sampling_.initial.warmup.adapting(),
+                                      sampling_.context.workers);
+    trial = {{}, static_cast<uint32_t>(std::ceil(steps_per_draw(each, kMostTrajectoriesPerDraw)))};
+    ensemble_.release(trial.trajectories_per_draw);
+  }
+
+  void record(size_t id, const Chain& chain) {
+    if (chain.iterations() <= sampling_.initial.warmup.adapting()) return;
+    if (trial_ && chain.iterations() <= warmup_) {
+      Matrix point(chain.sample().position);
+      sampling_.whitened.restore(point);
+      add_to_trace(sampling_.posterior, point.column(0), trial_->traces.at(id));
+      return;
+    }
     const TransitionStatistics& statistics = chain.statistics();
     const Sample& sample = chain.sample();
     sampling_.recorder.add(
@@ -124,6 +150,7 @@ class Nuts : public Sampler {
   const Sampling& sampling_;
   uint32_t warmup_;
   Ensemble ensemble_;
+  std::optional<Trial> trial_;
   uint64_t passes_ = 0;
   bool warming_ = true;
 };
@@ -132,7 +159,7 @@ std::unique_ptr<Sampler> SavedNuts::resume(const Sampling& sampling) const {
   uint32_t slowest = states[0].iterations;
   for (const NutsChainState& chain : states) slowest = std::min(slowest, chain.iterations);
   announce(sampling, slowest);
-  return std::make_unique<Nuts>(sampling, states);
+  return std::make_unique<Nuts>(sampling, states, trial);
 }
 
 }  // namespace
@@ -152,7 +179,10 @@ std::unique_ptr<Sampler> begin_nuts(const Sampling& sampling) {
   for (uint32_t id = 0; id < settings.chains; ++id) {
     states.push_back(first_state(starts.copy_of_column(id), settings.adapt_delta));
   }
-  return std::make_unique<Nuts>(sampling, states);
+  std::optional<Trial> trial;
+  if (initial.warmup.adapting() < initial.warmup.iterations)
+    trial = Trial{std::vector<Vector>(settings.chains)};
+  return std::make_unique<Nuts>(sampling, states, std::move(trial));
 }
 
 SharedState load_nuts(Reader& /*reader*/) { return std::make_shared<SavedNuts>(); }

@@ -3,15 +3,17 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
+#include <vector>
 
-#include "sampler/nuts/adaptation.h"
+#include "support/matrix.h"
 
 namespace bayesgpu {
 
 // Errors of this size are far commoner than divergences, and arise in the same places.
 constexpr double kRoughEnergyError = 3;
+
+constexpr double kMostTrajectoriesPerDraw = 8;
 
 inline double step_after_rough_trajectory(double step_size, double adapted) {
   constexpr double kShrinkage = 0.85;
@@ -19,14 +21,15 @@ inline double step_after_rough_trajectory(double step_size, double adapted) {
   return std::max(step_size * kShrinkage, adapted * kLeastShare);
 }
 
-// `moves` has had the trial's positions, with their increments in the place of gradients. It is
-// empty if there was no trial. A coordinate with the autocorrelation r takes about
-// (1 + r) / (1 - r) trajectories for each effective draw.
-inline uint32_t trajectories_per_draw(const MetricEstimator& moves) {
-  constexpr double kDrawsPerEffectiveDraw = 3.5;
-  constexpr double kMost = 8;
-  const double each = 4 * moves.largest_ratio() - 1;
-  return static_cast<uint32_t>(std::clamp(std::ceil(each / kDrawsPerEffectiveDraw), 1.0, kMost));
-}
+struct Trial {
+  std::vector<Vector> traces;  // see sampler/trace.h. Empty once it is judged
+  uint32_t trajectories_per_draw = 1;
+
+  template <class Archive, class Self>
+  static void fields(Archive& archive, Self& self) {
+    archive(self.traces, self.trajectories_per_draw);
+    archive.require(self.trajectories_per_draw > 0);
+  }
+};
 
 }  // namespace bayesgpu
