@@ -113,6 +113,9 @@ check_residual <- function(data, triangle) {
 abort_exact_fit <- function() {
   abort_improper(
     "The model fits every row exactly, so `sigma` would be 0",
-    "Check that the outcome is not constant, or made from the predictors."
+    paste(
+      "Check that the outcome is not constant, also within groups, or made",
+      "from the predictors."
+    )
   )
 }

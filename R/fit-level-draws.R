@@ -36,7 +36,7 @@ thins_levels <- function(settings) diff(settings$level_share) > 0
 level_rows_of <- function(kept, share) ceiling(kept * share[[1]] / share[[2]])
 
 # The fit at the iterations that have the levels.
-with_levels <- function(fit) {
+at_level_draws <- function(fit) {
   fit$draws <- fit$level_draws$draws %||% fit$draws
   fit
 }
@@ -48,7 +48,7 @@ is_thinned <- function(fit, places = seq_along(fit$model$roles)) {
 
 # The fit at the iterations that all these variables have.
 with_draws_for <- function(fit, places) {
-  if (any(is_thinned(fit, places))) with_levels(fit) else fit
+  if (any(is_thinned(fit, places))) at_level_draws(fit) else fit
 }
 
 # An array of iterations, chains and these variables. A place past the model's
@@ -64,5 +64,5 @@ for_each_variable <- function(fit, places, figures, value) {
 }
 
 level_draw_count <- function(fit) {
-  if ("r" %in% fit$model$roles) draw_count(with_levels(fit)) else NA_integer_
+  if ("r" %in% fit$model$roles) draw_count(at_level_draws(fit)) else NA_integer_
 }

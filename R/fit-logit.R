@@ -30,9 +30,9 @@
 #'   row, so the fit is small, and predicts only on `newdata`. With `TRUE`, the
 #'   other rows and columns stay at hand in the process that made the fit.
 #' @param iter_sampling Iterations of each chain after warm-up.
-#' @param iter_warmup Warm-up iterations. For NUTS, `NULL` takes 100, 300 or
-#'   1,000, by how far the posterior is from Gaussian. For the independence
-#'   sampler it takes 10.
+#' @param iter_warmup Warm-up iterations. For NUTS, `NULL` takes 100 to 1,000,
+#'   by how far the posterior is from Gaussian. For the independence sampler it
+#'   takes 10, and for the block sampler 20 after its pilot, or 200 from `init`.
 #' @param thin Keep one draw in this many.
 #' @param seed A whole number from 0 up. `NULL` takes one from R's generator, so
 #'   that [set.seed()] works. The same seed, data and model give the same draws
@@ -49,8 +49,8 @@
 #'   0.95 if a grouping factor has slopes beside its intercept.
 #' @param max_treedepth An iteration of NUTS takes fewer than `2^max_treedepth`
 #'   steps.
-#' @param algorithm `"nuts"`, `"independence"`, or `"auto"` to let the package
-#'   choose. See the section on algorithms.
+#' @param algorithm `"nuts"`, `"independence"`, `"gibbs"`, or `"auto"` to let
+#'   the package choose. See the section on algorithms.
 #' @param device `"auto"` takes the CPU or the best GPU that works, whichever
 #'   should be quicker for the model's size on this machine. A small fit starts
 #'   no driver. A large one says why, if it has no GPU. `"gpu"` is a GPU or an
@@ -118,9 +118,12 @@
 #' `vignette("families", package = "bayesgpu")` has the whole rule.
 #'
 #' @section Algorithms:
-#' Both give draws from the exact posterior, and `print()` says which ran.
+#' All give draws from the exact posterior, and `print()` says which ran.
 #'
 #' `"nuts"` is the No-U-Turn sampler, as in Stan. It suits any posterior.
+#' With group-level terms or a horseshoe, the end of a warm-up of 500 or more
+#' shows whether it needs smaller steps, down to a fifth, or several
+#' trajectories for each draw, up to 8.
 #'
 #' `"independence"` is Metropolis-Hastings whose proposal is a Gaussian near the
 #' mode, mixed with a Student t for the tails. With many rows it accepts nearly
@@ -130,8 +133,14 @@
 #' `lp__` is then approximate. [fit_info()] has the figures. If a pilot or the
 #' run shows that the proposal fits badly, NUTS runs instead, with a warning.
 #'
+#' `"gibbs"` is a block sampler for group-level terms or a horseshoe. It updates
+#' all the levels of a factor in one pass over the rows. A pilot sets its sweeps
+#' for each draw, up to 20.
+#'
 #' `"auto"` takes the independence sampler if the posterior has one mode, and a
-#' pilot shows it to be safe and cheaper. Otherwise it takes NUTS.
+#' pilot shows it to be safe and cheaper. With group-level terms, it takes the
+#' block sampler if the model is linear or has 100 effects, and a pilot shows
+#' that it mixes well. Otherwise it takes NUTS.
 #'
 #' @section Limits:
 #' A fit may have 2,147,483,647 rows, or as many in each shard; 10,000 dense or

@@ -190,7 +190,7 @@ rhat_limits <- function(fit) {
     pmax(1 + 4 * (spread[kinds] - 1) / nrow(fit$draws), max_rhat)
   }
   limits <- ifelse(count[kinds] < 300, max_rhat, pmin(by_chance(fit), 1.05))
-  ifelse(is_thinned(fit), by_chance(with_levels(fit)), limits)
+  ifelse(is_thinned(fit), by_chance(at_level_draws(fit)), limits)
 }
 
 rhat_problem <- function(fit) {
@@ -218,7 +218,7 @@ ess_problem <- function(fit) {
   ess <- pmin(fit$convergence$ess_bulk, fit$convergence$ess_tail)
   enough <- min_ess_per_chain * fit$info$chains
   # Thinned levels are asked for the same share of their draws.
-  share <- nrow(with_levels(fit)$draws) / nrow(fit$draws)
+  share <- nrow(at_level_draws(fit)$draws) / nrow(fit$draws)
   low <- which(ifelse(
     is_thinned(fit),
     ess < enough * share,

@@ -100,6 +100,7 @@ run_sampler <- function(run, request) {
         "Use a proper prior, such as `prior_normal()`."
       )
     },
+    "bayesgpu::ExactFitError" = \(e) abort_exact_fit(),
     "std::bad_alloc" = function(e) {
       abort(
         "memory",

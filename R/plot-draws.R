@@ -119,7 +119,7 @@ neff_ratio.bayesgpu_fit <- function(
   fit <- check_fit(object)
   thinned <- is_thinned(fit, chosen_places(fit, pars, regex_pars))
   convergence_of(fit, "ess_bulk", pars, regex_pars) /
-    ifelse(thinned, draw_count(with_levels(fit)), draw_count(fit))
+    ifelse(thinned, draw_count(at_level_draws(fit)), draw_count(fit))
 }
 
 # nolint end

@@ -17,7 +17,7 @@ effect_draws <- function(fit, grouping) {
   names <- unname(grouping[c("effects", "levels")])
   draws <- array(
     draws_of(fit, effect_places(fit, grouping)),
-    c(draw_count(with_levels(fit)), lengths(names)),
+    c(draw_count(at_level_draws(fit)), lengths(names)),
     c(list(NULL), names)
   )
   aperm(draws, c(1, 3, 2))

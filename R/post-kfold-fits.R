@@ -33,7 +33,7 @@ score_folds <- function(job, cases, folds, wanted) {
       "bayesgpu_device_message"
     )
     figures <- reduce_rows(
-      replace(job, "draws", list(with_levels(trained)$draws)),
+      replace(job, "draws", list(at_level_draws(trained)$draws)),
       replace(data, "kept", list(as.double(which(folds == fold)))),
       "log_lik",
       "density",

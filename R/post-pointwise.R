@@ -31,7 +31,7 @@ new_job <- function(
   check_dots_empty(length(unknown), unknown, c(known, place_arguments, rows))
   thinned <- !is.null(fit$level_draws)
   if (thinned && length(chosen_groupings(fit, dots[["re.form"]])) > 0) {
-    fit <- with_levels(fit)
+    fit <- at_level_draws(fit)
   }
   total <- draw_count(fit)
   ndraws <- check_whole(ndraws, "ndraws", 1, total, null_ok = TRUE) %||% total

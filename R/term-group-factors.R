@@ -62,8 +62,8 @@ combined_codes <- function(parts) {
       pairs <- (codes - 1) * max(part) + part
       match(pairs, sort(unique(pairs)))
     },
-    parts,
-    1
+    parts[-1],
+    cumsum(tabulate(parts[[1]]) > 0)[parts[[1]]]
   )
 }
 
@@ -136,6 +136,8 @@ term_values <- function(side, columns, numbers) {
   check_group_width(sum(widths), deparse1(side))
   values <- stats::model.matrix(terms, `attr<-`(frame, "terms", terms))
   names <- sub("^[(]Intercept[)]$", "Intercept", colnames(values))
+  # Row names would be spelt out at every step.
+  attributes(values) <- list(dim = dim(values))
   for (j in seq_along(names)) {
     label <- sprintf("`%s`", names[[j]])
     check_rows(
@@ -146,7 +148,7 @@ term_values <- function(side, columns, numbers) {
       numbers
     )
   }
-  matrix(values, length(numbers), dimnames = list(NULL, names))
+  `dimnames<-`(values, list(NULL, names))
 }
 
 check_effects <- function(effects, name) {

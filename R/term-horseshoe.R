@@ -16,8 +16,8 @@
 #' * `hs_slab` makes the large coefficients Student t with `slab_df` and
 #'   `slab_scale`.
 #'
-#' NUTS runs, after 1,000 iterations of warm-up. With correlated predictors the
-#' posterior can have several modes, which are not searched for: heed R-hat.
+#' With correlated predictors the posterior can have several modes, which are
+#' not searched for: heed R-hat.
 #'
 #' @param nonzero How many coefficients you expect to be clearly non-zero. It
 #'   must be fewer than all. `NULL` means a tenth of them.

@@ -30,17 +30,17 @@ for (name in names(family_cases)) {
   stopifnot(min(p) > 1e-4)
 }
 
-for (name in c("gaussian", "binomial", "poisson", "cumulative", "horseshoe")) {
-  p <- if (name == "horseshoe") {
-    horseshoe_calibration(family_runs, device = device)
-  } else {
-    group_calibration(name, family_runs, device = device)
+kinds <- c("gaussian", "binomial", "poisson", "cumulative", "horseshoe")
+for (algorithm in c("nuts", "gibbs")) {
+  for (name in kinds) {
+    calibrate <- if (name == "horseshoe") {
+      horseshoe_calibration
+    } else {
+      \(...) group_calibration(name, ...)
+    }
+    p <- calibrate(family_runs, device = device, algorithm = algorithm)
+    label <- format(paste("hierarchical", name, algorithm), width = 30)
+    cat(label, "p-values:", round(p, 3), "\n")
+    stopifnot(min(p) > 1e-4)
   }
-  cat(
-    format(paste("hierarchical", name), width = 25),
-    "p-values:",
-    round(p, 3),
-    "\n"
-  )
-  stopifnot(min(p) > 1e-4)
 }

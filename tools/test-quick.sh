@@ -9,7 +9,7 @@ mkdir -p .build/quick
 R CMD INSTALL --no-docs -l .build/quick .
 
 slow='calibration|checkpoint|cluster|faults|heat|icd|nvblas|other-packages|pictures|placement'
-slow+='|posteriors|program-store|reference|shard|split|toolchain'
+slow+='|posteriors|gibbs|trial|program-store|reference|shard|split|toolchain'
 Rscript -e 'arguments <- commandArgs(TRUE)
   testthat::test_dir(
     "tests/testthat",

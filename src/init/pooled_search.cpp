@@ -94,6 +94,15 @@ void check_head(const Model& model, const Pooling& pooling, Pooled& pooled, cons
   }
 }
 
+// Where the effects leave nothing but rounding, sigma falls until it is that.
+void check_residual(const Model& model, const Guess& guess, const Vector& point) {
+  const double rounding = 1e-14 * std::max(guess.spread, std::abs(guess.level));
+  if (model.linear && model.shape.auxiliaries > 0 &&
+      std::exp(point[model.shape.coefficients()]) < rounding) {
+    throw ExactFitError("The model fits every row exactly.");
+  }
+}
+
 }  // namespace
 
 // The pooled density's mode is that of Laplace's approximation to the hyperparameters' own, if the
@@ -123,6 +132,7 @@ ModeSearch pooled_search(Posterior& posterior, const Guess& guess, const SearchS
     mode = {moved.values(), mode.factor, top.log_density, top.gain < kSettledGain};
     point = mode.point;
     pooled.to_model(point.data());
+    check_residual(model, guess, point);
   }
 
   Pooled pooled(posterior, pooling, workers);

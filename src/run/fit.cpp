@@ -126,6 +126,11 @@ Vector prior_scores(Posterior& posterior, const Initialisation& initial) {
   for (size_t j = shape.coefficients(); !posterior.model().ordinal && j < shape.size(); ++j) {
     const double bend = bend_along(posterior.likelihood(), natural, {j}, natural[j] / 100)[j];
     curvature[j] = std::abs(bend - slopes.gradients(j, 0) / natural[j]);
+    // With the effects integrated out, its slope is what the prior's and the Jacobian's cancel.
+    if (initial.pooling) {
+      slopes.gradients(j, 0) =
+          -posterior.parameters().prior(j).at(natural[j]).slope - 1 / natural[j];
+    }
   }
   for (size_t j = 0; j < scores.size(); ++j) {
     if (curvature[j] > 0) scores[j] = slopes.gradients(j, 0) / std::sqrt(curvature[j]);

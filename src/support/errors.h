@@ -48,4 +48,10 @@ class ImproperError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The same, because a linear model fits every row exactly.
+class ExactFitError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace bayesgpu

@@ -197,3 +197,32 @@ quick_groups <- function(
     classes = paste0("bayesgpu_", c("rhat", "ess", "divergence"), "_warning")
   )
 }
+
+# The largest z-score of a difference between two fits' means or sds.
+largest_difference <- function(one, other) {
+  figures <- function(fit) {
+    apply(as.array(fit), 3, function(x) {
+      errors <- suppressWarnings(
+        c(posterior::mcse_mean(x), posterior::mcse_sd(x))
+      )
+      c(mean(x), stats::sd(x), errors^2)
+    })
+  }
+  a <- figures(one)
+  b <- figures(other)
+  max(abs(a - b)[1:2, ] / sqrt((a + b)[3:4, ]))
+}
+
+# `lp__` less `log_density(draw)` at some draws, which must not vary.
+expect_log_density <- function(fit, log_density, tolerance = 1e-7) {
+  draws <- posterior::as_draws_matrix(fit)
+  gaps <- vapply(
+    round(seq(1, nrow(draws), length.out = 12)),
+    function(i) {
+      draw <- stats::setNames(as.vector(draws[i, ]), colnames(draws))
+      draw[["lp__"]] - log_density(draw)
+    },
+    0
+  )
+  testthat::expect_lt(diff(range(gaps)), tolerance)
+}

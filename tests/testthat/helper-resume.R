@@ -11,6 +11,7 @@ resumable_fits <- function() {
   rows$grade <- cut(rows$size, c(-Inf, -1, 0, 1, Inf), ordered_result = TRUE)
   rows$g <- rep(1:20, each = 15)
   rows$h <- rows$g %/% 5
+  rows$pair <- rep_len(1:150, 300)
   many <- data.frame(a = rnorm(40000))
   many$event <- rbinom(40000, 1, plogis(many$a))
   wide <- Matrix::rsparsematrix(300, 1100, 0.01)
@@ -42,7 +43,9 @@ resumable_fits <- function() {
     student = glm(size ~ a, rows, "student"),
     ordinal = glm(grade ~ a, rows, "cumulative"),
     boundary = glm(risk ~ b, rows, stats::binomial("log")),
-    groups = glm(size ~ a + (a | h / g) + (1 | event), rows),
+    groups = glm(size ~ (a | h / g) + (1 | event), rows, algorithm = "nuts"),
+    nests = glm(size ~ a + (a | h / g) + (1 | pair), rows, algorithm = "gibbs"),
+    blocks = glm(grade ~ (a | h / g), rows, "cumulative", algorithm = "gibbs"),
     horseshoe = glm(
       event ~ a + b + size,
       rows,

@@ -1,5 +1,5 @@
 # With each school's whole effect, as the reference has it.
-eight_schools <- function(case, where, scale = 5) {
+eight_schools <- function(case, where, scale = 5, algorithm = "auto") {
   fit <- suppressWarnings(fit_glm_gpu(
     y ~ (1 | school),
     cbind(case$x, y = case$y),
@@ -7,6 +7,7 @@ eight_schools <- function(case, where, scale = 5) {
     prior_intercept = prior_normal(0, 5),
     prior_group = prior_cauchy(0, scale),
     center = FALSE,
+    algorithm = algorithm,
     seed = 1,
     refresh = 0,
     device = where$device,
@@ -27,6 +28,10 @@ test_that("eight schools under another prior does not match the reference", {
 test_back_ends("eight schools matches its reference posterior", \(where) {
   case <- reference_case("eight_schools_noncentered")
   fit <- eight_schools(case, where)
+  expect_identical(fit_info(fit)$algorithm, "gibbs")
+  expect_identical(fit_info(fit)$precision, where$precision)
+  expect_posterior(fit, case$posterior$mean, case$posterior$sd, 10000)
+  fit <- eight_schools(case, where, algorithm = "nuts")
   expect_identical(fit_info(fit)$precision, where$precision)
   expect_posterior(fit, case$posterior$mean, case$posterior$sd, 10000)
   expect_gt(min(fit$convergence$ess_bulk), 2000)
@@ -67,6 +72,15 @@ linear <- function(formula, ..., prior = prior_normal()) {
   ))
 }
 
+# Both samplers must give the exact posterior of `fit(algorithm =)`.
+expect_both <- function(fit, names, exact) {
+  for (algorithm in c("nuts", "gibbs")) {
+    one <- fit(algorithm = algorithm)
+    testthat::expect_identical(fit_info(one)$algorithm, algorithm)
+    expect_weighed(one, names, exact)
+  }
+}
+
 indicators <- \(g) diag(max(g))[g, ]
 
 test_that("nested and crossed factors have the exact posterior", {
@@ -95,12 +109,9 @@ test_that("nested and crossed factors have the exact posterior", {
     sprintf("sd_%s__Intercept", c("a", "b:a", "c"))
   )
   model <- y ~ x + (1 | a / b) + (1 | c)
-  expect_weighed(linear(model, prior_group = prior_normal()), names, exact)
-  expect_weighed(
-    linear(model, prior_group = prior_normal(), sparse = TRUE),
-    names,
-    exact
-  )
+  fit <- \(...) linear(model, prior_group = prior_normal(), ...)
+  expect_both(fit, names, exact)
+  expect_both(\(...) fit(sparse = TRUE, ...), names, exact)
   wrong <- linear(model, prior_group = prior_normal(0, 1.5))
   expect_failure(expect_lt(
     max(abs(z_scores(wrong$draws[, , names], exact$mean, exact$sd, exact$ess))),
@@ -129,8 +140,8 @@ test_that("three correlated effects have the exact posterior", {
     paste0("sd_b__", c("Intercept", "x", "w")),
     paste0("cor_b__", c("Intercept__x", "Intercept__w", "x__w"))
   )
-  fit <- linear(y ~ (x + w | b), prior_group = prior_decov())
-  expect_weighed(fit, names, exact)
+  fit <- \(...) linear(y ~ (x + w | b), prior_group = prior_decov(), ...)
+  expect_both(fit, names, exact)
 })
 
 test_that("the default prior holds at the predictors' means", {
@@ -165,7 +176,7 @@ test_that("the default prior holds at the predictors' means", {
     c("(Intercept)", "r_b[1,Intercept]", "r_b[1,x]", "sigma"),
     c("sd_b__Intercept", "sd_b__x", "cor_b__Intercept__x")
   )
-  expect_weighed(fit, names, exact)
+  expect_both(fit_with, names, exact)
   at_zero <- fit_with(prior_group = prior_student_t(3, 0, scales[[2]]))
   z <- z_scores(at_zero$draws[, , names], exact$mean, exact$sd, exact$ess)
   expect_gt(max(abs(z)), 4)
@@ -192,7 +203,7 @@ test_that("the horseshoe has the exact posterior, dense or sparse", {
     fit$draws[, , 6:8] <- log(fit$draws[, , 6:8])
     fit
   }
-  expect_weighed(logged(1), names, exact)
+  expect_both(\(...) logged(1, ...), names, exact)
   expect_weighed(logged(1, sparse = TRUE), names, exact)
   wrong <- logged(1.5)$draws[, , names]
   expect_gt(max(abs(z_scores(wrong, exact$mean, exact$sd, exact$ess))), 4)
@@ -202,6 +213,8 @@ test_that("group-level terms and the horseshoe pass a short calibration", {
   skip_on_cran()
   withr::local_seed(1)
   expect_gt(min(group_calibration("cumulative", 100, device = "cpu")), 1e-4)
+  blocks <- group_calibration("poisson", 100, algorithm = "gibbs")
+  expect_gt(min(blocks), 1e-4)
   expect_gt(min(horseshoe_calibration(100, device = "cpu")), 1e-4)
   wrong <- group_calibration(
     "binomial",
@@ -225,7 +238,11 @@ test_that("levels of 3 rows and of 30,000 mix together", {
     device = "cpu"
   )
   expect_gt(min(fit$convergence$ess_bulk), 400)
-  expect_lt(mean(fit$sampler_diagnostics[, , "n_leapfrog__"]), 16)
+  blocks <- update(fit, algorithm = "gibbs")
+  expect_gt(min(blocks$convergence$ess_bulk), 400)
+  expect_lt(largest_difference(fit, blocks), 4.5)
+  steps <- mean(fit$sampler_diagnostics[, , "n_leapfrog__"])
+  expect_lt(steps / fit_info(fit)$steps_per_draw, 16)
 })
 
 test_back_ends(

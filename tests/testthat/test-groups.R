@@ -67,7 +67,6 @@ test_that("terms that make no sense are refused", {
   refused(y ~ (1 | g), "one level", subset = rows$g == 1)
   refused(y ~ (factor(x) | g), "limit is 20")
   refused(y ~ (1 | nowhere), "cannot be evaluated")
-  refused(h ~ (1 | g), "categorical family takes no", family = "categorical")
   refused(y ~ (1 | g), "cannot be flat", prior_group = prior_flat())
   refused(y ~ (1 | g), "only for `prior`", prior_group = prior_horseshoe())
   refused(y ~ x, "less than the 1 coefficient", prior = prior_horseshoe(1))

@@ -116,6 +116,12 @@ void BlockChain::decide_auxiliaries() {
   end_langevin(value, auxiliary_slopes(gradient));
 }
 
+void BlockChain::exchange_with_parent(size_t k, double* point) {
+  if (const auto parent = exchange_partner(hierarchy_, k)) {
+    exchange(hierarchy_, k, blocks_.pools[*parent], plan_.pools[k].parent_steps, stream_, point);
+  }
+}
+
 void BlockChain::draw_nest(const std::vector<size_t>& pools) {
   next_.point = now_.point;
   double* point = next_.point.data();
@@ -126,6 +132,7 @@ void BlockChain::draw_nest(const std::vector<size_t>& pools) {
          stream_, point);
   });
   nest.draw_effects(stream_, point);
+  if (pools.size() == 1) exchange_with_parent(pools[0], point);
   count(true);
 }
 
@@ -204,10 +211,7 @@ void BlockChain::decide_levels(size_t k) {
     std::copy_n(&next_.point[first], width, &now_.point[first]);
   }
   has_slopes_ = false;
-  if (const auto parent = exchange_partner(hierarchy_, k)) {
-    exchange(hierarchy_, k, blocks_.pools[*parent], plan_.pools[k].parent_steps, stream_,
-             now_.point.data());
-  }
+  exchange_with_parent(k, now_.point.data());
 }
 
 }  // namespace bayesgpu

@@ -76,6 +76,7 @@ class BlockChain {
 
   // The normals of `point`'s effects, under the quadratics that have the gradient of `at`.
   Vector level_normals(size_t k, const BlockPoint& at, Vector point);
+  void exchange_with_parent(size_t k, double* point);
 
   const Blocks& blocks_;
   const BlockPlan& plan_;
