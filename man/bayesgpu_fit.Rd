@@ -117,9 +117,14 @@ and \code{lp__}, the log posterior density up to a constant, or those that
 \code{variable} and \code{regex} choose. One field is meant to
 be read directly: \code{fit$sampler_diagnostics}, an array of iterations, chains
 and Stan's \code{accept_stat__}, \code{stepsize__}, \code{treedepth__}, \code{n_leapfrog__},
-\code{divergent__} and \code{energy__}. For the independence sampler, \code{accept_stat__}
-is the mean chance of moving, the step size and the energy are \code{NaN}, and the
-rest are 0.
+\code{divergent__} and \code{energy__}. For the other samplers than NUTS,
+\code{accept_stat__} is the mean chance of moving, the step size and the energy
+are \code{NaN}, and the rest are 0.
+
+If a fit has fewer \code{level_draws} than draws, the methods that return draws
+leave the levels' effects out. Ask for one by name, and every variable comes
+at the iterations that have them. Predictions with group effects, \code{\link[=loo]{loo()}} and
+\link[=group_parts]{ranef()} use those iterations too.
 }
 \examples{
 fit <- fit_logit_gpu(scale(mtcars[c("wt", "hp")]), mtcars$am, device = "cpu")

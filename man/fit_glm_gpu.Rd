@@ -29,6 +29,7 @@ fit_glm_gpu(
   iter_sampling = 1000,
   iter_warmup = NULL,
   thin = 1,
+  level_draws = NULL,
   seed = NULL,
   init = NULL,
   adapt_delta = NULL,
@@ -140,11 +141,15 @@ other rows and columns stay at hand in the process that made the fit.}
 
 \item{iter_sampling}{Iterations of each chain after warm-up.}
 
-\item{iter_warmup}{Warm-up iterations. For NUTS, \code{NULL} takes 100, 300 or
-1,000, by how far the posterior is from Gaussian. For the independence
-sampler it takes 10.}
+\item{iter_warmup}{Warm-up iterations. For NUTS, \code{NULL} takes 100 to 1,000,
+by how far the posterior is from Gaussian. For the independence sampler it
+takes 10, and for the block sampler 20 after its pilot, or 200 from \code{init}.}
 
 \item{thin}{Keep one draw in this many.}
+
+\item{level_draws}{How many draws of the levels' effects to keep, evenly
+spaced and rounded up to as many for each chain. \code{NULL} keeps all, or as
+many as take 2 GB. See \link{bayesgpu_fit} for what then uses them.}
 
 \item{seed}{A whole number from 0 up. \code{NULL} takes one from R's generator, so
 that \code{\link[=set.seed]{set.seed()}} works. The same seed, data and model give the same draws
@@ -165,8 +170,8 @@ higher one gives smaller steps and fewer divergences. \code{NULL} means 0.8, or
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}
 
-\item{algorithm}{\code{"nuts"}, \code{"independence"}, or \code{"auto"} to let the package
-choose. See the section on algorithms.}
+\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, or \code{"auto"} to let
+the package choose. See the section on algorithms.}
 
 \item{device}{\code{"auto"} takes the CPU or the best GPU that works, whichever
 should be quicker for the model's size on this machine. A small fit starts
@@ -269,14 +274,15 @@ first.
 
 They are written as in lme4: \code{(1 | g)}, \code{(x | g)}, \code{(x || g)}, \code{diag(x | g)},
 \code{(1 | a / b)} and \code{(1 | a) + (1 | b)}. Other covariance structures, such as
-\code{ar1()}, are refused. Every family but the categorical takes them. A grouping
-factor may have 20 effects for each level, and the model 10 million in all.
+\code{ar1()}, are refused. Every family takes them. A grouping factor may have 20
+effects for each level, and the model 10 million in all.
 
 The variables are named as in brms: \code{sd_g__Intercept},
-\code{cor_g__Intercept__x}, and \code{r_g[level,Intercept]}. NUTS runs, in coordinates
-that suit levels of any size, so there is no parameterisation to choose.
-\code{init} sets only the other variables. See \link{group_parts} and
-\code{vignette("multilevel")}.
+\code{cor_g__Intercept__x}, and \code{r_g[level,Intercept]}. A categorical model has
+independent effects for each outcome but the first, such as
+\code{sd_g__bus_Intercept} and \code{r_g__bus[level,Intercept]}. Both samplers suit
+levels of any size, so there is no parameterisation to choose. \code{init} sets
+only the other variables. See \link{group_parts} and \code{vignette("multilevel")}.
 }
 
 \section{Default priors}{
@@ -306,9 +312,12 @@ what they can.\tabular{ll}{
 
 \section{Algorithms}{
 
-Both give draws from the exact posterior, and \code{print()} says which ran.
+All give draws from the exact posterior, and \code{print()} says which ran.
 
 \code{"nuts"} is the No-U-Turn sampler, as in Stan. It suits any posterior.
+With group-level terms or a horseshoe, the end of a warm-up of 500 or more
+shows whether it needs smaller steps, down to a fifth, or several
+trajectories for each draw, up to 8.
 
 \code{"independence"} is Metropolis-Hastings whose proposal is a Gaussian near the
 mode, mixed with a Student t for the tails. With many rows it accepts nearly
@@ -318,8 +327,14 @@ with a log link, a step may read only a few random rows and stay exact; only
 \code{lp__} is then approximate. \code{\link[=fit_info]{fit_info()}} has the figures. If a pilot or the
 run shows that the proposal fits badly, NUTS runs instead, with a warning.
 
+\code{"gibbs"} is a block sampler for group-level terms or a horseshoe. It updates
+all the levels of a factor in one pass over the rows. A pilot sets its sweeps
+for each draw, up to 20.
+
 \code{"auto"} takes the independence sampler if the posterior has one mode, and a
-pilot shows it to be safe and cheaper. Otherwise it takes NUTS.
+pilot shows it to be safe and cheaper. With group-level terms, it takes the
+block sampler if the model is linear or has 100 effects, and a pilot shows
+that it mixes well. Otherwise it takes NUTS.
 }
 
 \section{Limits}{

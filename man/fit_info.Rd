@@ -33,13 +33,18 @@ independence sampler: the share of proposals that were accepted; the
 Pareto k of their weights, which from 0.7 up is too heavy a tail unless
 even the largest is small; and the most rejections in a row. If NUTS
 ran, they describe the pilot or the run that it replaced, or are \code{NA}.}
-\item{\code{steps_per_draw}, \code{rows_per_step}}{Its steps in each iteration,
-and the mean number of rows that a step read.}
+\item{\code{steps_per_draw}}{The independence sampler's steps in each
+iteration; the block sampler's sweeps; or, for NUTS with group-level
+terms or a horseshoe, its trajectories.}
+\item{\code{rows_per_step}}{The mean number of rows that a step of the
+independence sampler read.}
 \item{\code{lp_error}}{If steps read only some rows, \code{lp__} comes from a
 quadratic expansion, and this is the sd of its error. Otherwise \code{NA}.}
 \item{\code{chains}, \code{iter_sampling}, \code{thin}, \code{adapt_delta},
 \code{max_treedepth}}{As they were given. \code{iter_sampling} is the number that
 the fit holds, also if it was stopped or extended.}
+\item{\code{level_draws}}{The draws that have the levels' effects, or \code{NA}
+with no group-level terms.}
 \item{\code{rows}}{The rows that were fitted: those whose weight is not zero.}
 \item{\code{stored_rows}}{The rows that the sampler read. They are fewer if
 repeated rows were collapsed, or a gaussian model was reduced to its

@@ -74,9 +74,9 @@ other rows and columns stay at hand in the process that made the fit.}
 
 \item{iter_sampling}{Iterations of each chain after warm-up.}
 
-\item{iter_warmup}{Warm-up iterations. For NUTS, \code{NULL} takes 100, 300 or
-1,000, by how far the posterior is from Gaussian. For the independence
-sampler it takes 10.}
+\item{iter_warmup}{Warm-up iterations. For NUTS, \code{NULL} takes 100 to 1,000,
+by how far the posterior is from Gaussian. For the independence sampler it
+takes 10, and for the block sampler 20 after its pilot, or 200 from \code{init}.}
 
 \item{thin}{Keep one draw in this many.}
 
@@ -99,8 +99,8 @@ higher one gives smaller steps and fewer divergences. \code{NULL} means 0.8, or
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}
 
-\item{algorithm}{\code{"nuts"}, \code{"independence"}, or \code{"auto"} to let the package
-choose. See the section on algorithms.}
+\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, or \code{"auto"} to let
+the package choose. See the section on algorithms.}
 
 \item{device}{\code{"auto"} takes the CPU or the best GPU that works, whichever
 should be quicker for the model's size on this machine. A small fit starts
@@ -189,9 +189,12 @@ what they can.\tabular{ll}{
 
 \section{Algorithms}{
 
-Both give draws from the exact posterior, and \code{print()} says which ran.
+All give draws from the exact posterior, and \code{print()} says which ran.
 
 \code{"nuts"} is the No-U-Turn sampler, as in Stan. It suits any posterior.
+With group-level terms or a horseshoe, the end of a warm-up of 500 or more
+shows whether it needs smaller steps, down to a fifth, or several
+trajectories for each draw, up to 8.
 
 \code{"independence"} is Metropolis-Hastings whose proposal is a Gaussian near the
 mode, mixed with a Student t for the tails. With many rows it accepts nearly
@@ -201,8 +204,14 @@ with a log link, a step may read only a few random rows and stay exact; only
 \code{lp__} is then approximate. \code{\link[=fit_info]{fit_info()}} has the figures. If a pilot or the
 run shows that the proposal fits badly, NUTS runs instead, with a warning.
 
+\code{"gibbs"} is a block sampler for group-level terms or a horseshoe. It updates
+all the levels of a factor in one pass over the rows. A pilot sets its sweeps
+for each draw, up to 20.
+
 \code{"auto"} takes the independence sampler if the posterior has one mode, and a
-pilot shows it to be safe and cheaper. Otherwise it takes NUTS.
+pilot shows it to be safe and cheaper. With group-level terms, it takes the
+block sampler if the model is linear or has 100 effects, and a pilot shows
+that it mixes well. Otherwise it takes NUTS.
 }
 
 \section{Limits}{

@@ -47,8 +47,8 @@ a logit whose outcomes are balanced.
 \code{slab_scale}.
 }
 
-NUTS runs, after 1,000 iterations of warm-up. With correlated predictors the
-posterior can have several modes, which are not searched for: heed R-hat.
+With correlated predictors the posterior can have several modes, which are
+not searched for: heed R-hat.
 }
 \examples{
 X <- matrix(rnorm(200 * 10), ncol = 10)

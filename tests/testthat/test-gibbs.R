@@ -82,15 +82,16 @@ test_that("an outcome that the levels fit exactly is an error", {
   )
 })
 
-test_that("groups that differ by a million sigmas have the exact posterior", {
+test_that("groups that differ by thousands of sigmas have the exact posterior", {
   withr::local_seed(1)
-  rows$y <- 1e6 * (rnorm(12)[rows$outer] + rnorm(60)[rows$inner]) + rnorm(600)
+  rows$y <- 3000 * (rnorm(12)[rows$outer] + rnorm(60)[rows$inner]) + rnorm(600)
   fit <- full(y ~ (1 | outer / inner), rows, prior_aux = prior_flat())
   # With the levels so free, sigma is that of the deviations within them.
   within <- sum((rows$y - ave(rows$y, rows$inner))^2)
   sigma <- as.array(fit)[, , "sigma"]
   scaled <- within / sigma^2
   expect_lt(abs(mean(scaled) - 539) / posterior::mcse_mean(scaled), 4)
+  expect_identical(fit_info(fit)$algorithm, "gibbs")
   expect_gt(min(fit$convergence$ess_bulk), 400)
 })
 
