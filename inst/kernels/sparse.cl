@@ -1,46 +1,71 @@
 // Products with a sparse X. It is stored twice, by rows and by pieces of columns, so that both
 // X beta and X' slopes gather, and no two work-items add to one place.
 
-// output[stream][line] is the sum of value * input[stream][index] over a line's entries, or of
-// value^2 * input if `squared`. `lanes` work-items share a line.
+// Those from `first` to before `end`, of `all` lines or columns.
+typedef struct {
+  int first;
+  int end;
+  int all;
+} Range;
+
+// output[stream][line] is the sum of value * input[stream][index] over a line's first `most`
+// entries, or of value^2 * input if `squared`. `lanes` work-items share a line.
 KERNEL sparse_product(global const uint* restrict starts, global const uint* restrict indices,
-                      global const real* restrict values, long lines, int lanes, int squared,
-                      global const real4* restrict input, long inputs, int streams,
+                      global const real* restrict values, Range lines, int most, int lanes,
+                      int squared, global const real4* restrict input, long inputs, int streams,
                       global real4* restrict output) {
   local real4 shared[GROUP];
   const int stream = get_group_id(0) % streams;
-  const long line = (long)(get_group_id(0) / streams) * (GROUP / lanes) + get_local_id(0) / lanes;
+  const long line =
+      lines.first + (long)(get_group_id(0) / streams) * (GROUP / lanes) + get_local_id(0) / lanes;
   const int lane = get_local_id(0) % lanes;
   input += stream * inputs;
 
   real4 sum = 0;
-  if (line < lines) {
-    const uint end = starts[line + 1];
+  if (line < lines.end) {
+    const uint end = min(starts[line + 1], starts[line] + most);
     for (uint entry = starts[line] + lane; entry < end; entry += lanes) {
       const real x = values[entry];
       sum += (squared ? x * x : x) * input[indices[entry]];
     }
   }
   sum = sum_lanes(sum, lanes, shared);
-  if (line < lines && lane == 0) output[stream * lines + line] = sum;
+  if (line < lines.end && lane == 0) output[(long)stream * lines.all + line] = sum;
+}
+
+// The rest of a product by rows, of which `begun` has each row's first `done` entries.
+KERNEL finish_product(global const uint* restrict starts, global const uint* restrict indices,
+                      global const real* restrict values, long rows, int done,
+                      global const real4* restrict input, long inputs, int streams,
+                      global const real4* restrict begun, global real4* restrict output) {
+  const int stream = get_group_id(0) % streams;
+  const long row = (long)(get_group_id(0) / streams) * GROUP + get_local_id(0);
+  if (row >= rows) return;
+  input += stream * inputs;
+  real4 sum = begun[stream * rows + row];
+  for (uint entry = starts[row] + done; entry < starts[row + 1]; ++entry)
+    sum += values[entry] * input[indices[entry]];
+  output[stream * rows + row] = sum;
 }
 
 // Adds up the pieces of each column, into totals[stream][column][4].
-KERNEL join_pieces(global const uint* restrict first_piece, int columns, int lanes,
+KERNEL join_pieces(global const uint* restrict first_piece, Range columns, int lanes,
                    global const real4* restrict pieces, int streams, global wide* restrict totals) {
   local real4 shared[GROUP];
   const int stream = get_group_id(0) % streams;
-  const int column = get_group_id(0) / streams * (GROUP / lanes) + get_local_id(0) / lanes;
+  const int column =
+      columns.first + get_group_id(0) / streams * (GROUP / lanes) + get_local_id(0) / lanes;
   const int lane = get_local_id(0) % lanes;
-  pieces += (long)stream * first_piece[columns];
+  pieces += (long)stream * first_piece[columns.all];
 
   real4 sum = 0;
-  if (column < columns) {
+  if (column < columns.end) {
     const uint end = first_piece[column + 1];
     for (uint piece = first_piece[column] + lane; piece < end; piece += lanes) sum += pieces[piece];
   }
   sum = sum_lanes(sum, lanes, shared);
-  if (column < columns && lane == 0) write4(sum, totals + ((long)stream * columns + column) * 4);
+  if (column < columns.end && lane == 0)
+    write4(sum, totals + ((long)stream * columns.all + column) * 4);
 }
 
 // Multiplies each stream's rows by h or, if `replace`, sets them to it.

@@ -24,7 +24,8 @@ struct Family {
 
   std::string function() const { return name + "_" + link; }
 
-  // Whether its file has the function <family>_<link>_tabulated.
+  // Whether its file has the function <family>_shared; and <family>_<link>_tabulated.
+  bool has_shared_terms() const;
   bool has_tabulated_terms() const;
 
   // Of an ordinal or categorical outcome, or else 0.

@@ -103,6 +103,9 @@ class Likelihood {
   // nothing. Only a likelihood on a device can, and only if it was made with weights.
   virtual void reweight(const Data& /*data*/) { throw std::logic_error("No weights to replace"); }
 
+  // The part of a sum that reads all its rows, if one does. Null for one that reads none.
+  virtual Likelihood* only_reader() { return this; }
+
   void evaluate(Evaluation& evaluation) {
     submit(evaluation);
     evaluation.clear_answer();

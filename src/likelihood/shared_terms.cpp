@@ -47,6 +47,8 @@ class SharedTerms : public Likelihood {
 
 }  // namespace
 
+bool Family::has_shared_terms() const { return shared_function(*this) != nullptr; }
+
 std::unique_ptr<Likelihood> shared_terms(const Data& data) {
   const SharedFunction function = shared_function(data.family);
   if (function == nullptr) return nullptr;

@@ -37,6 +37,14 @@ class LikelihoodSum : public Likelihood {
     for (auto& part : parts_) part->reweight(data);
   }
 
+  Likelihood* only_reader() override {
+    Likelihood* found = nullptr;
+    for (auto& part : parts_) {
+      if (part->only_reader() != nullptr) found = found == nullptr ? part->only_reader() : this;
+    }
+    return found;
+  }
+
  private:
   std::vector<std::unique_ptr<Likelihood>> parts_;
 };

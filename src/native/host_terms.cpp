@@ -25,6 +25,7 @@ class HostTerms : public Likelihood {
   double resolution() const override { return kDoubleResolution; }
   void submit(const Evaluation& /*evaluation*/) override {}
   void reweight(const Data& data) override { read(data); }
+  Likelihood* only_reader() override { return nullptr; }
 
   void await(Evaluation& evaluation) override {
     if (evaluation.wants_curvature()) return;

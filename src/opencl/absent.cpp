@@ -1,4 +1,5 @@
 // Takes the place of every file that calls OpenCL, in a CPU-only build.
+#include "opencl/chain_device.h"
 #include "opencl/opencl_likelihood.h"
 #include "opencl/opencl_pointwise.h"
 #include "support/errors.h"
@@ -21,6 +22,11 @@ void test_program_once(const Data& /*data*/, const Target& /*target*/,
 std::unique_ptr<Likelihood> make_likelihood(const Data& /*data*/, const Target& /*target*/,
                                             Workers& /*workers*/, Timeline& /*timeline*/) {
   throw DeviceError("bayesgpu was built without OpenCL");
+}
+
+std::unique_ptr<ChainDevice> open_chains(Likelihood& /*likelihood*/, const Family& /*family*/,
+                                         const Target& /*target*/, const ChainTables& /*tables*/) {
+  return nullptr;
 }
 
 std::unique_ptr<Pointwise> make_pointwise(const Data& /*data*/, const Draws& /*draws*/,

@@ -36,6 +36,9 @@ class Queue {
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
+  // Another user of the same command queue.
+  Queue sibling() const { return {queue_, timeline_, pool_}; }
+
   // From the pool. It lives as long as the queue.
   void* pinned(size_t bytes);
 

@@ -11,6 +11,15 @@ constexpr uint32_t kPieceEntries = 1024;
 constexpr size_t kMaxLanes = 32;
 constexpr double kEntriesPerLane = 4;
 
+// As in inst/kernels/sparse.cl.
+struct Range {
+  Range(size_t from, size_t to, size_t of)
+      : first(as_int(from)), end(as_int(to)), all(as_int(of)) {}
+  cl_int first;
+  cl_int end;
+  cl_int all;
+};
+
 // Suits the line that a typical entry is in, which is longer than the typical line.
 size_t lanes_for(const std::vector<uint32_t>& starts, double entries_per_lane) {
   double squares = 0;
@@ -68,6 +77,7 @@ std::vector<uint32_t> cut_into_pieces(std::vector<uint32_t>& starts) {
 SparseSlice::SparseSlice(const Data& data, const SliceContext& context)
     : Slice(data, context),
       product_(context.program, "sparse_product"),
+      finish_product_(context.program, "finish_product"),
       join_pieces_(context.program, "join_pieces"),
       weigh_rows_(context.program, "weigh_rows"),
       row_values_(context.program, "row_values"),
@@ -108,26 +118,34 @@ void SparseSlice::start_sweep(size_t batches) {
 void SparseSlice::finish_sweep(size_t batches) {
   const size_t streams = batches * plan_.shape.predictors;
   start_slopes(batches, tally_sums(batches), 0);
-  start_transposed(streams, false);
+  start_transposed(streams, false, all_columns());
   start_total(parts_, tally_sums(batches), gradient_sums(batches));
 }
 
 void SparseSlice::start_product(size_t streams, const cl::Buffer& eta) {
-  const DeviceLines& x = by_row_;
-  queue_.launch(product_, ceil_div(x.count * x.lanes, plan_.group) * streams, plan_.group, x.starts,
-                x.indices, x.values, as_long(x.count), as_int(x.lanes), as_int(0), points_,
-                as_long(plan_.shape.columns), as_int(streams), eta);
+  start_row_product(streams, plan_.shape.columns, eta);
 }
 
-void SparseSlice::start_transposed(size_t streams, bool squared) {
-  const DeviceLines& x = by_piece_;
-  const size_t columns = plan_.shape.columns;
+void SparseSlice::start_row_product(size_t streams, size_t most_entries, const cl::Buffer& eta) {
+  const DeviceLines& x = by_row_;
   queue_.launch(product_, ceil_div(x.count * x.lanes, plan_.group) * streams, plan_.group, x.starts,
-                x.indices, x.values, as_long(x.count), as_int(x.lanes), as_int(squared ? 1 : 0),
-                stage_, as_long(rows_), as_int(streams), piece_sums_);
-  queue_.launch(join_pieces_, ceil_div(columns * join_lanes_, plan_.group) * streams, plan_.group,
-                first_piece_, as_int(columns), as_int(join_lanes_), piece_sums_, as_int(streams),
-                totals_);
+                x.indices, x.values, Range(0, x.count, x.count), as_int(most_entries),
+                as_int(x.lanes), as_int(0), points_, as_long(plan_.shape.columns), as_int(streams),
+                eta);
+}
+
+void SparseSlice::start_transposed(size_t streams, bool squared, ColumnRange columns) {
+  const DeviceLines& x = by_piece_;
+  const size_t first = first_pieces_[columns.first];
+  const size_t end = first_pieces_[columns.end];
+  queue_.launch(product_, ceil_div((end - first) * x.lanes, plan_.group) * streams, plan_.group,
+                x.starts, x.indices, x.values, Range(first, end, x.count), as_int(kPieceEntries),
+                as_int(x.lanes), as_int(squared ? 1 : 0), stage_, as_long(rows_), as_int(streams),
+                piece_sums_);
+  queue_.launch(join_pieces_,
+                ceil_div((columns.end - columns.first) * join_lanes_, plan_.group) * streams,
+                plan_.group, first_piece_, Range(columns.first, columns.end, plan_.shape.columns),
+                as_int(join_lanes_), piece_sums_, as_int(streams), totals_);
 }
 
 void SparseSlice::start_weighing(const cl::Buffer& h, size_t streams, bool replace) {
@@ -135,26 +153,60 @@ void SparseSlice::start_weighing(const cl::Buffer& h, size_t streams, bool repla
                 as_int(streams), as_int(replace ? 1 : 0), stage_);
 }
 
-void SparseSlice::start_sweep_by_column(size_t batches) {
-  const size_t skipped = first_pieces_[dense_columns_];
-  const size_t pieces = by_piece_.count - skipped;
-  if (host_line_sums_ == nullptr) {
-    const size_t bytes = max_batches_ * pieces * kBatchPoints * kWideBytes;
-    row_sums_ = queue_.allocate(max_batches_ * rows_ * plan_.stream_bytes());
-    line_sums_ = queue_.allocate(bytes);
-    host_line_sums_ = queue_.pinned(bytes);
-  }
-  const size_t sums = batches * pieces * kBatchPoints;
+void SparseSlice::allocate_line_sums() {
+  if (host_line_sums_ != nullptr) return;
+  const size_t pieces = by_piece_.count - first_pieces_[dense_columns_];
+  const size_t bytes = max_batches_ * pieces * kBatchPoints * kWideBytes;
+  row_sums_ = queue_.allocate(max_batches_ * rows_ * plan_.stream_bytes());
+  line_sums_ = queue_.allocate(bytes);
+  host_line_sums_ = queue_.pinned(bytes);
+}
+
+void SparseSlice::start_line_sums(size_t batches, ColumnRange columns) {
+  const size_t first = first_pieces_[columns.first];
+  const size_t pieces = first_pieces_[columns.end] - first;
   const size_t lanes = std::min(by_piece_.lanes, plan_.group / kBatchPoints);
-  start_product(batches * plan_.shape.predictors, stage_);
   queue_.launch(row_values_, ceil_div(batches * rows_ * kBatchPoints, plan_.group), plan_.group,
                 tiles_, as_long(rows_), plan_.tiling(), points_, as_int(plan_.padded_columns()),
                 as_int(batches), stage_, row_sums_);
-  queue_.launch(sum_lines_, ceil_div(sums * lanes, plan_.group), plan_.group, by_piece_.starts,
-                by_piece_.indices, as_long(skipped), as_long(pieces), as_int(lanes), row_sums_,
-                as_long(rows_), as_int(batches), line_sums_);
-  queue_.read(line_sums_, 0, sums * kWideBytes, host_line_sums_);
+  queue_.launch(sum_lines_, ceil_div(batches * pieces * kBatchPoints * lanes, plan_.group),
+                plan_.group, by_piece_.starts, by_piece_.indices, as_long(first), as_long(pieces),
+                as_int(lanes), row_sums_, as_long(rows_), as_int(batches), line_sums_);
+}
+
+void SparseSlice::start_sweep_by_column(size_t batches) {
+  const size_t pieces = by_piece_.count - first_pieces_[dense_columns_];
+  allocate_line_sums();
+  start_product(batches * plan_.shape.predictors, stage_);
+  start_line_sums(batches, {dense_columns_, plan_.shape.columns});
+  queue_.read(line_sums_, 0, batches * pieces * kBatchPoints * kWideBytes, host_line_sums_);
   finish_sweep(batches);
+}
+
+SparseSlice::ChainBuffers SparseSlice::share_with_chains(size_t batches) {
+  allocate_line_sums();
+  if (batches > dense_batches_) {
+    dense_product_ =
+        queue_.allocate(batches * plan_.shape.predictors * rows_ * plan_.stream_bytes());
+    dense_batches_ = batches;
+  }
+  return {points_, totals_, first_piece_, line_sums_};
+}
+
+void SparseSlice::start_dense_product(size_t batches) {
+  start_row_product(batches * plan_.shape.predictors, dense_columns_, dense_product_);
+}
+
+void SparseSlice::start_chain_pass(size_t batches, const ChainPass& pass) {
+  const size_t streams = batches * plan_.shape.predictors;
+  const DeviceLines& x = by_row_;
+  queue_.launch(finish_product_, ceil_div(rows_, plan_.group) * streams, plan_.group, x.starts,
+                x.indices, x.values, as_long(rows_), as_int(dense_columns_), points_,
+                as_long(plan_.shape.columns), as_int(streams), dense_product_, stage_);
+  if (pass.column_values) start_line_sums(batches, pass.columns);
+  start_slopes(batches, tally_sums(batches), 0);
+  if (pass.columns.first < pass.columns.end) start_transposed(streams, false, pass.columns);
+  if (pass.tallies) start_total(parts_, tally_sums(batches), gradient_sums(batches));
 }
 
 void SparseSlice::add_column_values(Evaluation& evaluation, size_t first, size_t count) {
@@ -178,7 +230,7 @@ void SparseSlice::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
   queue_.finish();
   if (block.only_diagonal()) {
     start_weighing(h, 1, true);
-    start_transposed(1, true);
+    start_transposed(1, true, all_columns());
     start_read(stream_size);
     queue_.finish();
     for (size_t j = 0; j < columns; ++j) block.add(j, j, total(j * kBatchPoints));
@@ -196,7 +248,7 @@ void SparseSlice::add_gram(const cl::Buffer& h, const CurvatureBlock& block) {
     });
     start_product(streams, stage_);
     start_weighing(h, streams, false);
-    start_transposed(streams, false);
+    start_transposed(streams, false, all_columns());
     start_read(streams * stream_size);
     queue_.finish();
     for (size_t p = 0; p < count; ++p) {

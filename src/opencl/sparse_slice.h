@@ -1,6 +1,7 @@
 // A slice whose X is sparse. inst/kernels/sparse.cl says how it is stored.
 #pragma once
 
+#include "opencl/chain_device.h"
 #include "opencl/slice.h"
 
 namespace bayesgpu::opencl {
@@ -8,6 +9,21 @@ namespace bayesgpu::opencl {
 class SparseSlice : public Slice {
  public:
   SparseSlice(const Data& data, const SliceContext& context);
+
+  // For chains that stay on the device, whose kernels write the points and read the answers.
+  struct ChainBuffers {  // NOLINT(bugprone-exception-escape): as Kernel
+    cl::Buffer points;
+    cl::Buffer totals;
+    cl::Buffer first_piece;
+    cl::Buffer line_sums;
+  };
+  size_t max_points() const { return max_batches_ * kBatchPoints; }
+  ChainBuffers share_with_chains(size_t batches);
+  Queue& queue() { return queue_; }
+
+  // As in ChainDevice.
+  void start_dense_product(size_t batches);
+  void start_chain_pass(size_t batches, const ChainPass& pass);
 
  private:
   struct DeviceLines {  // NOLINT(bugprone-exception-escape): as Kernel
@@ -32,10 +48,17 @@ class SparseSlice : public Slice {
   void finish_sweep(size_t batches);  // from the linear predictors in `stage_`
 
   // From `stage_` to `totals_`: X' slopes, with X's entries squared on request.
-  void start_transposed(size_t streams, bool squared);
+  void start_transposed(size_t streams, bool squared, ColumnRange columns);
+  ColumnRange all_columns() const { return {0, plan_.shape.columns}; }
+  void start_row_product(size_t streams, size_t most_entries, const cl::Buffer& eta);
+
+  // From the linear predictors in `stage_` to `line_sums_`, for the pieces of some sparse columns.
+  void allocate_line_sums();
+  void start_line_sums(size_t batches, ColumnRange columns);
   void start_weighing(const cl::Buffer& h, size_t streams, bool replace);
 
   Kernel product_;
+  Kernel finish_product_;
   Kernel join_pieces_;
   Kernel weigh_rows_;
   Kernel row_values_;
@@ -52,6 +75,9 @@ class SparseSlice : public Slice {
   cl::Buffer row_sums_;
   cl::Buffer line_sums_;
   void* host_line_sums_ = nullptr;
+
+  cl::Buffer dense_product_;  // for chains on the device
+  size_t dense_batches_ = 0;
 };
 
 }  // namespace bayesgpu::opencl

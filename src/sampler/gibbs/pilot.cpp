@@ -10,7 +10,7 @@ namespace bayesgpu {
 namespace {
 
 constexpr size_t kPilotChains = 4;
-constexpr int kSettlingRounds = 3;
+constexpr uint32_t kSettlingRounds = 3;
 constexpr uint32_t kSettlingSweeps = 15;              // in each
 constexpr uint32_t kPilotStream = uint32_t{1} << 31;  // no chain of the run has it
 
@@ -21,9 +21,9 @@ uint32_t measured_sweeps(const Extent& extent, const Model& model) {
   return static_cast<uint32_t>(std::clamp<size_t>(kAffordableEntries / entries, 120, 400));
 }
 
-std::vector<Vector> points_of(const Sweeps& sweeps) {
-  std::vector<Vector> points;
-  for (const BlockChain& chain : sweeps.chains()) points.push_back(chain.point());
+std::vector<Vector> points_of(const Sweeps& sweeps, size_t chains) {
+  std::vector<Vector> points(chains);
+  for (size_t id = 0; id < chains; ++id) points[id] = sweeps.point(id);
   return points;
 }
 
@@ -44,30 +44,30 @@ std::optional<BlockPilot> run_block_pilot(const Blocks& blocks, const Sampling& 
 
   std::vector<Vector> points = starts;
   while (points.size() < kPilotChains) points.push_back(starts[points.size() % starts.size()]);
-  uint32_t done = 0;
-  for (int round = 0; round < kSettlingRounds; ++round) {
-    Sweeps sweeps(blocks, *plan, sampling.posterior, points);
-    for (uint32_t sweep = 0; sweep < kSettlingSweeps; ++sweep)
-      sweeps.iterate(sampling.settings.seed, kPilotStream, done++);
-    points = points_of(sweeps);
+  const auto job = [&](uint32_t first, uint32_t count) {
+    return SweepJob{blocks, plan.value(), sampling, points, kPilotStream, first, first + count};
+  };
+  check_device_sweeps(job(0, 0));
+  for (uint32_t round = 0; round < kSettlingRounds; ++round) {
+    const auto sweeps = begin_sweeps(job(round * kSettlingSweeps, kSettlingSweeps));
+    for (uint32_t sweep = 0; sweep < kSettlingSweeps; ++sweep) sweeps->iterate();
+    points = points_of(*sweeps, points.size());
     if (blocks.model.linear) continue;
     if (auto better = plan_at({points.begin(), points.begin() + kPilotChains}))
       plan = std::move(better);
   }
 
-  Sweeps sweeps(blocks, *plan, sampling.posterior, points);
   const uint32_t measured = measured_sweeps(sampling.rows.extent(), blocks.model);
+  const auto sweeps = begin_sweeps(job(kSettlingRounds * kSettlingSweeps, measured));
   std::vector<Vector> traces(points.size());
   for (uint32_t sweep = 0; sweep < measured; ++sweep) {
-    sweeps.iterate(sampling.settings.seed, kPilotStream, done++);
+    sweeps->iterate();
     for (size_t id = 0; id < traces.size(); ++id)
-      add_to_trace(sampling.posterior, sweeps.chains()[id].point().data(), traces[id]);
+      add_to_trace(sampling.posterior, sweeps->point(id).data(), traces[id]);
   }
   const double each = iterations_per_effective_draw(traces, measured, sampling.context.workers);
-  points = points_of(sweeps);
-  points.resize(starts.size());
-  return BlockPilot{*plan, each, each * static_cast<double>(sweeps.passes()) / measured,
-                    std::move(points)};
+  return BlockPilot{*plan, each, each * static_cast<double>(sweeps->passes()) / measured,
+                    points_of(*sweeps, starts.size())};
 }
 
 }  // namespace bayesgpu

@@ -81,9 +81,12 @@ class Gibbs : public Sampler {
       : sampling_(sampling),
         blocks_(sampling.posterior.model()),
         plan_(std::move(plan)),
-        sweeps_(blocks_, *plan_, sampling.posterior, points),
         iterations_(iterations),
         settled_(points.size()) {
+    const uint32_t end = sampling.initial.warmup.iterations + sampling.settings.iter_sampling;
+    const SweepJob job{blocks_, *plan_, sampling, points, 0, iterations, end};
+    if (iterations > 0) check_device_sweeps(job);  // or else the pilot has
+    sweeps_ = begin_sweeps(job);
     for (size_t id = 0; id < points.size(); ++id) settled_[id] = standing(id);
     sampling.context.timeline.end_phase("warmup");
   }
@@ -92,14 +95,14 @@ class Gibbs : public Sampler {
     constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
     const uint32_t warmup = sampling_.initial.warmup.iterations;
     if (iterations_ >= warmup + sampling_.settings.iter_sampling) return false;
-    sweeps_.iterate(sampling_.settings.seed, 0, iterations_);
+    sweeps_->iterate();
     std::vector<BlockChainState> reached(settled_.size());
     sampling_.context.workers.for_each(reached.size(), [&](size_t id, size_t /*worker*/) {
       reached[id] = standing(id);
       if (iterations_ < warmup) return;
       sampling_.recorder.add_point(id, iterations_ - warmup, reached[id].point.data(),
                                    reached[id].log_density,
-                                   {sweeps_.chains()[id].acceptance(), kNone, 0, 0, 0, kNone});
+                                   {sweeps_->acceptance(id), kNone, 0, 0, 0, kNone});
     });
     settled_ = std::move(reached);
     ++iterations_;
@@ -120,18 +123,17 @@ class Gibbs : public Sampler {
   }
 
   uint32_t iterations() const override { return iterations_; }
-  uint64_t passes() const override { return sweeps_.passes(); }
+  uint64_t passes() const override { return sweeps_->passes(); }
 
  private:
   BlockChainState standing(size_t id) const {
-    const BlockChain& chain = sweeps_.chains()[id];
-    return {chain.point(), {}, chain.log_density()};
+    return {sweeps_->point(id), {}, sweeps_->log_density(id)};
   }
 
   const Sampling& sampling_;
   Blocks blocks_;
   SharedPlan plan_;
-  Sweeps sweeps_;
+  std::unique_ptr<Sweeps> sweeps_;
   uint32_t iterations_;
   std::vector<BlockChainState> settled_;  // with the model's own density, and no position
 };

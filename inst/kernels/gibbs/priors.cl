@@ -1,0 +1,79 @@
+// The priors of src/model, for a chain's first work-item.
+
+// As Prior::at(): the value, and the slope.
+static inline double2 prior_at(global const double* prior, double x) {
+  const double rate = prior[2];
+  const double shape = prior[3];
+  const double z = (x - prior[1]) * rate;
+  switch ((int)prior[0]) {
+    case 1:
+      return (double2)(-z * z / 2, -z * rate);
+    case 2:
+      return -(shape + 1) * (double2)(log1p(z * z / shape) / 2, z / (shape + z * z) * rate);
+    case 3:
+      return -(double2)(fabs(z), sign(z) * rate);
+    case 4:
+      return (double2)((shape - 1) * log(z) - z, (shape - 1) / x - rate);
+    default:
+      return (double2)(0, 0);
+  }
+}
+
+// Of a pool's hyperparameters at `next`: their log prior, and its slope in log sigma.
+static inline double2 hyper_prior(const Chain* c, global const PoolLayout* pool) {
+  global const double* hypers = STATE(c, next) + pool->first_hyper;
+  global const double* priors = c->plan + pool->priors;
+  const double log_sigma = c->is->power < 0 ? STATE(c, next)[c->is->dispersion] : 0;
+  double2 sum = 0;
+  for (int t = 0; t < pool->terms; ++t) {
+    const int width = pool->term_widths[t];
+    double squares = 0;
+    for (int i = 0; i < width; ++i) {
+      squares += exp(2 * (hypers[i] - log_sigma));
+      sum.x += pool->is_joint[t] ? 2 * (hypers[i] - log_sigma)
+                                 : prior_at(priors + 4 * i, exp(hypers[i])).x + hypers[i];
+      for (int j = 0; j < i; ++j)
+        sum.x -= (width - j) * log(cosh(hypers[width + i * (i - 1) / 2 + j]));
+    }
+    if (pool->is_joint[t]) {
+      const double typical = sqrt(squares / width);
+      const double2 prior = prior_at(priors, typical);
+      sum += (double2)(prior.x - (2 * width - 1) * log(typical), -1 - prior.y * typical);
+    }
+    hypers += width * (width + 1) / 2;
+    priors += 4 * width;
+  }
+  return sum;
+}
+
+// Of a level's effects at `next`, as Covariance has it. Returns the log root of its determinant.
+static inline double set_precision(const Chain* c, global const PoolLayout* pool,
+                                   global double* precision) {
+  global const double* hypers = STATE(c, next) + pool->first_hyper;
+  double inverse[MAX_POOL_WIDTH][MAX_POOL_WIDTH] = {{0}};
+  double log_root = 0;
+  for (int t = 0, first = 0; t < pool->terms; first += pool->term_widths[t++]) {
+    const int width = pool->term_widths[t];
+    for (int i = 0; i < width; ++i) {
+      double* row = inverse[first + i];
+      double left = exp(hypers[i]) * c->plan[pool->scales + first + i];
+      for (int j = 0; j < i; ++j) {
+        const double partial = hypers[width + i * (i - 1) / 2 + j];
+        const double root = left * tanh(partial);
+        for (int k = first; k <= first + j; ++k) row[k] -= root * inverse[first + j][k];
+        left /= cosh(partial);
+      }
+      row[first + i] = 1;
+      for (int k = first; k <= first + i; ++k) row[k] /= left;
+      log_root -= log(left);
+    }
+    hypers += width * (width + 1) / 2;
+  }
+  for (int cell = 0; cell < pool->width * pool->width; ++cell) {
+    double sum = 0;
+    for (int k = 0; k < pool->width; ++k)
+      sum += inverse[k][cell / pool->width] * inverse[k][cell % pool->width];
+    precision[cell] = sum;
+  }
+  return log_root;
+}
