@@ -17,6 +17,7 @@ entries() { generated list | grep "BAYESGPU_$1" | grep -o 'ENTRY([a-z_0-9]*)' | 
 mapfile -t families < <(generated code | cut -s -d '"' -f 2)
 
 # compile TARGET FUNCTION LAYOUT SINGLE GROUP NARROW SLOTS EXTRAS
+# For the layout "gibbs", NARROW says whether the rows are in single precision.
 compile() {
   case $1 in
     gfx*) flags=(-target amdgcn-amd-amdhsa "-mcpu=$1" "--rocm-device-lib-path=$rocm") ;;
@@ -34,6 +35,11 @@ compile() {
     if [ "$4" = 0 ]; then series+=(series/random.cl) flags+=(-DOUTCOMES); fi
     if entries TABULATED | grep -qx "$2"; then flags+=("-DTABULATED=$2_tabulated"); fi
     if grep -q " ${2%_*}_mean(" "families/${2%_*}.cl"; then flags+=("-DMEAN=${2%_*}_mean"); fi
+  fi
+  if [ "$3" = gibbs ]; then
+    files=(gibbs/{layout,chain,priors,own,head,levels,scales}.cl) flags+=("-DROWS_SINGLE=$6")
+    if entries TABULATED | grep -qx "$2"; then flags+=("-DTABULATED=$2_tabulated"); fi
+    if entries SHARED_TERMS | grep -qx "${2%_*}_shared"; then flags+=("-DSHARED=${2%_*}_shared"); fi
   fi
   case $2 in
     categorical*) shape=(-DPREDICTORS=3 -DAUXILIARIES=0 -DORDINAL=0 -DLEVELS=4) ;;
@@ -62,7 +68,7 @@ programs=(
   "binomial_logit fused 0 64 0 32 0" "binomial_logit sparse 1 64 0 8 0"
   "categorical_logit dense 0 256 0 8 0" "categorical_logit sparse 1 256 0 8 0"
   "neg_binomial_2_log pointwise 0 32 0 1 1" "categorical_logit pointwise 0 32 0 1 0"
-  "cumulative_logit pointwise 1 32 0 1 0"
+  "cumulative_logit pointwise 1 32 0 1 0" "neg_binomial_2_log gibbs 0 256 1 1 1"
 )
 targets=(gfx906 gfx1030 sm_35 sm_37)
 for target in "${targets[@]}"; do

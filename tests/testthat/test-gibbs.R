@@ -143,6 +143,51 @@ test_back_ends(
   which = c("OpenCL, double", "OpenCL, single")
 )
 
+test_back_ends(
+  "chains on a device are read seldom, and go on as if never stopped",
+  \(where) {
+    trace <- withr::local_tempfile()
+    fit <- function(...) {
+      quick_groups(
+        event ~ x + (x | outer / inner),
+        rows,
+        "binomial",
+        algorithm = "gibbs",
+        chains = 3,
+        iter_warmup = 5,
+        ...
+      )
+    }
+    there <- \(...) fit(device = "opencl", precision = where$precision, ...)
+    whole <- there(iter_sampling = 100, trace = trace)
+    events <- jsonlite::read_json(trace, TRUE)$traceEvents
+    late <- events[which(events$ts > events$ts[events$name == "sampling"]), ]
+    expect_gt(sum(late$name == "record_draw"), 60)
+    expect_lt(sum(late$name == "read"), 40)
+    longer <- suppressWarnings(
+      extend_fit(there(iter_sampling = 37), 63, refresh = 0)
+    )
+    expect_same_draws(longer, whole)
+    if (where$precision == "double") {
+      expect_equal(whole$draws, fit(iter_sampling = 100)$draws, tolerance = 1e-5)
+    }
+  },
+  which = c("OpenCL, double", "OpenCL, single")
+)
+
+test_that("only a large crossed linear model is work for a device", {
+  work <- function(formula, least) {
+    local_replacement("least_crossed_rows", least)
+    local_replacement("run_sampler", function(run, request) {
+      rlang::abort("enough", "counted", work = request$work$multiply_adds)
+    })
+    tryCatch(quick_groups(formula, rows), counted = \(e) e$work)
+  }
+  expect_gt(work(y ~ (1 | inner) + (1 | crossed), 600), 0)
+  expect_identical(work(y ~ (1 | inner) + (1 | crossed), 601), 0)
+  expect_identical(work(y ~ (1 | outer / inner), 1), 0)
+})
+
 test_that("the threads do not change its draws", {
   many <- rows[rep(1:600, 40), ]
   many$x <- many$x + sin(seq_along(many$x))

@@ -33,7 +33,8 @@ std::vector<Vector> points_of(const Sweeps& sweeps, size_t chains) {
 // over all the levels. So they are measured again where the chains have gone.
 std::optional<BlockPilot> run_block_pilot(const Blocks& blocks, const Sampling& sampling,
                                           const std::vector<Vector>& starts) {
-  const auto host = sampling.settings.is_single() ? sampling.rows.exact() : nullptr;
+  const auto host =
+      sampling.settings.is_single() && blocks.model.linear ? sampling.rows.exact() : nullptr;
   Likelihood& exact = host ? *host : sampling.posterior.likelihood();
   const auto plan_at = [&](std::vector<Vector> points) {
     return plan_blocks(blocks, sampling.posterior, exact, std::move(points),

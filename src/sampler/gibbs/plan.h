@@ -64,7 +64,8 @@ struct Blocks {
 };
 
 // From the mean curvature at some points, of which the first is the reference. Empty if that is not
-// positive in the head. `exact` is the posterior's likelihood in double precision.
+// positive in the head. `exact` is the posterior's likelihood, in double precision if the model is
+// linear.
 std::optional<BlockPlan> plan_blocks(const Blocks& blocks, Posterior& posterior, Likelihood& exact,
                                      std::vector<Vector> points, const Pooling& pooling);
 
