@@ -84,7 +84,11 @@ sampled_rows <- function(model, settings) {
   if (level_statistics_pay(model) && !is_quick_triangle(data)) {
     return(list(data = data, heavy = FALSE))
   }
-  reduced <- reduce_data(data, model$family, settings$threads)
+  reduced_rows(data, model$family, settings)
+}
+
+reduced_rows <- function(data, family, settings) {
+  reduced <- reduce_data(data, family, settings$threads)
   heavy <- reduced$method == "sufficient" ||
     reduced$method == "collapsed" && stored_entries(reduced$data) < 1e6
   too_heavy <- heavy && stored_weight(data) > max_single_weight

@@ -18,8 +18,8 @@
 #'
 #' If a fit has fewer `level_draws` than draws, the methods that return draws
 #' leave the levels' effects out. Ask for one by name, and every variable comes
-#' at the iterations that have them. Predictions with group effects, [loo()] and
-#' [ranef()][group_parts] use those iterations too.
+#' at the iterations that have them. Predictions with group effects,
+#' [loo()][loo.bayesgpu_fit] and [ranef()][group_parts] use those too.
 #'
 #' @param object,x A `bayesgpu_fit`.
 #' @param probs The quantiles to report.

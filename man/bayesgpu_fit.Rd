@@ -123,8 +123,8 @@ are \code{NaN}, and the rest are 0.
 
 If a fit has fewer \code{level_draws} than draws, the methods that return draws
 leave the levels' effects out. Ask for one by name, and every variable comes
-at the iterations that have them. Predictions with group effects, \code{\link[=loo]{loo()}} and
-\link[=group_parts]{ranef()} use those iterations too.
+at the iterations that have them. Predictions with group effects,
+\link[=loo.bayesgpu_fit]{loo()} and \link[=group_parts]{ranef()} use those too.
 }
 \examples{
 fit <- fit_logit_gpu(scale(mtcars[c("wt", "hp")]), mtcars$am, device = "cpu")

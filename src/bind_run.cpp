@@ -28,7 +28,7 @@ Rcpp::NumericVector draws_array(size_t rows, size_t chains, const Rcpp::Characte
 
 // The last is the log density's.
 Rcpp::CharacterVector names_without(const Rcpp::CharacterVector& names, size_t left_out) {
-  Rcpp::CharacterVector kept(names.begin(), names.end() - static_cast<R_xlen_t>(left_out));
+  Rcpp::CharacterVector kept(names.begin(), names.end() - static_cast<int>(left_out));
   kept[kept.size() - 1] = names[names.size() - 1];
   return kept;
 }

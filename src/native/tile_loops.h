@@ -13,6 +13,19 @@
 #include "native/draw_loops.h"
 // clang-format on
 
+// Of one point. Returns their end.
+template <class Products>
+static double* write_sums(const Shape& shape, SweepJob wanted, const Products& x, size_t p,
+                          const PointTerms& terms, double* out) {
+  if (wanted.with_gradient) {
+    for (size_t j = 0; j < shape.coefficients(); ++j) *out++ = x.gradient(j, p);
+    for (size_t c = 0; c < shape.auxiliaries; ++c) *out++ = terms.auxiliary_slope(c);
+  }
+  for (size_t j = 0; wanted.by_column && j < shape.columns; ++j) *out++ = x.value(j, p);
+  *out++ = terms.value();
+  return out;
+}
+
 template <template <size_t> class Products, size_t Count>
 static void sweep_points(const Chunk& chunk, const double* points, SweepJob wanted, Line* scratch,
                          double* out) {
@@ -43,14 +56,7 @@ static void sweep_points(const Chunk& chunk, const double* points, SweepJob want
     if (with_gradient) x.add_gradient(tile, eta, ahead);
   }
 
-  for (size_t p = 0; p < Count; ++p) {
-    if (with_gradient) {
-      for (size_t j = 0; j < shape.coefficients(); ++j) *out++ = x.gradient(j, p);
-      for (size_t c = 0; c < shape.auxiliaries; ++c) *out++ = terms[p].auxiliary_slope(c);
-    }
-    for (size_t j = 0; wanted.by_column && j < shape.columns; ++j) *out++ = x.value(j, p);
-    *out++ = terms[p].value();
-  }
+  for (size_t p = 0; p < Count; ++p) out = write_sums(shape, wanted, x, p, terms[p], out);
 }
 
 template <template <size_t> class Products>

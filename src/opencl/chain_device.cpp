@@ -16,7 +16,8 @@ cl::Program build_chain_program(const Family& family, const Target& target, size
     files.push_back(std::string("gibbs/") + name);
   const std::string source = read_source(target.kernel_folder, files);
   std::string options = define("ROWS_SINGLE", target.single ? 1 : 0);
-  if (family.has_shared_terms()) options += " -DSHARED=" + family.name + "_shared";
+  if (family.has_shared_terms() && family.auxiliaries > 0)
+    options += " -DSHARED=" + family.name + "_shared";
   if (family.has_tabulated_terms()) options += " -DTABULATED=" + family.function() + "_tabulated";
   size_t largest = target.device.type == DeviceType::kCpu ? 8 : target.device.max_group;
   for (group = 256;;) {

@@ -82,7 +82,7 @@ test_that("an outcome that the levels fit exactly is an error", {
   )
 })
 
-test_that("groups that differ by thousands of sigmas have the exact posterior", {
+test_that("groups thousands of sigmas apart have the exact posterior", {
   withr::local_seed(1)
   rows$y <- 3000 * (rnorm(12)[rows$outer] + rnorm(60)[rows$inner]) + rnorm(600)
   fit <- full(y ~ (1 | outer / inner), rows, prior_aux = prior_flat())
@@ -169,7 +169,8 @@ test_back_ends(
     )
     expect_same_draws(longer, whole)
     if (where$precision == "double") {
-      expect_equal(whole$draws, fit(iter_sampling = 100)$draws, tolerance = 1e-5)
+      here <- fit(iter_sampling = 100)
+      expect_equal(whole$draws, here$draws, tolerance = 1e-5)
     }
   },
   which = c("OpenCL, double", "OpenCL, single")

@@ -78,7 +78,7 @@ test_that("terms that make no sense are refused", {
     quick_groups(y ~ x, rows, prior_group = prior_normal()),
     "is not used"
   )
-  expect_warning(quick_groups(y ~ (1 | x), rows), "has one row")
+  expect_warning(quick_groups(y ~ (1 | x), rows, max_treedepth = 15), "one row")
   expect_warning(
     quick_groups(y ~ (1 | g), rows, algorithm = "independence"),
     "has group-level terms"
