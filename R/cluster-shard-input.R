@@ -75,6 +75,9 @@ read_parts <- function(given, family) {
   if (NROW(given$y) == 1 && is.vector(given$X, "numeric")) {
     given$X <- t(given$X)
   }
+  if (inherits(given$y, "Surv")) {
+    abort_input("`sharded_data()` takes no censored outcome.")
+  }
   form <- outcome_form(given$y, family)
   if (form %in% label_forms) {
     family$read <- read_labels

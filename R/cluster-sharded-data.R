@@ -166,6 +166,12 @@ check_sharded_arguments <- function(x, settings, given, family) {
   if ("se" %in% extra) {
     abort_input("`sharded_data()` takes no `se`.")
   }
+  if (family$composite) {
+    abort_input(
+      "The {name} family cannot be fitted to `sharded_data()`.",
+      name = family$name
+    )
+  }
   if (length(extra) > 0) {
     abort_input(
       "With `sharded_data()`, `{name}` comes from `load`.",

@@ -11,6 +11,10 @@
 #' each level's probability, and the outcome is a factor of the grid. A fit with
 #' `keep_data = FALSE` needs `data`. Group effects are held at zero.
 #'
+#' Results are for `mu`, or for the parameter that `dpar` names. `mode = "mean"`
+#' gives the outcome's mean instead, which counts extra zeros and truncation. A
+#' cox fit gives log hazards, relative to the baseline's.
+#'
 #' @section marginaleffects:
 #' `type` is as in [predict()][predict.bayesgpu_fit]. marginaleffects holds
 #' every draw of every row, so on large data use [average_effect()], or give it
@@ -41,18 +45,29 @@ recover_data.bayesgpu_fit <- function(object, data = NULL, ...) {
 }
 
 #' @rawNamespace S3method(emmeans::emm_basis, bayesgpu_fit)
-emm_basis.bayesgpu_fit <- function(object, trms, xlev, grid, mode = NULL, ...) {
+emm_basis.bayesgpu_fit <- function(
+  object,
+  trms,
+  xlev,
+  grid,
+  mode = NULL,
+  dpar = NULL,
+  ...
+) {
   fit <- check_fit(object)
   check_grid_arguments(list(...))
   modes <- switch(
     fitted_family(fit)$outcome,
     categories = "prob",
     ordered = c("latent", "prob"),
-    "link"
+    c("link", "mean")
   )
   mode <- check_choice(mode %||% modes[[1]], "mode", modes)
+  dpar <- check_asked_dpar(dpar, fit)
   basis <- if (mode == "prob") {
     level_basis(fit, grid)
+  } else if (is_by_draws(mode, dpar)) {
+    parameter_basis(fit, grid, mode, dpar)
   } else {
     linear_basis(fit, grid)
   }
@@ -89,7 +104,7 @@ check_grid_arguments <- function(dots) {
 grid_data <- function(fit, data, dots) {
   source <- read_source(fit, data)
   needs <- if (!source$new) c("weights", "spread")
-  inputs <- row_inputs(fit, source, list(), needs)
+  inputs <- row_inputs(fit, source, list(dpar = "mu"), needs)
   data <- as_frame(source$columns)
   terms <- terms(fit)
   for (name in names(fit$recipe$expressions)[used_variables(
@@ -97,8 +112,11 @@ grid_data <- function(fit, data, dots) {
   )]) {
     check_computable(fit$recipe, name, NULL, NULL)
   }
-  # An offset that was an argument is held at its mean, as a covariate is.
-  if (!is.null(inputs$offset)) {
+  dpar <- check_asked_dpar(dots[["dpar"]], fit)
+  if (is_by_draws(dots[["mode"]], dpar)) {
+    terms <- asked_terms(fit, dpar)
+  } else if (!is.null(inputs$offset)) {
+    # An offset that was an argument is held at its mean, as a covariate is.
     data$.given.offset. <- inputs$offset
     term <- quote(offset(.given.offset.))
     formula <- formula(terms)
@@ -107,6 +125,10 @@ grid_data <- function(fit, data, dots) {
     terms <- `attr<-`(terms(formula), "predvars", predvars)
   }
   call <- call("fit_glm_gpu", formula(terms))
+  # emmeans would take `Surv()` for a transformation, and undo it.
+  if (!is.null(fit$recipe$surv_type) && length(call[[2]]) == 3) {
+    call[[2]][[2]] <- quote(time)
+  }
   terms <- stats::delete.response(terms)
   # The grid holds variables, and not the formula's constants.
   dots$params <- union(dots$params, setdiff(all.vars(terms), names(data)))
@@ -135,10 +157,11 @@ linear_basis <- function(fit, grid) {
   cases <- source_cases(
     fit,
     read_source(fit, with_times(grid, fit)),
-    list(re.form = NA)
+    list(re.form = NA, dpar = "mu")
   )
   check_complete(cases)
   x <- as.matrix(case_matrix(fit, cases))
+  x <- x - rep(fit$model$baseline$centres %||% 0, each = nrow(x))
   draws <- draws_of(
     fit,
     which(fit$model$roles %in% c("alpha", "beta", "threshold"))
@@ -159,6 +182,51 @@ linear_basis <- function(fit, grid) {
     post.beta = draws[, seq_len(ncol(x)), drop = FALSE],
     misc = emmeans::.std.link.labels(family, list())
   )
+}
+
+is_by_draws <- function(mode, dpar) {
+  identical(mode, "mean") || !is.null(dpar) && dpar != "mu"
+}
+
+# With the variables of the `dpar`, or of all parameters. An offset is an
+# ordinary variable, which emmeans does not add.
+asked_terms <- function(fit, dpar) {
+  recipe <- fit$recipe
+  mu <- list(terms = recipe$terms, names = names(recipe$expressions))
+  sides <- c(list(mu = mu), recipe$dpars)
+  sides <- unname(sides[is_asked(names(sides), list(dpar = dpar))])
+  code <- do.call(
+    c,
+    lapply(sides, function(side) {
+      offsets <- attr(side$terms, "offset")
+      code <- as.list(attr(side$terms, "variables"))[-1]
+      names(code) <- side$names[seq_along(code)]
+      code[offsets] <- lapply(code[offsets], \(x) call("I", x[[2]]))
+      code[c(used_variables(side$terms), offsets)]
+    })
+  )
+  code <- code[!duplicated(code)]
+  side <- Reduce(\(a, b) call("+", a, b), code, 1)
+  terms <- terms(stats::as.formula(call("~", side), globalenv()))
+  predvars <- c(quote(list), unname(recipe$expressions[names(code)]))
+  `attr<-`(terms, "predvars", as.call(predvars))
+}
+
+parameter_basis <- function(fit, grid, mode, dpar) {
+  draws <- posterior_linpred(
+    fit,
+    mode == "mean",
+    with_times(grid, fit),
+    re.form = NA,
+    dpar = dpar
+  )
+  link <- if (mode == "link") asked_link(fitted_family(fit), dpar)
+  misc <- if (identical(link, "logm1")) {
+    list(tran = emmeans::make.tran("genlog", -1))
+  } else if (!is.null(link) && link != "identity") {
+    list(tran = link, inv.lbl = dpar)
+  }
+  list(X = diag(ncol(draws)), post.beta = unname(draws), misc = as.list(misc))
 }
 
 level_basis <- function(fit, grid) {

@@ -9,7 +9,6 @@
 # What marginaleffects passes on to the predictions of brms and lme4.
 other_prediction_arguments <- c(
   "draw_ids",
-  "dpar",
   "include_random",
   "incl_autocor",
   "nlpar",

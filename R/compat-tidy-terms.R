@@ -14,7 +14,7 @@ tidy_terms <- function(fit, effects) {
     allowed <- paste("NULL or some of", value_text(tidy_effects))
     abort_argument("effects", allowed, effects)
   }
-  roles <- fit$model$roles[main]
+  roles <- base_role(fit$model$roles[main])
   groupings <- unname(whole_groupings(fit))
   auxiliary <- main[!roles %in% c(fixed_roles, "sd", "cor")]
   table <- do.call(

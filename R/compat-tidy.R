@@ -8,7 +8,9 @@
 #' @param exponentiate If `TRUE`, report `exp()` of the coefficients' estimates
 #'   and intervals, such as odds ratios. As in broom, `std.error` stays on the
 #'   scale of the link. Each level's effects are exponentiated too. Sds,
-#'   correlations, `sigma`, `phi` and the like stay as they are.
+#'   correlations, `sigma`, `phi` and the like stay as they are. For a survival
+#'   model, the column `ratio` says whether a slope is then a ratio of
+#'   `"hazard"`s, as in the cox family, or of `"time"`s.
 #' @param effects Which variables to show, in broom.mixed's terms: any of
 #'   `"fixed"` for coefficients and thresholds, `"ran_pars"` for the groups' sds
 #'   and correlations and the residual sd beside them, `"ran_vals"` for each
@@ -79,12 +81,13 @@ tidy.bayesgpu_fit <- function(
     \(x) c(centre_and_spread(x, robust), interval(x)),
     c(estimate = 0, std.error = 0, conf.low = 0, conf.high = 0)
   ))
-  linear <- fit$model$roles[places] %in% c(fixed_roles, "r")
+  linear <- base_role(fit$model$roles[places]) %in% c(fixed_roles, "r")
   if (check_flag(exponentiate, "exponentiate")) {
     figures[linear, -2] <- exp(figures[linear, -2])
   }
   shown <- if (check_flag(conf.int, "conf.int")) 1:4 else 1:2
   table <- cbind(table, figures[, shown, drop = FALSE])
+  table$ratio <- if (exponentiate) ratio_kinds(fit, places)
   table$rhat <- if (check_flag(rhat, "rhat")) fit$convergence$rhat[places]
   table$ess <- if (check_flag(ess, "ess")) fit$convergence$ess_bulk[places]
   if (for_modelsummary) {
@@ -144,6 +147,7 @@ augment.bayesgpu_fit <- function(
     utils::tail(as.list(figures), 4),
     c(".fitted", ".se.fit", ".lower", ".upper")
   )
+  of_outcome <- has_residuals(fit) && is.null(list(...)[["dpar"]])
   if (!is.null(figures$level)) {
     added <- unlist(lapply(added, split, figures$level), recursive = FALSE)
     names(added) <- sub(
@@ -151,7 +155,7 @@ augment.bayesgpu_fit <- function(
       "\\1_",
       names(added)
     )
-  } else if (!source$new && quantity == "mean") {
+  } else if (!source$new && quantity == "mean" && of_outcome) {
     cases <- source_cases(fit, source, list(re.form = NA), c("y", "spread"))
     added$.resid <- observed_means(cases, fit) - added$.fitted
   }
@@ -170,6 +174,16 @@ augment.bayesgpu_fit <- function(
 # maker alike, and drops the result of one that refuses the others'.
 is_modelsummary <- function(frame) {
   environmentName(topenv(frame)) == "modelsummary"
+}
+
+# For a model of times, what each of mu's slopes is a ratio of. Otherwise NULL.
+ratio_kinds <- function(fit, places) {
+  family <- fitted_family(fit)
+  timed <- family$times || !is.null(fit$recipe$surv_type)
+  if (family$hazards || timed && family$link %in% family$accelerated) {
+    kind <- if (family$hazards) "hazard" else "time"
+    ifelse(fit$model$roles[places] == "beta", kind, NA_character_)
+  }
 }
 
 interval_function <- function(method, level) {

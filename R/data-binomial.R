@@ -71,6 +71,13 @@ read_trials <- function(y, where) {
   )
 }
 
+# brms's `y | trials(n)`.
+read_successes <- function(y, trials, where) {
+  remedy <- "Successes must be whole numbers, from 0 to the row's `trials()`."
+  y <- read_within(y, where, \(y) is_not_count(y) | y > trials + 1e-8, remedy)
+  list(y = round(y) / pmax(trials, 1), trials = trials, counted_by = "addition")
+}
+
 two_levels <- function(y, where) {
   if (nlevels(y) != 2) {
     y <- droplevels(y)

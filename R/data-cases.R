@@ -11,10 +11,11 @@
 #   outcome            what else the family's reader found; the `total_weight`
 #   kept               the rows that count, or NULL for all
 #   linear_predictors  by name, each with its `link` and its `offset` or NULL
+#   dpars              as `frame_dpars()`, for the other parameters' formulas
 read_cases <- function(columns, given, family, every_row = FALSE) {
   count <- columns$predictors$rows
   given$weights <- check_weights(given$weights, count, given$numbers)
-  check_trials(given$trials, given$numbers)
+  given$trials <- check_trials(given$trials, family, given$numbers)
   read <- if (!every_row) rows_with_weight(given$weights)
   if (identical(read, numeric())) {
     abort_input("`weights` are all zero, which leaves no rows to fit.")
@@ -42,6 +43,10 @@ read_cases <- function(columns, given, family, every_row = FALSE) {
     cases$outcome$levels %||% family$fitted_levels,
     restore(check_offset(given$offset, count, read, where))
   )
+  for (name in names(cases$dpars)) {
+    offset <- check_offset(cases$dpars[[name]]$offset, count, read, where)
+    cases$dpars[[name]]$offset <- restore(offset)
+  }
   cases
 }
 

@@ -1,29 +1,93 @@
 # The data as the core sees it.
 
-# The fields are those of `Data` in src/likelihood/data.h, from `read_cases()`.
-# The core does not read `frequencies`. Its linear predictors share their
-# columns, their link and their offset.
+# The fields are those of `Data` in src/likelihood/data.h, from `read_cases()`,
+# with mu's fixed columns alone. The core does not read `frequencies`, or a
+# baseline hazard's `spline`.
 new_data <- function(cases, family, intercept = TRUE) {
-  predictors <- cases$predictors
   response <- Filter(Negate(is.null), cases$response)
+  unless_ones <- \(x) if (any(take_rows(x, cases$kept) != 1)) x
+  offsets <- lapply(cases$dpars, `[[`, "offset")
+  names(offsets) <- sprintf("offset_%s", names(offsets))
+  others <- c(
+    setdiff(names(response), c("y", weight_fields)),
+    if (family$composite) "trials"
+  )
+  fields <- Filter(Negate(is.null), c(response[others], offsets))
+  data <- list(
+    family = core_family(family, cases, names(fields)),
+    intercept = intercept && !lacks_intercept(family),
+    response = response[["y"]] %||% numeric(cases$count),
+    fields = fields,
+    weights = unless_ones(likelihood_weights(response, family)),
+    frequencies = unless_ones(response$weights),
+    offset = cases$linear_predictors[[1]]$offset,
+    kept = cases$kept
+  )
+  data$spline <- family$baseline
+  c(data, column_fields(cases$predictors))
+}
+
+column_fields <- function(predictors) {
   sparse <- if (!is.null(predictors$sparse)) {
     by_row <- Matrix::t(predictors$sparse)
     list(starts = by_row@p, predictors = by_row@i, values = by_row@x, first = 0)
   }
-  unless_ones <- \(x) if (any(take_rows(x, cases$kept) != 1)) x
   list(
-    family = core_family(family, cases),
-    intercept = intercept && !is_ordinal(family),
     blocks = predictors$blocks,
     sparse = sparse,
-    response = response$y %||% numeric(cases$count),
-    fields = response[setdiff(names(response), c("y", weight_fields))],
-    weights = unless_ones(row_weights(response)),
-    frequencies = unless_ones(response$weights),
-    offset = cases$linear_predictors[[1]]$offset,
-    kept = cases$kept,
     centre = numeric(predictors$count),
     scale = rep(1, predictors$count)
+  )
+}
+
+# Adds `count` columns of the linear predictors that are their `owners`, from 0.
+# They are a matrix, or sparse rows with `starts`, `predictors` and `values`.
+with_columns <- function(data, columns, count, owners) {
+  before <- length(data$centre)
+  if (!is.list(columns) && is.null(data$sparse)) {
+    data$blocks <- c(data$blocks, list(columns))
+  } else {
+    rows <- if (is.list(columns)) columns else full_rows(t(columns))
+    check_entry_count(length(data$sparse$values) + length(rows$values))
+    rows$predictors <- rows$predictors + before
+    data$sparse <- joined_rows(data$sparse, rows, before)
+  }
+  if (any(owners > 0) || !is.null(data$owners)) {
+    data$owners <- c(
+      data$owners %||% integer(before),
+      rep_len(as.integer(owners), count)
+    )
+  }
+  data$centre <- c(data$centre, numeric(count))
+  data$scale <- c(data$scale, rep(1, count))
+  data
+}
+
+# As sparse rows. Both matrices have a column for each row.
+full_rows <- function(values, places = row(values) - 1L) {
+  list(
+    starts = nrow(values) * (0:ncol(values)),
+    predictors = as.vector(places),
+    values = as.vector(values)
+  )
+}
+
+# Each row gets its entries in `more`, after those that it has. With no `sparse`
+# ones yet, the columns before are dense.
+joined_rows <- function(sparse, more, before) {
+  if (is.null(sparse)) {
+    return(c(more[c("starts", "predictors", "values")], first = before))
+  }
+  rows <- seq_along(more$starts[-1])
+  order <- order(c(
+    rep(rows, diff(sparse$starts)),
+    rep(rows, diff(more$starts))
+  ))
+  list(
+    starts = sparse$starts + more$starts,
+    predictors = c(sparse$predictors, more$predictors)[order],
+    values = c(sparse$values, more$values)[order],
+    first = sparse$first
   )
 }
 
@@ -93,7 +157,9 @@ sd_or_one <- function(summary) ifelse(summary$sd > 0, summary$sd, 1)
 # floor keeps a prior's precision finite for a column of vanishing spread.
 standardise <- function(data, summary, least_scale) {
   scale <- sd_or_one(summary)
-  if (data$intercept || data$family$ordinal) {
+  if (!is.null(data$spline)) {
+    data$centre <- data$spline$centres
+  } else if (data$intercept || data$family$ordinal) {
     lowest <- summary$mean - summary$sd
     centre <- pmin(pmax(summary$middle, lowest), summary$mean + summary$sd)
     data$centre <- replace(centre, summary$has_gaps, 0)

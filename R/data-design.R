@@ -6,8 +6,11 @@ new_design <- function(columns, given, family, intercept, stan_names = FALSE) {
   if (!is.null(given$se)) {
     family <- with_known_errors(family)
   }
+  family <- with_dpars(family, names(columns$dpars))
+  cases <- read_cases(columns, given, family)
+  family <- with_limits(family, cases$outcome$limits)
   c(
-    read_cases(columns, given, family),
+    cases,
     list(family = family, intercept = intercept, stan_names = stan_names)
   )
 }
@@ -28,9 +31,9 @@ matrix_design <- function(x, given, family, intercept, stan_names = FALSE) {
   design
 }
 
-# `options` holds the group-level terms' `bars`, `contrasts` and `sparse`.
+# `options` is `split_model()`, with `contrasts` and `sparse`.
 formula_design <- function(frame, family, options) {
-  options$ordinal <- is_ordinal(family)
+  options$lacks_intercept <- lacks_intercept(family)
   columns <- ask_types("read", frame, options)
   given <- list(
     y = frame[[1]],
@@ -40,7 +43,20 @@ formula_design <- function(frame, family, options) {
     se = frame[["(se)"]],
     numbers = frame[["(row)"]]
   )
+  added <- addition_values(
+    options$additions,
+    \(name) frame[[name]],
+    nrow(frame)
+  )
+  strata <- frame_strata(frame, options$strata)
+  given <- c(
+    given,
+    added,
+    strata["stratum"],
+    apart = "trials" %in% names(added)
+  )
   design <- new_design(columns, given, family, columns$predictors$intercept)
+  design$strata <- strata$levels
   dropped <- attr(frame, "dropped")
   design$dropped <- dropped$rows
   if (isTRUE(dropped$rows > 0)) {

@@ -1,64 +1,63 @@
 # From a formula and its data to a model frame, as `glm()` does it.
 
-check_formula <- function(formula, frame) {
-  if (is_string(formula)) {
-    formula <- tryCatch(
-      stats::as.formula(formula, frame),
-      error = function(e) formula
-    )
-  }
-  if (inherits(formula, "terms")) {
-    formula <- stats::formula(formula)
-  }
-  if (!inherits(formula, "formula") || length(formula) != 3) {
-    abort_input(
-      "`formula` must be a formula with an outcome, such as `y ~ x`.",
-      "For a matrix of predictors, use `fit_glm_gpu_xy()`."
-    )
-  }
-  if (has_bar(formula[[2]])) {
-    abort_input(
-      "The outcome has a `|`, and brms's additions to it are not supported.",
-      "Use `cbind(successes, failures)`, `weights` or `se`. For a logical
-       \"or\", write `I(a | b)`."
-    )
-  }
-  formula
-}
-
 # Looks through the formula's own operators, and not into functions.
 has_bar <- function(term) {
   operators <- c("+", "-", "*", ":", "/", "^", "(")
   is_bar(term) ||
     is_structured_bar(term) ||
-    call_name(term) %in% operators &&
+    call_name(term) %in%
+      operators &&
       any(vapply(as.list(term)[-1], has_bar, NA))
 }
 
-# What `formula_record()` takes as its `call`, and the `formula`. `arguments` is
-# the fitting function's frame.
-read_call <- function(formula, arguments) {
-  kept <- attr(formula, "kept")
-  formula <- clean_code(`attr<-`(formula, "kept", NULL))
+# What `formula_record()` takes as its `call`, with the `formula`, `additions`
+# and `dpars` of `read_formulas()`. `arguments` is the fitting function's frame.
+read_call <- function(formulas, arguments) {
+  kept <- formulas$kept
+  formula <- clean_code(formulas$mu)
+  additions <- lapply(formulas$additions, clean_code)
+  dpars <- lapply(formulas$dpars, clean_code)
   extras <- c("weights", "offset", "subset", "se")
   code <- lapply(stats::setNames(nm = c("data", extras)), function(name) {
     eval(call("substitute", as.name(name), arguments))
   })
   code[extras] <- lapply(code[extras], clean_code)
-  named <- unlist(lapply(c(formula, code[extras], kept$code), all.vars))
+  added <- intersect(extras, names(additions))
+  for (name in names(Filter(Negate(is.null), code[added]))) {
+    abort_input(
+      "Give `{x}` in the formula or as an argument, not both.",
+      x = name
+    )
+  }
+  code[added] <- additions[added]
+  named <- unlist(lapply(
+    c(formula, additions, dpars, code[extras], kept$code),
+    all.vars
+  ))
   data <- clean_data(check_data(arguments$data), named, environment(formula))
   if (getOption("OutDec") != ".") {
     keep <- \(code) with_own_decimal_mark(code, data, environment(formula))
     code[extras] <- lapply(code[extras], keep)
-    typed <- variables_typed(formula)
+    typed <- do.call(c, unname(lapply(c(formula, dpars), variables_typed)))
     names(typed) <- vapply(typed, deparse1, "")
     typed <- typed[!names(typed) %in% names(c(kept$values, kept$code))]
     kept$code <- c(kept$code, lapply(Filter(is.call, typed), keep))
   }
   values <- lapply(stats::setNames(nm = extras), function(name) {
-    formula_extra(code[[name]], arguments[[name]], data, formula, name)
+    formula_extra(
+      code[[name]],
+      if (name %in% added) {
+        eval(code[[name]], data, environment(formula))
+      } else {
+        arguments[[name]]
+      },
+      data,
+      formula,
+      name
+    )
   })
-  c(mget(c("formula", "data", "code", "kept")), list(extras = values))
+  read <- c("formula", "additions", "dpars", "data", "code", "kept")
+  c(mget(read), list(extras = values))
 }
 
 # The value of `weights` or the like: from `data`, or beside the formula as in
@@ -132,6 +131,7 @@ model_frame <- function(formula, data, extras, na_action, kept = NULL) {
   if (any(weightless) && !all(weightless)) {
     frame <- take_rows(frame, !weightless)
   }
+  check_surv_rows(frame, formula, data)
   frame <- drop_missing(frame, na_action)
   attributes(frame)[names(whole)] <- whole
   frame
@@ -151,11 +151,11 @@ whole_frame <- function(formula, data, kept) {
     data[names(odd)] <- Map(as_numbers, odd, sprintf("`%s`", names(odd)))
   }
   frame <- tryCatch(
-    stats::model.frame(
+    without_surv_warnings(stats::model.frame(
       with_kept_variables(terms(formula, data = data), kept),
       data,
       na.action = stats::na.pass
-    ),
+    )),
     error = function(e) {
       for (name in names(Filter(is.character, variables))) {
         check_not_numbers(variables[[name]], name)

@@ -48,7 +48,8 @@ is_elementwise <- function(code, columns) {
     if (!is.call(code)) {
       return(length(code) == 1)
     }
-    call_name(code) %in% elementwise_calls &&
+    call_name(code) %in%
+      elementwise_calls &&
       all(vapply(as.list(code)[-1], is_plain, NA))
   }
   is.name(code) || is_plain(code) && !any(vapply(columns, is.factor, NA))
@@ -79,6 +80,9 @@ with_fitted_constants <- function(code, value, context) {
   name <- call_name(code)
   if (name %in% factor_calls && context$levels != "none") {
     return(with_fitted_levels(code, value, context))
+  }
+  if (name == "Surv") {
+    return(with_fitted_status(code, context$columns))
   }
   # Methods know a call by its bare name, and `scale()` keeps its input's class.
   bare <- if (name == "scale") match.call(scale, code) else code

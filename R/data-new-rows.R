@@ -1,7 +1,7 @@
 # The cases of a source: the fit's own rows or new ones, read as the fit's were.
 
 # What a method's `...` can give for each row, in place of the fit's way, and
-# how to take their groups.
+# which of their groups and parameters to take.
 row_arguments <- c(
   "offset",
   "weights",
@@ -9,6 +9,7 @@ row_arguments <- c(
   "se",
   "y",
   "re.form",
+  "dpar",
   "allow_new_levels"
 )
 
@@ -32,6 +33,8 @@ source_cases <- function(fit, source, given = list(), needs = character()) {
   }
   values <- lapply(values, take_rows, complete)
   values$numbers <- take_rows(source$numbers, complete)
+  values$surv_type <- fit$recipe$surv_type
+  values$apart <- !is.null(fit$recipe$additions$trials)
   values$name <- names(fit$recipe$expressions)[[1]]
   rows <- list(complete = complete, numbers = values$numbers, new = source$new)
   columns <- Map(\(type, own) type$columns(fit, own, rows), types, inputs)
@@ -79,7 +82,10 @@ row_inputs <- function(fit, source, given, needs) {
     if (!is.null(value)) row_values(value, label, source$count, "the data")
   }
   outcome <- names(recipe$expressions)[[1]]
-  values <- list(offset = numbers("offset"))
+  values <- c(
+    list(offset = if (is_asked("mu", given)) numbers("offset")),
+    added_inputs(fit, source, given, needs)
+  )
   if ("y" %in% needs) {
     values$y <- fetch("y", outcome)
     check_length(values$y, "`y`", source$count, "the data")
@@ -92,13 +98,30 @@ row_inputs <- function(fit, source, given, needs) {
   }
   if ("spread" %in% needs) {
     values$se <- numbers("se")
-    values$trials <- numbers(
-      "trials",
-      if (recipe$trials == "weights") "(weights)" else ""
-    )
+    values$trials <- values$trials %||%
+      numbers("trials", if (recipe$trials == "weights") "(weights)" else "")
     if (recipe$trials == "counts" && is.null(values$trials)) {
       values$trials <- count_trials(values$y %||% fetch("y", outcome, "trials"))
     }
+  }
+  values
+}
+
+# Those of the outcome's additions that these `needs` call for, and its strata.
+added_inputs <- function(fit, source, given, needs) {
+  wanted <- c(
+    if ("y" %in% needs) c("cens", "upper"),
+    if (is.null(given$dpar)) c("lb", "ub"),
+    if ("spread" %in% needs && is.null(given$trials)) "trials"
+  )
+  additions <- fit$recipe$additions
+  values <- addition_values(
+    additions[intersect(wanted, names(additions))],
+    \(name) source_value(fit, source, name),
+    source$count
+  )
+  if (length(fit$recipe$strata) > 0 && is.null(given$dpar)) {
+    values$stratum <- source_strata(fit, source)
   }
   values
 }
@@ -157,7 +180,9 @@ complete_rows <- function(variables) {
 
 # On the scale of the mean, and of random outcomes.
 observed_means <- function(cases, fit) {
-  (fitted_family(fit)$to_outcome %||% identity)(cases$response$y)
+  y <- (fitted_family(fit)$to_outcome %||% identity)(cases$response$y)
+  special <- which(cases$response$special > 0)
+  replace(y, special, cases$response$special[special] - 1)
 }
 
 observed_outcomes <- function(cases, fit) {

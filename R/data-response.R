@@ -1,13 +1,15 @@
 # The response: the outcome, and the fields that say how much each row counts.
 
-# `given` holds `y`, `weights`, `trials` and `se` as the user gave them, and
-# `where` the outcome's `name`, its `label` and the `numbers` of the rows that
-# are `read`. Returns those fields as the `response`, for those rows, and the
-# `outcome`: all else that the family's reader found.
+# `given` holds `y`, `weights`, `trials`, `se`, a `stratum` and the limits of
+# R/data-limits.R, and whether the trials are `apart` from a count of successes.
+# `where` has the outcome's `name`, its `label` and the `numbers` of the rows
+# that are `read`. Returns those fields as the `response`, for those rows, and
+# the `outcome`: all else that the family's reader found.
 #
 # That reader takes `y`, the rows' `weights` and `where`. It returns `y` as the
 # kernel takes it, and whichever of these apply:
 #   trials         of a binomial outcome, whose `y` is the share of successes
+#   special        1 for an extra zero and 2 for a one, if `y` cannot show them
 #   counted_by     "weights" if those were the trials, "counts" for two columns
 #   binary_levels  of a factor that is a binomial outcome
 #   levels         of an ordinal or categorical outcome
@@ -15,20 +17,16 @@
 #   notes          readings that are right, but may not be what was meant
 read_response <- function(given, family, count, read, where) {
   weights <- take_rows(given$weights, read)
+  given[c(limit_names, "trials", "stratum")] <- lapply(
+    c(limit_names, "trials", "stratum"),
+    \(name) take_rows(given[[name]], read)
+  )
+  bounds <- read_bounds(given, family, where)
   outcome <- if ("y" %in% names(given)) {
-    y <- clean_column(given$y)
-    if (inherits(y, "Surv")) {
-      abort_input(
-        "{label} is a survival outcome, which no family takes.",
-        label = where$label
-      )
-    }
-    if (!has_trials(family) || length(dim(y)) != 2 || ncol(y) != 2) {
-      y <- as_column(y, where$label)
-    }
-    check_length(y, where$label, count)
-    where$value_labels <- attr(y, "labels", TRUE)
-    family$read(take_rows(y, read), weights, where)
+    read_outcome(given, bounds, family, count, read, where)
+  }
+  if (family$mixture != "none" && !is.null(outcome)) {
+    outcome$special <- outcome$special %||% as.double(outcome[["y"]] == 0)
   }
   response <- list(
     y = outcome[["y"]],
@@ -36,15 +34,58 @@ read_response <- function(given, family, count, read, where) {
     trials = outcome[["trials"]] %||% given$trials,
     se = check_errors(given$se, count, read, where)
   )
-  list(
-    response = response,
-    outcome = outcome[setdiff(names(outcome), names(response))]
+  outcome$stratum <- given$stratum
+  fields <- c("special", "other", "lower", "upper", "stratum")
+  response <- c(
+    response,
+    Filter(length, outcome[intersect(fields, names(outcome))])
   )
+  outcome <- outcome[setdiff(names(outcome), c(names(response), fields))]
+  outcome$bounds <- bounds
+  list(response = response, outcome = outcome)
+}
+
+read_outcome <- function(given, bounds, family, count, read, where) {
+  y <- clean_column(given[["y"]])
+  type <- if (inherits(y, "Surv")) {
+    attr(y, "type")
+  } else if (NCOL(y) > 1) {
+    given$surv_type
+  }
+  limits <- Filter(Negate(is.null), given[limit_names])
+  two_columns <- has_trials(family) && length(dim(y)) == 2 && ncol(y) == 2
+  if (is.null(type) && !two_columns) {
+    y <- as_column(y, where$label)
+  }
+  check_length(y, where$label, count)
+  where$value_labels <- attr(y, "labels", TRUE)
+  y <- take_rows(y, read)
+  if (!is.null(type)) {
+    if (!is.null(limits$cens)) {
+      abort_input("`Surv()` says what is censored, so leave `cens()` out.")
+    }
+    limits <- c(limits, unpack_surv(y, type, where))
+    y <- limits$y
+  }
+  if (length(limits) > 0) {
+    outcome <- read_limited(y, limits, bounds, family, where)
+    return(c(outcome, surv_type = type))
+  }
+  if (isTRUE(given$apart)) {
+    return(read_successes(y, given$trials, where))
+  }
+  family$read(y, take_rows(given$weights, read), where)
 }
 
 # The fields that a row's log likelihood is multiplied by, as `row_weights()`
 # joins them. Rows that differ in any other field are never merged.
 weight_fields <- c("weights", "trials", "se")
+
+# What multiplies a row's kernel. A mixture takes its trials as a field.
+likelihood_weights <- function(response, family) {
+  apart <- if (family$composite) "trials"
+  row_weights(response, setdiff(weight_fields, apart))
+}
 
 # NULL for ones.
 row_weights <- function(response, fields = weight_fields) {
@@ -81,9 +122,17 @@ check_weights <- function(weights, rows, numbers) {
   weights
 }
 
-check_trials <- function(trials, numbers) {
+check_trials <- function(trials, family, numbers) {
+  if (is.null(trials)) {
+    return(NULL)
+  }
+  if (!has_trials(family)) {
+    abort_input("`trials()` is not for the {x} family.", x = family$name)
+  }
+  trials <- as.vector(as_numbers(trials, "`trials`"))
   remedy <- "Trials must be whole numbers, 0 or more."
-  check_rows(is_not_count(trials %||% 1), trials, "`trials`", remedy, numbers)
+  check_rows(is_not_count(trials), trials, "`trials`", remedy, numbers)
+  round(trials)
 }
 
 check_errors <- function(se, rows, read, where) {
@@ -139,11 +188,20 @@ read_positive <- function(y, weights, where) {
   list(y = read_within(y, where, \(y) y <= 0, remedy))
 }
 
+read_logarithm <- function(y, weights, where) {
+  remedy <- paste(
+    "This family needs an outcome above 0. For zeros, see",
+    "\"hurdle_lognormal\"; for times of zero, \"cox\"."
+  )
+  list(y = log(read_within(y, where, \(y) y <= 0, remedy)))
+}
+
 # The kernel takes the logit.
 read_share <- function(y, weights, where) {
   remedy <- paste(
     "The beta family needs an outcome strictly between 0 and 1. For a share",
-    "of counted trials, use `binomial()`."
+    "of counted trials, use `binomial()`; for another that can be 0 or 1,",
+    "\"zero_one_inflated_beta\"."
   )
   y <- read_within(y, where, \(y) y <= 0 | y >= 1, remedy)
   list(y = stats::qlogis(y))

@@ -5,6 +5,12 @@ warn_about_data <- function(model) {
     warn_faint_columns(model)
   }
   warn_empty_columns(model)
+  if ("censored" %in% model$family$limits) {
+    warn_all_censored(
+      censoring_counts(model$outcome$ends),
+      fitted_rows(model$data)
+    )
+  }
   warn_light_weights(model$outcome$total_weight, fitted_rows(model$data))
 }
 
@@ -54,7 +60,9 @@ twin_columns <- function(data) {
 
 # `sets` holds zero-based stored columns.
 warn_collinear <- function(sets, model) {
-  labels <- model$predictors$labels
+  roles <- model$parameters$role
+  others <- model$parameters$variable[base_role(roles) != roles]
+  labels <- c(model$predictors$labels, encodeString(others, quote = '"'))
   sets <- lapply(sets, \(set) setdiff(set + !model$data$intercept, 0))
   sets <- sets[lengths(sets) > 1]
   if (length(sets) > 0) {

@@ -31,6 +31,27 @@ new_family <- function(
   # Whether `autoscale` multiplies a prior's scale by the response's sd.
   autoscales = normal,
   heavy_tails = FALSE,
+  # Whether only inst/kernels/composite.cl can call its kernel.
+  composite = FALSE,
+  # What the rows are that are not extra zeros; see inst/kernels/composition.cl.
+  mixture = "none",
+  # The probabilities of those zeros, and of ones.
+  shares = character(),
+  # Whether its kernel is for one of a binomial row's trials.
+  per_trial = TRUE,
+  # As in R/family-distributions.R. With one, it can be censored and truncated.
+  distribution = NULL,
+  # The outcome's least value, and what `read` does to an outcome, if anything.
+  lowest = -Inf,
+  to_response = identity,
+  # Links under which a coefficient's exponential multiplies the outcome.
+  accelerated = character(),
+  # Whether the outcome is a time, censored or not.
+  times = FALSE,
+  # Whether it has a baseline hazard; see R/term-baseline.R.
+  hazards = FALSE,
+  # brms's names for auxiliary parameters that have others here.
+  parameter_aliases = character(),
   # What its kernel takes for one row, in multiply-adds, to within a half.
   row_cost = 60,
   # What emmeans undoes for `type = "response"`, if that is not the link.
@@ -65,6 +86,11 @@ new_family <- function(
 family_table <- function() the$families <- the$families %||% list_families()
 
 list_families <- function() {
+  plain <- plain_families()
+  c(plain, time_families(), zero_families(plain))
+}
+
+plain_families <- function() {
   list(
     gaussian = new_family(
       c("identity", "log", "inverse"),
@@ -73,6 +99,7 @@ list_families <- function() {
       non_concave = c("log", "inverse"),
       least_squares = "identity",
       normal = TRUE,
+      distribution = gaussian_distribution(),
       auxiliaries = \(mean, sd) c(sigma = sd),
       information_power = -2,
       priors = \(y) list(sigma = noise_prior(y$spread)),
@@ -106,6 +133,8 @@ list_families <- function() {
       bounded = c("identity", "sqrt"),
       row_cost = 100,
       linear_in_y = TRUE,
+      distribution = poisson_distribution(),
+      lowest = 0,
       constant = \(y) stats::dpois(y, y, log = TRUE),
       variance = \() list(0, 1, 0, 0),
       linked = linked_counts,
@@ -119,6 +148,9 @@ list_families <- function() {
       outcome = "counts",
       aliases = c("negbinomial", "negative_binomial"),
       row_cost = 150,
+      distribution = negative_binomial_distribution(),
+      lowest = 0,
+      parameter_aliases = c(shape = "phi"),
       auxiliaries = \(mean, sd) c(phi = 1),
       unbounded = "phi",
       priors = \(y) list(phi = precision_prior((y$mean / y$sd)^2)),
@@ -135,6 +167,9 @@ list_families <- function() {
       row_cost = 100,
       non_concave = "identity",
       bounded = c("inverse", "identity"),
+      distribution = gamma_distribution(),
+      lowest = 0,
+      accelerated = "log",
       auxiliaries = \(mean, sd) c(shape = 1),
       information_power = 1,
       priors = \(y) list(shape = precision_prior((y$mean / y$sd)^2)),
@@ -147,6 +182,7 @@ list_families <- function() {
       read_positive,
       aliases = "inverse_gaussian",
       kernel = "inverse_gaussian",
+      parameter_aliases = c(shape = "lambda"),
       non_concave = "log",
       bounded = c("1/mu^2", "inverse"),
       auxiliaries = \(mean, sd) c(lambda = mean * min((mean / sd)^2, 1)),
@@ -159,9 +195,13 @@ list_families <- function() {
     # The response is the outcome's logarithm.
     lognormal = new_family(
       "identity",
-      \(...) list(y = log(read_positive(...)$y)),
+      read_logarithm,
       aliases = c("log_normal", "log-normal"),
       to_outcome = exp,
+      to_response = log,
+      distribution = lognormal_distribution(),
+      lowest = 0,
+      accelerated = "identity",
       least_squares = "identity",
       curved = "identity",
       autoscales = TRUE,
@@ -180,6 +220,7 @@ list_families <- function() {
       aliases = "student_t",
       non_concave = "identity",
       heavy_tails = TRUE,
+      distribution = student_distribution(),
       auxiliaries = \(mean, sd) c(sigma = sd, nu = 10),
       unbounded = "nu",
       information_power = -2,
@@ -209,6 +250,21 @@ list_families <- function() {
       linked = \(y, link) y,
       start_mean = \(y, link, n) stats::plogis(min(max(y$mean, -10), 10)),
       row_sd = \(y, mean, slope) sd_or_one(y)
+    ),
+    beta_binomial = new_family(
+      "logit",
+      read_binomial,
+      outcome = "trials",
+      aliases = c("betabinomial", "beta-binomial"),
+      composite = TRUE,
+      per_trial = FALSE,
+      row_cost = 900,
+      non_concave = "logit",
+      auxiliaries = \(mean, sd) c(phi = 5),
+      unbounded = "phi",
+      priors = \(y) list(phi = precision_prior(1)),
+      start_mean = \(y, link, n) (y$mean * n + 0.5) / (n + 1),
+      row_sd = \(y, mean, slope) sqrt(mean * (1 - mean)) / slope
     ),
     cumulative = new_family(
       c("logit", "probit"),

@@ -59,7 +59,10 @@ run_identity <- function(model, settings, earlier) {
       "max_treedepth",
       "algorithm"
     )],
-    level_draws = settings$level_draws
+    level_draws = settings$level_draws,
+    formulas = if (!is.null(data$family$composition)) {
+      hash_of(unlist(data$family$composition), data$owners)
+    }
   )
   vapply(
     identity,

@@ -18,12 +18,50 @@
 #' | `"beta"` | logit | `phi`, the sum of the two shapes |
 #' | `"cumulative"` | logit, probit | `threshold[1]`, `threshold[2]`, ... |
 #' | `"categorical"` | logit | |
+#' | `"beta_binomial"` | logit | `phi`, as for the beta |
+#' | `"zero_inflated_poisson"` | log | `zi`, the chance of an extra zero |
+#' | `"zero_inflated_negbinomial"` | log | `phi`, `zi` |
+#' | `"zero_inflated_binomial"` | logit, probit, cloglog, cauchit | `zi` |
+#' | `"zero_one_inflated_beta"` | logit | `phi`, `zoi`, `coi` |
+#' | `"hurdle_poisson"` | log | `hu`, the chance of a zero |
+#' | `"hurdle_negbinomial"` | log | `phi`, `hu` |
+#' | `"hurdle_gamma"` | log | `shape`, `hu` |
+#' | `"hurdle_lognormal"` | identity, as the lognormal | `sigma`, `hu` |
+#' | `"weibull"` | log, of the mean | `shape` |
+#' | `"exponential"` | log, of the mean | |
+#' | `"loglogistic"` | identity, for the mean of `log(y)` | `scale` |
+#' | `"cox"` | log, of the relative hazard | `baseline[1]`, ... |
 #'
-#' A binomial outcome is as in [fit_logit_gpu()]. The last two families take a
-#' factor or whole numbers, with at most 100 levels. In a cumulative model the
-#' probability of the first `c` levels is `F(threshold[c] - X %*% beta)`, and
-#' there is no intercept. A categorical model compares each level with the
-#' first.
+#' A binomial outcome is as in [fit_logit_gpu()]. The cumulative and categorical
+#' families take a factor or whole numbers, with at most 100 levels. In a
+#' cumulative model the probability of the first `c` levels is
+#' `F(threshold[c] - X %*% beta)`, and there is no intercept. A categorical
+#' model compares each level with the first. `zoi` is the chance of a 0 or a 1,
+#' and `coi` the chance that such a row is a 1.
+#'
+#' @section Formulas for other parameters:
+#' `formula` may be a list, such as `list(y ~ x, sigma ~ z + (1 | g))`, or a
+#' `brms::bf()`. Each formula has its own fixed, group-level and offset terms.
+#' The link is the logit for a probability, `log(nu - 1)` for `nu`, and
+#' otherwise the log. The variables are named as in brms: `sigma_Intercept`,
+#' `sigma_z`, `sd_g__sigma_Intercept`. Group effects in different formulas are
+#' independent. See `vignette("zeros-and-spread")`.
+#'
+#' @section Censoring and truncation:
+#' The outcome takes brms's additions, joined by `+`: `y | trials(n)`,
+#' `weights(w)`, `se(s)`, `cens(code, upper)` and `trunc(lb, ub)`. A `code` is
+#' -1 or `"left"`, 0 or `"none"`, 1 or `"right"`, and 2 or `"interval"`. Left
+#' means at most `y`, right above `y`, and an interval above `y` and at most
+#' `upper`. A count may equal either bound of `trunc()`.
+#'
+#' The outcome may also be a [survival::Surv()], in which 1 is an event: with
+#' right, left or interval censoring, or as `(start, stop]` rows.
+#'
+#' The gaussian, Student t, lognormal, Gamma, Weibull, exponential,
+#' log-logistic, Poisson, negative binomial and cox families take these limits.
+#' The last has a smooth baseline hazard in place of an intercept, one for each
+#' of up to 200 `strata()` with 8 events each on average, and takes no `ub`.
+#' See `vignette("survival")`.
 #'
 #' @section Group-level terms:
 #' They are written as in lme4: `(1 | g)`, `(x | g)`, `(x || g)`, `diag(x | g)`,
@@ -129,12 +167,16 @@ fit_glm_gpu <- function(
   trace = NULL
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
-  formula <- check_formula(if (!missing(formula)) formula, parent.frame())
+  formulas <- read_formulas(if (!missing(formula)) formula, parent.frame())
+  if (missing(family)) {
+    family <- formulas$family %||% family
+  }
   family <- check_family(family, link)
+  formulas$dpars <- check_dpars(formulas$dpars, family)
   check_flag(sparse, "sparse")
-  call <- read_call(formula, environment())
+  call <- read_call(formulas, environment())
   fit_model(fit_settings(environment()), function() {
-    parts <- split_formula(call$formula, call$data)
+    parts <- split_model(call, family)
     frame <- model_frame(
       parts$frame,
       call$data,
@@ -142,16 +184,12 @@ fit_glm_gpu <- function(
       na.action,
       call$kept
     )
-    options <- list(bars = parts$bars, contrasts = contrasts, sparse = sparse)
+    options <- c(parts, list(contrasts = contrasts, sparse = sparse))
     design <- formula_design(frame, family, options)
-    design$formula <- gsub(" +", " ", deparse1(call$formula))
+    design$formula <- formula_text(call)
     design$record <- function() {
       call$na_action <- na_action_name(na.action)
-      record <- formula_record(frame, call, design)
-      record$recipe$groupings <- design$groupings
-      record$recipe$sides <- if (length(parts$bars) > 0) {
-        list(fixed = parts$fixed[[3]], whole = whole_formula(parts)[[3]])
-      }
+      record <- formula_record(frame, call, design, parts)
       record$recipe$given_contrasts <- names(contrasts)
       record$recipe$na_action <- call$na_action
       record

@@ -50,15 +50,22 @@ chain_init <- function(init, model) {
         per_parameter(given, label, parameters, name, model$predictors)
     }
   }
-  check_init_ranges(values, parameters, model$positive)
+  check_init_ranges(values, parameters, model$positive, model$family$shares)
   values
 }
 
-check_init_ranges <- function(values, parameters, positive) {
+check_init_ranges <- function(values, parameters, positive, shares) {
   bad <- which(positive & values <= 0)
   if (length(bad) > 0) {
     name <- paste0("init$", parameters$variable[[bad[[1]]]])
     abort_argument(name, "above 0", values[[bad[[1]]]])
+  }
+  for (j in which(parameters$role %in% shares & values >= 1)) {
+    abort_argument(
+      paste0("init$", parameters$role[[j]]),
+      "below 1",
+      values[[j]]
+    )
   }
   thresholds <- values[parameters$role == "threshold"]
   if (!all(is.na(thresholds)) && !isTRUE(all(diff(thresholds) > 0))) {

@@ -46,7 +46,8 @@
 #'   named there too. The independence sampler forgets them at its first move.
 #' @param adapt_delta For NUTS, the acceptance rate that warm-up aims for. A
 #'   higher one gives smaller steps and fewer divergences. `NULL` means 0.8, or
-#'   0.95 if a grouping factor has slopes beside its intercept.
+#'   0.95 for the cox family or if a grouping factor has slopes beside its
+#'   intercept.
 #' @param max_treedepth An iteration of NUTS takes fewer than `2^max_treedepth`
 #'   steps.
 #' @param algorithm `"nuts"`, `"independence"`, `"gibbs"`, or `"auto"` to let
@@ -109,9 +110,12 @@
 #' | --- | --- |
 #' | A coefficient | `normal(0, 2.5 * unit / own spread)` |
 #' | The centred intercept, or a threshold | `normal(level, 2.5 * unit)` |
-#' | `sigma` | `exponential(1 / sd(y))` |
+#' | `sigma`, `scale` | `exponential(1 / sd(y))` |
 #' | `phi`, `shape`, `lambda` | `cauchy(0, 10 * moment estimate)` |
 #' | `nu` | `gamma(2, 0.1)` |
+#' | `zi`, `hu`, `zoi`, `coi` | Uniform |
+#' | In another parameter's formula | As the first two, with a unit of 1 |
+#' | `baseline` | `cauchy(0, rough estimate)` |
 #' | A group's sd | `student_t(3, 0, unit)`, over `sd(x)` for a slope |
 #' | A group's correlations | Uniform, at the predictors' means |
 #'

@@ -13,7 +13,8 @@ has_dense_curvature <- function(data, size) {
 # The one description of a model. It has the design's `family`, `response`,
 # `outcome`, `predictors` and `linear_predictors`, and any `shards` that hold
 # its rows. This adds `parameters`, the core's `data`, its `statistics` with the
-# `columns`' summary, and the `guess`. `with_priors()` adds the terms.
+# `columns`' summary, the `dpars` and the `guess`. `with_priors()` adds the
+# terms.
 build_model <- function(design, settings) {
   predictors <- design$predictors
   outcome <- design$outcome
@@ -24,7 +25,19 @@ build_model <- function(design, settings) {
   statistics <- design$shards$statistics %||%
     row_statistics(data, outcome, family, settings$threads)
   columns <- statistics$columns
-  check_columns(predictors, columns, rows, data$intercept || is_ordinal(family))
+  anchored <- data$intercept || lacks_intercept(family)
+  check_columns(predictors, columns, rows, anchored)
+  if (family$hazards && is.null(family$baseline)) {
+    family <- design$family <- with_baseline(
+      family,
+      data,
+      design,
+      columns
+    )
+    data$spline <- family$baseline
+  }
+  statistics <- with_latent_statistics(statistics, data, family)
+  statistics$events <- family$baseline$events
   parameters <- model_parameters(design, data$intercept)
   exact <- is_fitted_by_intercept(data, statistics$y, parameters)
   if (exact && !settings$prior_only) {
@@ -34,15 +47,16 @@ build_model <- function(design, settings) {
     design[c("family", "response", "outcome", "predictors", "stan_names")],
     list(
       linear_predictors = design$linear_predictors,
+      dpars = build_dpars(design, data, statistics, settings$threads),
       parameters = parameters,
-      data = data,
+      data = with_dpar_columns(data, design$dpars),
       fixed_data = data,
       shards = design$shards,
       statistics = statistics,
-      columns = columns,
-      guess = guess_parameters(data, family, parameters, outcome, statistics)
+      columns = columns
     )
   )
+  model$guess <- guess_parameters(model)
   with_groups(model, design$groupings, design$groups)
 }
 
@@ -72,8 +86,9 @@ with_priors <- function(model, priors, named, settings, table = NULL) {
     1e-6 * model$guess$spread / model$widths
   )
   effects <- effect_units(model)
-  model$data$centre <- c(model$fixed_data$centre, effects$centre)
-  model$data$scale <- c(model$fixed_data$scale, effects$scale)
+  dpars <- dpar_units(model)
+  model$data$centre <- c(model$fixed_data$centre, dpars$centre, effects$centre)
+  model$data$scale <- c(model$fixed_data$scale, dpars$scale, effects$scale)
   model <- with_blocks(with_terms(model))
   variables <- length(all_variables(model))
   check_draws_memory(settings, variables, effect_count(model))
@@ -106,6 +121,7 @@ is_fitted_by_intercept <- function(data, y, parameters) {
     y$constant,
     data$intercept,
     is.null(data$offset),
+    length(data$fields) == 0,
     fitted_rows(data) > stored_columns(data)
   )
 }
@@ -126,8 +142,13 @@ core_model <- function(model, settings) {
   sources[setdiff(seq_along(sources), effects)] <- seq_along(roles)
   guess$natural <- c(guess$natural, 0)[sources]
   table <- model$prior_table[seq_along(roles), ]
-  priors <- rbind(core_priors(table), c(0, 0, 1, 1))
-  means <- any(table$centered) * model$columns$mean
+  priors <- cbind(core_priors(table), roles %in% model$family$shares)
+  priors <- rbind(priors, c(0, 0, 1, 1, 0))
+  centred <- role_dpar(roles) %in% role_dpar(roles[table$centered])
+  means <- c(
+    any(centred & role_dpar(roles) == "mu") * model$columns$mean,
+    centred[base_role(roles) != roles] * dpar_units(model)$mean
+  )
   given <- !default_rows(model) &
     !model$prior_table$distribution %in% c("flat", "horseshoe")
   list(
@@ -138,6 +159,7 @@ core_model <- function(model, settings) {
     prior_at = c(means, numeric(count - length(means))),
     priors = priors[sources, , drop = FALSE],
     hierarchy = core_hierarchy(model),
+    others = core_others(model),
     dense_curvature = dense,
     guess = guess,
     variables = c(all_variables(model), "lp__"),

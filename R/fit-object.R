@@ -3,7 +3,7 @@
 fit_format <- 2L
 
 describe_model <- function(model, design, settings) {
-  list(
+  described <- list(
     family = model$family$name,
     link = model$family$link,
     formula = design$formula,
@@ -21,6 +21,12 @@ describe_model <- function(model, design, settings) {
     prior_table = model$prior_table,
     prior_only = settings$prior_only
   )
+  described$limits <- model$family$limits
+  described$censored <- if ("censored" %in% model$family$limits) {
+    censoring_counts(model$outcome$ends)
+  }
+  described$baseline <- model$family$baseline
+  described
 }
 
 # `about` holds the fields `model`, `recipe` and `data`, and a count of `rows`.

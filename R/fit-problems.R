@@ -11,6 +11,7 @@ warning_labels <- c(
   scale = "columns that hardly vary",
   outlier = "a far outlier",
   levels = "doubtful levels",
+  censoring = "an outcome that is censored in every row",
   weights = "weights that add up to little",
   formula = "a slip in the formula",
   shard = "doubtful shards",

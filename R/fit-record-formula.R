@@ -4,7 +4,8 @@
 # `call` holds the `data`; the `code` of `data`, `weights`, `offset`, `subset`
 # and `se` as they were typed; the `extras`, which are the last four's values;
 # the name of its `na_action`; and what is `kept` from a fit that it updates.
-formula_record <- function(frame, call, design) {
+# `parts` is from `split_model()`.
+formula_record <- function(frame, call, design, parts) {
   terms <- attr(frame, "terms")
   rows <- take_rows(frame[["(row)"]], design$kept)
   count <- attr(frame, "rows")
@@ -16,7 +17,7 @@ formula_record <- function(frame, call, design) {
     rows = count,
     scope = if (is.environment(call$data)) call$data else environment(terms)
   )
-  used <- used_names(terms, design$groupings, names(typed))
+  used <- used_names(terms, design$groupings, parts$others, names(typed))
   variables <- lapply(stats::setNames(nm = used), function(name) {
     call$kept$variables[[name]] %||%
       read_variable(
@@ -38,7 +39,8 @@ formula_record <- function(frame, call, design) {
       subset = subset$saved,
       sources = union(call$kept$sources, data_sources(call, input))
     ),
-    record$recipe
+    record$recipe,
+    sides_record(design, parts)
   )
   fitted <- record$data
   record$data <- function() {
@@ -49,6 +51,33 @@ formula_record <- function(frame, call, design) {
     c(fitted(), excluded_record(excluded, input$row_names))
   }
   record
+}
+
+# The fields of the recipe for what is not in mu's fixed terms, if there is any.
+sides_record <- function(design, parts) {
+  strata <- if (length(parts$strata) > 0) {
+    as.call(c(quote(strata), parts$strata))
+  }
+  whole <- whole_formula(parts)[[3]]
+  fields <- list(
+    groupings = design$groupings,
+    sides = if (parts$extended) {
+      list(
+        fixed = parts$fixed[[3]],
+        whole = if (is.null(strata)) whole else call("+", whole, strata)
+      )
+    },
+    additions = lapply(parts$additions, \(one) one[names(one) != "code"]),
+    strata = vapply(parts$strata, deparse1, ""),
+    dpars = Map(
+      \(side, read) {
+        c(side[c("whole", "terms", "names")], read$predictors["codings"])
+      },
+      parts$dpars,
+      design$dpars
+    )
+  )
+  Filter(length, fields)
 }
 
 excluded_record <- function(excluded, row_names) {
@@ -70,14 +99,14 @@ typed_variables <- function(frame, call) {
 }
 
 # Not so a variable that the formula only takes away, as in `y ~ . - id`.
-used_names <- function(terms, groupings, names) {
+used_names <- function(terms, groupings, others, names) {
   places <- c(1, used_variables(terms), attr(terms, "offset"))
   own <- seq_along(attr(terms, "variables")[-1])
   grouped <- c(
     unlist(lapply(groupings, \(one) names(one$keys))),
     slope_variables(groupings)
   )
-  intersect(names, c(names[places], names[-own], grouped))
+  intersect(names, c(names[places], names[-own], grouped, others))
 }
 
 # Every row of every column, and of the variables that were computed.

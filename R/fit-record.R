@@ -22,6 +22,7 @@ complete_record <- function(design, settings) {
       arguments = Filter(Negate(is.null), given)
     )
   )
+  record$recipe$surv_type <- design$outcome$surv_type
   record
 }
 

@@ -46,6 +46,10 @@ fitted_design <- function(fit, cases) {
     names <- cases$predictors$given_names
     cases$predictors$names <- suppressWarnings(distinct_names(names))
   }
+  for (name in names(cases$dpars)) {
+    names <- cases$dpars[[name]]$predictors$given_names
+    cases$dpars[[name]]$predictors$names <- make.unique(names)
+  }
   cases$groups <- lapply(cases$groups, \(one) {
     list(codes = one$places[one$codes], values = one$values)
   })

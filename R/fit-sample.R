@@ -14,6 +14,7 @@ sample_model <- function(
   core$level_statistics <- !is.null(rows$data$sparse) &&
     fitted_rows(rows$data) > 0 &&
     level_statistics_pay(model)
+  rows$data <- with_baseline_columns(rows$data)
   request <- suited_request(model, core, settings, rows)
   about$rows <- about$rows %||% as_count(fitted_rows(model$data))
   run <- open_run(rows$data, core, settings)
@@ -95,7 +96,18 @@ reduced_rows <- function(data, family, settings) {
   if (too_heavy && must_be_single(settings$request)) {
     return(list(data = data, heavy = FALSE))
   }
-  list(data = reduced$data, heavy = heavy)
+  list(data = by_censoring(reduced$data), heavy = heavy)
+}
+
+# Neighbouring rows are computed together, so it halves the work if they need
+# only a density, or only a tail.
+by_censoring <- function(data) {
+  if (is.null(data$fields$other) || !is.null(data$spline)) {
+    return(data)
+  }
+  kept <- data$kept %||% seq_along(data$response)
+  sides <- sign(data$fields$other - data$response)[kept]
+  replace(data, "kept", list(as.double(kept[order(sides)])))
 }
 
 # A few rows that stand for more than this are too coarse in single precision.

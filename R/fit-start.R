@@ -1,29 +1,47 @@
 # Where the search for the mode starts: slopes of zero, and the rest from the
 # outcome alone. The fields are those of `Guess` in src/init/guess.h,
 # with `typical`, a `spread` that a few wild outcomes do not inflate, and
-# `anchors`, the intercepts or thresholds.
+# `anchors`, the intercepts or thresholds, and those of the other `dpars`.
 
-guess_parameters <- function(data, family, parameters, outcome, statistics) {
-  total_weight <- outcome$total_weight
-  guess <- if (is.null(outcome$levels)) {
+guess_parameters <- function(model) {
+  data <- model$fixed_data
+  family <- model$family
+  statistics <- model$statistics
+  guess <- model$guess <- if (is.null(model$outcome$levels)) {
     guess_from_moments(data, family, statistics)
   } else {
     guess_from_counts(family, statistics)
   }
-  role <- parameters$role
+  shares <- lapply(share_counts(family, statistics$specials), function(counts) {
+    (counts[[1]] + 0.5) / (sum(counts) + 1)
+  })
+  values <- c(as.list(guess$auxiliaries), shares)
+  dpars <- Map(
+    \(dpar, x) on_dpar_scale(x, dpar$family$link) - dpar$offset,
+    model$dpars,
+    values[names(model$dpars)]
+  )
+  values[names(shares)] <- lapply(shares, \(share) share / (1 - share))
+  values$baseline <- c(family$baseline$rates)
+  role <- model$parameters$role
   natural <- numeric(length(role))
   natural[role %in% c("alpha", "threshold")] <- guess$anchors
-  natural[role %in% family$auxiliary_names] <- guess$auxiliaries
+  natural[role %in% family$auxiliary_names] <-
+    unlist(values[family$auxiliary_names])
+  others <- endsWith(role, ":alpha")
+  natural[others] <- unlist(dpars[role_dpar(role[others])]) * dpar_unit(model)
+  few_rows <- model$outcome$total_weight <= 2 * stored_columns(data)
   list(
     natural = natural,
     anchors = guess$anchors,
+    dpars = dpars,
     level = guess$level,
     spread = guess$spread,
     typical = guess$typical %||% guess$spread,
     side = if (is_bounded(family)) sign(guess$level) else 0,
     log_concave = !family$link %in% family$non_concave,
     heavy_tails = family$heavy_tails,
-    few_rows = "sigma" %in% role && total_weight <= 2 * stored_columns(data)
+    few_rows = "sigma" %in% role && few_rows && !is_composite(family)
   )
 }
 

@@ -53,7 +53,10 @@ fit_design <- function(design, settings) {
   model <- with_priors(model, priors, given$named, settings)
   settings$key <- start$key %||% random_key(model, settings, start$hash)
   settings$mode_jumps <- start$mode_jumps
-  if (is.null(arguments$adapt_delta) && has_group_slopes(model)) {
+  if (
+    is.null(arguments$adapt_delta) &&
+      (has_group_slopes(model) || model$family$hazards)
+  ) {
     settings$adapt_delta <- 0.95
   }
   settings$init <- check_init(arguments$init, settings$chains, model)
@@ -113,6 +116,7 @@ random_key <- function(model, settings, hash) {
     settings$seed,
     hash,
     utf8ToInt(paste(family$name, family$link)),
+    unlist(family$composition),
     length(all_variables(model)),
     model$data$intercept,
     settings$prior_only,

@@ -1,13 +1,21 @@
 # The kinds of predictive check. Each returns `measure(y)`, which makes some
 # numbers of an outcome for all the units, and `draw(observed, simulated)`. It
-# may also return the `units` in another order, and the `ids` of the draws to
-# simulate under.
+# may also return the `units` in another order, the `ids` of the draws to
+# simulate under, and the `observed` numbers.
 
 checks <- function() {
   list(
     calibration = calibration_check,
     rootogram = \(...) frequency_check(..., root = TRUE),
     bars = \(...) frequency_check(..., root = FALSE),
+    zeros = function(job, units, options) {
+      stat_check(
+        job,
+        units,
+        list(stat = \(y) mean(y == 0), label = "Share of zeros")
+      )
+    },
+    survival = survival_check,
     density = density_check,
     stat = stat_check
   )
@@ -244,25 +252,27 @@ density_check <- function(job, units, options) {
       unlist(Map(curve, members, shapes, list(y)), use.names = FALSE)
     },
     draw = function(observed, simulated) {
-      curves <- data.frame(
-        table,
-        draw = c(col(simulated)),
-        density = c(simulated),
-        row.names = NULL
-      )
-      ggplot2::ggplot(curves, ggplot2::aes(.data$x, .data$density)) +
-        ggplot2::geom_line(
-          ggplot2::aes(group = .data$draw, colour = "Simulated"),
-          linewidth = 0.3
-        ) +
-        ggplot2::geom_line(
-          ggplot2::aes(colour = "Observed"),
-          cbind(table, density = observed),
-          linewidth = 0.9
-        ) +
+      draw_curves(table, observed, simulated, "density") +
         ggplot2::labs(x = outcome_name(job), y = "Density")
     }
   )
+}
+
+# The figures go in a column of this `name`.
+draw_curves <- function(table, observed, simulated, name) {
+  curves <- data.frame(table, draw = c(col(simulated)), row.names = NULL)
+  curves[[name]] <- c(simulated)
+  table[[name]] <- observed
+  ggplot2::ggplot(curves, ggplot2::aes(.data$x, .data[[name]])) +
+    ggplot2::geom_line(
+      ggplot2::aes(group = .data$draw, colour = "Simulated"),
+      linewidth = 0.3
+    ) +
+    ggplot2::geom_line(
+      ggplot2::aes(colour = "Observed"),
+      table,
+      linewidth = 0.9
+    )
 }
 
 stat_check <- function(job, units, options) {

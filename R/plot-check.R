@@ -23,6 +23,14 @@
 #' prior it is the single draws that are too extreme. The axis says which was
 #' used.
 #'
+#' @section Survival:
+#' Each curve is Kaplan and Meier's estimate. A simulated row enters when the
+#' real one did, and is censored when that was; a row that had its event gets a
+#' later time of censoring from the other rows'. Under left or interval
+#' censoring, the observed curve is Turnbull's estimate, and the simulations are
+#' not censored. Other checks would mistake censored values for outcomes, so a
+#' censored fit has only this one and bayesplot's `"km_overlay"`.
+#'
 #' @param object A [bayesgpu_fit]. With `prior_only = TRUE`, this checks the
 #'   priors.
 #' @param type What to show, by default the first that suits the family:
@@ -30,6 +38,9 @@
 #'     groups of rows, against their fitted probability. See below.
 #'   * `"rootogram"`, for counts: how often each occurs, on a square-root scale.
 #'   * `"bars"`, for levels: how often each occurs.
+#'   * `"zeros"`, for zero-inflated and hurdle fits: the share of zeros.
+#'   * `"survival"`, for times and censored outcomes: the share that lies above
+#'     each value. See below.
 #'   * `"density"`: the outcome's density.
 #'   * `"stat"`: the distribution of `stat`. It is the default if `stat` is
 #'     given, and for a binomial fit's priors.
@@ -96,7 +107,8 @@ pp_check.bayesgpu_fit <- function(
   check <- checks()[[type]](job, units, options)
   job$ids <- check$ids %||% job$ids
   simulated <- measure_simulations(job, check$units %||% units, check$measure)
-  check$draw(check$measure((check$units %||% units)$y), simulated) +
+  observed <- check$observed %||% check$measure((check$units %||% units)$y)
+  check$draw(observed, simulated) +
     (if (!is.null(groups)) {
       ggplot2::facet_wrap(
         "group",
@@ -109,14 +121,21 @@ pp_check.bayesgpu_fit <- function(
 # nolint end
 
 usual_simulations <- function(fit, type) {
-  if (!type %in% names(checks()) || type == "density") {
+  if (!type %in% names(checks()) || type %in% c("density", "survival")) {
     return(50)
   }
   if (fit$info$rows > 1e5) 100 else 200
 }
 
 check_options_used <- function(given, type) {
-  used <- switch(type, stat = "stat", density = NULL, "prob")
+  used <- switch(
+    type,
+    stat = "stat",
+    density = ,
+    survival = ,
+    zeros = NULL,
+    "prob"
+  )
   unused <- given[setdiff(names(given), used)]
   refuse_unused(unused, sprintf('a "%s" check', type))
 }
@@ -125,6 +144,12 @@ default_check <- function(fit, stat) {
   family <- fitted_family(fit)
   if (!is.null(stat) || has_trials(family) && fit$model$prior_only) {
     return("stat")
+  }
+  if (family$mixture != "none") {
+    return("zeros")
+  }
+  if (family$times || any(c("censored", "entry") %in% family$limits)) {
+    return("survival")
   }
   switch(
     family$outcome,
@@ -140,8 +165,19 @@ check_check_type <- function(type, fit) {
   family <- fitted_family(fit)
   unsuited <- c(
     if (!has_trials(family)) "calibration",
-    if (family$outcome == "numbers") c("rootogram", "bars")
+    if (family$outcome == "numbers") c("rootogram", "bars"),
+    if (!family$outcome %in% c("numbers", "counts")) "survival",
+    if (!is.null(fit$model$levels)) "zeros"
   )
+  limited <- any(c("censored", "entry") %in% family$limits)
+  if (limited && !isTRUE(grepl("survival|km_overlay", type))) {
+    abort_input(
+      "A censored outcome, or one with late entry, has no {value_text(type)}
+       check.",
+      "Use `type = \"survival\"`.",
+      type = type
+    )
+  }
   suited <- setdiff(names(checks()), unsuited)
   if (is_string(type)) {
     type <- sub("^ppc_", "", type)
@@ -178,7 +214,8 @@ check_stat <- function(stat, frame) {
 max_added_units <- 1e7
 
 # What is simulated: the `rows` of the `data`, each as often as its weight says,
-# with their observed `y`, their `trials` and their `groups`.
+# with their observed `y`, their `trials`, their `groups` and, if they are
+# limited, their `ends`.
 check_units <- function(job, source, groups) {
   cases <- source_cases(job$fit, source, job$given, c("y", "weights", "spread"))
   weights <- cases$response$weights %||% 1
@@ -190,7 +227,13 @@ check_units <- function(job, source, groups) {
     weights <- 1
   }
   rows <- rep(seq_len(cases$count), weights)
+  ends <- cases$outcome$ends
+  if (!is.null(ends$entry)) {
+    lb <- pmax(cases$outcome$bounds$lb %||% -Inf, ends$entry)
+    cases$outcome$bounds$lb <- lb
+  }
   list(
+    ends = lapply(ends, `[`, rows),
     data = case_data(job, cases, outcome_weights(cases)),
     rows = rows,
     y = observed_outcomes(cases, job$fit)[rows],

@@ -47,6 +47,7 @@ average_effect <- function(
   source <- read_source(fit, newdata)
   target <- effect_variable(fit, source, variable)
   groups <- if (!is.null(by)) source_groups(source, by, "by")
+  job <- with_quantity(job, "mean")
   needs <- c("weights", if (has_trials(fitted_family(fit))) "spread")
   cases <- job_cases(job, source, needs)
   check_complete(cases)
@@ -78,12 +79,16 @@ average_effect <- function(
   as_effect_draws(effects, names, levels(groups), job)
 }
 
-# The places of the expressions that the linear predictor depends on.
+# The places of the expressions that the linear predictors depend on.
 entering_variables <- function(recipe) {
+  sides <- lapply(recipe$dpars, function(side) {
+    side$names[c(used_variables(side$terms), attr(side$terms, "offset"))]
+  })
+  others <- c(slope_variables(recipe$groupings), unlist(sides))
   c(
     used_variables(recipe$terms),
     attr(recipe$terms, "offset"),
-    match(slope_variables(recipe$groupings), names(recipe$expressions)),
+    match(others, names(recipe$expressions)),
     which(names(recipe$expressions) == "(offset)")
   )
 }

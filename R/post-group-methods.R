@@ -57,7 +57,8 @@ fixef.bayesgpu_fit <- function(
   check_dots_empty(...length(), ...names(), names(formals()))
   form <- check_form(summary, robust, probs)
   fit <- check_fit(object)
-  draws <- draws_of(fit, which(fit$model$roles %in% c("alpha", "beta")))
+  roles <- base_role(fit$model$roles)
+  draws <- draws_of(fit, which(roles %in% c("alpha", "beta")))
   draws <- draws[, kept_names(colnames(draws), pars, "pars"), drop = FALSE]
   if (form$lme4) centres(draws, robust) else in_brms_form(draws, form)
 }
@@ -236,8 +237,9 @@ needed_groupings <- function(fit) {
 
 # The places of all variables but each level's effects and the local scales.
 main_variables <- function(fit) {
+  alone <- all(fit$model$roles == "baseline")
   which(
-    fit$model$roles != "r" &
+    !fit$model$roles %in% c("r", if (!alone) "baseline") &
       !(fit$model$roles == "hs" & fit$model$arrays == "hs_local")
   )
 }

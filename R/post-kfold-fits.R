@@ -23,7 +23,7 @@ score_folds <- function(job, cases, folds, wanted) {
     settings$key <- (fit$key + fold) %% 2^32
     rows$heavy <- FALSE
     rows$resident <- if (!is.null(rows$all)) {
-      list(residence = residence, data = rows$all)
+      list(residence = residence, data = with_baseline_columns(rows$all))
     }
     about <- list(model = fit$model, rows = as_count(fitted_rows(rows$data)))
     # Every fold runs in the same place, which is said once.

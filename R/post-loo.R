@@ -198,7 +198,11 @@ outcome_hash <- function(cases, fit) {
     y <- y != y[[1]]
   }
   # Adding zero turns -0 into 0.
-  hash_of(y + 0, if (any(cases$response$weights != 1)) cases$response$weights)
+  hash_of(
+    y + 0,
+    if (any(cases$response$weights != 1)) cases$response$weights,
+    if (!is.null(cases$response$other)) cases$outcome$ends$other + 0
+  )
 }
 
 comparable_outcome <- function(cases, fit) {
@@ -208,6 +212,9 @@ comparable_outcome <- function(cases, fit) {
     numbers <- suppressWarnings(as.double(levels))
     # Labels are numbered as they are met, whichever is the reference level.
     return(if (anyNA(numbers)) match(y, unique(y)) else numbers[y + 1])
+  }
+  if (!is.null(cases$outcome$ends)) {
+    return(cases$outcome$ends$y)
   }
   if (!is.null(fitted_family(fit)$to_outcome)) {
     # The way back from the response would differ in the last digit.

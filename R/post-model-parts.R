@@ -3,7 +3,8 @@
 #' R's usual accessors, and `update()`, which fits the model again with changes.
 #' None needs the data or the functions that the first call named: a fit keeps
 #' what it used. `formula()` and `terms()` are only for a fit that has a
-#' formula. `terms()` and `model.matrix()` leave out group-level terms.
+#' formula, and `formula()` is a list if it had several. `terms()` and
+#' `model.matrix()` are those of the first, without group-level terms.
 #'
 #' `update()` reuses the values of the fit's variables, and evaluates only what
 #' you type. It finds the data's other columns and rows in the process that made
@@ -12,13 +13,15 @@
 #' data is still there, in its old order.
 #'
 #' @param object,x,formula A [bayesgpu_fit].
-#' @param formula. Changes to the formula, such as `. ~ . + age`.
+#' @param formula. Changes to the formula, such as `. ~ . + age`; to
+#'   another parameter's, such as `sigma ~ . + age`; or a list of those.
 #' @param ... For `update()`, named arguments of the fitting function, to
 #'   replace the fit's. `init` and `trace` are not taken over. The device is the
 #'   fit's, if this machine has it. The others refuse it.
 #' @param data Other rows, read as `newdata` is by
 #'   [predict()][predict.bayesgpu_fit].
-#' @param fixed.only If `TRUE`, leave out the group-level terms.
+#' @param fixed.only If `TRUE`, give only the first formula's outcome and fixed
+#'   terms.
 #' @param env,use.fallback R's own functions pass these. They are for objects
 #'   that have no formula or number of rows, and change nothing here.
 #' @return
@@ -69,10 +72,10 @@ formula.bayesgpu_fit <- function(x, ..., fixed.only = FALSE, env = NULL) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(x)
   formula <- formula(terms(fit))
-  if (!check_flag(fixed.only, "fixed.only")) {
-    formula[[3]] <- fit$recipe$sides$whole %||% fit$recipe$terms[[3]]
+  if (check_flag(fixed.only, "fixed.only")) {
+    return(formula)
   }
-  formula
+  joined_formulas(fit_formulas(fit))
 }
 
 # nolint end
@@ -116,7 +119,7 @@ model.matrix.bayesgpu_fit <- function(object, data = NULL, ...) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(object)
   source <- read_source(fit, data)
-  cases <- source_cases(fit, source, list(re.form = NA))
+  cases <- source_cases(fit, source, list(re.form = NA, dpar = "mu"))
   check_complete(cases)
   `rownames<-`(case_matrix(fit, cases), source$row_names %||% source$numbers)
 }
@@ -130,6 +133,12 @@ sigma.bayesgpu_fit <- function(object, use.fallback = TRUE, ...) {
   check_dots_empty(...length(), ...names(), names(formals()))
   check_flag(use.fallback, "use.fallback")
   fit <- check_fit(object)
+  if ("sigma" %in% names(fit$recipe$dpars)) {
+    abort_input(
+      "This model's `sigma` has a formula, so it differs from row to row.",
+      "Use `predict(fit, dpar = \"sigma\")`."
+    )
+  }
   if (!"sigma" %in% fitted_family(fit)$auxiliary_names) {
     abort_input("This model has no `sigma`.")
   }
@@ -141,7 +150,7 @@ sigma.bayesgpu_fit <- function(object, use.fallback = TRUE, ...) {
 # A column for each coefficient of one linear predictor.
 case_matrix <- function(fit, cases) {
   predictors <- cases$predictors
-  intercept <- fit$recipe$intercept && !is_ordinal(fitted_family(fit))
+  intercept <- fit$recipe$intercept && !lacks_intercept(fitted_family(fit))
   if (predictors$skip == 1) {
     x <- predictors$blocks[[1]]
     return(if (intercept) x else x[, -1, drop = FALSE])

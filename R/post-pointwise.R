@@ -2,7 +2,7 @@
 # work runs, and repeated rows done once.
 
 # The numbers are those of src/likelihood/pointwise.h.
-quantities <- c(link = 0, mean = 1, log_lik = 2, outcome = 3)
+quantities <- c(link = 0, mean = 1, log_lik = 2, outcome = 3, likelihood = 4)
 reductions <- c(none = 0, summary = 1, density = 2, leave_out = 3, powers = 4)
 
 # The host is done with less work before a device is ready. A device gives each
@@ -45,6 +45,7 @@ new_job <- function(
     precision = dots[["precision"]] %||% fit$recipe$arguments$precision,
     given_threads = check_whole(threads, "threads", 1, 1024, TRUE)
   )
+  job$given$dpar <- check_asked_dpar(job$given$dpar, fit)
   job$threads <- job$given_threads %||% usable_cores()
   check_placement(job$device %||% "cpu", NULL, job$precision)
   if (check_flag(job$given$allow_new_levels %||% FALSE, "allow_new_levels")) {
@@ -79,16 +80,32 @@ with_draws <- function(job, ids = NULL) {
 
 case_data <- function(job, cases, weights = NULL) {
   family <- fitted_family(job$fit)
-  data <- new_data(cases, family, job$fit$recipe$intercept)
+  data <- if (is.null(job$given$dpar)) {
+    whole_data(job$fit, cases, family)
+  } else {
+    dpar_data(job$fit, cases, job$given$dpar)
+  }
   data["weights"] <- list(
     if (!is.null(weights)) rep_len(as.double(weights), cases$count)
   )
+  data
+}
+
+whole_data <- function(fit, cases, family) {
+  data <- new_data(cases, family, fit$recipe$intercept)
   # A fit treats two categories as binomial, but each has its probability.
   if (is_categorical(family)) {
     data$family$name <- "categorical"
   }
+  if (!is.null(data$family$composition)) {
+    data$family$composition$parts <- 3
+  }
+  data$intercept <- data$intercept || family$hazards
   data$groups <- cases$groups
-  with_effects(data, cases$groups)
+  data$limited <- limited_rows(fit, cases, family)
+  owners <- grouping_owners(fit_groupings(fit)[names(cases$groups)], family)
+  data <- with_dpar_columns(data, cases$dpars)
+  with_baseline_columns(with_effects(data, cases$groups, owners))
 }
 
 # The names of a row's series, or NULL if it has just one.
@@ -118,7 +135,14 @@ ask_core <- function(job, data, quantity, reduction, ...) {
     list(...),
     keep.null = TRUE
   )
-  draws <- core_draws(job, data$groups)
+  if (!is.null(data$limited) && quantity %in% c("mean", "outcome")) {
+    return(ask_distribution(job, data, quantity, reduction, question))
+  }
+  if (isTRUE(data$less_one) && quantity == "mean") {
+    question$addends <- (question$addends %||% 0) +
+      (data$weights %||% rep(1, length(data$response)))
+  }
+  draws <- core_draws(job, data)
   limits <- check_heat_limits(job$fit$recipe$arguments)
   # As `suits_single()` in src/likelihood/pointwise.h.
   in_double <- quantity == "outcome" || reduction %in% c("none", "powers")
@@ -156,6 +180,7 @@ pointwise_request <- function(job, data, groups, in_double) {
 # met. `alike` holds further vectors, or NULLs, that must agree.
 row_kinds <- function(data, alike) {
   rows <- fitted_rows(data)
+  alike <- c(alike, data$limited$rows)
   data$fields <- c(data$fields, lapply(Filter(length, alike), as.double))
   collapsed <- if (rows >= min_collapsed_rows) cpp_collapse_rows(data, TRUE)
   if (is.null(collapsed)) seq_len(rows) else collapsed$kinds + 1
@@ -185,14 +210,15 @@ reduce_rows <- function(job, data, quantity, reduction, ...) {
 }
 
 # The sums over each group's rows of `shares` times the powers 1 to 3 of
-# `scale * mean - shift`. An array of draws, powers, series and groups.
+# `scale * quantity - shift`. An array of draws, powers, series and groups.
 sum_mean_powers <- function(
   job,
   cases,
   shares,
   groups = NULL,
   scale = NULL,
-  shift = 0
+  shift = 0,
+  quantity = "mean"
 ) {
   data <- case_data(job, cases, scale)
   groups <- as.integer(groups %||% rep(1, cases$count))
@@ -215,7 +241,7 @@ sum_mean_powers <- function(
   ask_core(
     job,
     data,
-    "mean",
+    quantity,
     "powers",
     addends = if (shift != 0) rep(-shift, cases$count),
     settings = settings,
@@ -228,13 +254,17 @@ sum_mean_powers <- function(
 # outcome alone.
 likelihood_terms <- function(cases, fit) {
   response <- cases$response
-  addends <- fitted_family(fit)$constant(response$y) - log(response$se %||% 1)
+  family <- fitted_family(fit)
+  constant <- family$constant(response$y) - log(family$baseline$unit %||% 1)
+  has_density <- (response$other %||% response$y) == response$y &
+    (response$special %||% 0) == 0
+  addends <- ifelse(has_density, constant, 0) - log(response$se %||% 1)
   if (!is.null(response$trials)) {
     successes <- round(response$y * response$trials)
     addends <- addends + lchoose(response$trials, successes)
   }
   list(
-    weights = row_weights(response),
+    weights = likelihood_weights(response, family),
     addends = rep_len((response$weights %||% 1) * addends, cases$count)
   )
 }

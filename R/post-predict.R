@@ -5,6 +5,7 @@
 #'
 #' @inheritSection posterior_predict.bayesgpu_fit New data
 #' @inheritSection posterior_predict.bayesgpu_fit Groups
+#' @inheritSection posterior_predict.bayesgpu_fit Other parameters
 #' @inheritSection posterior_predict.bayesgpu_fit Where the work runs
 #' @inheritParams posterior_predict.bayesgpu_fit
 #' @param type `"response"` for the outcome's mean, as in `posterior_epred()`;
@@ -77,7 +78,17 @@ residuals.bayesgpu_fit <- function(
     "residuals",
     "`fitted()` gives each level's probability."
   )
+  if (!has_residuals(job$fit)) {
+    abort_input(
+      "A censored outcome has no residuals, and nor has the cox family.",
+      "`pp_check()` compares the data's survival curve with the model's."
+    )
+  }
   summarise_rows(job, newdata, "residual", probs)
+}
+
+has_residuals <- function(fit) {
+  !"censored" %in% fit$model$limits && !fitted_family(fit)$hazards
 }
 
 #' @rdname predict.bayesgpu_fit
@@ -111,6 +122,7 @@ refuse_levels <- function(fit, what, remedy = NULL) {
 }
 
 summarise_rows <- function(job, newdata, quantity, probs, seed = NULL) {
+  job <- with_quantity(job, quantity)
   fit <- job$fit
   check_probs(probs)
   if (quantity == "outcome" && is_categorical(fitted_family(fit))) {

@@ -43,7 +43,9 @@ groups_text <- function(fit) {
 
 title_text <- function(model) {
   family <- check_family(model$family, model$link)
-  title <- if (has_trials(family) && family$link == "logit") {
+  title <- if (
+    has_trials(family) && family$link == "logit" && !family$composite
+  ) {
     "Bayesian logistic regression"
   } else {
     sprintf("Bayesian regression: %s family, %s link", model$family, model$link)
@@ -74,9 +76,20 @@ data_text <- function(model, rows) {
   )
 }
 
-is_centred <- function(model) {
-  anchors <- which(model$roles %in% c("alpha", "threshold"))
-  any(model$prior_table$centered[anchors])
+is_centred <- function(model, roles = c("alpha", "threshold")) {
+  roles <- roles[base_role(roles) %in% c("alpha", "threshold")]
+  any(model$prior_table$centered[which(model$roles %in% roles)])
+}
+
+censoring_text <- function(counts) {
+  if (length(counts) > 0) {
+    where <- c(
+      right = "on the right",
+      left = "on the left",
+      interval = "in intervals"
+    )
+    toString(paste(count_text(counts), where[names(counts)]))
+  }
 }
 
 priors_text <- function(model) {
@@ -90,6 +103,8 @@ priors_text <- function(model) {
     label <- role
     if (model$variables[[1]] != "alpha" && role %in% names(labels)) {
       label <- labels[[role]]
+    } else if (base_role(role) != role) {
+      label <- paste(role_dpar(role), labels[[base_role(role)]])
     }
     if (length(named) > 0) {
       label <- paste("other", label)
@@ -100,7 +115,7 @@ priors_text <- function(model) {
     priors <- c(lapply(named, `[[`, "prior"), if (length(rest) > 0) list(prior))
     paste0(
       c(field_of(named, "name"), label)[seq_along(priors)],
-      if (role %in% c("alpha", "threshold") && is_centred(model)) " (centred)",
+      if (is_centred(model, role)) " (centred)",
       " ~ ",
       vapply(priors, format, "")
     )
@@ -156,6 +171,7 @@ header_lines <- function(fit) {
   lines <- c(
     Formula = model$formula,
     Data = data_text(model, info$rows),
+    Censored = censoring_text(model$censored),
     ask_types("header", fit),
     Device = sprintf(
       "%s (%s, %s precision)",

@@ -3,7 +3,8 @@
 #' For each draw, the variance of the rows' means over that plus the mean of the
 #' outcome's variance in the model (Gelman, Goodrich, Gabry and Vehtari 2019).
 #' Weights count as frequencies. Binomial outcomes count successes, as in
-#' rstanarm. Ordinal and categorical fits have none.
+#' rstanarm. There is none for ordinal, categorical, cox, beta-binomial, hurdle
+#' and zero-inflated fits, under truncation, or with a second formula.
 #'
 #' @inheritParams posterior_predict.bayesgpu_fit
 #' @param ... As for [posterior_predict()][posterior_predict.bayesgpu_fit].
@@ -15,6 +16,16 @@ bayes_R2.bayesgpu_fit <- function(object, newdata = NULL, ndraws = NULL, ...) {
   job <- new_job(object, ndraws, list(...), names(formals()))
   fit <- job$fit
   refuse_levels(fit, "R-squared")
+  job <- with_quantity(job, "r_squared")
+  family <- fitted_family(fit)
+  varies <- length(family$dpars) > 0 || "truncated" %in% family$limits
+  if (is.null(family$variance) || varies) {
+    abort_input(
+      "There is no R-squared for this model, whose variance does not follow from
+       its mean.",
+      "Compare models with `loo()`."
+    )
+  }
   cases <- job_cases(job, read_source(fit, newdata), c("weights", "spread"))
   check_complete(cases)
   trials <- cases$response$trials
@@ -38,7 +49,6 @@ bayes_R2.bayesgpu_fit <- function(object, newdata = NULL, ndraws = NULL, ...) {
   } else {
     averages(job, weights * trials)
   }
-  family <- fitted_family(fit)
   auxiliaries <- lapply(
     stats::setNames(nm = family$auxiliary_names),
     \(name) job_draws(job, match(name, fit$model$variables))

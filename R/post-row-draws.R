@@ -31,6 +31,16 @@
 #' random effects in each draw, which its rows share. brms's `re_formula` and
 #' lme4's `allow.new.levels` are other names for the two.
 #'
+#' @section Other parameters:
+#' `dpar`, in `...`, asks for one of the family's parameters in place of the
+#' outcome's mean: `"mu"`, `"sigma"`, `"zi"` and so on. A linear predictor is
+#' that of `mu` unless `dpar` names another.
+#'
+#' The mean of a zero-inflated or hurdle fit counts its zeros. Means and random
+#' outcomes keep within any `trunc()`, and ignore censoring and late entry. The
+#' cox family's mean is its hazard relative to the baseline; see
+#' [survival_curve()].
+#'
 #' @section Where the work runs:
 #' Large jobs run on the device that the fit ran on. On another machine, or
 #' after `device = "auto"`, they take the best GPU, or else the CPU. Jobs under
@@ -77,6 +87,7 @@
 NULL
 
 draws_by_row <- function(job, newdata, quantity, seed = 0) {
+  job <- with_quantity(job, quantity)
   fit <- job$fit
   source <- read_source(fit, newdata)
   series <- series_names(fit, quantity)
@@ -209,7 +220,8 @@ simulate.bayesgpu_fit <- function(
   # Unlike `ndraws`, each call takes other draws.
   ids <- (spaced_draws(job$count, nsim) + seed %% job$count) %% job$count + 1
   draws <- draws_by_row(with_draws(job, ids), newdata, "outcome", seed)
-  trials <- if (fit$recipe$trials != "none" || !is.null(job$given$trials)) {
+  counted <- fit$recipe$trials != "none" || !is.null(job$given$trials)
+  trials <- if (counted && is.null(fit$recipe$additions$trials)) {
     row_inputs(fit, read_source(fit, newdata), job$given, "spread")$trials
   }
   columns <- lapply(seq_len(nsim), \(s) {

@@ -34,10 +34,13 @@ slope_reach <- function(job, source, target, counted) {
     reach[counted] <- settled$reach[counted]
   }
   family <- fitted_family(job$fit)
-  if (!family$link %in% family$curved) {
-    return(reach)
+  curved <- c(if (family$link %in% family$curved) "mu", family$dpars)
+  for (dpar in curved[is_asked(curved, job$given)]) {
+    own <- job
+    own$given$dpar <- if (is_composite(family)) dpar
+    reach <- link_reach(own, target, reach, asked_link(family, dpar))
   }
-  link_reach(job, target, reach)
+  reach
 }
 
 # The expressions of the linear predictor that the variable enters.
@@ -133,7 +136,7 @@ settle_reach <- function(term, x, reach) {
 
 # A link's curvature is on the scale of the linear predictor, of which a few
 # draws tell enough. A power link's scale is the predictor's own size.
-link_reach <- function(job, target, reach) {
+link_reach <- function(job, target, reach, link) {
   total <- draw_count(job$fit)
   job <- with_draws(job, spaced_draws(total, min(total, 4)))
   job$device <- "cpu"
@@ -142,7 +145,7 @@ link_reach <- function(job, target, reach) {
     ask_core(job, case_data(job, cases), "link", "none")
   })
   change <- abs(at$upper - at$lower)
-  if (job$fit$model$link %in% c("inverse", "1/mu^2", "sqrt")) {
+  if (link %in% c("inverse", "1/mu^2", "sqrt")) {
     change <- change / pmin(abs(at$upper), abs(at$lower))
   }
   change <- rowSums(matrix(colMeans(matrix(change, job$count)), length(reach)))

@@ -6,21 +6,25 @@
 
 row_extras <- c("weights", "offset", "se")
 
-# `changes` is a formula or NULL, and `typed` holds the other arguments' code.
+# `changes` is a formula, a list of them or NULL, and `typed` holds the other
+# arguments' code.
 formula_arguments <- function(fit, changes, typed, scope) {
   recipe <- fit$recipe
-  formula <- formula(fit)
+  formulas <- fit_formulas(fit)
   changed <- names(typed)
   typed <- typed[intersect(changed, c(row_extras, "subset"))]
-  if (!is.null(changes)) {
-    changes <- stats::as.formula(changes)
-    right <- length(changes)
-    changes[[right]] <- with_bars_expanded(changes[[right]])
-    formula <- stats::update.formula(formula, changes)
-    typed <- c(typed, variables_typed(changes))
+  for (change in if (is.list(changes)) formula_list(changes) else c(changes)) {
+    change <- stats::as.formula(change)
+    formulas <- changed_formulas(formulas, change, fitted_family(fit))
+    typed <- c(typed, variables_typed(change))
   }
-  environment(formula) <- scope
-  names <- variable_names(split_formula(formula, NULL)$frame)
+  environment(formulas$formula) <- scope
+  if (!is.null(recipe$surv_type)) {
+    check_installed("survival", "A `Surv()` outcome")
+  }
+  call <- c(formulas, list(data = recipe$prototypes))
+  names <- variable_names(split_model(call, list(hazards = TRUE))$frame)
+  changed <- union(changed, intersect(names(formulas$additions), row_extras))
   extras <- sprintf("(%s)", setdiff(row_extras, changed))
   old <- setdiff(c(names, extras), vapply(typed, deparse1, ""))
   old <- intersect(old, names(recipe$expressions))
@@ -34,11 +38,61 @@ formula_arguments <- function(fit, changes, typed, scope) {
   }
   contrasts <- lapply(all_codings(recipe), `[[`, "contrasts")
   arguments$contrasts <- contrasts[intersect(names(contrasts), factors)]
-  arguments$formula <- structure(formula, kept = arguments$kept)
+  arguments$formula <- structure(
+    joined_formulas(formulas),
+    kept = arguments$kept
+  )
   arguments$kept <- NULL
   arguments$sparse <- recipe$sparse
   arguments$na.action <- recipe$na_action
   arguments
+}
+
+# The `formula` of mu, its outcome's `additions`, and the sides of the `dpars`.
+fit_formulas <- function(fit) {
+  recipe <- fit$recipe
+  formula <- formula(terms(fit))
+  formula[[3]] <- recipe$sides$whole %||% recipe$terms[[3]]
+  list(
+    formula = formula,
+    additions = lapply(recipe$additions, `[[`, "typed"),
+    dpars = lapply(recipe$dpars, `[[`, "whole")
+  )
+}
+
+# As `fit_glm_gpu()` takes them.
+joined_formulas <- function(formulas) {
+  formula <- formulas$formula
+  formula[[2]] <- with_additions(formula[[2]], formulas$additions)
+  others <- Map(
+    \(name, side) replace(formula, 2:3, list(as.name(name), side)),
+    names(formulas$dpars),
+    formulas$dpars
+  )
+  if (length(others) == 0) formula else c(formula, unname(others))
+}
+
+# A left side that is a parameter's name changes that one's formula. Another
+# outcome has only the additions that are typed with it.
+changed_formulas <- function(formulas, change, family) {
+  right <- length(change)
+  change[[right]] <- with_bars_expanded(change[[right]])
+  left <- if (right == 3) change[[2]] else quote(.)
+  known <- c(family$parameter_names, names(family$parameter_aliases))
+  is_outcome <- identical(left, formulas$formula[[2]])
+  if (is.name(left) && as.character(left) %in% known && !is_outcome) {
+    name <- check_dpar(as.character(left), family)
+    old <- replace(change, 3, list(formulas$dpars[[name]] %||% 1))
+    formulas$dpars[[name]] <- stats::update.formula(old, change)[[3]]
+    return(formulas)
+  }
+  outcome <- split_additions(left)
+  if (has_bar(left) || !"." %in% all.vars(left)) {
+    formulas$additions <- outcome$additions
+    change[[2]] <- outcome$outcome
+  }
+  formulas$formula <- stats::update.formula(formulas$formula, change)
+  formulas
 }
 
 # The variables that a change of the formula names, those of group-level terms

@@ -10,6 +10,7 @@ prior_argument <- function(roles) {
     threshold = "prior_intercept",
     sd = "prior_group"
   )
+  roles <- base_role(roles)
   unname(ifelse(roles %in% names(known), known[roles], "prior_aux"))
 }
 
@@ -27,7 +28,7 @@ given_priors <- function(arguments, model) {
   })
   given <- lapply(do.call(c, given), function(one) {
     one$role <- parameters$role[[one$rows[[1]]]]
-    check_prior_suits(one$prior, one$role)
+    check_prior_suits(one$prior, one$role, model)
     one$prior <- in_outcome_units(one$prior, one$role, model)
     one
   })
@@ -46,14 +47,24 @@ parameter_names <- function(parameters, model) {
   roles <- parameters$role
   own <- model$parameters
   pad <- \(x) as.character(x)[seq_along(roles)]
-  groups <- lapply(model_sets(model), \(one) rep(one$name, length(one$effects)))
+  by_sd <- function(of_set) {
+    sets <- model_sets(model)
+    as.character(unlist(lapply(sets, \(one) {
+      rep(of_set(one), length(one$effects))
+    })))
+  }
+  predictors <- ifelse(
+    prior_argument(roles) == "prior_aux",
+    NA,
+    role_dpar(roles)
+  )
   list(
-    predictor = ifelse(prior_argument(roles) == "prior_aux", NA, "mu"),
-    term = replace(
-      pad(model$predictors$term_labels[own$column]),
+    predictor = replace(
+      predictors,
       roles == "sd",
-      as.character(unlist(groups))
+      by_sd(\(x) x$dpar %||% "mu")
     ),
+    term = replace(pad(own$term), roles == "sd", by_sd(factor_name)),
     array = pad(own$array),
     column = pad(model$predictors$names[own$column]),
     variable = parameters$variable
@@ -70,20 +81,19 @@ read_prior_argument <- function(given, argument, parameters, names) {
   if (length(given) == 0) {
     return(NULL)
   }
-  if (length(rows) == 0) {
-    # `update()` often takes a model's last predictor away, and keeps `prior`.
-    return(if (argument != "prior" || !alone) warn_unused_prior(argument))
-  }
   if (alone) {
-    rows <- rows[parameters$role[rows] == parameters$role[[rows[[1]]]]]
-    prior <- check_prior(given, argument)
-    return(list(list(prior = prior, rows = rows, whole = TRUE)))
+    return(read_lone_prior(given, argument, rows, parameters$role))
+  }
+  if (length(rows) == 0) {
+    return(warn_unused_prior(argument))
   }
   given <- Filter(Negate(is.null), given)
   found <- unname(Map(
     function(prior, name) {
       one <- find_parameters(name, argument, names, rows, parameters$role)
-      whole <- one$level == 1 || argument == "prior_aux"
+      role <- parameters$role == parameters$role[[one$rows[[1]]]]
+      whole <- (one$level == 1 || argument == "prior_aux") &&
+        sum(role) == length(one$rows)
       c(one, list(prior = check_prior(prior, argument, name), whole = whole))
     },
     given,
@@ -91,6 +101,19 @@ read_prior_argument <- function(given, argument, parameters, names) {
   ))
   check_distinct_priors(found, argument)
   found[order(vapply(found, `[[`, 0, "level"))]
+}
+
+# It is for the first role that its argument sets, and of coefficients for mu's.
+read_lone_prior <- function(prior, argument, rows, roles) {
+  if (argument %in% c("prior", "prior_intercept")) {
+    rows <- rows[role_dpar(roles[rows]) == "mu"]
+  }
+  if (length(rows) == 0) {
+    # `update()` often takes a model's last predictor away, and keeps `prior`.
+    return(if (argument != "prior") warn_unused_prior(argument))
+  }
+  rows <- rows[roles[rows] == roles[[rows[[1]]]]]
+  list(list(prior = check_prior(prior, argument), rows = rows, whole = TRUE))
 }
 
 check_prior_list <- function(given, argument) {
@@ -172,17 +195,38 @@ check_distinct_priors <- function(found, argument) {
   }
 }
 
-check_prior_suits <- function(prior, role) {
+check_prior_suits <- function(prior, role, model) {
+  if (prior$distribution == "beta" && !role %in% model$family$shares) {
+    abort_input(
+      "`prior_beta()` is for a probability such as `zi`, in `prior_aux`."
+    )
+  }
+  if (is_horseshoe(prior) && role != "beta") {
+    abort_input("The horseshoe is only for the coefficients of `mu`.")
+  }
   if (role == "threshold" && is_positive_prior(prior$distribution)) {
     abort_input("`prior_intercept` must allow negative thresholds.")
   }
-  if (role == "sd" && prior$distribution == "flat") {
+  if (role == "sd") {
+    check_sd_prior(prior, model)
+  }
+}
+
+check_sd_prior <- function(prior, model) {
+  apart <- any(grouping_dpars(model$groupings) != "mu")
+  if (prior$distribution == "decov" && apart) {
+    abort_input(
+      "`prior_decov()` is in the outcome's units, so it cannot serve the groups
+       of another parameter than `mu`."
+    )
+  }
+  if (prior$distribution == "flat") {
     abort_input(
       "`prior_group` cannot be flat, as the posterior may then be improper.",
       "Use a proper one on each sd, such as `prior_exponential()`."
     )
   }
-  if (role == "sd" && any(lengths(prior_numbers(prior)) > 1)) {
+  if (any(lengths(prior_numbers(prior)) > 1)) {
     abort_input(
       "`prior_group` takes no vectors.",
       "For each sd to have its own prior, give a named list of priors."
@@ -210,7 +254,10 @@ in_outcome_units <- function(prior, role, model) {
   if (is_horseshoe(prior)) {
     return(complete_horseshoe(prior, model))
   }
-  unit <- autoscale_unit(model)
+  if (role %in% model$family$shares && prior$distribution == "flat") {
+    return(prior_beta())
+  }
+  unit <- role_unit(role, model)
   if (prior$distribution == "decov") {
     # It is `joint` in a term's sds, and `relative` to any sigma.
     prior <- prior_exponential(if (has_sigma(model)) 1 else 1 / unit)
@@ -219,8 +266,13 @@ in_outcome_units <- function(prior, role, model) {
   if (prior$autoscale && role != "nu") {
     prior$scale <- prior$scale * unit
   }
-  prior$autoscale <- prior$autoscale && role == "beta"
+  prior$autoscale <- prior$autoscale && base_role(role) == "beta"
   prior
+}
+
+role_unit <- function(role, model) {
+  unitless <- role %in% model$family$shares || base_role(role) != role
+  if (unitless) 1 else autoscale_unit(model)
 }
 
 autoscale_unit <- function(model) {

@@ -50,9 +50,10 @@ intercept_places <- function(model) {
   places <- if (length(intercepts) == 0) {
     match("threshold", roles)
   } else {
-    intercepts[findInterval(seq_along(roles), intercepts)]
+    intercepts[pmax(findInterval(seq_along(roles), intercepts), 1)]
   }
-  ifelse(roles == "beta", places, NA)
+  others <- match(sub(":beta$", ":alpha", roles), roles)
+  ifelse(roles == "beta", places, ifelse(endsWith(roles, ":beta"), others, NA))
 }
 
 # For these rows of the prior table: twice the fall in log density from the
@@ -68,7 +69,12 @@ prior_distances <- function(model, draws, rows) {
   x <- unname(means[match(table$variable, all_variables(model))])
   slopes <- matrix(x[roles == "beta"], model$predictors$count)
   shifts <- colSums(slopes * model$columns$mean)
-  anchors <- which(table$centered & roles != "sd")
+  anchors <- which(table$centered & roles %in% c("alpha", "threshold"))
+  for (name in names(model$dpars)) {
+    own <- roles == paste0(name, ":alpha") & table$centered
+    centres <- model$dpars[[name]]$columns$mean
+    x[own] <- x[own] + sum(x[roles == paste0(name, ":beta")] * centres)
+  }
   if (length(shifts) > 0) {
     x[anchors] <- x[anchors] + shifts * if (model$data$family$ordinal) -1 else 1
   }

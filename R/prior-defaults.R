@@ -7,6 +7,7 @@ default_priors <- function(model, roles, sums, threads) {
   measured <- list(scales = scales, sums = sums, threads = threads)
   priors <- c(
     model$family$priors(scales$response),
+    lapply(stats::setNames(nm = model$family$shares), \(share) prior_beta()),
     ask_types("priors", model, roles, measured)
   )
   lapply(priors[roles], replace, "default", TRUE)
@@ -40,7 +41,10 @@ outcome_scales <- function(model) {
   c(scales, list(level = level, unit = unit))
 }
 
-has_anchor <- function(model) model$data$intercept || model$data$family$ordinal
+has_anchor <- function(model) {
+  data <- model$data
+  data$intercept || data$family$ordinal || !is.null(data$spline)
+}
 
 # Known errors are weights of 1 / se^2.
 typical_error <- function(model) {
@@ -96,7 +100,8 @@ group_priors <- function(model, roles, measured) {
       if (effects[[1]] == "Intercept") effects[-1]
     }))
     centres <- round_beside(columns$mean, own) * grouping$effects %in% moved
-    list(scale = measured$scales$unit / own, centres = centres)
+    unit <- if (is.null(grouping$dpar)) measured$scales$unit else 1
+    list(scale = unit / own, centres = centres)
   })
   scale <- signif(unlist(lapply(parts, `[[`, "scale"), use.names = FALSE), 3)
   scale <- rep(scale, length(model$linear_predictors))

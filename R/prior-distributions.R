@@ -26,7 +26,9 @@
 #'   categorical outcome;
 #' * a term of the formula, such as `region` or `poly(age, 2)`, for all its
 #'   coefficients; or a grouping factor, for all its sds;
-#' * `mu`, for all that the argument sets in the linear predictor.
+#' * `mu`, for all that the argument sets in the first formula; or another
+#'   parameter with a formula, such as `sigma`, for all in that one. A `prior`
+#'   or `prior_intercept` that is not in a list is for `mu` alone.
 #'
 #' The most specific name wins, in that order, and a parameter that no name
 #' covers keeps its default. A horseshoe or `prior_decov()` must stand alone.
@@ -35,6 +37,8 @@
 #'   standard deviation.
 #' @param df The degrees of freedom.
 #' @param shape,rate As in [stats::dgamma()].
+#' @param shape2 With `shape`, the two shapes of a beta prior. That is for a
+#'   probability that has no formula, such as `zi`.
 #' @param autoscale If `TRUE`, `scale` is multiplied by the standard deviation
 #'   of a gaussian outcome, or of a lognormal one's logarithm. For a
 #'   coefficient it is also divided by that of its predictor. The prior then
@@ -103,6 +107,12 @@ prior_gamma <- function(shape, rate = 1) {
 
 #' @rdname priors
 #' @export
+prior_beta <- function(shape = 1, shape2 = 1) {
+  new_prior("beta", list(shape = shape, shape2 = shape2))
+}
+
+#' @rdname priors
+#' @export
 prior_flat <- function() new_prior("flat", list())
 
 #' @rdname priors
@@ -136,7 +146,9 @@ as_prior <- function(distribution, numbers, autoscale = FALSE) {
   )
 }
 
-prior_numbers <- function(prior) prior[intersect(prior_fields, names(prior))]
+prior_numbers <- function(prior) {
+  prior[intersect(c(prior_fields, "shape2"), names(prior))]
+}
 
 #' @export
 format.bayesgpu_prior <- function(x, digits = 3, ...) {

@@ -17,7 +17,8 @@ prior_table <- function(model, center) {
   parameters <- prior_parameters(model)
   count <- length(parameters$role)
   table <- list(variable = parameters$variable, distribution = character(count))
-  table[prior_fields] <- list(rep(NA_real_, count))
+  has_shares <- any(parameters$role %in% model$family$shares)
+  table[c(prior_fields, if (has_shares) "shape2")] <- list(rep(NA_real_, count))
   for (role in names(model$priors)) {
     table <- with_prior(
       table,
@@ -39,9 +40,11 @@ prior_table <- function(model, center) {
       paste0(prior_argument(parameters$role[one$rows[[1]]]), "$", one$name)
     )
   }
-  anchors <- parameters$role %in% c("alpha", "threshold")
+  anchors <- base_role(parameters$role) %in% c("alpha", "threshold")
   centred <- center | default_rows(model)
-  if (length(unique(centred[anchors])) > 1) {
+  if (
+    length(unique(centred[anchors & role_dpar(parameters$role) == "mu"])) > 1
+  ) {
     abort_input(
       "With `center = FALSE`, `prior_intercept` must give a prior for every
        intercept or threshold, or for none.",
@@ -57,7 +60,7 @@ prior_table <- function(model, center) {
 # numbers. `argument` is where the user gave it.
 with_prior <- function(table, rows, prior, model, per_row, argument) {
   table$distribution[rows] <- prior$distribution
-  for (field in prior_fields) {
+  for (field in setdiff(names(table), c("variable", "distribution"))) {
     table[[field]][rows] <- if (is.null(prior[[field]])) {
       NA_real_
     } else {
@@ -65,8 +68,10 @@ with_prior <- function(table, rows, prior, model, per_row, argument) {
     }
   }
   if (prior$autoscale && !is_horseshoe(prior)) {
-    sd <- sd_or_one(model$columns)[model$parameters$column[rows]]
-    table$scale[rows] <- table$scale[rows] / sd
+    roles <- model$parameters$role
+    sd <- sd_or_one(model$columns)[model$parameters$column]
+    sd[base_role(roles) != roles] <- dpar_units(model)$sd
+    table$scale[rows] <- table$scale[rows] / sd[rows]
   }
   table
 }
@@ -117,13 +122,14 @@ core_priors <- function(table) {
     cauchy = 2,
     laplace = 3,
     exponential = 4,
-    gamma = 4
+    gamma = 4,
+    beta = 5
   )
   first_known <- function(...) Reduce(\(a, b) ifelse(is.na(a), b, a), list(...))
   cbind(
     codes[table$distribution],
     first_known(table$location, 0),
-    first_known(table$rate, 1 / table$scale, 1),
+    first_known(table$rate, 1 / table$scale, table[["shape2"]] %||% NA, 1),
     first_known(table$df, table$shape, 1)
   )
 }

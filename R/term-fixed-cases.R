@@ -8,14 +8,23 @@ fixed_inputs <- function(fit, source, given) {
     return(list(x = x, variables = if (is.data.frame(x)) c(x) else list(x)))
   }
   recipe <- fit$recipe
-  terms <- coding_terms(recipe$terms, is_ordinal(fitted_family(fit)))
+  terms <- coding_terms(recipe$terms, lacks_intercept(fitted_family(fit)))
+  if (!is_asked("mu", given)) {
+    terms <- terms(`(row)` ~ 1)
+  }
   names <- names(recipe$expressions)[seq_along(attr(terms, "variables")[-1])]
-  read <- \(name) coded_value(fit, source, name, recipe$codings[[name]])
-  columns <- stats::setNames(
-    rep(list(numeric(source$count)), length(names)),
-    names
-  )
+  side <- list(terms = terms, names = names, codings = recipe$codings)
+  side_inputs(side, fit, source)
+}
+
+# The variables of the `side`'s `terms` have these `names` in the recipe.
+side_inputs <- function(side, fit, source) {
+  terms <- side$terms
+  names <- side$names
+  read <- \(name) coded_value(fit, source, name, side$codings[[name]])
+  columns <- rep(list(numeric(source$count)), length(names))
   columns[used_variables(terms)] <- lapply(names[used_variables(terms)], read)
+  names(columns) <- variable_names(terms)
   list(
     x = as_frame(columns),
     variables = columns,

@@ -3,8 +3,9 @@
 # The `predictors` are as from `as_predictors()`, with whether there is an
 # `intercept`, and the `codings` of the factors.
 frame_predictors <- function(frame, options) {
-  terms <- coding_terms(attr(frame, "terms"), options$ordinal)
+  terms <- coding_terms(attr(frame, "terms"), isTRUE(options$lacks_intercept))
   slopes <- unlist(lapply(options$bars, \(bar) side_names(bar[[2]])))
+  slopes <- c(slopes, options$others)
   contrasts <- options$contrasts
   contrasts[setdiff(slopes, names(frame)[used_variables(terms)])] <- NULL
   frame <- with_factors(frame, terms, contrasts)
@@ -16,9 +17,12 @@ frame_predictors <- function(frame, options) {
   list(predictors = predictors)
 }
 
-# Thresholds take the intercept's place, so factors are coded as beside one.
-coding_terms <- function(terms, ordinal) {
-  attr(terms, "intercept") <- max(attr(terms, "intercept"), as.integer(ordinal))
+# Where something takes the intercept's place, factors are coded as beside one.
+coding_terms <- function(terms, replaced) {
+  attr(terms, "intercept") <- max(
+    attr(terms, "intercept"),
+    as.integer(replaced)
+  )
   terms
 }
 

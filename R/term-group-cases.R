@@ -18,16 +18,21 @@ chosen_groupings <- function(fit, re_form) {
   chosen <- list()
   for (bar in asked_bars(re_form)) {
     is_its <- \(one) setequal(names(one$keys), side_names(bar[[3]]))
-    grouping <- Find(is_its, groupings)
-    effects <- if (!is.null(grouping)) asked_effects(bar[[2]], grouping)
-    if (length(effects) == 0 || !all(effects %in% grouping$effects)) {
+    found <- FALSE
+    for (grouping in Filter(is_its, groupings)) {
+      effects <- asked_effects(bar[[2]], grouping)
+      if (length(effects) > 0 && all(effects %in% grouping$effects)) {
+        grouping$used <- union(chosen[[grouping$name]]$used, effects)
+        chosen[[grouping$name]] <- grouping
+        found <- TRUE
+      }
+    }
+    if (!found) {
       abort_input(
         "`re.form` has `({code})`, and the model does not.",
         code = deparse1(bar)
       )
     }
-    grouping$used <- union(chosen[[grouping$name]]$used, effects)
-    chosen[[grouping$name]] <- grouping
   }
   chosen
 }
@@ -64,6 +69,7 @@ asked_effects <- function(side, grouping) {
 # For each grouping that is asked for, its variables' `keys`, and its `terms`'.
 group_inputs <- function(fit, source, given) {
   groupings <- chosen_groupings(fit, given$re.form)
+  groupings <- groupings[is_asked(grouping_dpars(groupings), given)]
   inputs <- lapply(groupings, function(grouping) {
     keys <- lapply(names(grouping$keys), \(name) source_keys(fit, source, name))
     terms <- Map(
@@ -98,7 +104,9 @@ source_keys <- function(fit, source, name) {
   expression <- fit$recipe$expressions[[name]]
   x <- if (is.name(expression) && !name %in% fit$recipe$fixed) {
     column <- as.character(expression)
-    remedy <- "Add it, or leave its terms out with `re.form`."
+    remedy <- if (!name %in% fit$recipe$strata) {
+      "Add it, or leave its terms out with `re.form`."
+    }
     check_has_columns(names(source$columns), column, remedy)
     as_column(source$columns[[column]], sprintf("`%s`", name))
   } else {
@@ -143,7 +151,7 @@ group_rows <- function(inputs, rows, allow_new) {
       "`{name}` is {value_text(value)} in row {count_text(row)}, which the fit
        has not seen.",
       "Use `allow_new_levels = TRUE`, or leave its terms out with `re.form`.",
-      name = grouping$name,
+      name = factor_name(grouping),
       value = paste(vapply(keys, `[[`, "", row), collapse = ":"),
       row = numbers[[row]]
     )
@@ -175,15 +183,18 @@ take_coded <- function(x, rows) {
   `attr<-`(take_rows(x, rows), "contrasts", attr(x, "contrasts"))
 }
 
-# The job's draws as the core reads them for these cases: each linear
+# The job's draws as the core reads them for this `data`: each linear
 # predictor's coefficients and the cases' effects, then any auxiliary ones.
-core_draws <- function(job, groups) {
-  if (length(groups) == 0) {
-    return(job$draws)
-  }
+core_draws <- function(job, data) {
+  groups <- data$groups
   model <- job$fit$model
   own <- which(!model$roles %in% c("hs", "sd", "cor", "r"))
-  slopes <- model$roles[own] %in% c("alpha", "beta")
+  if (!is.null(data$dpar)) {
+    own <- own[role_dpar(model$roles[own]) == data$dpar]
+  } else if (length(groups) == 0 && is.null(data$family$composition)) {
+    return(job$draws)
+  }
+  slopes <- base_role(model$roles[own]) %in% c("alpha", "beta")
   predictors <- fit_predictors(job$fit)
   sets <- effect_sets(fit_groupings(job$fit)[names(groups)], predictors)
   effects <- lapply(sets, function(set) {
@@ -192,7 +203,7 @@ core_draws <- function(job, groups) {
     starts <- first + (groups[[set$name]]$places - 1) * width
     outer(seq_len(width) - 1, starts, `+`)
   })
-  by_predictor <- \(x) matrix(x, ncol = max(length(predictors), 1))
+  by_predictor <- \(x) matrix(as.double(x), ncol = max(length(predictors), 1))
   places <- c(
     rbind(by_predictor(own[slopes]), by_predictor(unlist(effects))),
     own[!slopes]
@@ -208,7 +219,7 @@ core_draws <- function(job, groups) {
     new_effects(job, set, which(is.na(groups[[set$name]]$places)))
   })
   draws[, is.na(places)] <- unlist(new) %||% 0
-  draws
+  as_core_parameters(draws, model$roles[places], job$fit, data)
 }
 
 # NA for a place that is NA.

@@ -5,17 +5,19 @@
 
 # Returns the `groupings`, and their rows as `groups`, by name.
 frame_groups <- function(frame, options) {
-  bars <- options$bars
-  if (length(bars) == 0) {
+  of_side <- function(bars, dpar = NULL) {
+    keys <- vapply(bars, \(bar) toString(sort(side_names(bar[[3]]))), "")
+    lapply(unname(split(bars, factor(keys, unique(keys)))), function(own) {
+      read <- frame_grouping(own, frame, options$contrasts)
+      replace(read, "grouping", list(for_dpar(read$grouping, dpar)))
+    })
+  }
+  sides <- lapply(options$dpars, \(side) as.list(side$bars))
+  others <- do.call(c, unname(Map(of_side, sides, names(sides))))
+  read <- c(of_side(as.list(options$bars)), others)
+  if (length(read) == 0) {
     return(NULL)
   }
-  keys <- vapply(bars, \(bar) toString(sort(side_names(bar[[3]]))), "")
-  read <- lapply(
-    unname(split(bars, factor(keys, unique(keys)))),
-    frame_grouping,
-    frame,
-    options$contrasts
-  )
   names(read) <- vapply(read, \(one) one$grouping$name, "")
   list(
     groupings = lapply(read, `[[`, "grouping"),
@@ -180,68 +182,36 @@ slope_variables <- function(groupings) {
 # Of the factors among the predictors and the group-level terms' slopes.
 all_codings <- function(recipe) {
   terms <- do.call(c, unname(lapply(recipe$groupings, `[[`, "terms")))
+  terms <- c(terms, unname(recipe$dpars))
   codings <- do.call(c, c(list(recipe$codings), lapply(terms, `[[`, "codings")))
   codings[!duplicated(names(codings))]
 }
 
 # Adds a sparse column to `data` for each effect of each level, level by level.
-# Each of `rows` says how many `levels` it has.
-with_effects <- function(data, rows) {
+# Each of `rows` says how many `levels` it has, and belongs to one of `owners`.
+with_effects <- function(data, rows, owners = 0) {
   if (length(rows) == 0) {
     return(data)
   }
   widths <- vapply(rows, \(one) ncol(one$values), 0)
   sizes <- widths * vapply(rows, `[[`, 0, "levels")
-  firsts <- length(data$centre) + cumsum(sizes) - sizes
   count <- length(data$response)
   check_entry_count(length(data$sparse$values) + count * sum(widths))
-  # These have a column for each row.
-  places <- do.call(
-    rbind,
-    Map(
-      \(one, first, width) {
-        outer(
-          seq_len(width) - 1L,
-          as.integer(first + (one$codes - 1) * width),
-          `+`
-        )
-      },
-      rows,
-      firsts,
-      widths
-    )
+  places <- Map(
+    function(one, first, width) {
+      starts <- as.integer(first + (one$codes - 1) * width)
+      outer(seq_len(width) - 1L, starts, `+`)
+    },
+    rows,
+    cumsum(sizes) - sizes,
+    widths
   )
-  values <- do.call(rbind, lapply(rows, \(one) t(one$values)))
-  data$sparse <- joined_rows(
-    data$sparse,
-    as.vector(places),
-    as.vector(values),
-    count,
-    length(data$centre)
-  )
-  data$centre <- c(data$centre, numeric(sum(sizes)))
-  data$scale <- c(data$scale, rep(1, sum(sizes)))
-  data
-}
-
-# Each row gets an equal share of the new entries, after those that it has.
-joined_rows <- function(sparse, places, values, count, columns) {
-  each <- length(places) %/% count
-  starts <- each * (0:count)
-  if (is.null(sparse)) {
-    return(list(
-      starts = starts,
-      predictors = places,
-      values = values,
-      first = columns
-    ))
-  }
-  rows <- seq_len(count)
-  order <- order(c(rep(rows, diff(sparse$starts)), rep(rows, each = each)))
-  list(
-    starts = sparse$starts + starts,
-    predictors = c(sparse$predictors, places)[order],
-    values = c(sparse$values, values)[order],
-    first = 0
+  values <- lapply(rows, \(one) t(one$values))
+  entries <- full_rows(do.call(rbind, values), do.call(rbind, places))
+  with_columns(
+    data,
+    entries,
+    sum(sizes),
+    rep(rep_len(owners, length(rows)), sizes)
   )
 }

@@ -4,8 +4,10 @@ has_groups <- function(formula) has_bar(formula[[3]])
 
 # Returns the `fixed` formula; the `bars`, with nesting and `||` written out;
 # and a formula for the model `frame`, with the bars' variables in no term.
-split_formula <- function(formula, data) {
-  if (!has_groups(formula)) {
+# A dot leaves out the columns that are `apart`. It is written out if there are
+# bars, or if the frame will be `extended` by other variables.
+split_formula <- function(formula, data, apart = NULL, extended = FALSE) {
+  if (!has_groups(formula) && !extended) {
     return(list(fixed = formula, frame = formula))
   }
   parts <- split_side(formula[[3]])
@@ -15,19 +17,27 @@ split_formula <- function(formula, data) {
   if ("." %in% all.vars(fixed) && is.list(data)) {
     others <- setdiff(
       names(data),
-      unlist(lapply(bars, \(bar) all.vars(bar[[3]])))
+      c(apart, unlist(lapply(bars, \(bar) all.vars(bar[[3]]))))
     )
     fixed[[3]] <- formula(terms(fixed, data = as.list(data)[others]))[[3]]
   }
-  frame <- fixed
-  for (bar in bars) {
-    for (variable in c(variables_in(bar[[2]]), variables_in(bar[[3]]))) {
-      if (!deparse1(variable) %in% variable_names(frame)) {
-        frame[[3]] <- call("-", frame[[3]], variable)
-      }
+  frame <- with_variables(fixed, bar_variables(bars))
+  list(fixed = fixed, bars = bars, frame = frame)
+}
+
+bar_variables <- function(bars) {
+  sides <- lapply(bars, \(bar) lapply(as.list(bar)[-1], variables_in))
+  do.call(c, as.list(do.call(c, sides)))
+}
+
+# A model frame then has them, though they are in no term.
+with_variables <- function(formula, variables) {
+  for (variable in variables) {
+    if (!deparse1(variable) %in% variable_names(formula)) {
+      formula[[3]] <- call("-", formula[[3]], variable)
     }
   }
-  list(fixed = fixed, bars = bars, frame = frame)
+  formula
 }
 
 # The `bars` of a formula's side, and what is `fixed`, or NULL. reformulas gets
@@ -67,6 +77,15 @@ split_operands <- function(term, operator) {
 is_bar <- function(term) is.call(term) && deparse1(term[[1]]) %in% c("|", "||")
 
 read_bar <- function(bar) {
+  if (is_bar(bar[[2]])) {
+    abort_input(
+      "`({code})` would correlate group effects across parameters, which
+       bayesgpu does not do.",
+      "Write `({plain})`. Each parameter then has effects of its own.",
+      code = deparse1(bar),
+      plain = deparse1(`[[<-`(bar, 2, bar[[2]][[2]]))
+    )
+  }
   plain <- !has_bar(bar[[2]]) && !has_bar(bar[[3]]) && !"." %in% all.vars(bar)
   if (plain && !"-" %in% as.character(bar[[3]])[1]) {
     bars <- attempt(reformulas::findbars(call("~", call("(", bar))))
@@ -84,7 +103,8 @@ covariance_structures <- c(
 )
 
 is_structured_bar <- function(term) {
-  call_name(term) %in% covariance_structures &&
+  call_name(term) %in%
+    covariance_structures &&
     length(term) > 1 &&
     is_bar(term[[2]])
 }

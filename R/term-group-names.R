@@ -16,6 +16,31 @@ over_predictors <- function(grouping, predictors) {
   c(grouping, list(predictors = predictors))
 }
 
+# A grouping in the formula of another parameter than mu has a `name` of its
+# own, beside its `factor`'s.
+for_dpar <- function(grouping, dpar) {
+  if (is.null(dpar)) {
+    return(grouping)
+  }
+  own <- list(factor = grouping$name, dpar = dpar)
+  c(replace(grouping, "name", paste0(grouping$name, "__", dpar)), own)
+}
+
+grouping_dpars <- function(groupings) {
+  vapply(groupings, \(one) one$dpar %||% "mu", "", USE.NAMES = FALSE)
+}
+
+# Their linear predictors' places, from 0.
+grouping_owners <- function(groupings, family) {
+  match(grouping_dpars(groupings), family$dpars, 0)
+}
+
+factor_name <- function(grouping) grouping$factor %||% grouping$name
+
+full_effects <- function(grouping, effects) {
+  sprintf("%s%s", paste(c(grouping$dpar, ""), collapse = "_"), effects)
+}
+
 # Each grouping of the first linear predictor, then of the second, and so on.
 effect_sets <- function(groupings, predictors) {
   sets <- lapply(predictors %||% list(NULL), function(predictor) {
@@ -62,7 +87,7 @@ correlated_effects <- function(grouping) {
 }
 
 sd_names <- function(grouping, effects) {
-  sprintf("sd_%s__%s", grouping$name, effects)
+  sprintf("sd_%s__%s", factor_name(grouping), full_effects(grouping, effects))
 }
 
 intercept_sds <- function(grouping) {
@@ -72,9 +97,10 @@ intercept_sds <- function(grouping) {
 # Row by row, below the diagonal.
 cor_names <- function(grouping, effects) {
   pairs <- which(upper.tri(diag(length(effects))), arr.ind = TRUE)
+  effects <- full_effects(grouping, effects)
   sprintf(
     "cor_%s__%s__%s",
-    grouping$name,
+    factor_name(grouping),
     effects[pairs[, 1]],
     effects[pairs[, 2]]
   )

@@ -13,13 +13,15 @@ with_groups <- function(model, groupings, groups) {
   rows <- Map(c, groups[names(groupings)], levels = sort(sizes))
   columns <- sum(vapply(rows, \(one) one$levels * ncol(one$values), 0))
   check_effect_count(columns * length(model$linear_predictors))
-  warn_single_rows(rows, model)
-  model$data <- with_effects(model$data, rows)
+  warn_single_rows(rows[grouping_dpars(groupings) == "mu"], model)
+  owners <- grouping_owners(groupings, model$family)
+  model$data <- with_effects(model$data, rows, owners)
   model$groupings <- groupings
   model$group_values <- lapply(rows, `[[`, "values")
   model$nesting <- nesting(
     lapply(rows, \(one) take_rows(one$codes, model$data$kept)),
-    sort(sizes)
+    sort(sizes),
+    owners
   )
   model
 }
@@ -33,6 +35,7 @@ effect_units <- function(model) {
     squares <- colMeans((values - rep(centres, each = nrow(values)))^2)
     # A power of two is the same however its mean was rounded.
     scales <- unname(ifelse(squares > 0, 2^round(log2(squares) / 2), 1))
+    scales <- scales * if (is.null(grouping$dpar)) 1 else dpar_unit(model)
     lapply(list(centre = centres, scale = scales), rep, length(grouping$levels))
   })
   list(centre = field_of(units, "centre"), scale = field_of(units, "scale"))
@@ -65,13 +68,16 @@ centred_sds <- function(model) {
 }
 
 effect_count <- function(model) {
-  columns <- length(model$data$centre) - model$predictors$count
-  columns * length(model$linear_predictors)
+  sizes <- lapply(model$groupings, \(one) {
+    prod(lengths(one[c("levels", "effects")]))
+  })
+  sum(unlist(sizes)) * length(model$linear_predictors)
 }
 
 # For each factor, the `parent` that it is nested in and each level's place
 # there, from 0. The finest factors choose first, and no parent is shared.
-nesting <- function(codes, sizes) {
+# The two must have the same one of the `owners`.
+nesting <- function(codes, sizes, owners) {
   found <- rep(
     list(list(parent = NULL, parent_levels = integer())),
     length(codes)
@@ -79,7 +85,8 @@ nesting <- function(codes, sizes) {
   taken <- integer()
   for (child in rev(seq_along(codes))) {
     first <- match(seq_len(sizes[[child]]), codes[[child]])
-    for (parent in setdiff(rev(seq_len(child - 1)), taken)) {
+    earlier <- which(owners[seq_len(child - 1)] == owners[[child]])
+    for (parent in setdiff(rev(earlier), taken)) {
       # A level whose rows have no trials may go anywhere.
       places <- replace(codes[[parent]][first], is.na(first), 1)
       if (all(places[codes[[child]]] == codes[[parent]])) {

@@ -5,7 +5,9 @@ reserved_names <- c("lp__", ".chain", ".iteration", ".draw", ".log_weight")
 
 # Returns vectors with an entry for each parameter, in the core's order:
 #   variable  its name
-#   role      "alpha", "beta", "threshold", or an auxiliary parameter's name
+#   role      "alpha", "beta", "threshold", an auxiliary parameter's name, or as
+#             in R/term-dpar.R
+#   term      for a coefficient, its term's label
 #   column    for "beta", its predictor
 #   array     the name of the array that it is part of, or else its own
 #   index     its name in that array, or NA
@@ -27,7 +29,7 @@ model_parameters <- function(design, intercept) {
     if (intercept) NA,
     if (in_beta) slopes else rep(NA, predictors$count)
   )
-  column <- c(if (intercept) NA, seq_len(predictors$count))
+  column <- c(if (intercept) NA_integer_, seq_len(predictors$count))
   copies <- length(design$linear_predictors)
   level <- rep(names(design$linear_predictors), each = length(index))
   if (is_categorical(family)) {
@@ -35,12 +37,23 @@ model_parameters <- function(design, intercept) {
   }
 
   thresholds <- if (is_ordinal(family)) seq_along(design$outcome$levels[-1])
-  extra <- c(family$auxiliary_names, rep("threshold", length(thresholds)))
+  indices <- thresholds %||%
+    if (family$hazards) baseline_indices(family$baseline)
+  extra <- c(family$auxiliary_names, if (is_ordinal(family)) "threshold")
+  extra <- rep(extra, max(length(indices), 1))
+  dpars <- dpar_parameters(design$dpars)
+  none <- \(x) rep(NA, length(x))
+  column <- rep(column, copies)
   parameters <- list(
-    role = c(rep(role, copies), extra),
-    column = c(rep(column, copies), rep(NA, length(extra))),
-    array = c(rep(array, copies), extra),
-    index = as.character(c(index, thresholds %||% rep(NA, length(extra))))
+    role = c(rep(role, copies), dpars$role, extra),
+    column = c(column, none(dpars$role), none(extra)),
+    term = c(
+      as.character(predictors$term_labels)[column],
+      dpars$term,
+      none(extra)
+    ),
+    array = c(rep(array, copies), dpars$array, extra),
+    index = as.character(c(index, none(dpars$role), indices %||% none(extra)))
   )
   brackets <- ifelse(
     is.na(parameters$index),

@@ -45,6 +45,16 @@ term_types <- function() {
       columns = fixed_columns,
       priors = coefficient_priors
     ),
+    dpar = new_term_type(
+      read = frame_dpars,
+      inputs = dpar_inputs,
+      columns = dpar_columns,
+      priors = dpar_priors
+    ),
+    baseline = new_term_type(
+      priors = baseline_priors,
+      header = \(fit) c(Baseline = baseline_text(fit$model$baseline))
+    ),
     # The fixed term's columns, under a prior with hyperparameters.
     horseshoe = new_term_type(
       variables = \(term, model) list(hyper = horseshoe_variables(model)),
@@ -87,7 +97,7 @@ block_kinds <- c("coefficient", "effect", "auxiliary", "hyper")
 with_blocks <- function(model) {
   by_term <- lapply(model$terms, ask_term, "variables", model)
   extra <- do.call(c, by_term)
-  slopes <- model$parameters$role %in% c("alpha", "beta")
+  slopes <- base_role(model$parameters$role) %in% c("alpha", "beta")
   fixed <- vapply(model$linear_predictors, \(one) one$terms[[1]], 0L)
   count <- length(fixed)
   blocks <- list(

@@ -23,7 +23,8 @@ A value for each draw.
 For each draw, the variance of the rows' means over that plus the mean of the
 outcome's variance in the model (Gelman, Goodrich, Gabry and Vehtari 2019).
 Weights count as frequencies. Binomial outcomes count successes, as in
-rstanarm. Ordinal and categorical fits have none.
+rstanarm. There is none for ordinal, categorical, cox, beta-binomial, hurdle
+and zero-inflated fits, under truncation, or with a second formula.
 }
 \examples{
 quantile(bayes_R2(fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu")))

@@ -165,7 +165,8 @@ named there too. The independence sampler forgets them at its first move.}
 
 \item{adapt_delta}{For NUTS, the acceptance rate that warm-up aims for. A
 higher one gives smaller steps and fewer divergences. \code{NULL} means 0.8, or
-0.95 if a grouping factor has slopes beside its intercept.}
+0.95 for the cox family or if a grouping factor has slopes beside its
+intercept.}
 
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}
@@ -260,14 +261,56 @@ matrix. \code{vignette("families", package = "bayesgpu")} has examples.
    \code{"beta"} \tab logit \tab \code{phi}, the sum of the two shapes \cr
    \code{"cumulative"} \tab logit, probit \tab \code{threshold[1]}, \code{threshold[2]}, ... \cr
    \code{"categorical"} \tab logit \tab  \cr
+   \code{"beta_binomial"} \tab logit \tab \code{phi}, as for the beta \cr
+   \code{"zero_inflated_poisson"} \tab log \tab \code{zi}, the chance of an extra zero \cr
+   \code{"zero_inflated_negbinomial"} \tab log \tab \code{phi}, \code{zi} \cr
+   \code{"zero_inflated_binomial"} \tab logit, probit, cloglog, cauchit \tab \code{zi} \cr
+   \code{"zero_one_inflated_beta"} \tab logit \tab \code{phi}, \code{zoi}, \code{coi} \cr
+   \code{"hurdle_poisson"} \tab log \tab \code{hu}, the chance of a zero \cr
+   \code{"hurdle_negbinomial"} \tab log \tab \code{phi}, \code{hu} \cr
+   \code{"hurdle_gamma"} \tab log \tab \code{shape}, \code{hu} \cr
+   \code{"hurdle_lognormal"} \tab identity, as the lognormal \tab \code{sigma}, \code{hu} \cr
+   \code{"weibull"} \tab log, of the mean \tab \code{shape} \cr
+   \code{"exponential"} \tab log, of the mean \tab  \cr
+   \code{"loglogistic"} \tab identity, for the mean of \code{log(y)} \tab \code{scale} \cr
+   \code{"cox"} \tab log, of the relative hazard \tab \code{baseline[1]}, ... \cr
 }
 
 
-A binomial outcome is as in \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. The last two families take a
-factor or whole numbers, with at most 100 levels. In a cumulative model the
-probability of the first \code{c} levels is \code{F(threshold[c] - X \%*\% beta)}, and
-there is no intercept. A categorical model compares each level with the
-first.
+A binomial outcome is as in \code{\link[=fit_logit_gpu]{fit_logit_gpu()}}. The cumulative and categorical
+families take a factor or whole numbers, with at most 100 levels. In a
+cumulative model the probability of the first \code{c} levels is
+\code{F(threshold[c] - X \%*\% beta)}, and there is no intercept. A categorical
+model compares each level with the first. \code{zoi} is the chance of a 0 or a 1,
+and \code{coi} the chance that such a row is a 1.
+}
+
+\section{Formulas for other parameters}{
+
+\code{formula} may be a list, such as \code{list(y ~ x, sigma ~ z + (1 | g))}, or a
+\code{brms::bf()}. Each formula has its own fixed, group-level and offset terms.
+The link is the logit for a probability, \code{log(nu - 1)} for \code{nu}, and
+otherwise the log. The variables are named as in brms: \code{sigma_Intercept},
+\code{sigma_z}, \code{sd_g__sigma_Intercept}. Group effects in different formulas are
+independent. See \code{vignette("zeros-and-spread")}.
+}
+
+\section{Censoring and truncation}{
+
+The outcome takes brms's additions, joined by \code{+}: \code{y | trials(n)},
+\code{weights(w)}, \code{se(s)}, \code{cens(code, upper)} and \code{trunc(lb, ub)}. A \code{code} is
+-1 or \code{"left"}, 0 or \code{"none"}, 1 or \code{"right"}, and 2 or \code{"interval"}. Left
+means at most \code{y}, right above \code{y}, and an interval above \code{y} and at most
+\code{upper}. A count may equal either bound of \code{trunc()}.
+
+The outcome may also be a \code{\link[survival:Surv]{survival::Surv()}}, in which 1 is an event: with
+right, left or interval censoring, or as \verb{(start, stop]} rows.
+
+The gaussian, Student t, lognormal, Gamma, Weibull, exponential,
+log-logistic, Poisson, negative binomial and cox families take these limits.
+The last has a smooth baseline hazard in place of an intercept, one for each
+of up to 200 \code{strata()} with 8 events each on average, and takes no \code{ub}.
+See \code{vignette("survival")}.
 }
 
 \section{Group-level terms}{
@@ -299,9 +342,12 @@ what they can.\tabular{ll}{
    Parameter \tab Prior \cr
    A coefficient \tab \verb{normal(0, 2.5 * unit / own spread)} \cr
    The centred intercept, or a threshold \tab \code{normal(level, 2.5 * unit)} \cr
-   \code{sigma} \tab \code{exponential(1 / sd(y))} \cr
+   \code{sigma}, \code{scale} \tab \code{exponential(1 / sd(y))} \cr
    \code{phi}, \code{shape}, \code{lambda} \tab \verb{cauchy(0, 10 * moment estimate)} \cr
    \code{nu} \tab \code{gamma(2, 0.1)} \cr
+   \code{zi}, \code{hu}, \code{zoi}, \code{coi} \tab Uniform \cr
+   In another parameter's formula \tab As the first two, with a unit of 1 \cr
+   \code{baseline} \tab \verb{cauchy(0, rough estimate)} \cr
    A group's sd \tab \code{student_t(3, 0, unit)}, over \code{sd(x)} for a slope \cr
    A group's correlations \tab Uniform, at the predictors' means \cr
 }

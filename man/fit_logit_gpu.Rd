@@ -94,7 +94,8 @@ named there too. The independence sampler forgets them at its first move.}
 
 \item{adapt_delta}{For NUTS, the acceptance rate that warm-up aims for. A
 higher one gives smaller steps and fewer divergences. \code{NULL} means 0.8, or
-0.95 if a grouping factor has slopes beside its intercept.}
+0.95 for the cox family or if a grouping factor has slopes beside its
+intercept.}
 
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}
@@ -176,9 +177,12 @@ what they can.\tabular{ll}{
    Parameter \tab Prior \cr
    A coefficient \tab \verb{normal(0, 2.5 * unit / own spread)} \cr
    The centred intercept, or a threshold \tab \code{normal(level, 2.5 * unit)} \cr
-   \code{sigma} \tab \code{exponential(1 / sd(y))} \cr
+   \code{sigma}, \code{scale} \tab \code{exponential(1 / sd(y))} \cr
    \code{phi}, \code{shape}, \code{lambda} \tab \verb{cauchy(0, 10 * moment estimate)} \cr
    \code{nu} \tab \code{gamma(2, 0.1)} \cr
+   \code{zi}, \code{hu}, \code{zoi}, \code{coi} \tab Uniform \cr
+   In another parameter's formula \tab As the first two, with a unit of 1 \cr
+   \code{baseline} \tab \verb{cauchy(0, rough estimate)} \cr
    A group's sd \tab \code{student_t(3, 0, unit)}, over \code{sd(x)} for a slope \cr
    A group's correlations \tab Uniform, at the predictors' means \cr
 }

@@ -30,7 +30,8 @@
 replace the fit's. \code{init} and \code{trace} are not taken over. The device is the
 fit's, if this machine has it. The others refuse it.}
 
-\item{fixed.only}{If \code{TRUE}, leave out the group-level terms.}
+\item{fixed.only}{If \code{TRUE}, give only the first formula's outcome and fixed
+terms.}
 
 \item{env, use.fallback}{R's own functions pass these. They are for objects
 that have no formula or number of rows, and change nothing here.}
@@ -40,7 +41,8 @@ that have no formula or number of rows, and change nothing here.}
 \item{data}{Other rows, read as \code{newdata} is by
 \link[=predict.bayesgpu_fit]{predict()}.}
 
-\item{formula.}{Changes to the formula, such as \code{. ~ . + age}.}
+\item{formula.}{Changes to the formula, such as \code{. ~ . + age}; to
+another parameter's, such as \code{sigma ~ . + age}; or a list of those.}
 }
 \value{
 \itemize{
@@ -56,7 +58,8 @@ intercept's column, if the model has one, and is sparse if the fit's was.
 R's usual accessors, and \code{update()}, which fits the model again with changes.
 None needs the data or the functions that the first call named: a fit keeps
 what it used. \code{formula()} and \code{terms()} are only for a fit that has a
-formula. \code{terms()} and \code{model.matrix()} leave out group-level terms.
+formula, and \code{formula()} is a list if it had several. \code{terms()} and
+\code{model.matrix()} are those of the first, without group-level terms.
 }
 \details{
 \code{update()} reuses the values of the fit's variables, and evaluates only what

@@ -15,6 +15,10 @@ For an ordinal fit the link's scale is the linear predictor less the mean
 threshold. With \code{mode = "prob"}, the default for a categorical fit, they are
 each level's probability, and the outcome is a factor of the grid. A fit with
 \code{keep_data = FALSE} needs \code{data}. Group effects are held at zero.
+
+Results are for \code{mu}, or for the parameter that \code{dpar} names. \code{mode = "mean"}
+gives the outcome's mean instead, which counts extra zeros and truncation. A
+cox fit gives log hazards, relative to the baseline's.
 }
 
 \section{marginaleffects}{

@@ -90,6 +90,18 @@ random effects in each draw, which its rows share. brms's \code{re_formula} and
 lme4's \code{allow.new.levels} are other names for the two.
 }
 
+\section{Other parameters}{
+
+\code{dpar}, in \code{...}, asks for one of the family's parameters in place of the
+outcome's mean: \code{"mu"}, \code{"sigma"}, \code{"zi"} and so on. A linear predictor is
+that of \code{mu} unless \code{dpar} names another.
+
+The mean of a zero-inflated or hurdle fit counts its zeros. Means and random
+outcomes keep within any \code{trunc()}, and ignore censoring and late entry. The
+cox family's mean is its hazard relative to the baseline; see
+\code{\link[=survival_curve]{survival_curve()}}.
+}
+
 \section{Where the work runs}{
 
 Large jobs run on the device that the fit ran on. On another machine, or

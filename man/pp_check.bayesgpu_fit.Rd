@@ -25,6 +25,9 @@ priors.}
 groups of rows, against their fitted probability. See below.
 \item \code{"rootogram"}, for counts: how often each occurs, on a square-root scale.
 \item \code{"bars"}, for levels: how often each occurs.
+\item \code{"zeros"}, for zero-inflated and hurdle fits: the share of zeros.
+\item \code{"survival"}, for times and censored outcomes: the share that lies above
+each value. See below.
 \item \code{"density"}: the outcome's density.
 \item \code{"stat"}: the distribution of \code{stat}. It is the default if \code{stat} is
 given, and for a binomial fit's priors.
@@ -75,6 +78,16 @@ With more coefficients than the square root of the number of rows, one draw
 is used if their prior shrinks them enough to need it. Under a much wider
 prior it is the single draws that are too extreme. The axis says which was
 used.
+}
+
+\section{Survival}{
+
+Each curve is Kaplan and Meier's estimate. A simulated row enters when the
+real one did, and is censored when that was; a row that had its event gets a
+later time of censoring from the other rows'. Under left or interval
+censoring, the observed curve is Turnbull's estimate, and the simulations are
+not censored. Other checks would mistake censored values for outcomes, so a
+censored fit has only this one and bayesplot's \code{"km_overlay"}.
 }
 
 \examples{

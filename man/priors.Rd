@@ -8,6 +8,7 @@
 \alias{prior_laplace}
 \alias{prior_exponential}
 \alias{prior_gamma}
+\alias{prior_beta}
 \alias{prior_flat}
 \alias{prior_decov}
 \title{Priors}
@@ -23,6 +24,8 @@ prior_laplace(location = 0, scale = 1, autoscale = FALSE)
 prior_exponential(rate = 1)
 
 prior_gamma(shape, rate = 1)
+
+prior_beta(shape = 1, shape2 = 1)
 
 prior_flat()
 
@@ -40,6 +43,9 @@ does not depend on their units.}
 \item{df}{The degrees of freedom.}
 
 \item{shape, rate}{As in \code{\link[stats:GammaDist]{stats::dgamma()}}.}
+
+\item{shape2}{With \code{shape}, the two shapes of a beta prior. That is for a
+probability that has no formula, such as \code{zi}.}
 }
 \value{
 An object of class \code{bayesgpu_prior}.
@@ -74,7 +80,9 @@ or \code{sd_school__Intercept};
 categorical outcome;
 \item a term of the formula, such as \code{region} or \code{poly(age, 2)}, for all its
 coefficients; or a grouping factor, for all its sds;
-\item \code{mu}, for all that the argument sets in the linear predictor.
+\item \code{mu}, for all that the argument sets in the first formula; or another
+parameter with a formula, such as \code{sigma}, for all in that one. A \code{prior}
+or \code{prior_intercept} that is not in a list is for \code{mu} alone.
 }
 
 The most specific name wins, in that order, and a parameter that no name

@@ -40,7 +40,9 @@
 \item{exponentiate}{If \code{TRUE}, report \code{exp()} of the coefficients' estimates
 and intervals, such as odds ratios. As in broom, \code{std.error} stays on the
 scale of the link. Each level's effects are exponentiated too. Sds,
-correlations, \code{sigma}, \code{phi} and the like stay as they are.}
+correlations, \code{sigma}, \code{phi} and the like stay as they are. For a survival
+model, the column \code{ratio} says whether a slope is then a ratio of
+\code{"hazard"}s, as in the cox family, or of \code{"time"}s.}
 
 \item{...}{For \code{augment()}, as for \link[=predict.bayesgpu_fit]{predict()}. The
 others refuse it, except from modelsummary, which passes its own arguments.}

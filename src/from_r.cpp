@@ -35,9 +35,33 @@ std::vector<Prior> priors_from_r(const Rcpp::NumericMatrix& rows) {
   std::vector<Prior> priors(table.rows());
   for (size_t j = 0; j < priors.size(); ++j) {
     priors[j] = {static_cast<Distribution>(static_cast<int>(table(j, 0))), table(j, 1), table(j, 2),
-                 table(j, 3)};
+                 table(j, 3), table.columns() > 4 && table(j, 4) != 0};
   }
   return priors;
+}
+
+// From core_composition() in R.
+Composition composition_from_r(const Rcpp::List& list, const Family& family) {
+  Composition c{};
+  const auto number = [&](const char* name) { return Rcpp::as<int>(list[name]); };
+  const auto by_slot = [&](const char* name, int* out) {
+    std::copy_n(Rcpp::as<std::vector<int>>(list[name]).begin(), SLOT_COUNT, out);
+  };
+  c.mixture = number("mixture");
+  c.unit = number("unit");
+  c.parts = number("parts");
+  c.base = base_number(family.function());
+  by_slot("predictor", c.predictor);
+  by_slot("auxiliary", c.auxiliary);
+  by_slot("link", c.link);
+  by_slot("offset", c.offset);
+  c.special = number("special");
+  c.other = number("other");
+  c.lower = number("lower");
+  c.upper = number("upper");
+  c.trials = number("trials");
+  c.per_trial = number("per_trial");
+  return c;
 }
 
 Pool pool_from_r(const Rcpp::List& list) {
@@ -88,6 +112,10 @@ RData::RData(const Rcpp::List& list) {
   data_.family = {Rcpp::as<std::string>(family["name"]), Rcpp::as<std::string>(family["link"]),
                   Rcpp::as<size_t>(family["predictors"]), Rcpp::as<size_t>(family["auxiliaries"]),
                   Rcpp::as<bool>(family["ordinal"])};
+  if (family.containsElementNamed("composition"))
+    data_.family.composition = composition_from_r(family["composition"], data_.family);
+  if (list.containsElementNamed("owners")) data_.owners = INTEGER_RO(list["owners"]);
+  if (list.containsElementNamed("baseline")) data_.baseline = Rcpp::as<size_t>(list["baseline"]);
   data_.intercept = Rcpp::as<bool>(list["intercept"]);
   data_.response = doubles_or_null(list["response"]);
   for (SEXP field : Rcpp::as<Rcpp::List>(list["fields"]))
@@ -155,7 +183,7 @@ FitSettings settings_from_r(const Rcpp::List& list) {
 
 Model model_from_r(const Rcpp::List& list, const Data& data) {
   Model model;
-  model.shape = data.shape();
+  model.shape = data.model_shape();
   model.intercept = Rcpp::as<bool>(list["intercept"]);
   model.linear = Rcpp::as<bool>(list["linear"]);
   model.ordinal = data.family.ordinal;
@@ -164,6 +192,11 @@ Model model_from_r(const Rcpp::List& list, const Data& data) {
   model.prior_at = Rcpp::as<Vector>(list["prior_at"]);
   model.dense_curvature = Rcpp::as<bool>(list["dense_curvature"]);
   model.priors = priors_from_r(list["priors"]);
+  for (SEXP entry : Rcpp::as<Rcpp::List>(list["others"])) {
+    const Rcpp::List other(entry);
+    model.others.push_back({Rcpp::as<size_t>(other["first"]), Rcpp::as<size_t>(other["count"]),
+                            Rcpp::as<bool>(other["intercept"])});
+  }
   if (Rf_isNull(list["hierarchy"]) == 0) model.hierarchy = hierarchy_from_r(list["hierarchy"]);
   return model;
 }

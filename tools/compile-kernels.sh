@@ -16,8 +16,17 @@ generated() (cd ../.. && tools/configure/families.sh "$1")
 entries() { generated list | grep "BAYESGPU_$1" | grep -o 'ENTRY([a-z_0-9]*)' | tr '()' '  ' | cut -d ' ' -f 2; }
 mapfile -t families < <(generated code | cut -s -d '"' -f 2)
 
+# As composition_macros() in src/likelihood/composition.cpp.
+composition_macros() {
+  echo '-DBASE(c,name)=BASE_##name'
+  echo '-DCOMPOSITION={2,1,3,0,{0,1,-1,2,-1},{-1,-1,0,-1,1},{1,1,1,1,1},{-1,-1,-1,-1,-1},0,1,2,3,-1,1}'
+  paste -d = <(printf -- '-DBASE_%s\n' density shared tabulated tail shift inverse_link mean outcome positive_outcome) \
+    <(generated list | grep BAYESGPU_BASES | grep -o "ENTRY($1,[^)]*" | cut -d '(' -f 2 | tr -d ' ' | tr , '\n')
+}
+
 # compile TARGET FUNCTION LAYOUT SINGLE GROUP NARROW SLOTS EXTRAS
-# For the layout "gibbs", NARROW says whether the rows are in single precision.
+# For the layout "gibbs", NARROW says whether the rows are in single precision. An EXTRAS of 2 asks
+# for a composite family with every part.
 compile() {
   case $1 in
     gfx*) flags=(-target amdgcn-amd-amdhsa "-mcpu=$1" "--rocm-device-lib-path=$rocm") ;;
@@ -46,9 +55,17 @@ compile() {
     cumulative*) shape=(-DPREDICTORS=1 -DAUXILIARIES=4 -DORDINAL=1 -DLEVELS=5) ;;
     *) shape=(-DPREDICTORS=1 "-DAUXILIARIES=$((2 * $8))" -DORDINAL=0 -DLEVELS=0 "-DINVERSE_LINK=${2##*_}_mean" "-DOUTCOME=${2%_*}_outcome") ;;
   esac
+  composite=()
+  if [ "$8" = 2 ]; then
+    shape=(-DPREDICTORS=3 -DAUXILIARIES=2 -DORDINAL=0 -DLEVELS=0 -DFIELDS=4 -DCOMPOSITE=1)
+    composite=(composition.cl composite.cl)
+    mapfile -t -O "${#shape[@]}" shape < <(composition_macros "$2")
+  else
+    shape+=(-DFIELDS=0 -DCOMPOSITE=0)
+  fi
   # A float program must build for a device that has no doubles.
   if [ "$4" = 1 ]; then flags+=(-cl-single-precision-constant -Xclang -cl-ext=-cl_khr_fp64); fi
-  files=(precision.cl "${series[@]}" "${families[@]}" "${files[@]}")
+  files=(precision.cl "${series[@]}" "${families[@]}" "${composite[@]}" "${files[@]}")
   cat "${files[@]}" |
     "$clang" -x cl -cl-std=CL1.2 -O2 -Wall -Wextra -Wdouble-promotion -Werror -Wno-unused-function \
       -Wno-unused-parameter "${flags[@]}" "${shape[@]}" -S -DROW_TERMS="$2" -DSINGLE="$4" -DGROUP="$5" \
@@ -59,7 +76,10 @@ compile() {
     grep -Eq "(\.amdhsa_kernel|\.entry) $kernel\b" "$assembly"
   done
   # Every built-in function must have been found, and a float program must hold no double.
-  if grep -Eq '^\.extern|@(got)?pcrel|@rel32' "$assembly"; then echo "unresolved calls" && false; fi
+  if grep -Eq '^\.extern|@(got)?pcrel' "$assembly"; then echo "unresolved calls" && false; fi
+  grep -Eo '[A-Za-z_0-9.]+@rel32' "$assembly" | cut -d @ -f 1 | sort -u | while read -r called; do
+    grep -q "^$called:" "$assembly" || { echo "unresolved call of $called" && false; }
+  done
   if [ "$4" = 1 ] && grep -Eq '(fma|mul|add)[._a-z]*f64' "$assembly"; then echo "doubles" && false; fi
 }
 
@@ -84,7 +104,11 @@ for function in $(entries ROW_TERMS); do
   check "sm_35 $function" compile sm_35 "$function" fused 1 256 1 6 1
 done
 for family in $(entries OUTCOMES); do
-  function=$(entries ROW_TERMS | grep -m 1 "^${family}_log$" || entries ROW_TERMS | grep -m 1 "^${family}_")
+  function=$(entries ROW_TERMS | grep -m 1 "^${family}_log$" || entries ROW_TERMS | grep -m 1 "^${family}_") || continue
   check "sm_35 $function pointwise" compile sm_35 "$function" pointwise 1 32 0 1 1
+done
+for function in student_identity neg_binomial_2_log gamma_log weibull_log beta_binomial_logit cox_log; do
+  check "gfx906 composite $function" compile gfx906 "$function" dense 0 256 0 8 2
+  check "sm_35 composite $function" compile sm_35 "$function" pointwise 1 32 0 1 2
 done
 finish

@@ -13,7 +13,7 @@
 #define WEIGHT 1
 #define ADDEND 2
 #define SETTING 3
-#define FIRST_ETA 4  // each linear predictor at the first draw, with the offset
+#define FIRST_ETA 4  // each linear predictor at the first draw, with the offset; then the FIELDS
 
 // These are Quantity's numbers in src/likelihood/pointwise.h.
 #define EXPECTED_VALUE 1
@@ -65,13 +65,30 @@ KERNEL predict(global const uint* restrict starts, global const uint* restrict i
       EACH(d, DRAWS_PER_ITEM) eta[d] += x * coefficients[min(first + d, count - 1)];
       if (SINGLE && first == 0) size += term_size(x, coefficients, count);
     }
-    if (SINGLE && first == 0 && is_blurred(eta, size, auxiliary_draws, count)) eta[0] = REAL(NAN);
+    // A censored row has no baseline hazard, at any draw.
+    const bool is_zero = COMPOSITE && a > 0 && first_eta == 0;
+    if (SINGLE && first == 0 && (is_zero ? false : is_blurred(eta, size, auxiliary_draws, count)))
+      eta[0] = REAL(NAN);
     EACH(d, DRAWS_PER_ITEM) {
       if (first + d < count)
         block[(a * rows + row) * series_step + (first + d) * draw_step] = first_eta + eta[d];
     }
   }
 }
+
+// `cell` is one row's series at one draw. It holds the linear predictors, and is overwritten.
+#if COMPOSITE
+
+static inline void read_case(const Composition* c, Series cell, global const real* fields, int rows,
+                             Series auxiliaries, Case* x) {
+  x->y = fields[RESPONSE * rows];
+  for (int a = 0; a < PREDICTORS; ++a) x->eta[a] = AT(cell, a);
+  for (int f = 0; f < FIELDS; ++f) x->fields[f] = fields[(FIRST_ETA + PREDICTORS + f) * rows];
+  for (int k = 0; k < AUXILIARIES; ++k) x->auxiliaries[k] = AT(auxiliaries, k);
+  begin_case(c, x);
+}
+
+#else
 
 #if !IS_CATEGORICAL
 static inline real log_likelihood_of(real y, real eta, Series auxiliaries) {
@@ -91,7 +108,6 @@ static inline real log_likelihood_of(real y, real eta, Series auxiliaries) {
 }
 #endif
 
-// `cell` is one row's series at one draw. It holds the linear predictors, and is overwritten.
 static inline void to_log_likelihood(Series cell, real y, Series auxiliaries) {
 #if IS_CATEGORICAL
   real eta[PREDICTORS];
@@ -123,6 +139,8 @@ static inline RowParameters parameters_of(real mu, real weight, Series auxiliari
   return parameters;
 }
 
+#endif
+
 // Linear predictors become the quantity, in `width` series. For random outcomes, they become mu or
 // each level's probability.
 KERNEL transform(int quantity, int width, global const real* restrict fields, int rows,
@@ -133,6 +151,16 @@ KERNEL transform(int quantity, int width, global const real* restrict fields, in
   if (draw >= count) return;
   const Series cell = {block + row * series_step + draw * draw_step, width, rows * series_step};
   const Series auxiliaries = {auxiliary_draws + draw, AUXILIARIES, count};
+#if COMPOSITE
+  const Composition c = COMPOSITION;
+  Case x;
+  read_case(&c, cell, fields + row, rows, auxiliaries, &x);
+  // A NaN that asks for doubles must stay one.
+  real flag = 0;
+  for (int a = 0; SINGLE && a < PREDICTORS; ++a) flag += 0 * x.eta[a];
+  if (quantity > 0 && quantity != RANDOM_OUTCOME)
+    AT(cell, 0) = composite_quantity(&c, &x, quantity) + flag;
+#else
   if (quantity == LOG_LIKELIHOOD) {
     to_log_likelihood(cell, fields[RESPONSE * rows + row], auxiliaries);
     AT(cell, 0) += shared_terms[draw];
@@ -142,6 +170,7 @@ KERNEL transform(int quantity, int width, global const real* restrict fields, in
     if (quantity == EXPECTED_VALUE) AT(cell, 0) = MEAN(parameters_of(AT(cell, 0), 1, auxiliaries));
 #endif
   }
+#endif
   for (int s = 0; quantity != RANDOM_OUTCOME && s < width; ++s) {
     AT(cell, s) = fields[WEIGHT * rows + row] * AT(cell, s) + fields[ADDEND * rows + row];
   }
@@ -158,6 +187,12 @@ KERNEL draw_outcomes(uint seed, long first_row, global const real* restrict fiel
     const Series cell = {block + row * series_step + draw * draw_step, LEVELS, rows * series_step};
 #if LEVELS > 0
     AT(cell, 0) = random_level(&stream, cell);
+#elif COMPOSITE
+    const Series auxiliaries = {auxiliary_draws + draw, AUXILIARIES, count};
+    const Composition c = COMPOSITION;
+    Case x;
+    read_case(&c, cell, fields + row, rows, auxiliaries, &x);
+    AT(cell, 0) = composite_outcome(&c, &x, &stream, fields[WEIGHT * rows + row]);
 #else
     const Series auxiliaries = {auxiliary_draws + draw, AUXILIARIES, count};
     AT(cell, 0) =

@@ -8,10 +8,14 @@
 //   PREDICTORS   linear predictors in a row
 //   AUXILIARIES  auxiliary parameters
 //   ORDINAL      1 if those are thresholds
+//   FIELDS       of the response, beyond y and the weight
+//   COMPOSITE    1 if composite.cl puts the family together
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define REAL(constant) ((real)(constant))
 #define choose(condition, yes, no) ((condition) ? (yes) : (no))
+#define in_any_lane(condition) (condition)
+#define in_all_lanes(condition) (condition)
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 #define exp_of_negative exp  // the native back end saves a step on it
 

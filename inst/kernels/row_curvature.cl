@@ -7,7 +7,14 @@ KERNEL row_curvature(global const real* restrict tiles, long rows, Tiling tiling
   const long row = get_global_id(0);
   if (row >= rows) return;
   const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
-#if PREDICTORS == 1
+#if COMPOSITE
+  const Composition c = COMPOSITION;
+  Case x;
+  open_case(&c, auxiliaries_of(points, padded_columns, 1, 0, 0), &x);
+  read_case(row_at(tiles, tiling, row), tiling, (global const real*)(eta + row), rows * 4, &x);
+  real exact = kind == 2 ? 1 : composite_curvature(&c, &x, a, b);
+  if (kind == 1) exact = fabs(exact);
+#elif PREDICTORS == 1
   global const real* auxiliaries = auxiliaries_of(points, padded_columns, 1, 0, 0);
   real exact = terms_of(outcome.y, eta[row].x + outcome.offset, auxiliaries).curvature;
   if (kind == 1) exact = fabs(exact);

@@ -1,7 +1,8 @@
 // What a family says about one row. Like the families, this is both OpenCL C and C++.
 //
 // `real` is an OpenCL scalar, a C++ double or a bundle of SIMD vectors. So code here may not branch
-// on one: it calls choose(condition, yes, no), and writes constants as integers or as REAL(0.5).
+// on one: it calls choose(condition, yes, no), and writes constants as integers or as REAL(0.5). It
+// may skip work that is needed by none, with in_any_lane(condition) and in_all_lanes(condition).
 // In single precision, rounding that is the same in every row adds up. So a row's value may not
 // use a rounded function of the auxiliary parameters alone, and divides with quotient() or
 // over_sum().
@@ -14,11 +15,16 @@
 //                                          terms in those and a whole y, if any. The host takes
 //                                          them once for each y, and from 128 up they must be
 //                                          smooth in y
+//   Tail <family>_<link>_tail(Row row)     its distribution function, for censoring and truncation
+//   Shift <family>_shift(real first)       what is added to eta before the others see it, if any
 //   real <family>_mean(RowParameters p)    the outcome's mean, if that is not mu
 //   double <family>_outcome(Stream* stream, RowParameters p)
-// The last is a random outcome, or NaN at a mu that the family cannot have. It may branch, calls
-// series/random.cl, and stands within `#ifdef OUTCOMES`, as only scalar double precision has it.
-// A comment line "Needs: a b" names all the families whose functions it calls, in their order.
+//   double <family>_positive_outcome(Stream* stream, RowParameters p)
+// The last two are a random outcome, or NaN at a mu that the family cannot have; and for a hurdle,
+// one that is not zero. They may branch, call series/random.cl, and stand within `#ifdef OUTCOMES`,
+// as only scalar double precision has it.
+// A comment line "Needs: a b" names all the families whose functions it calls, in their order. One
+// that starts "Composite only" says that only composite.cl may call it.
 
 // NOLINTBEGIN(modernize-use-using): this is C too
 
@@ -52,6 +58,19 @@ typedef struct {
   real second;
 } RowParameters;
 
+// The logarithm of P(Y > y) if `upper` is 1, or else of P(Y <= y): whichever is not near 1. As y
+// rises, `upper` may only turn from 0 to 1.
+typedef struct {
+  real value;
+  real slope;  // in the linear predictor
+  real upper;
+} Tail;
+
+typedef struct {
+  real value;
+  real slope;  // in the first auxiliary parameter
+} Shift;
+
 // NOLINTEND(modernize-use-using)
 
 // Stands for the missing threshold of the lowest and highest levels. Its square fits in a float.
@@ -67,3 +86,17 @@ static inline real combine_excess(real a, real b) { return a * b + (a + b); }
 
 // A count of zero cancels even an infinite term.
 static inline real times(real count, real term) { return choose(count == 0, 0, count * term); }
+
+// These stand in for the functions that a family lacks.
+static inline RowTerms no_terms(Row row) { return make_terms(0 * row.first, 0, 0); }
+static inline real plain_mean(RowParameters p) { return p.mu; }
+
+static inline Tail no_tail(Row row) {
+  const Tail tail = {REAL(NAN), row.y, 0};
+  return tail;
+}
+
+static inline Shift no_shift(real first) {
+  const Shift shift = {0, 0 * first};
+  return shift;
+}

@@ -88,7 +88,16 @@ KERNEL row_values(global const real* restrict tiles, long rows, Tiling tiling,
   const long row = place / 4 % rows;
   const int batch = place / 4 / rows;
   const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
-#if PREDICTORS == 1
+#if COMPOSITE
+  const Composition c = COMPOSITION;
+  Case x;
+  SlotTerms terms;
+  open_case(&c, auxiliaries_of(points, padded_columns, batches, batch, place % 4), &x);
+  read_case(row_at(tiles, tiling, row), tiling,
+            eta + (batch * PREDICTORS * rows + row) * 4 + place % 4, rows * 4, &x);
+  composite_terms(&c, &x, false, &terms);
+  values[place] = times(outcome.weight, terms.value);
+#elif PREDICTORS == 1
   const RowTerms terms =
       terms_of(outcome.y, eta[place] + outcome.offset,
                auxiliaries_of(points, padded_columns, batches, batch, place % 4));

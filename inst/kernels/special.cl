@@ -97,3 +97,7 @@ static inline Remainder stirling_remainder(real x) {
                             choose(x < 10, slope, series.slope), choose(x < 10, bend, series.bend)};
   return result;
 }
+
+static inline real log_gamma(real x, Remainder remainder) {
+  return (x - REAL(0.5)) * log(x) - x + LOG_ROOT_TWO_PI + remainder.value;
+}

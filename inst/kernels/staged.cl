@@ -3,8 +3,8 @@
 // eta: [batch][predictor][row][4]. A part's tallies start at part * stride + first in `partials`.
 KERNEL row_slopes(global const real* restrict tiles, long rows, Tiling tiling,
                   global const real4* restrict points, int padded_columns, int batches,
-                  global real* restrict eta, global wide* restrict partials, int stride,
-                  int first) {
+                  global real* restrict eta, global wide* restrict partials, int stride, int first,
+                  int with_slopes) {
   local wide shared[GROUP];
   const int point = get_local_id(0) % 4;
   const int lane = get_local_id(0) / 4;
@@ -15,13 +15,32 @@ KERNEL row_slopes(global const real* restrict tiles, long rows, Tiling tiling,
 
   Tally tally = empty_tally();
   real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
+#if COMPOSITE || PREDICTORS == 1
+  global const real* auxiliaries = auxiliaries_of(points, padded_columns, batches, batch, point);
+#endif
+#if COMPOSITE
+  const Composition c = COMPOSITION;
+  Case x;
+  open_case(&c, auxiliaries, &x);
+#endif
   for (long row = part * (GROUP / 4) + lane; row < rows; row += parts * (GROUP / 4)) {
+#if COMPOSITE
+    const real weight = read_case(row_at(tiles, tiling, row), tiling, eta + row * 4, rows * 4, &x);
+    SlotTerms terms;
+    composite_terms(&c, &x, with_slopes, &terms);
+    tally.value = wide_add(tally.value, widen(times(weight, terms.value)));
+    if (!with_slopes) continue;
+    EACH(slot, SLOT_COUNT) {
+      const real slope = times(weight, terms.slopes[slot]);
+      if (c.predictor[slot] >= 0) eta[(c.predictor[slot] * rows + row) * 4] = slope;
+      if (c.auxiliary[slot] >= 0) auxiliary_slopes[c.auxiliary[slot]] += slope;
+    }
+#elif PREDICTORS == 1
     const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
-#if PREDICTORS == 1
-    global const real* auxiliaries = auxiliaries_of(points, padded_columns, batches, batch, point);
     eta[row * 4] =
         add_row(&tally, auxiliary_slopes, outcome, tiling.weighted, eta[row * 4], auxiliaries);
 #else
+    const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
     real predictors[PREDICTORS];
     for (int c = 0; c < PREDICTORS; ++c) predictors[c] = eta[(c * rows + row) * 4];
     const real value = ROW_TERMS(outcome.y, predictors, PREDICTORS);

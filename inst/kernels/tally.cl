@@ -9,13 +9,13 @@
 #define TALLIES (AUXILIARIES + 1)
 
 // An ordinal row adds to slots y and y + 1, so the first and last belong to no threshold.
-#define AUXILIARY_SLOTS (ORDINAL ? AUXILIARIES + 2 : 2)
+#define AUXILIARY_SLOTS (ORDINAL || COMPOSITE ? AUXILIARIES + 2 : 2)
 
 // Rows whose excess is combined before a logarithm is taken: 4 to this power is far from overflow.
 #define ROWS_PER_LOG (SINGLE ? 16 : 256)
 
-// A tile holds 2^shift values of each column, then of the response, the weight and the offset. None
-// of this is built into a program, so one program serves many models.
+// A tile holds 2^shift values of each column, then of the response, the weight, the offset and
+// the FIELDS. The rest of this is not built into a program, so one program serves many models.
 typedef struct {
   int columns;
   int shift;
@@ -29,7 +29,7 @@ static inline int shift_of(Tiling tiling) {
 }
 
 static inline int tile_size(Tiling tiling) {
-  return (tiling.columns + 1 + tiling.weighted + tiling.has_offset) << tiling.shift;
+  return (tiling.columns + 1 + tiling.weighted + tiling.has_offset + FIELDS) << tiling.shift;
 }
 
 // Its value in column j is at j << shift.
@@ -79,7 +79,26 @@ static inline void take_logarithm(Tally* tally, real weight) {
   tally->pending = 0;
 }
 
-#if PREDICTORS == 1
+#if COMPOSITE
+
+// For one point, whose auxiliary parameters these are.
+static inline void open_case(const Composition* c, global const real* auxiliaries, Case* x) {
+  for (int k = 0; k < AUXILIARIES; ++k) x->auxiliaries[k] = auxiliaries[4 * k];
+  begin_case(c, x);
+}
+
+// Its linear predictors are `stride` apart. Returns its weight.
+static inline real read_case(global const real* row, Tiling tiling, global const real* eta,
+                             long stride, Case* x) {
+  const Outcome outcome = outcome_at(row, tiling);
+  x->y = outcome.y;
+  for (int a = 0; a < PREDICTORS; ++a) x->eta[a] = eta[a * stride] + (a == 0 ? outcome.offset : 0);
+  row += tile_size(tiling) - (FIELDS << tiling.shift);
+  for (int f = 0; f < FIELDS; ++f) x->fields[f] = row[f << tiling.shift];
+  return outcome.weight;
+}
+
+#elif PREDICTORS == 1
 
 static inline RowTerms terms_of(real y, real eta, global const real* auxiliaries) {
   Row row = {y, eta, 1, 1};

@@ -35,7 +35,8 @@ Vector first_point(Posterior& posterior, Rows& rows, const Guess& guess, const V
   Vector point = parameters.from_natural(guess.natural, least);
   if (is_feasible(posterior, point)) return point;
   const Model& model = posterior.model();
-  if (init.empty() && rows.extent().rows > 0 && model.shape.predictors == 1 && !model.ordinal) {
+  if (init.empty() && rows.extent().rows > 0 && model.shape.predictors == 1 && !model.ordinal &&
+      (rows.view() == nullptr || rows.view()->owners == nullptr)) {
     point = parameters.from_natural(least_squares(model, rows, guess, workers), least);
   }
   return feasible_by_init(posterior, point, init);

@@ -28,7 +28,8 @@ std::vector<Constraint> nearest_constraints(const Data& data, double side, const
   std::priority_queue<std::pair<double, size_t>> nearest;
   for (size_t row = 0; row < data.rows; ++row) {
     double eta = data.offset_of(row);
-    data.for_each_entry(row, [&](size_t j, double x) { eta += x * point[j]; });
+    data.for_each_entry(row,
+                        [&](size_t j, double x) { eta += data.owner(j) == 0 ? x * point[j] : 0; });
     if (nearest.size() < count || side * eta < nearest.top().first)
       nearest.emplace(side * eta, row);
     if (nearest.size() > count) nearest.pop();
@@ -40,7 +41,9 @@ std::vector<Constraint> nearest_constraints(const Data& data, double side, const
     const size_t row = nearest.top().second;
     Constraint& constraint = constraints[nearest.size() - 1];
     constraint = {Vector(point.size()), side * data.offset_of(row)};
-    data.for_each_entry(row, [&](size_t j, double x) { constraint.normal[j] = side * x; });
+    data.for_each_entry(row, [&](size_t j, double x) {
+      if (data.owner(j) == 0) constraint.normal[j] = side * x;
+    });
   }
   return constraints;
 }

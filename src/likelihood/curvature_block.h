@@ -1,7 +1,7 @@
 // Where a back end adds the curvature of one pair of linear predictors.
 #pragma once
 
-#include "likelihood/likelihood.h"
+#include "likelihood/data.h"
 
 namespace bayesgpu {
 
@@ -24,12 +24,16 @@ struct CurvatureBlock {
   }
 };
 
-// Calls `fill(block)` for each block that the evaluation asks for.
+// Calls `fill(block)` for each block that the evaluation asks for, and that is not zero. A
+// composite family's absolute curvature has none between its linear predictors.
 template <class Fill>
-void for_each_block(Evaluation& evaluation, const Shape& shape, Fill fill) {
+void for_each_block(Evaluation& evaluation, const Shape& shape, const Family& family, Fill fill) {
   const size_t count = evaluation.row_curvature == RowCurvature::kUnit ? 1 : shape.predictors;
+  const bool apart = evaluation.want == Want::kDiagonal ||
+                     (family.composition && evaluation.row_curvature == RowCurvature::kAbsolute);
   for (size_t a = 0; a < count && shape.columns > 0; ++a) {
-    for (size_t b = evaluation.want == Want::kDiagonal ? a : 0; b <= a; ++b) {
+    for (size_t b = apart ? a : 0; b <= a; ++b) {
+      if (family.composition && !are_coupled(*family.composition, a, b)) continue;
       fill(CurvatureBlock{evaluation, shape.columns, a, b});
     }
   }

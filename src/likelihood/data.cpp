@@ -47,6 +47,8 @@ void pack_range(const Data& data, size_t start, size_t count, size_t tile_rows, 
   for (const double* field : {data.response, data.weights, data.offset}) {
     if (field != nullptr) pack_field([=](size_t row) { return field[row]; });
   }
+  for (const double* field : data.response_fields)
+    pack_field([=](size_t row) { return field[row]; });
 }
 
 }  // namespace
@@ -75,7 +77,7 @@ size_t Family::own_mean_number() const {
 
 bool Family::has_tabulated_terms() const {
 #define MATCH(name) \
-  if (function() == #name) return true;
+  if (function() == #name) return !composition;
   BAYESGPU_TABULATED(MATCH)
 #undef MATCH
   return false;

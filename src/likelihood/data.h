@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "likelihood/composition.h"
 #include "likelihood/likelihood.h"
 #include "support/matrix.h"
 #include "support/workers.h"
@@ -21,10 +22,11 @@ struct Family {
   size_t predictors = 1;
   size_t auxiliaries = 0;
   bool ordinal = false;  // the auxiliary parameters are thresholds, and the response a level from 0
+  std::optional<Composition> composition = {};  // then `name` and `link` are its base family's
 
   std::string function() const { return name + "_" + link; }
 
-  // Whether its file has the function <family>_shared; and <family>_<link>_tabulated.
+  // Whether it is not composite, and has the function <family>_shared; <family>_<link>_tabulated.
   bool has_shared_terms() const;
   bool has_tabulated_terms() const;
 
@@ -67,6 +69,12 @@ struct Data {
   const double* weights = nullptr;  // null when all are 1
   const double* offset = nullptr;   // null when all are 0
 
+  // Of a composite family with several linear predictors: the one that each predictor is in. The
+  // last columns may be two sets of `baseline` columns, which share their coefficients. The model
+  // has those as its first auxiliary parameters. See likelihood/embedded.h.
+  const int* owners = nullptr;
+  size_t baseline = 0;
+
   // The view holds rows `first` to `first + rows - 1`: of `row_map` if there is one, which lists
   // the user's rows that count, or else of the user's own.
   const size_t* row_map = nullptr;
@@ -75,12 +83,25 @@ struct Data {
 
   size_t first_predictor() const { return intercept ? 1 : 0; }
   size_t columns() const { return first_predictor() + predictors.size(); }
-  Shape shape() const { return {columns(), family.predictors, family.auxiliaries}; }
 
-  // A tile holds the columns of dense data, the response, and the weight and offset if there are.
+  // A back end's, and the model's.
+  Shape shape() const { return {columns(), family.predictors, family.auxiliaries}; }
+  Shape model_shape() const {
+    if (owners == nullptr) return shape();
+    return {columns() - 2 * baseline, 1, baseline + family.auxiliaries};
+  }
+
+  size_t owner(size_t column) const {
+    if (owners == nullptr || column < first_predictor()) return 0;
+    return static_cast<size_t>(owners[column - first_predictor()]);
+  }
+
+  // A tile holds the columns of dense data, the response, the weight and offset if there are, and
+  // the response's other fields.
   size_t tile_columns() const { return sparse ? 0 : columns(); }
   size_t fields() const {
-    return tile_columns() + 1 + (weights != nullptr ? 1 : 0) + (offset != nullptr ? 1 : 0);
+    return tile_columns() + 1 + (weights != nullptr ? 1 : 0) + (offset != nullptr ? 1 : 0) +
+           response_fields.size();
   }
 
   size_t user_row(size_t row) const {

@@ -16,13 +16,14 @@ struct Draws {
   const double* of(size_t variable) const { return values + variable * count; }
 };
 
-// The first three are multiplied by the row's weight, and get its addend. The kernels know these
+// All but outcomes are multiplied by the row's weight, and get its addend. The kernels know these
 // numbers, and Reduction's.
 enum class Quantity : uint8_t {
   kLink = 0,           // a series for each linear predictor
   kMean = 1,           // or a series of each level's probability
   kLogLikelihood = 2,  // without terms in the response alone; minus infinity where it is not finite
   kOutcome = 3,        // random; see inst/kernels/row_terms.cl
+  kLikelihood = 4,     // the exponential of kLogLikelihood, for a composite family
 };
 
 // What is kept of a series. inst/kernels/series/reduce.cl describes the middle three.

@@ -11,6 +11,7 @@ namespace {
 using SharedFunction = scalar::RowTerms (*)(scalar::Row);
 
 SharedFunction shared_function(const Family& family) {
+  if (family.composition) return nullptr;
 #define MATCH(function) \
   if (family.name + "_shared" == #function) return scalar::function;
   BAYESGPU_SHARED_TERMS(MATCH)

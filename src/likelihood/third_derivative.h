@@ -13,6 +13,7 @@ using ThirdDerivativeBound = double (*)(double eta, double reach);
 
 // Null for a family that has none.
 inline ThirdDerivativeBound third_derivative_bound(const Family& family) {
+  if (family.composition) return nullptr;
   if (family.function() == "binomial_logit") {
     return
         [](double eta, double reach) { return std::min(0.09623, std::exp(reach - std::abs(eta))); };

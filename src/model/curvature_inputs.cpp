@@ -43,9 +43,7 @@ Vector CurvatureInputs::anchor_row(const Parameters::Anchor& anchor) const {
       parameters.prior(anchor.index).root_curvature(parameters.anchored(anchor, natural.data()));
   Vector row(point.size());
   row[anchor.index] = root;
-  for (size_t j = 0; j < parameters.prior_form().size(); ++j) {
-    row[anchor.slopes + j] = anchor.sign * parameters.prior_form()[j] * root;
-  }
+  parameters.for_each_prior_term(anchor, [&](size_t j, double factor) { row[j] = factor * root; });
   parameters.pull_back(point.data(), row.data());
   row.resize(moving);
   row.resize(point.size());

@@ -13,7 +13,15 @@ namespace bayesgpu {
 // has one, and its slopes; then the auxiliary parameters. Those are thresholds, or else positive.
 // Hyperparameters come last. In a point, group effects are each linear predictor's last slopes.
 // They are the very last of the user's parameters.
+// A composite family's other linear predictors have their fixed columns after mu's. Their
+// intercepts are columns too, of one over their scale.
 struct Model {
+  struct OtherPredictor {
+    size_t first;  // its first place in a point
+    size_t count;
+    bool intercept;
+  };
+
   Shape shape;
   bool intercept = true;
   bool ordinal = false;
@@ -27,6 +35,7 @@ struct Model {
 
   std::vector<Prior> priors;  // for each of the likelihood's parameters; flat for those in a pool
   Hierarchy hierarchy;
+  std::vector<OtherPredictor> others = {};
 
   size_t dimension() const { return shape.size() + hierarchy.hypers; }
 

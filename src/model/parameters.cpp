@@ -10,7 +10,10 @@ namespace bayesgpu {
 namespace {
 
 double shift(const Parameters::Anchor& anchor, const Vector& form, const double* natural) {
-  return anchor.sign * std::inner_product(form.begin(), form.end(), natural + anchor.slopes, 0.0);
+  if (form.empty()) return 0;
+  const double* first = form.data() + anchor.column;
+  return anchor.factor *
+         std::inner_product(first, first + anchor.count, natural + anchor.slopes, 0.0);
 }
 
 }  // namespace
@@ -31,10 +34,17 @@ Parameters::Parameters(const Model& model)
   if (std::all_of(prior_form_.begin(), prior_form_.end(), [](double x) { return x == 0; })) {
     prior_form_.clear();
   }
+  const size_t skipped = model.intercept ? 1 : 0;
+  const size_t own = (model.others.empty() ? fixed_columns_ : model.others[0].first) - skipped;
   for (size_t a = 0; a < model.shape.predictors; ++a) {
     const size_t first = a * model.shape.columns;
-    if (model.intercept) anchors_.push_back({first, first + 1, 1});
-    add_slopes(model, first + (model.intercept ? 1 : 0));
+    if (model.intercept) anchors_.push_back({first, first + 1, own, 0, 1});
+    add_slopes(model, first + skipped);
+  }
+  for (const Model::OtherPredictor& other : model.others) {
+    if (!other.intercept) continue;
+    anchors_.push_back({other.first, other.first + 1, other.count - 1, other.first + 1 - skipped,
+                        scale_[other.first]});
   }
   for (size_t j = 0; j < model.shape.coefficients(); ++j) {
     if (priors_[j].is_positive()) logarithms_.push_back(j);
@@ -52,7 +62,8 @@ void Parameters::add_slopes(const Model& model, size_t first) {
 
 void Parameters::add_auxiliaries(const Model& model) {
   for (size_t j = model.shape.coefficients(); j < size(); ++j) {
-    if (model.ordinal) anchors_.push_back({j, 0, -1});
+    if (model.ordinal) anchors_.push_back({j, 0, fixed_columns_, 0, -1});
+    if (priors_[j].of_odds) odds_.push_back(j);
     if (j != first_threshold_) logarithms_.push_back(j);
   }
 }
@@ -71,9 +82,9 @@ void Parameters::to_natural(double* point) const {
 
 void Parameters::pull_back(const double* point, double* slopes) const {
   for (const Anchor& anchor : anchors_) {
-    for (size_t j = 0; prior(anchor.index).is_positive() && j < prior_form_.size(); ++j) {
-      slopes[anchor.slopes + j] -= anchor.sign * prior_form_[j] * slopes[anchor.index];
-    }
+    if (!prior(anchor.index).is_positive()) continue;
+    for_each_prior_term(
+        anchor, [&](size_t j, double factor) { slopes[j] -= factor * slopes[anchor.index]; });
   }
   for (size_t j = size() - 1; j > first_threshold_; --j) slopes[j - 1] += slopes[j];
   for (const size_t j : logarithms_) slopes[j] *= std::exp(point[j]);
@@ -107,6 +118,7 @@ Vector Parameters::to_user(const double* point) const {
     values[anchor.index] += shift(anchor, user_form_, values.data());
   }
   for (size_t j = 0; j < size(); ++j) values[j] /= scale_[j];
+  for (const size_t j : odds_) values[j] /= 1 + values[j];
   hierarchy_.to_user(values.data());
   if (hierarchy_.effects == 0) return values;
   Vector user(values.size());
@@ -122,6 +134,7 @@ Vector Parameters::from_user(Vector user) const {
     std::copy_n(given.data() + from, count, user.data() + to);
   });
   hierarchy_.from_user(user.data());
+  for (const size_t j : odds_) user[j] /= std::max(1 - user[j], 1e-16);
   for (size_t j = 0; j < size(); ++j) user[j] *= scale_[j];
   for (const Anchor& anchor : anchors_)
     user[anchor.index] -= shift(anchor, user_form_, user.data());

@@ -13,11 +13,13 @@ namespace bayesgpu {
 
 class Parameters {
  public:
-  // An intercept or a threshold. Its prior is on x[index] + sign * dot(prior_form(), x + slopes).
+  // An intercept or a threshold. Its prior is on x[index] plus a linear form in `count` slopes.
   struct Anchor {
     size_t index;
-    size_t slopes;
-    double sign;
+    size_t slopes;  // the first one's place
+    size_t count;
+    size_t column;  // the first one's predictor
+    double factor;  // of the form: -1 for a threshold, or the intercept's scale
   };
 
   explicit Parameters(const Model& model);
@@ -25,8 +27,15 @@ class Parameters {
   size_t size() const { return priors_.size(); }                         // without hyperparameters
   const std::vector<size_t>& own_places() const { return own_places_; }  // see Model
   const std::vector<Anchor>& anchors() const { return anchors_; }
-  // Empty if it would be all zeros, as it is for sparse columns that are not centred.
-  const Vector& prior_form() const { return prior_form_; }
+
+  // Calls `visit(place, factor)` for each term of that form, unless all forms are zeros, as they
+  // are for sparse columns that are not centred.
+  template <class Visit>
+  void for_each_prior_term(const Anchor& anchor, Visit visit) const {
+    for (size_t j = 0; !prior_form_.empty() && j < anchor.count; ++j)
+      visit(anchor.slopes + j, anchor.factor * prior_form_[anchor.column + j]);
+  }
+
   bool is_anchor(size_t j) const { return is_anchor_[j] != 0; }
 
   // Of natural parameter j or, for an anchor, of anchored().
@@ -66,7 +75,8 @@ class Parameters {
   Vector scale_;      // natural over user's, for each parameter
   Vector user_form_;  // as prior_form_, for an anchor's value at X = 0
   Vector prior_form_;
-  size_t first_threshold_;  // size() if there is none
+  std::vector<size_t> odds_;  // places that the user has as probabilities
+  size_t first_threshold_;    // size() if there is none
 };
 
 }  // namespace bayesgpu

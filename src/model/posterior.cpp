@@ -83,15 +83,14 @@ double Posterior::add_priors(const double* natural, double* gradient) const {
     value += terms.value;
     if (gradient != nullptr) gradient[j] += terms.slope;
   }
-  const Vector& form = parameters_.prior_form();
   for (const Parameters::Anchor& anchor : parameters_.anchors()) {
     const PriorTerms terms =
         parameters_.prior(anchor.index).at(parameters_.anchored(anchor, natural));
     value += terms.value;
     if (gradient == nullptr) continue;
     gradient[anchor.index] += terms.slope;
-    const double slope = anchor.sign * terms.slope;
-    for (size_t j = 0; j < form.size(); ++j) gradient[anchor.slopes + j] += slope * form[j];
+    parameters_.for_each_prior_term(
+        anchor, [&](size_t j, double factor) { gradient[j] += terms.slope * factor; });
   }
   return value;
 }

@@ -48,6 +48,9 @@ Matrix cross_products(const Data& data, Workers& workers) {
   Data plain = data;
   plain.family = {"poisson", "log"};  // any would do
   plain.offset = nullptr;
+  plain.response_fields.clear();
+  plain.owners = nullptr;
+  plain.baseline = 0;
   const size_t side = data.columns();
   const size_t rows = std::max(kValuesPerSlice / side, kMinRowsPerColumn * side);
   const size_t slices = ceil_div(data.rows, rows);

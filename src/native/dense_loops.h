@@ -41,10 +41,8 @@ static inline void add_products(const TileColumn* x, const TileColumn* r, Double
 
 // sums += X' r for the columns from `first` on.
 template <size_t Count>
-static inline void multiply_transposed(const Chunk& chunk, size_t tile, size_t first,
+static inline void multiply_transposed(const TileColumn* x, size_t first, size_t columns,
                                        const TileColumn* r, Doubles* sums, Prefetcher& ahead) {
-  const TileColumn* x = tile_at(chunk, tile);
-  const size_t columns = chunk.tile_columns();
   size_t j = first;
   for (; j + 2 <= columns; j += 2) add_products<Count, 2>(x + j, r, sums + j * Count, ahead);
   if (j < columns) add_products<Count, 1>(x + j, r, sums + j * Count, ahead);
@@ -61,15 +59,17 @@ class DenseProducts {
   }
 
   size_t prefetch_steps() const {
-    return product_steps(chunk_.tile_columns()) * chunk_.shape.predictors;
+    return product_steps(chunk_.tile_columns()) *
+           (chunk_.owned != nullptr ? 1 : chunk_.shape.predictors);
   }
 
   void predict(size_t tile, Streams* eta, Prefetcher& ahead) const {
     const Shape& shape = chunk_.shape;
     Prefetcher held = ahead;
     for (size_t a = 0; a < shape.predictors; ++a) {
-      multiply<Count>(tile_at(chunk_, tile), chunk_.tile_columns(), points_ + a * shape.columns,
-                      shape.size(), eta[a], held);
+      const size_t first = chunk_.first_column(a);
+      multiply<Count>(tile_at(chunk_, tile) + first, chunk_.end_column(a) - first,
+                      points_ + a * shape.columns + first, shape.size(), eta[a], held);
     }
     ahead = held;
   }
@@ -77,7 +77,8 @@ class DenseProducts {
   void add_gradient(size_t tile, const Streams* slopes, Prefetcher ahead) {
     for (size_t a = 0; a < chunk_.shape.predictors; ++a) {
       Doubles* sums = sums_ + a * chunk_.tile_columns() * Count;
-      multiply_transposed<Count>(chunk_, tile, 0, slopes[a], sums, ahead);
+      multiply_transposed<Count>(tile_at(chunk_, tile), chunk_.first_column(a),
+                                 chunk_.end_column(a), slopes[a], sums, ahead);
     }
   }
 
@@ -110,7 +111,8 @@ static void add_dense_gram(const Chunk& chunk, const TileColumn* h, const GramRe
       }
       Prefetcher ahead = prefetcher(chunk, tile, product_steps(columns));
       ahead.next += ahead.stride * (j * kVectors / 2);  // past the columns that are not read
-      multiply_transposed<kPointsAtOnce>(chunk, tile, j, r, sums, ahead);
+      multiply_transposed<kPointsAtOnce>(tile_at(chunk, tile), j, chunk.tile_columns(), r, sums,
+                                         ahead);
     }
     for (size_t p = 0; p < width; ++p) {
       for (size_t i = j + p; i < columns; ++i) {

@@ -61,6 +61,7 @@ constexpr void (*kOwnMeanLoops[])(Doubles*, size_t, const Tally&) = {nullptr,
 class DrawFiller {
  public:
   explicit DrawFiller(const DrawTile& tile) : tile_(tile) {
+    if (tile.composition != nullptr) begin_cases();
     if (tile.ordinal) return;
     load_auxiliary(0, 1, tally_.first);
     load_auxiliary(1, 1, tally_.second);
@@ -68,7 +69,9 @@ class DrawFiller {
 
   void fill(const DrawRow& row) {
     for (size_t a = 0; a < tile_.shape.predictors; ++a) predict(row, a, series(row, a));
-    if (tile_.quantity == Quantity::kLogLikelihood) {
+    if (tile_.composition != nullptr) {
+      to_composite(row);
+    } else if (tile_.quantity == Quantity::kLogLikelihood) {
       to_log_likelihood(row);
     } else if (tile_.quantity != Quantity::kLink) {
       to_means(row);
@@ -99,8 +102,8 @@ class DrawFiller {
     const double* draws = tile_.draws + a * tile_.shape.columns * stride;
     // Two bundles keep two FMA units busy.
     for (size_t d = 0; d < tile_.count; d += 2 * kBundleDraws) {
-      real low = row.offset;
-      real high = row.offset;
+      real low = a == 0 ? row.offset : 0;
+      real high = low;
       for (size_t e = 0; e < row.entries; ++e) {
         const double* coefficients = draws + row.indices[e] * stride + d;
         const real x = row.values[e];
@@ -155,6 +158,28 @@ class DrawFiller {
     }
   }
 
+  void begin_cases() {
+    const double* auxiliaries = tile_.draws + tile_.shape.coefficients() * tile_.stride;
+    for (size_t b = 0; b < kVectors / kBundle; ++b) {
+      for (size_t c = 0; c < tile_.shape.auxiliaries; ++c)
+        cases_[b].auxiliaries[c] = load_loose(auxiliaries + c * tile_.stride + b * kBundleDraws);
+      begin_case(tile_.composition, &cases_[b]);
+    }
+  }
+
+  // For random outcomes, the linear predictors stay.
+  void to_composite(const DrawRow& row) {
+    if (tile_.quantity == Quantity::kLink || tile_.quantity == Quantity::kOutcome) return;
+    for (size_t v = 0; v * kLanes < tile_.count; v += kBundle) {
+      Case& x = cases_[v / kBundle];
+      x.y = row.y;
+      for (size_t a = 0; a < tile_.shape.predictors; ++a) x.eta[a] = load(series(row, a) + v);
+      for (size_t f = 0; f < MAX_FIELDS; ++f) x.fields[f] = row.fields[f];
+      store(composite_quantity(tile_.composition, &x, static_cast<int>(tile_.quantity)),
+            series(row, 0) + v);
+    }
+  }
+
   void to_means(const DrawRow& row) {
     if (tile_.levels == 0) {
       kMeanLoops[tile_.link](series(row, 0), tile_.count);
@@ -176,6 +201,7 @@ class DrawFiller {
 
   const DrawTile& tile_;
   Tally tally_;
+  Case cases_[kVectors / kBundle];
 };
 
 static void fill_draws(const DrawTile& tile, const DrawRow* rows, size_t count) {

@@ -137,6 +137,9 @@ static size_t find_family(const std::string& function) {
   return kNoFamily;
 }
 
+static void composite_loop(const Chunk& chunk, size_t tile, const TileJob& job, Case& x,
+                           TileColumn* eta, Tally& tally, real* auxiliary_slopes);
+
 // The family at one point, over the tiles of a chunk.
 class PointTerms {
  public:
@@ -152,6 +155,12 @@ class PointTerms {
       tally_.first[v] = splat(count > 0 ? auxiliaries_[0] : 1);
       tally_.second[v] = splat(count > 1 ? auxiliaries_[1] : 1);
     }
+    if (chunk.composition == nullptr) return;
+    for (size_t c = 0; c < count; ++c) {
+      case_.auxiliaries[c] = auxiliaries_[c];
+      composite_slopes_[c] = 0;
+    }
+    begin_case(chunk.composition, &case_);
   }
 
   void add_tile(size_t tile, const TileJob& job, TileColumn* eta, Prefetcher& ahead) {
@@ -159,6 +168,9 @@ class PointTerms {
     const TileColumn* outcome = tile_at(chunk, tile) + chunk.tile_columns();
     for (size_t v = 0; chunk.has_offset && v < kVectors; ++v) {
       (*eta)[v] += outcome[chunk.weighted ? 2 : 1][v];
+    }
+    if (chunk.composition != nullptr) {
+      return composite_loop(chunk, tile, job, case_, eta, tally_, composite_slopes_);
     }
     if (chunk.ordinal) look_up_thresholds(*outcome);
     const FamilyLoop loop = kFamilyLoops[chunk.family].loop;
@@ -182,6 +194,7 @@ class PointTerms {
   double value() const { return sum_lanes(tally_.value); }
 
   double auxiliary_slope(size_t c) const {
+    if (chunk_->composition != nullptr) return sum_lanes(composite_slopes_[c]);
     if (chunk_->ordinal) return tally_.threshold_slopes[c + 1];
     return sum_lanes(c == 0 ? first_sum_ : second_sum_);
   }
@@ -217,6 +230,8 @@ class PointTerms {
   }
 
   Tally tally_;
+  Case case_;
+  real composite_slopes_[MAX_AUXILIARIES];
   Doubles first_sum_;
   Doubles second_sum_;
   const Chunk* chunk_;

@@ -1,7 +1,9 @@
 #include "native/host_terms.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "likelihood/embedded.h"
 #include "likelihood/response_table.h"
 #include "likelihood/shared_terms.h"
 #include "likelihood/sum.h"
@@ -53,6 +55,7 @@ class HostTerms : public Likelihood {
  private:
   // The table is a likelihood of its own, of rows that have no columns.
   void read(const Data& data) {
+    if (family_.composition) return read_composite(data, *family_.composition);
     shared_ = shared_terms(data);
     if (!family_.has_tabulated_terms()) return;
     const ResponseTable table = tabulate_response(data);
@@ -64,6 +67,50 @@ class HostTerms : public Likelihood {
     rows.weights = table.weights.data();
     rows.rows = table.values.size();
     tabulated_ = rows.rows > 0 ? make_row_terms(rows, workers_, instructions_) : nullptr;
+  }
+
+  // Beside the table of the rows that have the base family's density, a row stands for all the
+  // zeros, and one for all the ones. Censored rows have no such terms.
+  void read_composite(const Data& data, Composition composition) {
+    const auto field = [&](int place, size_t row, double missing) {
+      return place < 0 ? missing : data.response_fields[static_cast<size_t>(place)][row];
+    };
+    Vector weights(3);  // by the field `special`
+    std::vector<size_t> ordinary;
+    const bool counts = Family{family_.name, family_.link}.has_tabulated_terms();
+    for (size_t row = 0; row < data.rows; ++row) {
+      const size_t source = data.user_row(row);
+      const double y = data.response[source];
+      if (field(composition.other, source, y) != y) continue;
+      const auto special = static_cast<size_t>(field(composition.special, source, 0));
+      weights[special] += data.weight(row);
+      if (counts && special == 0) ordinary.push_back(source);
+    }
+    Data some = data;
+    some.row_map = ordinary.data();
+    some.first = 0;
+    some.rows = ordinary.size();
+    ResponseTable table = counts ? tabulate_response(some) : ResponseTable{{1}, {weights[0]}};
+    Vector special(table.values.size());
+    for (size_t kind = 1; kind < weights.size(); ++kind) {
+      table.values.push_back(1);
+      table.weights.push_back(weights[kind]);
+      special.push_back(static_cast<double>(kind));
+    }
+
+    composition.parts = PART_HOST;
+    composition.special = 0;
+    composition.other = composition.lower = composition.upper = composition.trials = -1;
+    std::fill_n(composition.offset, SLOT_COUNT, -1);
+    Data rows;
+    rows.family = family_;
+    rows.family.composition = composition;
+    rows.intercept = false;
+    rows.response = table.values.data();
+    rows.response_fields = {special.data()};
+    rows.weights = table.weights.data();
+    rows.rows = table.values.size();
+    tabulated_ = make_row_terms(rows, workers_, instructions_);
   }
 
   Family family_;
@@ -85,7 +132,7 @@ std::unique_ptr<Likelihood> with_host_terms(std::vector<std::unique_ptr<Likeliho
   if (data.family.auxiliaries > 0 && data.rows > 0) {
     slices.insert(slices.begin(), std::make_unique<HostTerms>(data, single, workers, instructions));
   }
-  return std::make_unique<LikelihoodSum>(std::move(slices));
+  return embedded(std::make_unique<LikelihoodSum>(std::move(slices)), data);
 }
 
 }  // namespace bayesgpu::native

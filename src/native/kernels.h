@@ -41,11 +41,17 @@ struct Chunk {
   const uint32_t* indices;
   const double* values;
   size_t dense_columns = 0;  // of sparse data: the first few, which are in the tiles
+  const Composition* composition = nullptr;
+  size_t fields = 0;              // of the response, which end a tile
+  const size_t* owned = nullptr;  // if not null, where each linear predictor's dense columns start
+
+  size_t first_column(size_t a) const { return owned != nullptr ? owned[a] : 0; }
+  size_t end_column(size_t a) const { return owned != nullptr ? owned[a + 1] : tile_columns(); }
 
   size_t tile_columns() const { return starts != nullptr ? dense_columns : shape.columns; }
   size_t tile_count() const { return ceil_div(rows, kTileRows); }
   size_t tile_size() const {
-    return (tile_columns() + 1 + (weighted ? 1 : 0) + (has_offset ? 1 : 0)) * kTileRows;
+    return (tile_columns() + 1 + (weighted ? 1 : 0) + (has_offset ? 1 : 0) + fields) * kTileRows;
   }
 
   // Scratch memory holds sums for the coefficients, the linear predictors of a tile, and each row's
@@ -93,6 +99,7 @@ struct DrawTile {
   size_t first;  // the tile's place in a series
   size_t count;
   size_t series_step;
+  const Composition* composition;
 };
 
 struct DrawRow {
@@ -104,6 +111,7 @@ struct DrawRow {
   double weight;
   double addend;
   double* out;  // its series, each of whole tiles and aligned as a Line is
+  double fields[MAX_FIELDS] = {};
 };
 
 enum class MathFunction { kExp, kExpm1, kLog, kLog1p, kAtan };

@@ -48,21 +48,36 @@ size_t chunk_rows(const Data& data, size_t start, size_t sparse_entries) {
                       : std::min(std::max(kMinTilesPerChunk, rows / kTileRows) * kTileRows, left);
 }
 
-// What the tiles hold. Of sparse data with one linear predictor, that is its dense columns too.
+// What the tiles hold. Of sparse data that is not categorical, that is its dense columns too.
 Data tiled_part(Data data) {
-  if (data.sparse && data.family.predictors == 1) {
+  if (data.sparse && (data.family.predictors == 1 || data.family.composition)) {
     data.predictors.resize(data.sparse->first);
     data.sparse.reset();
   }
   return data;
 }
 
+// As Chunk::owned, or empty if the linear predictors share columns or take them in turns.
+std::vector<size_t> owned_columns(const Data& tiled) {
+  std::vector<size_t> owners(tiled.owners != nullptr ? tiled.tile_columns() : 0);
+  for (size_t j = 0; j < owners.size(); ++j) owners[j] = tiled.owner(j);
+  if (owners.empty() || !std::is_sorted(owners.begin(), owners.end())) return {};
+  std::vector<size_t> starts;
+  for (size_t a = 0; a <= tiled.family.predictors; ++a) {
+    const auto place = std::lower_bound(owners.begin(), owners.end(), a);
+    starts.push_back(static_cast<size_t>(place - owners.begin()));
+  }
+  return starts;
+}
+
 class NativeLikelihood : public Likelihood {
  public:
   NativeLikelihood(const Data& data, Workers& workers, const InstructionSet& instructions)
-      : workers_(workers), instructions_(instructions), shape_(data.shape()) {
+      : workers_(workers), instructions_(instructions), family_(data.family), shape_(data.shape()) {
+    const Composition* composition = family_.composition ? &*family_.composition : nullptr;
     const size_t family = instructions.find_family(data.family.function());
-    if (family == kNoFamily) throw std::invalid_argument("No family " + data.family.function());
+    if (family == kNoFamily && composition == nullptr)
+      throw std::invalid_argument("No family " + data.family.function());
 
     const Data tiled = tiled_part(data);
     // Left uninitialised, so that pages are first touched by the threads that pack them.
@@ -73,6 +88,7 @@ class NativeLikelihood : public Likelihood {
     pack_tiles(tiled, kTileRows, tiles, workers);
     if (data.sparse) entries_ = pack_rows<double, size_t>(data, workers, tiled.tile_columns());
 
+    owned_ = owned_columns(tiled);
     size_t scratch_lines = 0;
     const size_t sparse_entries = data.sparse ? entries_per_chunk(data) : 0;
     for (size_t row = 0; row < data.rows; row += chunks_.back().rows) {
@@ -80,7 +96,8 @@ class NativeLikelihood : public Likelihood {
                          data.offset != nullptr, chunk_rows(data, row, sparse_entries),
                          tiles + row * tiled.fields(),
                          data.sparse ? &entries_.starts[row] : nullptr, entries_.indices.data(),
-                         entries_.values.data(), tiled.tile_columns()});
+                         entries_.values.data(), tiled.tile_columns(), composition,
+                         data.response_fields.size(), owned_.empty() ? nullptr : owned_.data()});
       scratch_lines = std::max(scratch_lines, chunks_.back().scratch_lines());
     }
     scratch_.assign(workers.size(), std::vector<Line>(scratch_lines));
@@ -94,7 +111,8 @@ class NativeLikelihood : public Likelihood {
 
   void await(Evaluation& evaluation) override {
     if (evaluation.wants_curvature()) {
-      for_each_block(evaluation, shape_, [&](const CurvatureBlock& block) { add_gram(block); });
+      for_each_block(evaluation, shape_, family_,
+                     [&](const CurvatureBlock& block) { add_gram(block); });
       return;
     }
     const size_t most = kPointsPerTask * ceil_div(kTasksPerPass, chunks_.size() + 1);
@@ -181,9 +199,11 @@ class NativeLikelihood : public Likelihood {
 
   Workers& workers_;
   InstructionSet instructions_;
+  Family family_;
   Shape shape_;
   std::unique_ptr<Line[]> storage_;
   Lines<double, size_t> entries_;
+  std::vector<size_t> owned_;
   std::vector<Chunk> chunks_;
   std::vector<std::vector<Line>> scratch_;
   Matrix partials_;

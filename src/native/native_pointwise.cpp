@@ -71,7 +71,8 @@ class NativePointwise : public Pointwise {
         shared_terms_(shared_values(data, draws)),
         last_tile_(kTileRows, shape_.size()),
         scratches_(workers.size()) {
-    if (family_number_ == kNoFamily) throw std::invalid_argument("No family " + family_.function());
+    if (family_number_ == kNoFamily && !family_.composition)
+      throw std::invalid_argument("No family " + family_.function());
     shared_terms_.resize(padded_);
     for (size_t j = 0; j < shape_.size(); ++j) {
       for (size_t d = 0; d < kTileRows; ++d) {
@@ -121,6 +122,8 @@ class NativePointwise : public Pointwise {
            scratch.entries.values.data() + start, block.response[block.user_row(row)],
            block.offset_of(row), block.weight(row), question.addend(block, row),
            reinterpret_cast<double*>(scratch.series.data()) + row * row_values});
+      for (size_t f = 0; f < block.response_fields.size() && f < MAX_FIELDS; ++f)
+        scratch.rows.back().fields[f] = block.response_fields[f][block.user_row(row)];
     }
     for (size_t first = 0; first < draws_.count; first += kTileRows) {
       const bool last = first + kTileRows == padded_;
@@ -128,7 +131,8 @@ class NativePointwise : public Pointwise {
           {family_number_, tabulated_, link_, own_mean_, shape_, family_.levels(), family_.ordinal,
            question.quantity, question.width(family_),
            last ? last_tile_.column(0) : draws_.values + first, last ? kTileRows : draws_.count,
-           &shared_terms_[first], first, std::min(kTileRows, draws_.count - first), padded_},
+           &shared_terms_[first], first, std::min(kTileRows, draws_.count - first), padded_,
+           family_.composition ? &*family_.composition : nullptr},
           scratch.rows.data(), block.rows);
     }
     for (size_t row = 0; question.quantity == Quantity::kOutcome && row < block.rows; ++row) {
@@ -137,6 +141,7 @@ class NativePointwise : public Pointwise {
   }
 
   void draw_outcomes(series::Stream stream, const DrawRow& row) const {
+    if (family_.composition) return draw_composite(*family_.composition, stream, row);
     const size_t levels = family_.levels();
     const auto auxiliary = [&](size_t c, size_t d) {
       return c < shape_.auxiliaries ? draws_.of(shape_.coefficients() + c)[d] : 1;
@@ -150,6 +155,18 @@ class NativePointwise : public Pointwise {
           levels > 0
               ? series::random_level(&stream, {probabilities, static_cast<int>(levels)})
               : outcome_(&stream, {row.out[d], row.weight, auxiliary(0, d), auxiliary(1, d)});
+    }
+  }
+
+  void draw_composite(const Composition& composition, series::Stream stream,
+                      const DrawRow& row) const {
+    scalar::Case x{};
+    std::copy_n(row.fields, MAX_FIELDS, x.fields);
+    for (size_t d = 0; d < draws_.count; ++d) {
+      for (size_t a = 0; a < shape_.predictors; ++a) x.eta[a] = row.out[a * padded_ + d];
+      for (size_t c = 0; c < shape_.auxiliaries; ++c)
+        x.auxiliaries[c] = draws_.of(shape_.coefficients() + c)[d];
+      row.out[d] = scalar::composite_outcome(&composition, &x, &stream, row.weight);
     }
   }
 

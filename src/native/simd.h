@@ -68,6 +68,20 @@ static inline real choose(const mask& condition, const real& yes, const real& no
   EACH_PART(real, condition.part[i] ? yes.part[i] : no.part[i]);
 }
 
+static inline bool in_any_lane(const mask& condition) {
+  const auto joined = condition.part[0] | condition.part[1] | condition.part[2] | condition.part[3];
+  int64_t any = 0;
+  UNROLLED for (size_t i = 0; i < kLanes; ++i) any |= joined[i];
+  return any != 0;
+}
+
+static inline bool in_all_lanes(const mask& condition) {
+  const auto joined = condition.part[0] & condition.part[1] & condition.part[2] & condition.part[3];
+  int64_t all = -1;
+  UNROLLED for (size_t i = 0; i < kLanes; ++i) all &= joined[i];
+  return all != 0;
+}
+
 static inline void store(const real& a, Doubles* to) {
   UNROLLED for (size_t i = 0; i < kBundle; ++i) to[i] = a.part[i];
 }

@@ -100,7 +100,10 @@ class SparseProducts {
   }
 
   double gradient(size_t j, size_t point) const {
-    if (j < chunk_.dense_columns) return dense_.gradient(j, point);
+    const size_t a = chunk_.shape.predictors > 1 ? j / chunk_.shape.columns : 0;
+    const size_t column = j - a * chunk_.shape.columns;
+    if (column < chunk_.dense_columns)
+      return dense_.gradient(a * chunk_.dense_columns + column, point);
     return sums_[j][point / kPointLanes][point % kPointLanes];
   }
 

@@ -6,10 +6,12 @@
 #include "native/simd.h"
 #include "native/simd_math.h"
 #include "generated/family_code.h"
+#include "likelihood/composite_code.h"
 #include "native/tile.h"
 #include "native/dense_loops.h"
 #include "native/sparse_loops.h"
 #include "native/family_loops.h"
+#include "native/composite_loops.h"
 #include "native/draw_loops.h"
 // clang-format on
 
@@ -79,7 +81,7 @@ static void scale_by_curvature(const Chunk& chunk, const GramRequest& request, L
   auto* eta = reinterpret_cast<Streams*>(scratch + chunk.sum_lines());
   PointTerms terms;
   terms.begin(chunk, request.point);
-  const bool absolute = request.kind == RowCurvature::kAbsolute && chunk.shape.predictors == 1;
+  const bool absolute = request.kind == RowCurvature::kAbsolute && request.a == request.b;
   for (size_t tile = 0; tile < chunk.tile_count(); ++tile) {
     Prefetcher ahead = prefetcher(chunk, tile, x.prefetch_steps() + 1);
     x.predict(tile, eta, ahead);

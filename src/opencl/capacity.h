@@ -14,7 +14,7 @@ constexpr double kUsableMemory = 0.8;
 // Of the view's rows, from its first.
 inline size_t rows_that_fit(const Data& data, const Target& target) {
   const size_t real = target.single ? sizeof(float) : sizeof(double);
-  const bool staged = data.sparse || data.family.predictors > 1;
+  const bool staged = data.sparse || data.family.predictors > 1 || data.family.composition;
   const size_t row_bytes =
       real * (data.fields() + (staged ? kBatchPoints * data.family.predictors : 0));
   const auto room = static_cast<size_t>(kUsableMemory * static_cast<double>(target.device.memory));

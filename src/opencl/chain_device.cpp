@@ -23,7 +23,7 @@ cl::Program build_chain_program(const Family& family, const Target& target, size
   for (group = 256;;) {
     while (group > largest) group /= 2;
     const BuiltProgram& built = program_for(
-        target.device, source, family_options(family, false, group) + options, target.store);
+        target.device, source, family_options(family, 0, false, group) + options, target.store);
     if (built.largest_group >= group) return built.program;
     largest = built.largest_group;
   }

@@ -16,9 +16,9 @@ BuiltProgram& build(const Data& data, const Target& target, Plan& plan) {
   // Only a built kernel tells how large a group its registers allow.
   while (true) {
     plan = make_plan(data, device, target.single);
-    BuiltProgram& built =
-        program_for(device, read_source(target.kernel_folder, plan.source_files()),
-                    plan.build_options(), target.store);
+    BuiltProgram& built = program_for(
+        device, family_macros(data.family) + read_source(target.kernel_folder, plan.source_files()),
+        plan.build_options(), target.store);
     if (built.largest_group >= plan.group) return built;
     device.max_group = built.largest_group;
   }

@@ -22,13 +22,15 @@ constexpr size_t kBlockEntries = size_t{1} << 21;
 constexpr size_t kOwnBlockBytes = size_t{1} << 30;
 constexpr size_t kSharedBlockBytes = size_t{1} << 26;  // where the device's memory is the host's
 
-cl::Program pointwise_program(const Family& family, const Target& target) {
+cl::Program pointwise_program(const Data& data, const Target& target) {
+  const Family& family = data.family;
   const DeviceInfo& device = target.device;
   if (!target.single && !device.has_double) throw DeviceError("the device has no double precision");
   std::vector<std::string> files = family_files(family);
   files.insert(files.begin() + 1, "series/device");  // after the number types
   files.insert(files.end(), {"series/order", "series/pareto", "series/reduce", "pointwise"});
-  std::string options = family_options(family, target.single, kSeriesGroup) +
+  std::string options = family_options(family, family.composition ? data.response_fields.size() : 0,
+                                       target.single, kSeriesGroup) +
                         define("LEVELS", family.levels()) + " -DINVERSE_LINK=" + family.link +
                         "_mean";
   if (!target.single) {
@@ -37,7 +39,8 @@ cl::Program pointwise_program(const Family& family, const Target& target) {
   }
   if (family.has_tabulated_terms()) options += " -DTABULATED=" + family.function() + "_tabulated";
   if (family.own_mean_number() > 0) options += " -DMEAN=" + family.name + "_mean";
-  return program_for(device, read_source(target.kernel_folder, files), options, target.store)
+  return program_for(device, family_macros(family) + read_source(target.kernel_folder, files),
+                     options, target.store)
       .program;
 }
 
@@ -58,7 +61,7 @@ class DevicePointwise : public Pointwise {
         draws_(draws),
         count_(draws.count),
         workers_(workers),
-        program_(pointwise_program(family_, target)),
+        program_(pointwise_program(data, target)),
         queue_(open_queue(program_.getInfo<CL_PROGRAM_CONTEXT>(), untraced_), untraced_),
         predict_(program_, "predict"),
         transform_(program_, "transform"),
@@ -148,7 +151,7 @@ class DevicePointwise : public Pointwise {
     const size_t bytes = std::min({device_.shares_host_memory ? kSharedBlockBytes : kOwnBlockBytes,
                                    device_.max_allocation, device_.memory / 8});
     const size_t values =
-        std::min(bytes / real_bytes(), launch_budget(device_, single_) / kFamilyCost);
+        std::min(bytes / real_bytes(), launch_budget(device_, single_) / family_cost(family_));
     const size_t row_values = question.working_width(family_) * std::max<size_t>(count_, 64);
     return std::max<size_t>(values / row_values, 1);
   }
@@ -163,7 +166,7 @@ class DevicePointwise : public Pointwise {
   Block fill(const Question& question, const Data& data) {
     const size_t rows = data.rows;
     const auto entries = pack_rows<double, uint32_t>(data, workers_);
-    Vector fields((kRowFields + family_.predictors) * rows);
+    Vector fields((kRowFields + family_.predictors + data.response_fields.size()) * rows);
     Vector first_draw(data.shape().coefficients());
     for (size_t j = 0; j < first_draw.size(); ++j) first_draw[j] = *draws_.of(j);
     for (size_t row = 0; row < rows; ++row) {
@@ -174,12 +177,14 @@ class DevicePointwise : public Pointwise {
         fields[field++ * rows + row] = value;
       }
       for (size_t a = 0; a < family_.predictors; ++a) {
-        double eta = data.offset_of(row);
+        double eta = a == 0 ? data.offset_of(row) : 0;
         for (size_t e = entries.starts[row]; e < entries.starts[row + 1]; ++e) {
           eta += entries.values[e] * first_draw[a * data.columns() + entries.indices[e]];
         }
         fields[field++ * rows + row] = eta;
       }
+      for (const double* values : data.response_fields)
+        fields[field++ * rows + row] = values[data.user_row(row)];
     }
     // Series that are read whole lie as R has them.
     const bool whole = question.reduction == Reduction::kNone;

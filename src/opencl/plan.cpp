@@ -25,7 +25,8 @@ constexpr size_t kMaxEntries = size_t{1} << 30;  // kernels count them in 32 bit
 
 size_t sweep_cost(const Plan& plan, size_t rows, size_t entries) {
   const size_t entry_cost = plan.layout == Layout::kSparse ? 2 * kSparseEntryCost : 2;
-  return kBatchPoints * plan.shape.predictors * (entries * entry_cost + rows * kFamilyCost);
+  return kBatchPoints * plan.shape.predictors *
+         (entries * entry_cost + rows * family_cost(plan.family));
 }
 
 // A dense program serves a class of widths: up to 24 columns, up to 2,048, and then each doubling.
@@ -56,13 +57,24 @@ size_t launch_budget(const DeviceInfo& device, bool single) {
   return static_cast<size_t>(rate * cycles * static_cast<double>(device.compute_units));
 }
 
+// A tail may take a continued fraction of some tens of terms, several times over for its slopes.
+size_t family_cost(const Family& family) {
+  const auto& c = family.composition;
+  return kFamilyCost * (c && std::max({c->other, c->lower, c->upper}) >= 0 ? 20 : 1);
+}
+
+std::string family_macros(const Family& family) {
+  return family.composition ? composition_macros(*family.composition) : "";
+}
+
 std::vector<std::string> family_files(const Family& family) {
-  std::vector<std::string> files{"precision", "row_terms", "special", "links"};
+  std::vector<std::string> files{"precision", "row_terms", "special", "links", "tails"};
 #define NEED(one, other) \
   if (family.name == #one) files.emplace_back("families/" #other);
   BAYESGPU_NEEDS(NEED)
 #undef NEED
   files.push_back("families/" + family.name);
+  if (family.composition) files.insert(files.end(), {"composition", "composite"});
   return files;
 }
 
@@ -71,11 +83,12 @@ std::string define(const char* name, size_t value) {
 }
 
 // -w, because some drivers print their compiler's warnings on the user's console.
-std::string family_options(const Family& family, bool single, size_t group) {
+std::string family_options(const Family& family, size_t fields, bool single, size_t group) {
   return "-cl-std=CL1.2 -w -DROW_TERMS=" + family.function() +
          (single ? " -cl-single-precision-constant" : "") + define("SINGLE", single ? 1 : 0) +
          define("GROUP", group) + define("PREDICTORS", family.predictors) +
-         define("AUXILIARIES", family.auxiliaries) + define("ORDINAL", family.ordinal ? 1 : 0);
+         define("AUXILIARIES", family.auxiliaries) + define("ORDINAL", family.ordinal ? 1 : 0) +
+         define("FIELDS", fields) + define("COMPOSITE", family.composition ? 1 : 0);
 }
 
 std::vector<std::string> Plan::source_files() const {
@@ -89,7 +102,7 @@ std::vector<std::string> Plan::source_files() const {
 }
 
 std::string Plan::build_options() const {
-  return family_options(family, single, group) + define("SLOTS", max_slots) +
+  return family_options(family, fields, single, group) + define("SLOTS", max_slots) +
          define("NARROW", narrow ? 1 : 0) + define("BLOCK", kBlockSide);
 }
 
@@ -149,11 +162,12 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
   Plan plan;
   plan.family = data.family;
   plan.shape = data.shape();
-  if (plan.shape.predictors > 1) plan.layout = Layout::kDense;
+  if (plan.shape.predictors > 1 || data.family.composition) plan.layout = Layout::kDense;
   if (data.sparse) plan.layout = Layout::kSparse;
   plan.single = single;
   plan.weighted = data.weights != nullptr;
   plan.has_offset = data.offset != nullptr;
+  plan.fields = data.response_fields.size();
   shape_groups(plan, device);
 
   plan.full_load = device.compute_units * kGroupsPerUnit;

@@ -15,20 +15,26 @@ constexpr size_t kBlockBatches = 32;  // that one work-group of values() evaluat
 constexpr size_t kBlockSide = 32;     // of a block of the curvature
 constexpr size_t kWideBytes = 8;      // of a sum; see inst/kernels/precision.cl
 
-// In multiply-adds. The dearest family is the beta, with six logarithms for each row.
+// In multiply-adds. The dearest plain family is the beta, with six logarithms for each row.
 constexpr size_t kFamilyCost = 500;
 constexpr size_t kSparseEntryCost = 8;
 
 // Multiply-adds that surely take under 0.2 s.
 size_t launch_budget(const DeviceInfo& device, bool single);
 
-// What every program of a family starts with: files of inst/kernels, and build options.
+// What every program of a family starts with: its macros and files of inst/kernels, and its build
+// options. `fields` counts the response's, beyond y and the weight.
+std::string family_macros(const Family& family);
 std::vector<std::string> family_files(const Family& family);
-std::string family_options(const Family& family, bool single, size_t group);
+std::string family_options(const Family& family, size_t fields, bool single, size_t group);
+
+// For one row at one point.
+size_t family_cost(const Family& family);
+
 std::string define(const char* name, size_t value);
 
-// A pass is one kernel if X is dense and a row has one linear predictor. Otherwise it has three
-// stages: X beta, the family, and X' slopes.
+// A pass is one kernel if X is dense and the family is plain, with one linear predictor. Otherwise
+// it has three stages: X beta, the family, and X' slopes.
 enum class Layout : uint8_t { kFused, kDense, kSparse };
 
 // For inst/kernels/values.cl.
@@ -53,7 +59,8 @@ struct Plan {
   bool single = false;
   bool weighted = false;
   bool has_offset = false;
-  size_t group = 0;  // these three are built into a program; see inst/kernels/precision.cl
+  size_t fields = 0;  // of the response, beyond y and the weight
+  size_t group = 0;   // these three are built into a program; see inst/kernels/precision.cl
   size_t max_slots = 0;
   bool narrow = false;
   size_t slots = 0;      // that are in use

@@ -83,6 +83,7 @@ void Slice::upload_outcomes(Data data) {
   data.intercept = false;
   data.predictors.clear();
   data.offset = nullptr;
+  data.response_fields.clear();
   const size_t tile_count = ceil_div(rows_, plan_.tile_rows);
   std::vector<Real> packed(2 * tile_count * plan_.tile_rows);
   pack_tiles(data, plan_.tile_rows, packed.data(), workers_);
@@ -179,7 +180,7 @@ void Slice::start_pass(const Evaluation& evaluation, size_t first) {
 
 void Slice::start_values(size_t batches) {
   start_product(batches * plan_.shape.predictors, stage_);
-  start_slopes(batches, tally_sums(batches), 0);
+  start_slopes(batches, tally_sums(batches), 0, false);
   start_total(parts_, tally_sums(batches));
 }
 
@@ -211,8 +212,9 @@ void Slice::add_curvature(Evaluation& evaluation) {
   const cl::Buffer h = queue_.allocate(rows_ * plan_.real_bytes());
   send_batches(evaluation, 0, 1);
   start_product(predictors, eta);
-  // Only a family with one block reads the point again, so add_gram() is free to replace it.
-  for_each_block(evaluation, plan_.shape, [&](const CurvatureBlock& block) {
+  for_each_block(evaluation, plan_.shape, plan_.family, [&](const CurvatureBlock& block) {
+    // add_gram() may have replaced the auxiliary parameters.
+    if (block.a > 0 && plan_.shape.auxiliaries > 0) send_batches(evaluation, 0, 1);
     queue_.launch(row_curvature_, ceil_div(rows_, plan_.group), plan_.group, tiles_, as_long(rows_),
                   plan_.tiling(), points_, as_int(plan_.padded_columns()), eta, as_int(block.a),
                   as_int(block.b), static_cast<cl_int>(evaluation.row_curvature), h);
@@ -220,10 +222,10 @@ void Slice::add_curvature(Evaluation& evaluation) {
   });
 }
 
-void Slice::start_slopes(size_t batches, size_t stride, size_t first) {
+void Slice::start_slopes(size_t batches, size_t stride, size_t first, bool with_slopes) {
   queue_.launch(row_slopes_, parts_ * batches, plan_.group, tiles_, as_long(rows_), plan_.tiling(),
                 points_, as_int(plan_.padded_columns()), as_int(batches), stage_, partials_,
-                as_int(stride), as_int(first));
+                as_int(stride), as_int(first), as_int(with_slopes ? 1 : 0));
 }
 
 void Slice::start_total(size_t parts, size_t outputs, size_t first) {

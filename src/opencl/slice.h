@@ -45,8 +45,8 @@ class Slice : public Likelihood {
   virtual void add_gram(const cl::Buffer& h, const CurvatureBlock& block) = 0;
 
   // The middle stage of a pass that is not fused. A part's tallies go to `partials_`, at
-  // part * stride + first.
-  void start_slopes(size_t batches, size_t stride, size_t first);
+  // part * stride + first. Without `with_slopes`, only the log likelihood need be right.
+  void start_slopes(size_t batches, size_t stride, size_t first, bool with_slopes = true);
 
   // Makes room for this many sums.
   void allocate_sums(size_t partials, size_t totals);

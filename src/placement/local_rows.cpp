@@ -19,7 +19,7 @@ class HostLikelihood : public Likelihood {
     if (!response_.empty()) data_.response = response_.data();
   }
 
-  Shape shape() const override { return data_.shape(); }
+  Shape shape() const override { return data_.model_shape(); }
   double resolution() const override { return kDoubleResolution; }
   void submit(const Evaluation& /*evaluation*/) override {}
 
@@ -42,7 +42,7 @@ class HostLikelihood : public Likelihood {
 }  // namespace
 
 LocalRows::LocalRows(Data data, Workers& workers)
-    : Rows({data.shape(), data.rows, data.total_entries(), data.total_weight()}),
+    : Rows({data.model_shape(), data.rows, data.total_entries(), data.total_weight()}),
       data_(std::move(data)),
       workers_(workers) {}
 
@@ -53,8 +53,11 @@ std::unique_ptr<Likelihood> LocalRows::exact() {
 std::unique_ptr<Likelihood> LocalRows::squared_distance(double level) {
   Data plain = data_;
   plain.family = {"gaussian", "identity"};
-  return std::make_unique<HostLikelihood>(std::move(plain), workers_,
-                                          Vector(data_.user_row(data_.rows - 1) + 1, level));
+  plain.response_fields.clear();
+  plain.owners = nullptr;
+  size_t last = 0;
+  for (size_t row = 0; row < data_.rows; ++row) last = std::max(last, data_.user_row(row));
+  return std::make_unique<HostLikelihood>(std::move(plain), workers_, Vector(last + 1, level));
 }
 
 }  // namespace bayesgpu

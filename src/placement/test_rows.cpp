@@ -1,6 +1,7 @@
 #include "placement/test_rows.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "support/random.h"
 
@@ -19,8 +20,8 @@ double unit(uint32_t stream, size_t index) {
 TestRows::TestRows(const Data& like, bool plain) : data_(like) {
   const size_t count = like.predictors.size();
   const Family& family = like.family;
-  const size_t levels = std::max(family.ordinal ? family.auxiliaries + 1 : 0,
-                                 family.predictors > 1 ? family.predictors + 1 : 0);
+  const bool categorical = family.predictors > 1 && !family.composition;
+  const size_t levels = categorical ? family.predictors + 1 : family.ordinal ? family.levels() : 0;
   for (size_t i = 0; i < kRows * kSparseEntries + count; ++i) numbers_.push_back(unit(0, i));
   starts_.push_back(0);
   for (size_t row = 0; row < kRows; ++row) {
@@ -37,10 +38,35 @@ TestRows::TestRows(const Data& like, bool plain) : data_(like) {
   if (like.sparse) data_.sparse = SparseRows{starts_.data(), predictors_.data(), numbers_.data()};
   data_.response = response_.data();
   data_.weights = plain ? nullptr : &numbers_[kRows];
-  data_.offset = plain || family.predictors > 1 ? nullptr : offset_.data();
+  data_.offset = plain || categorical ? nullptr : offset_.data();
   data_.row_map = nullptr;
   data_.first = 0;
   data_.rows = kRows;
+  data_.owners = nullptr;
+  data_.baseline = 0;
+  family.composition ? make_fields(*family.composition) : data_.response_fields.clear();
+}
+
+// Rows of each kind take turns. A field that has no other use is an offset.
+void TestRows::make_fields(const Composition& composition) {
+  constexpr double kOpen = std::numeric_limits<double>::infinity();
+  fields_.assign(data_.response_fields.size(), offset_);
+  const auto set = [&](int field, size_t row, std::initializer_list<double> turns) {
+    if (field >= 0) fields_[static_cast<size_t>(field)][row] = turns.begin()[row % turns.size()];
+  };
+  const bool has_ones =
+      composition.predictor[SLOT_ONE] >= 0 || composition.auxiliary[SLOT_ONE] >= 0;
+  const bool has_baseline = composition.link[SLOT_SECOND] == LINK_IDENTITY;
+  for (size_t row = 0; row < kRows; ++row) {
+    if (has_baseline) response_[row] = static_cast<double>(row % 3);
+    const double y = response_[row];
+    set(composition.special, row, {0, 1, has_ones ? 2.0 : 0});
+    set(composition.other, row, {y, -kOpen, kOpen, y + 1});
+    set(composition.lower, row, {-kOpen, y / 2, y / 4});
+    set(composition.upper, row, {kOpen, y + 2});
+    set(composition.trials, row, {1, 5});
+  }
+  for (size_t f = 0; f < fields_.size(); ++f) data_.response_fields[f] = fields_[f].data();
 }
 
 Matrix TestRows::points(size_t count, double sign) const {

@@ -21,9 +21,12 @@ class TestRows {
   Matrix points(size_t count, double sign) const;
 
  private:
+  void make_fields(const Composition& composition);
+
   Vector numbers_;  // from 0.5 to 1.5; each column starts one further on
   Vector response_;
   Vector offset_;
+  std::vector<Vector> fields_;
   std::vector<int> starts_;
   std::vector<int> predictors_;
   Data data_;

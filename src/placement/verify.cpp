@@ -44,15 +44,18 @@ void compare_on(const TestRows& rows, const opencl::Target& target, Workers& wor
        {Want::kValue, Want::kGradient, narrow ? Want::kCurvature : Want::kDiagonal}) {
     Evaluation ours(want, rows.points(kTestPoints, sign));
     const Data& view = rows.view();
-    ours.by_column = want == Want::kGradient && view.sparse && view.family.predictors == 1;
+    ours.by_column = want == Want::kGradient && view.sparse &&
+                     (view.family.predictors == 1 || view.family.composition);
     Evaluation theirs = ours;
     host->evaluate(ours);
     device->evaluate(theirs);
     compare(name, "log likelihood", theirs.values, ours.values, tolerance);
-    compare(name, "gradient", theirs.gradients.values(), ours.gradients.values(), tolerance);
+    // A composite family's derivatives may be differences.
+    const double rough = view.family.composition ? 30 * std::sqrt(device->resolution()) : tolerance;
+    compare(name, "gradient", theirs.gradients.values(), ours.gradients.values(), rough);
     compare(name, "level's log likelihood", theirs.column_values.values(),
             ours.column_values.values(), tolerance);
-    compare(name, "curvature", theirs.curvature.values(), ours.curvature.values(), tolerance);
+    compare(name, "curvature", theirs.curvature.values(), ours.curvature.values(), rough);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <sstream>
 
+#include "likelihood/embedded.h"
 #include "native/native_pointwise.h"
 #include "opencl/opencl_pointwise.h"
 #include "support/errors.h"
@@ -80,6 +81,18 @@ void check_device(Pointwise& device, Pointwise& host, Question question, const D
   }
 }
 
+// Empty if the back ends take the model's own draws.
+Vector embedded_draws(const Data& data, const Draws& draws) {
+  if (data.owners == nullptr) return {};
+  const std::vector<size_t> sources = embedding(data);
+  Vector values(sources.size() * draws.count);
+  for (size_t j = 0; j < sources.size(); ++j) {
+    if (sources[j] != kNoSource)
+      std::copy_n(draws.of(sources[j]), draws.count, &values[j * draws.count]);
+  }
+  return values;
+}
+
 }  // namespace
 
 size_t PointwiseJob::answer_size(const Data& data) const {
@@ -88,10 +101,12 @@ size_t PointwiseJob::answer_size(const Data& data) const {
 }
 
 void evaluate(const PointwiseJob& job, const Data& data, Workers& workers, double* out) {
-  const auto host = native::make_pointwise(data, job.draws, workers);
+  const Vector stored = embedded_draws(data, job.draws);
+  const Draws draws{stored.empty() ? job.draws.values : stored.data(), job.draws.count};
+  const auto host = native::make_pointwise(data, draws, workers);
   std::unique_ptr<Pointwise> device;
   if (job.device) {
-    device = opencl::make_pointwise(data, job.draws, *job.device, workers);
+    device = opencl::make_pointwise(data, draws, *job.device, workers);
     if (job.device->single) {
       device = std::make_unique<HostAssisted>(std::move(device), *host, job.draws.count);
     }

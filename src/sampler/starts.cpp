@@ -25,6 +25,7 @@ void draw_within(double radius, Random random, const Posterior& posterior, Vecto
     const auto j =
         static_cast<size_t>(std::lower_bound(places.begin(), places.end(), place) - places.begin());
     user[j] = std::exp(user[j]) + (model.ordinal && is_auxiliary ? user[j - 1] : 0);
+    if (model.priors[place].of_odds) user[j] /= 1 + user[j];
   }
 }
 

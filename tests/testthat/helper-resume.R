@@ -52,6 +52,8 @@ resumable_fits <- function() {
       "binomial",
       prior = bayesgpu::prior_horseshoe(1)
     ),
+    censored = glm(list(size | cens(event) ~ a, sigma ~ b), rows),
+    cox = glm(b | cens(event) ~ a + strata(risk) + (1 | h), rows, "cox"),
     wide = case(bayesgpu::fit_logit_gpu, wide, rows$event)
   )
 }

@@ -253,7 +253,7 @@ test_that("a predictor with a parameter's name is refused", {
 
 test_that("formulas that cannot be fitted say why", {
   expect_input_error(counts(~x), "formula with an outcome")
-  expect_input_error(counts(y | trials(z) ~ x), "brms")
+  expect_input_error(counts(y | trials(z) ~ x), "not for the poisson")
   expect_input_error(counts(y ~ nowhere), "nowhere")
   expect_input_error(counts(y ~ 0), "no parameters")
   expect_input_error(counts(y ~ x, survey[0, ]), "no rows")
@@ -262,10 +262,6 @@ test_that("formulas that cannot be fitted say why", {
   expect_input_error(
     counts(y ~ f, contrasts = list(f = "nope")),
     "contrasts for `f` do not work"
-  )
-  expect_input_error(
-    counts(structure(cbind(y, y), class = "Surv") ~ x),
-    "survival"
   )
   expect_input_error(counts(y ~ x, priors = 1), "Did you mean `prior`")
   many <- data.frame(y = 1, id = sprintf("id%d", 1:20000))

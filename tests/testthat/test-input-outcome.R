@@ -19,8 +19,8 @@ test_that("a family is an object, a function, a name, or another package's", {
   expect_identical(check_family("Gamma")$link, "inverse")
   expect_identical(check_family("inverse.gaussian")$link, "1/mu^2")
 
-  expect_input_error(quick_xy(x, y, quasipoisson), '"neg_binomial_2"')
-  expect_input_error(quick_xy(x, y, 3), "The families are")
+  expect_input_error(quick_xy(x, y, quasipoisson), 'nearest are "poisson"')
+  expect_input_error(quick_xy(x, y, 3), "lists the families")
   expect_input_error(
     quick_xy(x, y, "poisson", link = "logit"),
     '"log", "identity", "sqrt"'

@@ -15,6 +15,17 @@ awk -v wanted="$1" '
     print "#include \"families/" name ".cl\""
   }
 
+  function either(name, stand_in) { return ", " (name in defined ? name : stand_in) }
+
+  # The fields of `Base` in src/likelihood/composite_code.h.
+  function add_base(name, own) {
+    if (!((own "_outcome") in defined)) return
+    add("BASES", name either(own "_shared", "no_terms") either(name "_tabulated", "no_terms") \
+      either(name "_tail", "no_tail") either(own "_shift", "no_shift") \
+      ", " substr(name, length(own) + 2) "_mean" either(own "_mean", "plain_mean") \
+      ", " own "_outcome" either(own "_positive_outcome", own "_outcome"))
+  }
+
   { sub(/\r$/, "") }
 
   FILENAME ~ /\/links\.cl$/ {
@@ -33,10 +44,22 @@ awk -v wanted="$1" '
     for (i = 1; i <= NF; ++i) add("NEEDS", family ", " $i)
   }
 
+  /^\/\/ Composite only/ { composite_only[family] = 1 }
+
+  /^static inline / {
+    name = $4
+    sub(/\(.*/, "", name)
+    defined[name] = 1
+  }
+
   $0 ~ "^static inline RowTerms " family "_[a-z0-9_]+[(]Row row[)]" {
-    sub(/\(.*/, "", $4)
-    if (sub(/_tabulated$/, "", $4)) add("TABULATED", $4)
-    else add($4 == family "_shared" ? "SHARED_TERMS" : "ROW_TERMS", $4)
+    if (sub(/_tabulated$/, "", name)) add("TABULATED", name)
+    else if (name == family "_shared") add("SHARED_TERMS", name)
+    else {
+      if (!composite_only[family]) add("ROW_TERMS", name)
+      bases[++base_count] = name
+      family_of[name] = family
+    }
   }
 
   index($0, "static inline real " family "_mean(") == 1 { add("MEANS", family) }
@@ -46,10 +69,12 @@ awk -v wanted="$1" '
     print "// Written by tools/configure/families.sh."
     if (wanted == "list") {
       print "#pragma once"
-      count = split("ROW_TERMS SHARED_TERMS TABULATED MEANS OUTCOMES NEEDS LINKS", names)
+      for (i = 1; i <= base_count; ++i) add_base(bases[i], family_of[bases[i]])
+      count = split("ROW_TERMS SHARED_TERMS TABULATED MEANS OUTCOMES NEEDS LINKS BASES", names)
       for (i = 1; i <= count; ++i) print "#define BAYESGPU_" names[i] "(ENTRY)" lists[names[i]]
     } else {
       print "#include \"row_terms.cl\"\n#include \"special.cl\"\n#include \"links.cl\""
+      print "#include \"tails.cl\""
       for (i = 1; i <= files; ++i) include(families[i])
     }
   }

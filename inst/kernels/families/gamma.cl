@@ -29,6 +29,23 @@ static inline RowTerms gamma_identity(Row row) {
   return gamma_through(identity_link(positive(row.eta)), row);
 }
 
+static inline Tail gamma_tail_at(Row row, real mean) {
+  const Tail tail = incomplete_gamma(row.first, row.first * (row.y / mean));
+  return make_tail(tail.value, -tail.slope, tail.upper);
+}
+
+static inline Tail gamma_log_tail(Row row) { return gamma_tail_at(row, exp(row.eta)); }
+
+static inline Tail gamma_inverse_tail(Row row) {
+  const Link link = inverse_link(positive(row.eta));
+  return tail_through(link, gamma_tail_at(row, link.mean));
+}
+
+static inline Tail gamma_identity_tail(Row row) {
+  const Link link = identity_link(positive(row.eta));
+  return tail_through(link, gamma_tail_at(row, link.mean));
+}
+
 #ifdef OUTCOMES
 static inline double gamma_outcome(Stream* stream, RowParameters p) {
   return random_gamma_with_mean(stream, p.mu, p.first);

@@ -6,6 +6,8 @@ static inline RowTerms lognormal_shared(Row row) { return gaussian_shared(row); 
 
 static inline RowTerms lognormal_identity(Row row) { return gaussian_identity(row); }
 
+static inline Tail lognormal_identity_tail(Row row) { return gaussian_identity_tail(row); }
+
 static inline real lognormal_mean(RowParameters p) {
   return exp(p.mu + REAL(0.5) * p.first * p.first);
 }

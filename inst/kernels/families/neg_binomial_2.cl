@@ -39,8 +39,25 @@ static inline RowTerms neg_binomial_2_log(Row row) {
   return terms;
 }
 
+static inline Tail neg_binomial_2_log_tail(Row row) {
+  const real mean = exp(row.eta);
+  const real per_total = 1 / (row.first + mean);
+  const Tail tail = incomplete_beta(row.first, row.y + 1, row.first * per_total, mean * per_total);
+  return make_tail(tail.value, -tail.slope, tail.upper);
+}
+
 #ifdef OUTCOMES
 static inline double neg_binomial_2_outcome(Stream* stream, RowParameters p) {
   return random_poisson(stream, random_gamma_with_mean(stream, p.mu, p.first));
+}
+
+// As a Poisson process with a gamma rate: the time of its first event, given that it comes by 1;
+// the rate, given that time; and the later events.
+static inline double neg_binomial_2_positive_outcome(Stream* stream, RowParameters p) {
+  const double ratio = p.mu / p.first;
+  const double any = -expm1(-p.first * log1p(ratio));
+  const double wait = expm1(-log1p(-random_uniform(stream) * any) / p.first);  // times `ratio`
+  const double rate = random_gamma(stream, p.first + 1) / (1 + wait);
+  return 1 + random_poisson(stream, rate * fmax(ratio - wait, 0.0));
 }
 #endif

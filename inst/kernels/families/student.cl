@@ -26,6 +26,17 @@ static inline RowTerms student_identity(Row row) {
   return terms;
 }
 
+// The two tails together are a beta variable's lower one.
+static inline Tail student_identity_tail(Row row) {
+  const real z = quotient(row.y - row.eta, row.first);
+  const real t = choose(fabs(z) < REAL(1e-15), REAL(1e-15), fabs(z));
+  const real per_total = 1 / (row.second + t * t);
+  const Tail both = lower_tail(
+      incomplete_beta(row.second / 2, REAL(0.5), row.second * per_total, t * t * per_total));
+  return make_tail(both.value - REAL(0.6931471805599453),
+                   choose(z > 0, 2, -2) * both.slope / (t * row.first), choose(z > 0, 1, 0));
+}
+
 #ifdef OUTCOMES
 static inline double student_outcome(Stream* stream, RowParameters p) {
   const double precision = random_gamma(stream, p.second / 2) / (p.second / 2);

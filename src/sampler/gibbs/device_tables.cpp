@@ -50,8 +50,8 @@ void add_own_parameters(const Parameters& parameters, opencl::ChainTables& table
     append_prior(tables.plan, parameters.prior(j));
   }
   for (const Parameters::Anchor& anchor : parameters.anchors()) {
-    Vector form = parameters.prior_form();
-    for (double& entry : form) entry *= anchor.sign;
+    Vector form;
+    parameters.for_each_prior_term(anchor, [&](size_t, double factor) { form.push_back(factor); });
     own[own_index(anchor.index)] = {narrow(anchor.index), narrow(own_index(anchor.slopes)),
                                     narrow(form.size()), append(tables.plan, form)};
   }
@@ -133,7 +133,7 @@ void add_states(const SweepJob& job, opencl::ChainTables& tables) {
 }  // namespace
 
 std::optional<opencl::ChainTables> chain_tables(const SweepJob& job, const Data& data) {
-  if (!kernels_suffice(job)) return std::nullopt;
+  if (data.family.composition || !kernels_suffice(job)) return std::nullopt;
   const Model& model = job.blocks.model;
   opencl::ChainTables tables;
   opencl::ChainLayout& layout = tables.layout;

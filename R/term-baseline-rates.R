@@ -1,0 +1,76 @@
+# Rough values of a baseline hazard's coefficients, on which their priors are
+# centred. Each prior counts as about one event. Centred elsewhere, many of them
+# together would pull the slopes aside.
+
+# A matrix of the spline's pieces and strata, from a hazard that is constant in
+# each. `rows` is as in `with_baseline()`, and `x()` gives their predictors.
+rough_rates <- function(spline, rows, x, columns) {
+  count <- piece_count(spline$knots)
+  edges <- c(-Inf, spline$knots[seq_len(count)[-1]], Inf)
+  strata <- max(length(spline$strata), 1)
+  totals <- function(values) {
+    sums <- rowsum(values, rows$stratum)
+    all <- matrix(0, strata, count)
+    all[as.integer(rownames(sums)), ] <- sums
+    all
+  }
+  by_piece <- \(f) matrix(vapply(seq_len(count), f, rows$exit), ncol = count)
+  piece <- findInterval(rows$exit, edges, left.open = TRUE)
+  events <- totals(by_piece(\(j) rows$events * (piece == j)))
+  exposure <- by_piece(function(j) {
+    overlap <- pmin(rows$exit, edges[[j + 1]]) - pmax(rows$entry, edges[[j]])
+    rows$risk * pmax(overlap, 0)
+  })
+  # A cell without events, or without time, gets a tenth of one or less.
+  rates <- function(relative) {
+    time <- totals(exposure * relative)
+    least <- 0.1 / (time + 0.1 * sum(time) / sum(events))
+    ifelse(events > 0 & time > 0, events / time, least)
+  }
+  # With enough events, no pull comes to a twentieth of a standard error.
+  matters <- sum(events) < 400 * length(events)^2 && length(columns$sd) > 0
+  relative <- if (matters) {
+    expected <- function(relative) {
+      own <- (rates(relative) * (events > 0))[rows$stratum, , drop = FALSE]
+      relative * rowSums(exposure * own)
+    }
+    profile <- \(relative) sum(events * log(rates(relative)))
+    rough_hazards(x(), spline$centres, columns, rows$events, profile, expected)
+  }
+  signif(t(rates(relative %||% 1)), 2)
+}
+
+# Each row's relative hazard, near the highest likelihood under a weak prior.
+# `profile(relative)` is the rates' part of the log likelihood at their best,
+# and `expected(relative)` each row's events there.
+rough_hazards <- function(x, centres, columns, events, profile, expected) {
+  sds <- sd_or_one(columns)
+  eta <- \(slopes) as.vector(x %*% (slopes / sds)) - sum(centres * slopes / sds)
+  relative <- \(slopes) exp(pmin(pmax(eta(slopes), -300), 300))
+  cost <- function(slopes) {
+    own <- relative(slopes)
+    sum(slopes^2) / 12.5 - sum(events * log(own)) - profile(own)
+  }
+  gradient <- function(slopes) {
+    own <- expected(relative(slopes))
+    misses <- events - own * sum(events) / sum(own)
+    slopes / 6.25 - as.vector(misses %*% x) / sds
+  }
+  control <- list(fnscale = sum(events), factr = 1e10, maxit = 50)
+  found <- stats::optim(
+    0 * sds,
+    cost,
+    gradient,
+    method = "L-BFGS-B",
+    control = control
+  )
+  relative(found$par)
+}
+
+predictor_matrix <- function(predictors) {
+  if (!is.null(predictors$sparse)) {
+    return(predictors$sparse)
+  }
+  x <- matrix(as.double(unlist(predictors$blocks)), predictors$rows)
+  if (predictors$skip == 1) x[, -1, drop = FALSE] else x
+}

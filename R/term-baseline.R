@@ -1,0 +1,240 @@
+# The baseline hazard of the cox family: a quadratic spline in time for each
+# stratum, with a positive coefficient between each two knots. It is level at
+# its outer knots and constant beyond them. It is the hazard at the predictors'
+# `centres`.
+#
+# A `spline` has those; the `knots`; the `range` from the first entry to the
+# last time; the `strata`'s labels; and a typical time as its `unit`.
+
+max_pieces <- 9
+
+# Each has its own coefficients, which a few events cannot tell.
+max_strata <- 200
+min_stratum_events <- 8
+few_strata <- 4
+
+# Each row's `stratum`, and their `levels`.
+frame_strata <- function(frame, variables) {
+  names <- vapply(variables, deparse1, "")
+  if (length(names) == 0) {
+    return(NULL)
+  }
+  parts <- lapply(names, \(name) {
+    grouping_factor(frame[[name]], name, frame[["(row)"]])
+  })
+  codes <- combined_codes(lapply(parts, as.integer))
+  if (max(codes) > max_strata) {
+    abort_input(
+      "There are {count_text(count)} strata, and the limit is {max_strata}.",
+      "For so many groups, use a frailty such as `(1 | g)`.",
+      count = max(codes)
+    )
+  }
+  first <- match(seq_len(max(codes)), codes)
+  keys <- lapply(parts, \(part) as.character(part[first]))
+  list(stratum = as.double(codes), levels = do.call(paste, c(keys, sep = ":")))
+}
+
+source_strata <- function(fit, source) {
+  keys <- lapply(fit$recipe$strata, \(name) source_keys(fit, source, name))
+  labels <- do.call(paste, c(keys, sep = ":"))
+  labels[Reduce(`|`, lapply(keys, is.na))] <- NA
+  as.double(with_levels(labels, fit$model$baseline$strata, "The stratum"))
+}
+
+# A row was at risk from its `entry` to its `start`. If its `kind` is 1, it had
+# its event then; if 2, by its `end`; if 0, it is censored.
+risk_intervals <- function(data) {
+  y <- data$response
+  other <- data$fields$other %||% y
+  entry <- pmax(data$fields$lower %||% 0, 0)
+  end <- pmax(y, other)
+  list(
+    entry = rep_len(entry, length(y)),
+    start = pmax(pmin(y, other), entry),
+    end = end,
+    kind = (other == y) + 2 * (other != y & end < Inf),
+    stratum = data$fields$stratum %||% rep(1, length(y))
+  )
+}
+
+# Adds the family's `baseline`, with rough `rates` for its coefficients.
+with_baseline <- function(family, data, design, columns) {
+  rows <- lapply(risk_intervals(data), take_rows, data$kept)
+  weights <- kept_frequencies(data)
+  ended <- rows$kind > 0
+  rows$exit <- ifelse(ended, (rows$start + rows$end) / 2, rows$start)
+  range <- c(min(rows$entry), max(rows$start, rows$end[ended]))
+  if (!any(ended) || sum(rows$exit - rows$entry) == 0) {
+    abort_input(
+      "The cox family needs events, and time at risk, and the data has {lack}.",
+      "In `Surv()`, 1 is an event. In `cens()`, 1 is censored.",
+      lack = if (any(ended)) "only times of zero" else "no event"
+    )
+  }
+  count <- max(length(design$strata), 1)
+  check_events(rows$exit[rows$kind == 1], sum(weights[ended]), count)
+  centres <- round_beside(columns$mean, sd_or_one(columns))
+  spline <- list(
+    knots = event_knots(rows$exit[ended], weights[ended], count),
+    range = range,
+    strata = design$strata,
+    centres = as.double(replace(centres, columns$has_gaps, 0)),
+    events = sum(weights[ended])
+  )
+  rows$events <- weights * ended
+  rows$risk <- weights * exp(take_rows(data$offset, data$kept) %||% 0)
+  x <- \() take_rows(predictor_matrix(design$predictors), data$kept)
+  spline$rates <- rough_rates(spline, rows, x, columns)
+  spline$unit <- 2^round(-mean(log2(spline$rates)))
+  family$baseline <- spline
+  family
+}
+
+# `times` are those of the events that were observed exactly.
+check_events <- function(times, events, strata) {
+  if (strata > few_strata && events < min_stratum_events * strata) {
+    abort_input(
+      "There are {count_text(events)} events in {strata} strata. More than
+       {few_strata} strata need {min_stratum_events} each on average.",
+      "Use fewer strata, or a frailty such as `(1 | g)`.",
+      events = events,
+      strata = strata
+    )
+  }
+  distinct <- length(unique(times))
+  if (distinct < 20 && length(times) > 3 * distinct) {
+    inform(
+      "outcome",
+      "The events have only {distinct} distinct time{?s}, taken to be exact.",
+      "If they were rounded, give each as an interval, as in
+       `Surv(from, to, type = \"interval2\")`.",
+      distinct = distinct
+    )
+  }
+}
+
+# At quantiles of the events' times: more with more events, and few enough that
+# no piece of the spline can single out one of a few distinct times. Few events
+# lie outside them, but enough to tell the hazard there.
+event_knots <- function(times, weights, strata) {
+  rising <- order(times)
+  shares <- cumsum(weights[rising]) / sum(weights)
+  events <- sum(weights)
+  count <- 1 +
+    min(
+      floor(events^(1 / 3)) + 1,
+      events %/% (2 * strata),
+      length(unique(times)) %/% 2,
+      max_pieces
+    )
+  # Hazards change most at the two ends, where the events lie farthest apart.
+  outer <- stats::qbeta(min(1 / sqrt(events), 0.25), 2, 2)
+  wanted <- stats::pbeta(
+    seq(outer, 1 - outer, length.out = max(count, 2)),
+    2,
+    2
+  )
+  unique(times[rising][findInterval(wanted - 1e-9, shares) + 1])
+}
+
+baseline_indices <- function(spline) {
+  places <- row(spline$rates)
+  if (is.null(spline$strata)) {
+    return(c(places))
+  }
+  paste0(places, ",", spline$strata[col(places)])
+}
+
+baseline_priors <- function(model, roles, measured) {
+  if ("baseline" %in% roles) {
+    list(baseline = prior_cauchy(0, c(model$family$baseline$rates)))
+  }
+}
+
+baseline_text <- function(spline) {
+  if (!is.null(spline)) {
+    paste0(
+      sprintf("a spline with %d coefficients", nrow(spline$rates)),
+      if (!is.null(spline$strata)) {
+        sprintf(" in each of %d strata", length(spline$strata))
+      }
+    )
+  }
+}
+
+# The basis at some `times`, a row for each; or its integrals from the start of
+# the range, if `cumulative`.
+baseline_basis <- function(spline, times, cumulative) {
+  starts <- c(spline$range[[1]], spline$knots)
+  widths <- c(diff(starts), 1)
+  count <- piece_count(spline$knots)
+  basis <- matrix(0, length(times), count)
+  pieces <- findInterval(times, starts)
+  so_far <- numeric(count)
+  for (j in which(widths > 0)) {
+    powers <- piece_powers(spline$knots, j - 1)
+    integral <- rbind(so_far, powers * widths[[j]] / 1:3)
+    so_far <- colSums(integral)
+    rows <- which(pieces == j)
+    # The last piece is constant, and has no end.
+    u <- (times[rows] - starts[[j]]) / widths[[j]]
+    v <- if (j == length(starts)) 0 * u else u
+    x <- cbind(u^0, u, v * v, v * v * v)
+    basis[rows, ] <- x %*% if (cumulative) integral else rbind(powers, 0)
+  }
+  pmax(basis, 0)
+}
+
+piece_count <- function(knots) max(length(knots) - 1, 1)
+
+# The basis from knot `j` to the next, as coefficients of the powers 0 to 2 of
+# the share of that way. It is that of B-splines, with the outer pairs joined.
+piece_powers <- function(knots, j) {
+  count <- piece_count(knots)
+  if (j == 0 || j == length(knots)) {
+    return(rbind(seq_len(count) == if (j == 0) 1 else count, 0, 0))
+  }
+  all <- c(rep(min(knots), 2), knots, rep(max(knots), 2))
+  all <- (all - knots[[j]]) / (knots[[j + 1]] - knots[[j]])
+  powers <- splines::splineDesign(all, rep(0, 3), 3, 0:2) / c(1, 1, 2)
+  powers %*% diag(count)[c(1, seq_len(count), count), , drop = FALSE]
+}
+
+# What the core reads in place of the times: the response is each row's kind,
+# and two sets of columns give the predictors of inst/kernels/families/cox.cl.
+with_baseline_columns <- function(data) {
+  spline <- data$spline
+  if (is.null(spline)) {
+    return(data)
+  }
+  rows <- risk_intervals(data)
+  exposure <- baseline_basis(spline, rows$start, TRUE)
+  ending <- array(0, dim(exposure))
+  exact <- which(rows$kind == 1)
+  ending[exact, ] <- spline$unit *
+    baseline_basis(spline, rows$start[exact], FALSE)
+  within <- which(rows$kind == 2)
+  ending[within, ] <- pmax(
+    baseline_basis(spline, rows$end[within], TRUE) - exposure[within, ],
+    0
+  )
+  late <- which(rows$entry > spline$range[[1]])
+  exposure[late, ] <- pmax(
+    exposure[late, ] - baseline_basis(spline, rows$entry[late], TRUE),
+    0
+  )
+  count <- length(spline$rates)
+  for (owner in 1:2) {
+    columns <- list(exposure, ending)[[owner]]
+    if (!is.null(spline$strata)) {
+      first <- as.integer(pmax(rows$stratum - 1, 0) * ncol(columns))
+      places <- outer(seq_len(ncol(columns)) - 1L, first, `+`)
+      columns <- full_rows(t(columns), places)
+    }
+    data <- with_columns(data, columns, count, owner)
+  }
+  data$spline <- NULL
+  own <- list(response = rows$kind, fields = list(), baseline = count)
+  replace(data, names(own), own)
+}
