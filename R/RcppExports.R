@@ -45,6 +45,10 @@ cpp_hash_predictors <- function(data, threads) {
     .Call(`_bayesgpu_cpp_hash_predictors`, data, threads)
 }
 
+cpp_marginal_variances <- function(structure, areas) {
+    .Call(`_bayesgpu_cpp_marginal_variances`, structure, areas)
+}
+
 cpp_open_residence <- function(threads) {
     .Call(`_bayesgpu_cpp_open_residence`, threads)
 }

@@ -107,9 +107,8 @@ grid_data <- function(fit, data, dots) {
   inputs <- row_inputs(fit, source, list(dpar = "mu"), needs)
   data <- as_frame(source$columns)
   terms <- terms(fit)
-  for (name in names(fit$recipe$expressions)[used_variables(
-    fit$recipe$terms
-  )]) {
+  used <- names(fit$recipe$expressions)[used_variables(fit$recipe$terms)]
+  for (name in c(used, names(smooth_covariates(fit$recipe)))) {
     check_computable(fit$recipe, name, NULL, NULL)
   }
   dpar <- check_asked_dpar(dots[["dpar"]], fit)
@@ -162,10 +161,16 @@ linear_basis <- function(fit, grid) {
   check_complete(cases)
   x <- as.matrix(case_matrix(fit, cases))
   x <- x - rep(fit$model$baseline$centres %||% 0, each = nrow(x))
-  draws <- draws_of(
-    fit,
-    which(fit$model$roles %in% c("alpha", "beta", "threshold"))
+  x <- do.call(
+    cbind,
+    c(list(x), lapply(unname(cases$smooths), `[[`, "penalised"))
   )
+  places <- c(
+    which(fit$model$roles %in% c("alpha", "beta")),
+    penalised_places(fit, names(cases$smooths)),
+    which(fit$model$roles == "threshold")
+  )
+  draws <- draws_of(fit, places)
   if (is_ordinal(fitted_family(fit))) {
     count <- ncol(draws) - ncol(x)
     x <- cbind(x, matrix(-1 / count, nrow(x), count))
@@ -205,6 +210,7 @@ asked_terms <- function(fit, dpar) {
       code[c(used_variables(side$terms), offsets)]
     })
   )
+  code <- c(code, smooth_covariates(recipe, dpar))
   code <- code[!duplicated(code)]
   side <- Reduce(\(a, b) call("+", a, b), code, 1)
   terms <- terms(stats::as.formula(call("~", side), globalenv()))
@@ -234,10 +240,8 @@ level_basis <- function(fit, grid) {
   if (length(c(attr(recipe$terms, "offset"), recipe$expressions$`(offset)`))) {
     abort_input("`mode = \"prob\"` does not take an offset. Use `predict()`.")
   }
-  draws <- matrix(
-    posterior_epred(fit, with_times(grid, fit), re.form = NA),
-    draw_count(fit)
-  )
+  draws <- posterior_epred(fit, with_times(grid, fit), re.form = NA)
+  draws <- matrix(draws, nrow(draws))
   levels <- stats::setNames(
     list(fit$model$levels),
     names(fit$recipe$expressions)[[1]]

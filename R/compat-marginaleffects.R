@@ -72,6 +72,7 @@ get_data.bayesgpu_fit <- function(x, effects = "all", ...) {
   fixed <- all.vars(terms(fit))
   columns <- read_source(fit)$columns
   keys <- unlist(lapply(fit_groupings(fit), \(one) names(one$keys)))
+  keys <- c(keys, field_of(fit$recipe$maps, "variable"))
   wanted <- switch(
     check_choice(effects, "effects", c("all", "fixed", "random")),
     all = names(columns),

@@ -16,12 +16,15 @@ tidy_terms <- function(fit, effects) {
   }
   roles <- base_role(fit$model$roles[main])
   groupings <- unname(whole_groupings(fit))
-  auxiliary <- main[!roles %in% c(fixed_roles, "sd", "cor")]
+  others <- pooled_terms(fit$recipe, fit_predictors(fit))
+  others <- Filter(\(term) term$type != "group", others)
+  auxiliary <- main[!roles %in% c(fixed_roles, "sd", "cor", "rho")]
   table <- do.call(
     rbind,
     c(
       list(term_rows(fit, "fixed", main[roles %in% fixed_roles])),
       lapply(groupings, spread_rows, fit = fit),
+      lapply(others, scale_rows, fit = fit),
       if (!"auxiliary" %in% effects) list(residual_row(fit)),
       if ("ran_vals" %in% effects) lapply(groupings, level_rows, fit = fit),
       list(term_rows(fit, "auxiliary", auxiliary))
@@ -57,6 +60,12 @@ spread_rows <- function(fit, grouping) {
   )
   places <- match(names, fit$model$variables)
   term_rows(fit, "ran_pars", places, labels, grouping$name)
+}
+
+scale_rows <- function(fit, term) {
+  scales <- ask_term(term, "scales")
+  places <- match(scales$variable, fit$model$variables)
+  term_rows(fit, "ran_pars", places, group = scales$term[[1]])
 }
 
 residual_row <- function(fit) {

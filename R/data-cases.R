@@ -13,6 +13,7 @@
 #   linear_predictors  by name, each with its `link` and its `offset` or NULL
 #   dpars              as `frame_dpars()`, for the other parameters' formulas
 read_cases <- function(columns, given, family, every_row = FALSE) {
+  columns <- with_free_columns(columns)
   count <- columns$predictors$rows
   given$weights <- check_weights(given$weights, count, given$numbers)
   given$trials <- check_trials(given$trials, family, given$numbers)

@@ -18,7 +18,7 @@ read_formulas <- function(given, frame) {
   outcome <- split_additions(mu[[2]])
   mu[[2]] <- with_survival(outcome$outcome, environment(mu))
   for (side in c(list(mu[[3]]), dpars)) {
-    refuse_special_terms(side, environment(mu))
+    refuse_foreign_terms(side, environment(mu))
   }
   list(
     mu = `attr<-`(mu, "kept", NULL),
@@ -108,52 +108,54 @@ check_dpars <- function(dpars, family) {
 }
 
 # Terms of brms and survival that bayesgpu lacks, with any way round.
-special_terms <- c(
+foreign_terms <- c(
   frailty = "Write a frailty as a group-level term, such as `(1 | g)`.",
   cluster = "For rows that belong together, add a term such as `(1 | g)`.",
   tt = "Give `(start, stop]` rows, with the covariate's value in each.",
-  pspline = "Use `splines::ns()`.",
+  pspline = "Use `s()`.",
   ridge = "Give those coefficients a `prior`.",
   mo = "Use a factor.",
+  gp = "Use `s()`, which has `bs = \"gp\"`.",
   stats::setNames(
-    nm = c("me", "mi", "gp", "cs", "mm", "mmc", "ar", "ma", "arma", "cosy"),
-    character(10)
+    nm = c("me", "mi", "cs", "mm", "mmc", "ar", "ma", "arma", "cosy"),
+    character(9)
   )
 )
 
-# A function of the user's own may have such a name.
-refuse_special_terms <- function(side, scope) {
+refuse_foreign_terms <- function(side, scope) {
   for (call in calls_in(side)) {
     name <- call_name(call)
-    if (!name %in% names(special_terms) || is_structured_bar(call)) {
+    if (!name %in% names(foreign_terms) || is_structured_bar(call)) {
       next
     }
-    found <- get0(name, scope, mode = "function")
-    if (is.null(found) || isNamespace(environment(found) %||% baseenv())) {
+    if (!is_own_function(name, scope)) {
       abort_input(
         "The formula has `{code}`, and bayesgpu has no `{name}()` terms.",
-        if (nzchar(special_terms[[name]])) "{remedy}",
+        if (nzchar(foreign_terms[[name]])) "{remedy}",
         code = deparse1(call),
         name = name,
-        remedy = special_terms[[name]]
+        remedy = foreign_terms[[name]]
       )
     }
   }
 }
 
 # Takes `read_call()`. Returns `split_formula()` of `mu`, whose `frame` has the
-# variables of all the rest too: the `additions`, the `strata`, and the `dpars`,
-# each as `dpar_side()`.
+# variables of all the rest too: the `additions`, the `strata`, the `specials`,
+# and the `dpars`, each as `dpar_side()`.
 split_model <- function(call, family) {
   formula <- call$formula
   additions <- addition_variables(call$additions, call$data, formula)
-  strata <- split_strata(formula[[3]], family)
+  special <- split_specials(formula[[3]], environment(formula))
+  strata <- split_strata(special$rest, family)
   formula[[3]] <- strata$rest
   own <- c(lapply(additions, `[[`, "code"), strata$variables)
+  own <- c(own, do.call(c, lapply(special$specials, special_variables)))
   own <- Filter(Negate(is.null), unname(own))
   apart <- unlist(lapply(own, all.vars))
   extended <- length(c(own, additions, call$dpars)) > 0
   parts <- split_formula(formula, call$data, apart, extended)
+  parts$specials <- special$specials
   dpars <- lapply(call$dpars, dpar_side, formula, call$data, apart)
   others <- c(own, do.call(c, unname(lapply(dpars, `[[`, "needed"))))
   parts$frame <- with_variables(parts$frame, others)
@@ -169,12 +171,20 @@ split_model <- function(call, family) {
   )
 }
 
-# Its `bars`, its `whole` side and the `terms` of its fixed part, whose
+# Its `bars`, `specials` and `whole` side; the `terms` of its fixed part, whose
 # variables have these `names` in the frame; and all the variables that it
 # `needed`. An offset's is not an offset there, or it would be mu's too.
 dpar_side <- function(side, formula, data, apart) {
-  formula[[3]] <- side
-  parts <- split_formula(formula, data, apart, TRUE)
+  special <- split_specials(side, environment(formula))
+  own <- do.call(c, lapply(special$specials, special_variables))
+  formula[[3]] <- special$rest
+  parts <- split_formula(
+    formula,
+    data,
+    c(apart, unlist(lapply(own, all.vars))),
+    TRUE
+  )
+  parts$specials <- special$specials
   fixed <- call("~", as.name("(row)"), parts$fixed[[3]])
   terms <- terms(stats::as.formula(fixed, baseenv()))
   variables <- as.list(attr(terms, "variables"))[-1]
@@ -183,10 +193,11 @@ dpar_side <- function(side, formula, data, apart) {
   used <- variables[c(used_variables(terms), offsets)]
   list(
     bars = parts$bars,
+    specials = parts$specials,
     whole = whole_formula(parts)[[3]],
     terms = `environment<-`(terms, NULL),
     names = vapply(variables, deparse1, ""),
-    needed = c(used, bar_variables(parts$bars))
+    needed = c(used, bar_variables(parts$bars), unname(own))
   )
 }
 

@@ -38,7 +38,8 @@ read_call <- function(formulas, arguments) {
   if (getOption("OutDec") != ".") {
     keep <- \(code) with_own_decimal_mark(code, data, environment(formula))
     code[extras] <- lapply(code[extras], keep)
-    typed <- do.call(c, unname(lapply(c(formula, dpars), variables_typed)))
+    typed <- lapply(c(formula, dpars), variables_typed, environment(formula))
+    typed <- do.call(c, unname(typed))
     names(typed) <- vapply(typed, deparse1, "")
     typed <- typed[!names(typed) %in% names(c(kept$values, kept$code))]
     kept$code <- c(kept$code, lapply(Filter(is.call, typed), keep))

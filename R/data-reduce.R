@@ -44,7 +44,9 @@ triangle_pays <- function(data) {
 # src/native/level_products.h. Those of two factors may outnumber the rows.
 level_statistics_pay <- function(model) {
   data <- model$data
-  fixed <- model$predictors$count + data$intercept
+  fixed <- model$predictors$count +
+    data$intercept +
+    sum(field_of(model$smooths, "sizes"))
   suits <- length(model$groupings) > 0 &&
     is_linear_model(model$family) &&
     length(data$fields) == 0 &&
@@ -54,9 +56,11 @@ level_statistics_pay <- function(model) {
   }
   levels <- as.double(lengths(lapply(model$groupings, `[[`, "levels")))
   widths <- lengths(lapply(model$groupings, `[[`, "effects"))
+  levels <- c(levels, map_sizes(model$maps))
+  widths <- c(widths, rep(1, length(model$maps)))
   pairs <- pmin(outer(levels, levels), fitted_rows(data))
   diag(pairs) <- levels
-  for (k in seq_along(levels)) {
+  for (k in seq_along(model$groupings)) {
     parent <- model$nesting[[k]]$parent + 1
     pairs[k, parent] <- pairs[parent, k] <- levels[[k]]
   }

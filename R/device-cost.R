@@ -31,7 +31,7 @@ expected_work <- function(rows, entries, parameters, row_cost, run) {
       round_trips = 0
     ))
   }
-  passes <- run$draws * if (run$pooled) 20 else 8
+  passes <- run$draws * run$passes
   points <- passes * max(run$chains, 2)
   list(
     multiply_adds = points * (2 * entries + row_cost * rows),
@@ -50,10 +50,17 @@ fit_work <- function(data, family, core, settings) {
   }
   pooled <- !is.null(core$hierarchy)
   predictors <- data$family$predictors
+  joint <- isTRUE(core$tied_levels) && settings$algorithm != "nuts"
   flat <- !pooled && core$dense_curvature
   run <- list(
     sparse = !is.null(data$sparse),
-    pooled = pooled,
+    passes = if (joint) {
+      3
+    } else if (pooled) {
+      20
+    } else {
+      8
+    },
     independent = !settings$algorithm %in% c("nuts", "gibbs") && flat,
     chains = settings$chains,
     draws = as.double(settings$iter_sampling) + (settings$iter_warmup %||% 0)

@@ -1,11 +1,12 @@
 # Which sampler ran, and why.
 
-algorithms <- c("auto", "nuts", "independence", "gibbs")
+algorithms <- c("auto", "nuts", "independence", "gibbs", "joint")
 
 sampler_names <- c(
   nuts = "NUTS",
   independence = "Independence",
-  gibbs = "Gibbs"
+  gibbs = "Gibbs",
+  joint = "Joint"
 )
 
 # In the order of `Refusal` in src/sampler/initialisation.h.
@@ -16,9 +17,12 @@ refusals <- c(
   "the posterior's tails are heavier than the proposal's",
   "it is the cheaper one here",
   "a chain rejected too many proposals in a row",
-  "the model has group-level terms or a horseshoe prior",
+  "the model has group-level terms, smooths or a horseshoe prior",
   "the model has no group-level terms, or very many fixed effects",
-  "the block sampler would mix too slowly"
+  "the block sampler would mix too slowly",
+  "the model has a smooth, or levels that are neighbours or kin",
+  "the model has no smooth, `car()` or group-level term",
+  "the model has a horseshoe, or too many sds or crossed levels to move jointly"
 )
 
 refusal_text <- function(refusal) {
@@ -34,7 +38,12 @@ report_algorithm <- function(info, requested) {
     say(
       "algorithm",
       "Using NUTS in place of the {kind} sampler: {why}.",
-      kind = if (requested == "gibbs") "block" else "independence",
+      kind = switch(
+        requested,
+        gibbs = "block",
+        joint = "joint",
+        "independence"
+      ),
       why = info$algorithm_reason
     )
   }

@@ -72,9 +72,11 @@
 #' The variables are named as in brms: `sd_g__Intercept`,
 #' `cor_g__Intercept__x`, and `r_g[level,Intercept]`. A categorical model has
 #' independent effects for each outcome but the first, such as
-#' `sd_g__bus_Intercept` and `r_g__bus[level,Intercept]`. Both samplers suit
+#' `sd_g__bus_Intercept` and `r_g__bus[level,Intercept]`. The samplers suit
 #' levels of any size, so there is no parameterisation to choose. `init` sets
 #' only the other variables. See [group_parts] and `vignette("multilevel")`.
+#'
+#' For `s()`, `t2()`, `car()` and `gr()`, see [smooths].
 #'
 #' @inheritSection fit_logit_gpu Default priors
 #' @inheritSection fit_logit_gpu Algorithms
@@ -97,6 +99,10 @@
 #' @param se For the gaussian family, each row's known standard error. The model
 #'   then has no `sigma`.
 #' @param intercept Whether to add an intercept to `X`.
+#' @param knots For [smooths], as in `mgcv::gam()`: a list of knots, named by
+#'   their variables.
+#' @param data2 A named list in which to look first for the matrices of `car()`
+#'   and `gr()`, as in brms.
 #' @param sparse If `TRUE`, the model matrix is sparse, which suits factors with
 #'   many levels.
 #' @param prior,prior_intercept The [priors] on the coefficients, and on the
@@ -104,8 +110,8 @@
 #'   flat, which here is `prior_flat()`.)
 #' @param prior_aux The prior on the family's first auxiliary parameter, or a
 #'   list of priors named by parameter.
-#' @param prior_group The prior on each sd of the group-level terms, cut off at
-#'   zero; or [prior_decov()]. `NULL` means the default.
+#' @param prior_group The prior on each sd of the group-level terms and
+#'   [smooths], cut off at zero; or [prior_decov()]. `NULL` means the default.
 #' @param level_draws How many draws of the levels' effects to keep, evenly
 #'   spaced and rounded up to as many for each chain. `NULL` keeps all, or as
 #'   many as take 2 GB. See [bayesgpu_fit] for what then uses them.
@@ -135,6 +141,8 @@ fit_glm_gpu <- function(
   ...,
   contrasts = NULL,
   sparse = FALSE,
+  knots = NULL,
+  data2 = NULL,
   se = NULL,
   prior = NULL,
   prior_intercept = NULL,
@@ -175,7 +183,11 @@ fit_glm_gpu <- function(
   formulas$dpars <- check_dpars(formulas$dpars, family)
   check_flag(sparse, "sparse")
   call <- read_call(formulas, environment())
-  fit_model(fit_settings(environment()), function() {
+  if (!is.null(data2) && !is.list(data2)) {
+    abort_argument("data2", "a named list", data2)
+  }
+  settings <- fit_settings(environment())
+  fit_model(settings, function() {
     parts <- split_model(call, family)
     frame <- model_frame(
       parts$frame,
@@ -184,7 +196,12 @@ fit_glm_gpu <- function(
       na.action,
       call$kept
     )
-    options <- c(parts, list(contrasts = contrasts, sparse = sparse))
+    options <- c(
+      parts,
+      list(contrasts = contrasts, sparse = sparse, knots = knots),
+      list(data2 = data2, scope = environment(call$formula)),
+      list(kept = call$kept$beside, quiet = settings$quiet)
+    )
     design <- formula_design(frame, family, options)
     design$formula <- formula_text(call)
     design$record <- function() {
@@ -192,6 +209,7 @@ fit_glm_gpu <- function(
       record <- formula_record(frame, call, design, parts)
       record$recipe$given_contrasts <- names(contrasts)
       record$recipe$na_action <- call$na_action
+      record$recipe$knots <- if (length(design$bases) > 0) knots
       record
     }
     design

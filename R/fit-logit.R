@@ -50,8 +50,8 @@
 #'   intercept.
 #' @param max_treedepth An iteration of NUTS takes fewer than `2^max_treedepth`
 #'   steps.
-#' @param algorithm `"nuts"`, `"independence"`, `"gibbs"`, or `"auto"` to let
-#'   the package choose. See the section on algorithms.
+#' @param algorithm `"nuts"`, `"independence"`, `"gibbs"`, `"joint"`, or
+#'   `"auto"` to let the package choose. See the section on algorithms.
 #' @param device `"auto"` takes the CPU or the best GPU that works, whichever
 #'   should be quicker for the model's size on this machine. A small fit starts
 #'   no driver. A large one says why, if it has no GPU. `"gpu"` is a GPU or an
@@ -141,10 +141,15 @@
 #' all the levels of a factor in one pass over the rows. A pilot sets its sweeps
 #' for each draw, up to 20.
 #'
+#' `"joint"` is for [smooths], maps and related levels. It proposes the sds from
+#' their approximate marginal, with all the coefficients following, and then
+#' takes an exact accept step. A pilot sets its sweeps for each draw, up to 30.
+#'
 #' `"auto"` takes the independence sampler if the posterior has one mode, and a
 #' pilot shows it to be safe and cheaper. With group-level terms, it takes the
 #' block sampler if the model is linear or has 100 effects, and a pilot shows
-#' that it mixes well. Otherwise it takes NUTS.
+#' that it mixes well. With smooths, maps or related levels it tries the joint
+#' sampler likewise. Otherwise it takes NUTS.
 #'
 #' @section Limits:
 #' A fit may have 2,147,483,647 rows, or as many in each shard; 10,000 dense or

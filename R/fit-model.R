@@ -57,7 +57,9 @@ build_model <- function(design, settings) {
     )
   )
   model$guess <- guess_parameters(model)
-  with_groups(model, design$groupings, design$groups)
+  model <- with_smooths(model, design$bases, design$smooths)
+  model <- with_groups(model, design$groupings, design$groups)
+  with_maps(model, design$maps, design$areas)
 }
 
 # Adds the `priors` by role, the `named_priors` of `given_priors()`, their
@@ -85,10 +87,18 @@ with_priors <- function(model, priors, named, settings, table = NULL) {
     model$columns,
     1e-6 * model$guess$spread / model$widths
   )
-  effects <- effect_units(model)
-  dpars <- dpar_units(model)
-  model$data$centre <- c(model$fixed_data$centre, dpars$centre, effects$centre)
-  model$data$scale <- c(model$fixed_data$scale, dpars$scale, effects$scale)
+  units <- lapply(
+    list(
+      \(model) model$fixed_data,
+      dpar_units,
+      smooth_units,
+      effect_units,
+      map_units
+    ),
+    \(units_of) units_of(model)
+  )
+  model$data$centre <- field_of(units, "centre")
+  model$data$scale <- field_of(units, "scale")
   model <- with_blocks(with_terms(model))
   variables <- length(all_variables(model))
   check_draws_memory(settings, variables, effect_count(model))
@@ -164,6 +174,7 @@ core_model <- function(model, settings) {
     guess = guess,
     variables = c(all_variables(model), "lp__"),
     level_statistics = FALSE,
+    tied_levels = has_tied_levels(model),
     score_priors = any(given) && !settings$prior_only,
     # With fewer rows than columns, some are combinations of others anyway.
     find_collinear = all(

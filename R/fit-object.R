@@ -133,8 +133,8 @@ is_sharded_fit <- function(fit) !is.na(fit$info$shards)
 #'       even the largest is small; and the most rejections in a row. If NUTS
 #'       ran, they describe the pilot or the run that it replaced, or are `NA`.}
 #'     \item{`steps_per_draw`}{The independence sampler's steps in each
-#'       iteration; the block sampler's sweeps; or, for NUTS with group-level
-#'       terms or a horseshoe, its trajectories.}
+#'       iteration; the block or the joint sampler's sweeps; or, for NUTS with
+#'       group-level terms or a horseshoe, its trajectories.}
 #'     \item{`rows_per_step`}{The mean number of rows that a step of the
 #'       independence sampler read.}
 #'     \item{`lp_error`}{If steps read only some rows, `lp__` comes from a

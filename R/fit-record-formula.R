@@ -61,6 +61,8 @@ sides_record <- function(design, parts) {
   whole <- whole_formula(parts)[[3]]
   fields <- list(
     groupings = design$groupings,
+    smooths = design$bases,
+    maps = design$maps,
     sides = if (parts$extended) {
       list(
         fixed = parts$fixed[[3]],

@@ -56,6 +56,11 @@ fitted_design <- function(fit, cases) {
   c(
     cases,
     fit$recipe[c("intercept", "stan_names")],
-    list(family = fitted_family(fit), groupings = fit_groupings(fit))
+    list(
+      family = fitted_family(fit),
+      groupings = fit_groupings(fit),
+      bases = fit$recipe$smooths,
+      maps = fit$recipe$maps
+    )
   )
 }

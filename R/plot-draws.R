@@ -6,7 +6,9 @@
 #'
 #' @param x,object A [bayesgpu_fit].
 #' @param type `"intervals"` for medians with 50% and 95% intervals, or
-#'   `"trace"`, `"rank"` or `"density"` for each chain.
+#'   `"trace"`, `"rank"` or `"density"` for each chain. `"smooths"` draws each
+#'   curve with a band of `prob` 0.95 and a rug, and each surface as a map of
+#'   colours.
 #' @param pars The variables to show. By default, the first 30 for intervals and
 #'   the first 12 otherwise. For `nuts_params()`, the sampler's variables.
 #' @param regex_pars Regular expressions for more variables.
@@ -24,8 +26,20 @@ plot.bayesgpu_fit <- function(
   regex_pars = NULL
 ) {
   fit <- check_fit(x)
-  check_choice(type, "type", c("intervals", "trace", "rank", "density"))
+  check_choice(
+    type,
+    "type",
+    c("intervals", "trace", "rank", "density", "smooths")
+  )
   check_installed("bayesplot", "`plot()`")
+  if (type == "smooths") {
+    refuse_unused(
+      list(pars = pars, regex_pars = regex_pars),
+      "a plot of smooths"
+    )
+    check_plot_arguments(list(...), plot_smooths)
+    return(plot_smooths(fit, ...))
+  }
   places <- if (is.null(c(pars, regex_pars))) {
     first_variables(fit, if (type == "intervals") 30 else 12)
   } else {
@@ -90,14 +104,14 @@ nuts_params.bayesgpu_fit <- function(object, pars = NULL, ...) {
   for (name in pars) {
     check_choice(name, "pars", dimnames(values)[[3]])
   }
-  long_draws(values[, , pars %||% TRUE, drop = FALSE])
+  long_draws(values[,, pars %||% TRUE, drop = FALSE])
 }
 
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::log_posterior, bayesgpu_fit)
 log_posterior.bayesgpu_fit <- function(object, ...) {
   check_dots_empty(...length(), ...names(), names(formals()))
-  long_draws(check_fit(object)$draws[, , "lp__", drop = FALSE])[-3]
+  long_draws(check_fit(object)$draws[,, "lp__", drop = FALSE])[-3]
 }
 
 #' @rdname plot.bayesgpu_fit

@@ -58,10 +58,8 @@ dpar_data <- function(fit, cases, dpar) {
     own$predictors$intercept %||% TRUE
   }
   data <- new_data(rows, plain, intercept)
-  groupings <- fit_groupings(fit)[names(cases$groups)]
-  data$groups <- cases$groups[grouping_dpars(groupings) == dpar]
   data[c("dpar", "less_one")] <- list(dpar, link == "logm1")
-  with_effects(data, data$groups)
+  with_pooled_columns(data, fit, cases, dpar)
 }
 
 # Any with this link will do, as only its inverse is used.

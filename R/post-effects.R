@@ -84,7 +84,11 @@ entering_variables <- function(recipe) {
   sides <- lapply(recipe$dpars, function(side) {
     side$names[c(used_variables(side$terms), attr(side$terms, "offset"))]
   })
-  others <- c(slope_variables(recipe$groupings), unlist(sides))
+  others <- c(
+    slope_variables(recipe$groupings),
+    unlist(sides),
+    field_of(recipe$smooths, "variables")
+  )
   c(
     used_variables(recipe$terms),
     attr(recipe$terms, "offset"),

@@ -88,7 +88,7 @@ ranef.bayesgpu_fit <- function(
   groupings <- Filter(\(one) any(one$effects %in% effects), groupings)
   lapply(groupings, function(grouping) {
     draws <- effect_draws(fit, grouping)
-    draws <- draws[, , grouping$effects %in% effects, drop = FALSE]
+    draws <- draws[,, grouping$effects %in% effects, drop = FALSE]
     if (!form$lme4) {
       return(in_brms_form(draws, form))
     }

@@ -50,9 +50,15 @@ terms.bayesgpu_fit <- function(x, ...) {
   terms <- recipe$terms
   variables <- seq_along(attr(terms, "variables")[-1])
   used <- names(recipe$variables)
-  # Variables of groups, and those that were only taken away, are left out.
+  # Variables of groups, and those that were only taken away, are left out. A
+  # smooth's stand as terms, as in a `gam()`'s.
   if (!is.null(recipe$sides) || any(!names(recipe$expressions) %in% used)) {
     side <- recipe$sides$fixed %||% terms[[3]]
+    side <- Reduce(
+      \(a, b) call("+", a, b),
+      smooth_covariates(recipe, "mu"),
+      side
+    )
     formula <- stats::as.formula(call("~", terms[[2]], side))
     terms <- terms(formula(terms(formula, simplify = TRUE)))
     variables <- match(variable_names(terms), variable_names(recipe$terms))
@@ -73,6 +79,12 @@ formula.bayesgpu_fit <- function(x, ..., fixed.only = FALSE, env = NULL) {
   fit <- check_fit(x)
   formula <- formula(terms(fit))
   if (check_flag(fixed.only, "fixed.only")) {
+    own <- Filter(\(one) is.null(one$dpar), fit$recipe$smooths)
+    if (length(own) > 0) {
+      specials <- unique(lapply(own, `[[`, "code"))
+      formula[[3]] <- fit$recipe$sides$fixed
+      formula <- whole_formula(list(fixed = formula, specials = specials))
+    }
     return(formula)
   }
   joined_formulas(fit_formulas(fit))
@@ -142,7 +154,7 @@ sigma.bayesgpu_fit <- function(object, use.fallback = TRUE, ...) {
   if (!"sigma" %in% fitted_family(fit)$auxiliary_names) {
     abort_input("This model has no `sigma`.")
   }
-  mean(fit$draws[, , "sigma"])
+  mean(fit$draws[,, "sigma"])
 }
 
 # nolint end

@@ -30,7 +30,10 @@ new_job <- function(
   unknown <- names[!names %in% c(place_arguments, rows)]
   check_dots_empty(length(unknown), unknown, c(known, place_arguments, rows))
   thinned <- !is.null(fit$level_draws)
-  if (thinned && length(chosen_groupings(fit, dots[["re.form"]])) > 0) {
+  pooled <- \(form) {
+    c(chosen_groupings(fit, form), chosen_maps(fit, form), fit$recipe$smooths)
+  }
+  if (thinned && length(pooled(dots[["re.form"]])) > 0) {
     fit <- at_level_draws(fit)
   }
   total <- draw_count(fit)
@@ -101,11 +104,28 @@ whole_data <- function(fit, cases, family) {
     data$family$composition$parts <- 3
   }
   data$intercept <- data$intercept || family$hazards
-  data$groups <- cases$groups
   data$limited <- limited_rows(fit, cases, family)
-  owners <- grouping_owners(fit_groupings(fit)[names(cases$groups)], family)
   data <- with_dpar_columns(data, cases$dpars)
-  with_baseline_columns(with_effects(data, cases$groups, owners))
+  with_baseline_columns(with_pooled_columns(data, fit, cases))
+}
+
+# Adds those of every parameter's terms, or of one `dpar`'s alone, and the
+# `smooths`, `groups` and `areas` by which `core_draws()` finds their draws.
+with_pooled_columns <- function(data, fit, cases, dpar = NULL) {
+  recipe <- fit$recipe
+  own <- \(rows, terms) {
+    rows[is_asked(term_dpars(terms[names(rows)]), list(dpar = dpar))]
+  }
+  owners <- \(rows, terms) {
+    is.null(dpar) * term_owners(terms[names(rows)], fitted_family(fit))
+  }
+  smooths <- own(cases$smooths, recipe$smooths)
+  areas <- own(cases$areas, recipe$maps)
+  data$smooths <- names(smooths)
+  data$groups <- own(cases$groups, recipe$groupings)
+  data <- with_penalised(data, smooths, owners(smooths, recipe$smooths))
+  data <- with_effects(data, data$groups, owners(data$groups, recipe$groupings))
+  with_area_effects(data, areas, owners(areas, recipe$maps))
 }
 
 # The names of a row's series, or NULL if it has just one.

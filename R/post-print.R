@@ -22,10 +22,10 @@ print.bayesgpu_fit <- function(x, max_rows = 25, ..., digits = NULL) {
 
 # Sds, correlations and global scales are shown however many come before them.
 shown_variables <- function(fit, max_rows) {
-  main <- main_variables(fit)
+  main <- setdiff(main_variables(fit), which(is_free_coefficient(fit)))
   main[
     seq_along(main) <= max_rows |
-      fit$model$roles[main] %in% c("sd", "cor", "hs")
+      fit$model$roles[main] %in% pooled_roles
   ]
 }
 
@@ -93,8 +93,7 @@ censoring_text <- function(counts) {
 }
 
 priors_text <- function(model) {
-  roles <- model$roles[!model$roles %in% c("hs", "sd", "cor", "r")]
-  roles <- c(roles, rep("sd", nrow(model$prior_table) - length(roles)))
+  roles <- model$roles[match(model$prior_table$variable, model$variables)]
   labels <- c(alpha = "intercept", beta = "coefficients")
   texts <- lapply(names(model$priors), function(role) {
     named <- Filter(\(one) roles[[one$rows[[1]]]] == role, model$named_priors)
@@ -126,7 +125,7 @@ priors_text <- function(model) {
 # A fit keeps a high Pareto k only if even the largest weight is small.
 steps_text <- function(info) {
   if (info$algorithm != "independence") {
-    unit <- if (info$algorithm == "gibbs") "sweeps" else "trajectories"
+    unit <- if (info$algorithm == "nuts") "trajectories" else "sweeps"
     several <- isTRUE(info$steps_per_draw > 1) && is.na(info$acceptance)
     return(if (several) paste(info$steps_per_draw, unit, "for each draw"))
   }

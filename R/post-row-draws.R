@@ -29,7 +29,8 @@
 #' use: `NULL` for all, `NA` for none, or a formula such as `~ (1 | g)`. With
 #' `allow_new_levels = TRUE`, each level that the fit has not seen gets its own
 #' random effects in each draw, which its rows share. brms's `re_formula` and
-#' lme4's `allow.new.levels` are other names for the two.
+#' lme4's `allow.new.levels` are other names for the two. The areas of `car()`
+#' count as groups; smooths are always used.
 #'
 #' @section Other parameters:
 #' `dpar`, in `...`, asks for one of the family's parameters in place of the

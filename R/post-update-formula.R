@@ -13,10 +13,12 @@ formula_arguments <- function(fit, changes, typed, scope) {
   formulas <- fit_formulas(fit)
   changed <- names(typed)
   typed <- typed[intersect(changed, c(row_extras, "subset"))]
+  retyped <- character()
   for (change in if (is.list(changes)) formula_list(changes) else c(changes)) {
     change <- stats::as.formula(change)
     formulas <- changed_formulas(formulas, change, fitted_family(fit))
-    typed <- c(typed, variables_typed(change))
+    typed <- c(typed, variables_typed(change, scope))
+    retyped <- c(retyped, vapply(calls_in(change), deparse1, ""))
   }
   environment(formulas$formula) <- scope
   if (!is.null(recipe$surv_type)) {
@@ -38,6 +40,11 @@ formula_arguments <- function(fit, changes, typed, scope) {
   }
   contrasts <- lapply(all_codings(recipe), `[[`, "contrasts")
   arguments$contrasts <- contrasts[intersect(names(contrasts), factors)]
+  arguments$knots <- recipe$knots[names(recipe$knots) %in% names]
+  if (!"data2" %in% changed) {
+    beside <- kept_beside_data(recipe)
+    arguments$kept$beside <- beside[!names(beside) %in% retyped]
+  }
   arguments$formula <- structure(
     joined_formulas(formulas),
     kept = arguments$kept
@@ -97,11 +104,17 @@ changed_formulas <- function(formulas, change, family) {
 
 # The variables that a change of the formula names, those of group-level terms
 # included.
-variables_typed <- function(code) {
+variables_typed <- function(code, scope) {
   operators <- c("~", "+", "-", "*", ":", "/", "^", "(", "|", "||", "%in%")
   if (call_name(code) %in% operators || is_structured_bar(code)) {
-    parts <- lapply(as.list(code)[-1], variables_typed)
+    parts <- lapply(as.list(code)[-1], variables_typed, scope)
     return(unlist(parts, recursive = FALSE, use.names = FALSE))
+  }
+  if (is_special(code, scope)) {
+    return(unname(special_variables(code)))
+  }
+  if (call_name(code) == "gr") {
+    return(variables_typed(code[[2]], scope))
   }
   if (is.language(code) && !identical(code, quote(.))) list(code)
 }

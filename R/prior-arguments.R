@@ -8,7 +8,8 @@ prior_argument <- function(roles) {
     beta = "prior",
     alpha = "prior_intercept",
     threshold = "prior_intercept",
-    sd = "prior_group"
+    sd = "prior_group",
+    rho = "prior_group"
   )
   roles <- base_role(roles)
   unname(ifelse(roles %in% names(known), known[roles], "prior_aux"))
@@ -47,24 +48,11 @@ parameter_names <- function(parameters, model) {
   roles <- parameters$role
   own <- model$parameters
   pad <- \(x) as.character(x)[seq_along(roles)]
-  by_sd <- function(of_set) {
-    sets <- model_sets(model)
-    as.character(unlist(lapply(sets, \(one) {
-      rep(of_set(one), length(one$effects))
-    })))
-  }
-  predictors <- ifelse(
-    prior_argument(roles) == "prior_aux",
-    NA,
-    role_dpar(roles)
-  )
+  pooled <- pooled_parameters(model)
+  auxiliary <- prior_argument(own$role) == "prior_aux"
   list(
-    predictor = replace(
-      predictors,
-      roles == "sd",
-      by_sd(\(x) x$dpar %||% "mu")
-    ),
-    term = replace(pad(own$term), roles == "sd", by_sd(factor_name)),
+    predictor = c(ifelse(auxiliary, NA, role_dpar(own$role)), pooled$predictor),
+    term = c(own$term, pooled$term),
     array = pad(own$array),
     column = pad(model$predictors$names[own$column]),
     variable = parameters$variable
@@ -143,7 +131,7 @@ warn_unused_prior <- function(argument) {
       prior = "coefficient",
       prior_intercept = "intercept",
       prior_aux = "auxiliary parameter",
-      prior_group = "group-level term"
+      prior_group = "group-level term, smooth or `car()` term"
     )
   )
   NULL
@@ -196,10 +184,13 @@ check_distinct_priors <- function(found, argument) {
 }
 
 check_prior_suits <- function(prior, role, model) {
-  if (prior$distribution == "beta" && !role %in% model$family$shares) {
+  if (prior$distribution == "beta" && !role %in% share_roles(model)) {
     abort_input(
       "`prior_beta()` is for a probability such as `zi`, in `prior_aux`."
     )
+  }
+  if (role == "rho" && prior$distribution != "beta") {
+    abort_input("`rhocar` is a share, so it takes `prior_beta()`.")
   }
   if (is_horseshoe(prior) && role != "beta") {
     abort_input("The horseshoe is only for the coefficients of `mu`.")
@@ -213,11 +204,18 @@ check_prior_suits <- function(prior, role, model) {
 }
 
 check_sd_prior <- function(prior, model) {
-  apart <- any(grouping_dpars(model$groupings) != "mu")
+  apart <- any(term_dpars(model$groupings) != "mu")
   if (prior$distribution == "decov" && apart) {
     abort_input(
       "`prior_decov()` is in the outcome's units, so it cannot serve the groups
        of another parameter than `mu`."
+    )
+  }
+  if (prior$distribution == "decov" && has_tied_levels(model)) {
+    abort_input(
+      "`prior_decov()` cannot serve a smooth, or levels that are neighbours or
+       kin.",
+      "Use a prior on each sd, such as `prior_exponential()`."
     )
   }
   if (prior$distribution == "flat") {

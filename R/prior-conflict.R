@@ -29,14 +29,14 @@ squared_scores <- function(model, scores) {
     return(numeric())
   }
   effects <- block_places(model, "effect")
-  sets <- model_sets(model)
+  terms <- pooled_terms(model)
   squares <- scores^2
   sds <- lapply(seq_along(effects), function(i) {
-    width <- length(sets[[i]]$effects)
+    is_sd <- ask_term(terms[[i]], "scales")$role == "sd"
     # A rare event has a large score by chance, so no level counts for much.
-    levels <- matrix(pmin(squares[effects[[i]]], 9), width)
+    levels <- matrix(pmin(squares[effects[[i]]], 9), sum(is_sd))
     tail <- stats::pchisq(rowSums(levels) / 1.5, ncol(levels), 0, FALSE, TRUE)
-    pmin(stats::qnorm(tail, log.p = TRUE), 0)^2
+    is_sd * pmin(stats::qnorm(tail, log.p = TRUE), 0)^2
   })
   own <- setdiff(seq_along(squares), unlist(effects))
   squares <- c(squares[own], unlist(sds))

@@ -8,7 +8,8 @@ default_priors <- function(model, roles, sums, threads) {
   priors <- c(
     model$family$priors(scales$response),
     lapply(stats::setNames(nm = model$family$shares), \(share) prior_beta()),
-    ask_types("priors", model, roles, measured)
+    ask_types("priors", model, roles, measured),
+    pooled_priors(model, roles, measured)
   )
   lapply(priors[roles], replace, "default", TRUE)
 }
@@ -85,10 +86,7 @@ coefficient_priors <- function(model, roles, measured) {
 
 # Each sd is per unit of its predictor's spread. A term with an intercept has
 # its prior at the `centres`, which are its predictors' means.
-group_priors <- function(model, roles, measured) {
-  if (!"sd" %in% roles) {
-    return(NULL)
-  }
+group_sd_scales <- function(model, measured) {
   threads <- measured$threads
   parts <- lapply(model$groupings, function(grouping) {
     data <- with_predictors(model$data, model$group_values[[grouping$name]])
@@ -100,13 +98,13 @@ group_priors <- function(model, roles, measured) {
       if (effects[[1]] == "Intercept") effects[-1]
     }))
     centres <- round_beside(columns$mean, own) * grouping$effects %in% moved
-    unit <- if (is.null(grouping$dpar)) measured$scales$unit else 1
+    unit <- predictor_unit(grouping, measured) / related_unit(grouping)
     list(scale = unit / own, centres = centres)
   })
-  scale <- signif(unlist(lapply(parts, `[[`, "scale"), use.names = FALSE), 3)
-  scale <- rep(scale, length(model$linear_predictors))
-  prior <- as_prior("student_t", list(df = 3, location = 0, scale = scale))
-  list(sd = replace(prior, "centres", list(lapply(parts, `[[`, "centres"))))
+  list(
+    scale = field_of(parts, "scale"),
+    centres = lapply(parts, `[[`, "centres")
+  )
 }
 
 # Defaults have three digits, so that they do not change with the rounding of

@@ -1,9 +1,9 @@
 # From the priors that were given, or left out, to one for each parameter.
 
-# The roles that take a prior: those of `model_parameters()`, and "sd".
-prior_roles <- function(model) {
-  c(unique(model$parameters$role), if (length(model$groupings) > 0) "sd")
-}
+prior_roles <- function(model) unique(prior_parameters(model)$role)
+
+# Those of probabilities.
+share_roles <- function(model) c(model$family$shares, "rho")
 
 is_default <- function(prior) isTRUE(prior$default)
 
@@ -11,13 +11,13 @@ is_positive_prior <- function(distribution) {
   distribution %in% c("exponential", "gamma")
 }
 
-# A data frame with a row for each parameter and each group sd, and NA for
+# A data frame with a row for each parameter and each term's sd, and NA for
 # numbers that its distribution does not have.
 prior_table <- function(model, center) {
   parameters <- prior_parameters(model)
   count <- length(parameters$role)
   table <- list(variable = parameters$variable, distribution = character(count))
-  has_shares <- any(parameters$role %in% model$family$shares)
+  has_shares <- any(parameters$role %in% share_roles(model))
   table[c(prior_fields, if (has_shares) "shape2")] <- list(rep(NA_real_, count))
   for (role in names(model$priors)) {
     table <- with_prior(
@@ -78,12 +78,8 @@ with_prior <- function(table, rows, prior, model, per_row, argument) {
 
 # The `variable` and the `role` of each row of the prior table.
 prior_parameters <- function(model) {
-  sds <- lapply(model_sets(model), \(one) sd_names(one, one$effects))
-  sds <- unlist(sds, use.names = FALSE)
-  list(
-    variable = c(model$parameters$variable, sds),
-    role = c(model$parameters$role, rep("sd", length(sds)))
-  )
+  fields <- c("variable", "role")
+  Map(c, model$parameters[fields], pooled_parameters(model)[fields])
 }
 
 # Whether each row of the prior table is a default.

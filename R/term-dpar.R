@@ -113,6 +113,9 @@ dpar_parameters <- function(dpars) {
       predictors <- dpar$predictors
       first <- if (predictors$intercept) "Intercept"
       counts <- c(length(first), predictors$count)
+      # A smooth's columns have the parameter in their names already.
+      named <- predictors$of_smooths %||% 0
+      prefixes <- rep(c(paste0(name, "_"), ""), c(sum(counts) - named, named))
       list(
         role = paste0(
           name,
@@ -120,7 +123,7 @@ dpar_parameters <- function(dpars) {
           rep(c("alpha", "beta"), counts),
           recycle0 = TRUE
         ),
-        array = sprintf("%s_%s", name, c(first, predictors$names)),
+        array = paste0(prefixes, c(first, predictors$names), recycle0 = TRUE),
         term = sprintf("%s_%s", name, c(first, predictors$term_labels))
       )
     },

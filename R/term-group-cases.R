@@ -42,7 +42,7 @@ asked_bars <- function(re_form) {
     return(NULL)
   }
   parts <- if (inherits(re_form, "formula")) {
-    split_side(re_form[[length(re_form)]])
+    split_side(split_specials(re_form[[length(re_form)]], baseenv())$rest)
   }
   if (is.null(parts) || length(all.vars(parts$fixed)) > 0) {
     abort_input("`re.form` must be NULL, NA or a formula such as `~ (1 | g)`.")
@@ -69,7 +69,7 @@ asked_effects <- function(side, grouping) {
 # For each grouping that is asked for, its variables' `keys`, and its `terms`'.
 group_inputs <- function(fit, source, given) {
   groupings <- chosen_groupings(fit, given$re.form)
-  groupings <- groupings[is_asked(grouping_dpars(groupings), given)]
+  groupings <- groupings[is_asked(term_dpars(groupings), given)]
   inputs <- lapply(groupings, function(grouping) {
     keys <- lapply(names(grouping$keys), \(name) source_keys(fit, source, name))
     terms <- Map(
@@ -188,10 +188,11 @@ take_coded <- function(x, rows) {
 core_draws <- function(job, data) {
   groups <- data$groups
   model <- job$fit$model
-  own <- which(!model$roles %in% c("hs", "sd", "cor", "r"))
+  own <- which(!model$roles %in% pooled_roles)
+  plain <- length(c(data$smooths, groups, data$areas)) == 0
   if (!is.null(data$dpar)) {
     own <- own[role_dpar(model$roles[own]) == data$dpar]
-  } else if (length(groups) == 0 && is.null(data$family$composition)) {
+  } else if (plain && is.null(data$family$composition)) {
     return(job$draws)
   }
   slopes <- base_role(model$roles[own]) %in% c("alpha", "beta")
@@ -204,10 +205,16 @@ core_draws <- function(job, data) {
     outer(seq_len(width) - 1, starts, `+`)
   })
   by_predictor <- \(x) matrix(as.double(x), ncol = max(length(predictors), 1))
-  places <- c(
-    rbind(by_predictor(own[slopes]), by_predictor(unlist(effects))),
-    own[!slopes]
+  in_each <- function(find, which) {
+    unlist(lapply(predictors %||% list(NULL), \(x) find(job$fit, which, x)))
+  }
+  places <- list(
+    own[slopes],
+    in_each(penalised_places, data$smooths),
+    unlist(effects),
+    in_each(area_places, data$areas)
   )
+  places <- c(do.call(rbind, lapply(places, by_predictor)), own[!slopes])
   check_memory(
     8 * job$count * length(places),
     "The draws of these levels",
@@ -246,7 +253,7 @@ new_effects <- function(job, grouping, streams) {
       length(term)
     )
     for (i in seq_along(term)) {
-      sd <- draws(sd_names(grouping, term[[i]]))
+      sd <- draws(sd_names(grouping, term[[i]])) * related_unit(grouping)
       for (j in seq_len(i)) {
         effects[, at[[i]], ] <- effects[, at[[i]], ] +
           sd * root[[i, j]] * normals[, at[[j]], ]

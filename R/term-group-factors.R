@@ -8,7 +8,7 @@ frame_groups <- function(frame, options) {
   of_side <- function(bars, dpar = NULL) {
     keys <- vapply(bars, \(bar) toString(sort(side_names(bar[[3]]))), "")
     lapply(unname(split(bars, factor(keys, unique(keys)))), function(own) {
-      read <- frame_grouping(own, frame, options$contrasts)
+      read <- frame_grouping(own, frame, options)
       replace(read, "grouping", list(for_dpar(read$grouping, dpar)))
     })
   }
@@ -25,22 +25,17 @@ frame_groups <- function(frame, options) {
   )
 }
 
-frame_grouping <- function(bars, frame, contrasts) {
+frame_grouping <- function(bars, frame, options) {
   side <- bars[[1]][[3]]
   name <- deparse1(side)
-  parts <- lapply(stats::setNames(nm = side_names(side)), function(variable) {
-    grouping_factor(frame[[variable]], variable, frame[["(row)"]])
-  })
-  codes <- combined_codes(lapply(parts, as.integer))
-  first <- match(seq_len(max(codes)), codes)
-  keys <- lapply(parts, \(part) as.character(part[first]))
-  if (length(first) < 2) {
-    abort_input(
-      "`{name}` has one level, and a grouping factor needs two or more.",
-      name = name
-    )
+  cov <- bars_covariance(bars, options)
+  found <- if (is.null(cov)) {
+    frame_levels(frame, side)
+  } else {
+    related_levels(frame, name, cov)
   }
-  terms <- lapply(bars, frame_term, frame, contrasts)
+  keys <- found$keys
+  terms <- lapply(bars, frame_term, frame, options$contrasts)
   values <- do.call(cbind, lapply(terms, `[[`, "values"))
   check_effects(colnames(values), name)
   grouping <- list(
@@ -50,7 +45,24 @@ frame_grouping <- function(bars, frame, contrasts) {
     effects = colnames(values),
     terms = lapply(terms, `[`, c("side", "codings", "width", "diagonal"))
   )
-  list(grouping = grouping, rows = list(codes = codes, values = values))
+  grouping$cov <- cov
+  list(grouping = grouping, rows = list(codes = found$codes, values = values))
+}
+
+# Each row's level as `codes`, and each variable's `keys` at each level.
+frame_levels <- function(frame, side) {
+  parts <- lapply(stats::setNames(nm = side_names(side)), function(variable) {
+    grouping_factor(frame[[variable]], variable, frame[["(row)"]])
+  })
+  codes <- combined_codes(lapply(parts, as.integer))
+  first <- match(seq_len(max(codes)), codes)
+  if (length(first) < 2) {
+    abort_input(
+      "`{name}` has one level, and a grouping factor needs two or more.",
+      name = deparse1(side)
+    )
+  }
+  list(codes = codes, keys = lapply(parts, \(part) as.character(part[first])))
 }
 
 distinct_levels <- function(labels) {
@@ -182,7 +194,7 @@ slope_variables <- function(groupings) {
 # Of the factors among the predictors and the group-level terms' slopes.
 all_codings <- function(recipe) {
   terms <- do.call(c, unname(lapply(recipe$groupings, `[[`, "terms")))
-  terms <- c(terms, unname(recipe$dpars))
+  terms <- c(terms, unname(c(recipe$dpars, recipe$smooths)))
   codings <- do.call(c, c(list(recipe$codings), lapply(terms, `[[`, "codings")))
   codings[!duplicated(names(codings))]
 }

@@ -86,6 +86,9 @@ read_bar <- function(bar) {
       plain = deparse1(`[[<-`(bar, 2, bar[[2]][[2]]))
     )
   }
+  if (call_name(bar[[3]]) == "gr") {
+    return(read_related_bar(bar))
+  }
   plain <- !has_bar(bar[[2]]) && !has_bar(bar[[3]]) && !"." %in% all.vars(bar)
   if (plain && !"-" %in% as.character(bar[[3]])[1]) {
     bars <- attempt(reformulas::findbars(call("~", call("(", bar))))
@@ -129,7 +132,8 @@ read_structured_bar <- function(term) {
 
 bar_term <- function(bar) {
   wrapper <- if (isTRUE(attr(bar, "diagonal"))) "diag" else "("
-  call(wrapper, `attr<-`(bar, "diagonal", NULL))
+  side <- attr(bar, "related") %||% bar[[3]]
+  call(wrapper, as.call(list(bar[[1]], bar[[2]], side)))
 }
 
 refuse_bar <- function(term) {
@@ -171,8 +175,8 @@ side_names <- function(side) variable_names(side_terms(side))
 # The formula as it was meant, with any dot written out.
 whole_formula <- function(parts) {
   formula <- parts$fixed
-  for (bar in parts$bars) {
-    formula[[3]] <- call("+", formula[[3]], bar_term(bar))
+  for (term in c(parts$specials, lapply(parts$bars, bar_term))) {
+    formula[[3]] <- call("+", formula[[3]], term)
   }
   formula
 }

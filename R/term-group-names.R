@@ -26,15 +26,6 @@ for_dpar <- function(grouping, dpar) {
   c(replace(grouping, "name", paste0(grouping$name, "__", dpar)), own)
 }
 
-grouping_dpars <- function(groupings) {
-  vapply(groupings, \(one) one$dpar %||% "mu", "", USE.NAMES = FALSE)
-}
-
-# Their linear predictors' places, from 0.
-grouping_owners <- function(groupings, family) {
-  match(grouping_dpars(groupings), family$dpars, 0)
-}
-
 factor_name <- function(grouping) grouping$factor %||% grouping$name
 
 full_effects <- function(grouping, effects) {

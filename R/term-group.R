@@ -13,8 +13,9 @@ with_groups <- function(model, groupings, groups) {
   rows <- Map(c, groups[names(groupings)], levels = sort(sizes))
   columns <- sum(vapply(rows, \(one) one$levels * ncol(one$values), 0))
   check_effect_count(columns * length(model$linear_predictors))
-  warn_single_rows(rows[grouping_dpars(groupings) == "mu"], model)
-  owners <- grouping_owners(groupings, model$family)
+  plain <- vapply(groupings, \(one) is.null(one$cov), NA)
+  warn_single_rows(rows[plain & term_dpars(groupings) == "mu"], model)
+  owners <- term_owners(groupings, model$family)
   model$data <- with_effects(model$data, rows, owners)
   model$groupings <- groupings
   model$group_values <- lapply(rows, `[[`, "values")
@@ -35,7 +36,7 @@ effect_units <- function(model) {
     squares <- colMeans((values - rep(centres, each = nrow(values)))^2)
     # A power of two is the same however its mean was rounded.
     scales <- unname(ifelse(squares > 0, 2^round(log2(squares) / 2), 1))
-    scales <- scales * if (is.null(grouping$dpar)) 1 else dpar_unit(model)
+    scales <- scales * stored_unit(grouping, model)
     lapply(list(centre = centres, scale = scales), rep, length(grouping$levels))
   })
   list(centre = field_of(units, "centre"), scale = field_of(units, "scale"))
@@ -67,11 +68,12 @@ centred_sds <- function(model) {
   }))
 }
 
-effect_count <- function(model) {
-  sizes <- lapply(model$groupings, \(one) {
-    prod(lengths(one[c("levels", "effects")]))
-  })
-  sum(unlist(sizes)) * length(model$linear_predictors)
+group_effect_count <- function(model) {
+  sum(vapply(
+    model$groupings,
+    \(one) prod(lengths(one[c("levels", "effects")])),
+    0
+  ))
 }
 
 # For each factor, the `parent` that it is nested in and each level's place
@@ -122,23 +124,22 @@ warn_single_rows <- function(rows, model) {
 }
 
 group_pool <- function(set, model, first) {
-  data <- model$data
   width <- length(set$effects)
-  column <- first[["effect"]] %% stored_columns(data) - data$intercept
-  earlier <- first[["effect"]] %/% stored_columns(data)
+  earlier <- first[["effect"]] %/% stored_columns(model$data)
   nested <- model$nesting[[match(set$name, names(model$groupings))]]
-  list(
+  new_pool(
     first = first[["effect"]],
     levels = length(set$levels),
-    width = width,
     first_hyper = first[["hyper"]],
-    scales = data$scale[column + seq_len(width)],
+    scales = stored_scales(model, first[["effect"]], width) * related_unit(set),
     terms = lapply(correlated_effects(set), core_term, set, model),
+    width = width,
     parent = if (!is.null(nested$parent)) {
       nested$parent + earlier * length(model$groupings)
     },
     parent_levels = nested$parent_levels,
-    parent_effects = parent_effects(model, set$name, nested$parent)
+    parent_effects = parent_effects(model, set$name, nested$parent),
+    structure = set$cov$given$structure
   )
 }
 
@@ -164,14 +165,11 @@ parent_effects <- function(model, name, parent) {
 }
 
 core_term <- function(effects, grouping, model) {
-  table <- model$prior_table
-  rows <- match(sd_names(grouping, effects), table$variable)
   centres <- effect_centres(grouping, model$priors$sd$centres)
   centres <- centres[match(effects, grouping$effects)]
-  list(
-    width = length(effects),
-    priors = core_priors(table[rows, ]),
-    joint = isTRUE(model$priors$sd$joint),
-    centres = if (any(centres != 0)) centres else numeric()
+  new_pool_term(
+    priors_of(model, sd_names(grouping, effects)),
+    isTRUE(model$priors$sd$joint),
+    if (any(centres != 0)) centres else numeric()
   )
 }

@@ -120,16 +120,12 @@ horseshoe_pools <- function(model, first) {
   units <- if (prior$autoscale) sd_or_one(model$columns) else 1
   starts <- unname(first[names(first) == "coefficient"])
   lapply(seq_along(starts), function(a) {
-    list(
+    new_pool(
       first = starts[[a]] + data$intercept,
       levels = count,
-      width = 1,
       first_hyper = first[["hyper"]] + 2 + (a - 1) * count,
       scales = data$scale[seq_len(count)] / units,
-      terms = list(),
-      parent = NULL,
-      parent_levels = integer(),
-      parent_effects = integer()
+      terms = list()
     )
   })
 }

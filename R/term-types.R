@@ -2,7 +2,7 @@
 # that follows from a model's terms.
 
 # A type says how its terms are read, named, given priors and printed. The first
-# five functions speak for all of a model's terms of that type.
+# seven functions speak for all of a model's terms of that type.
 new_term_type <- function(
   # What the fitted rows teach it, and its columns for them: fields of a design.
   read = \(frame, options) NULL,
@@ -15,6 +15,12 @@ new_term_type <- function(
   priors = \(model, roles, measured) NULL,
   # Lines of a printed fit's header, by their titles.
   header = \(fit) NULL,
+  # For a type in `pooled_types`: its terms in one linear predictor, which has a
+  # name only if there are several; and their sds' default `scale`s.
+  terms = \(parts, predictor) NULL,
+  sd_scales = \(model, measured) NULL,
+  # One such term's rows of the prior table, as `new_scales()`.
+  scales = \(term) NULL,
   # One term's variables, as `named_variables()`, by kind of block.
   variables = \(term, model) list(),
   # Its `Pool`s of src/model/hierarchy.h. `first` has its blocks' places.
@@ -31,13 +37,50 @@ term_types <- function() {
       read = frame_groups,
       inputs = group_inputs,
       columns = group_columns,
-      priors = group_priors,
+      terms = \(parts, predictor) {
+        lapply(unname(parts$groupings), over_predictors, predictor)
+      },
+      sd_scales = group_sd_scales,
+      scales = \(term) {
+        new_scales(sd_names(term, term$effects), term, factor_name(term))
+      },
       header = \(fit) c(Groups = groups_text(fit)),
       variables = function(term, model) {
         list(hyper = hyper_variables(term), effect = effect_variables(term))
       },
       pools = \(term, model, first) list(group_pool(term, model, first)),
-      numbers = \(term, model) lengths(correlated_effects(term))
+      numbers = function(term, model) {
+        widths <- lengths(correlated_effects(term))
+        c(widths, structure_numbers(term$cov$given$structure))
+      }
+    ),
+    smooth = new_term_type(
+      read = frame_smooths,
+      inputs = smooth_inputs,
+      columns = smooth_columns,
+      header = \(fit) c(Smooths = smooths_text(fit)),
+      terms = smooth_terms,
+      sd_scales = smooth_sd_scales,
+      scales = \(term) new_scales(term$sd, term, term$label),
+      variables = smooth_variables,
+      pools = \(term, model, first) list(smooth_pool(term, model, first)),
+      numbers = \(term, model) term$size
+    ),
+    map = new_term_type(
+      read = frame_maps,
+      inputs = map_inputs,
+      columns = map_columns,
+      header = \(fit) c(Areas = maps_text(fit)),
+      terms = \(parts, predictor) {
+        lapply(unname(parts$maps), c, predictor = predictor)
+      },
+      sd_scales = function(model, measured) {
+        list(scale = vapply(model$maps, predictor_unit, 0, measured))
+      },
+      scales = map_scales,
+      variables = map_variables,
+      pools = map_pools,
+      numbers = \(term, model) structure_numbers(term$given$structure)
     ),
     fixed = new_term_type(
       read = frame_predictors,
@@ -70,12 +113,12 @@ ask_types <- function(what, ...) {
 }
 
 # Adds the `terms`, and gives each linear predictor the numbers of its own. The
-# coefficients are one term, and a grouping factor is another in each predictor.
+# coefficients are one term, and each of `pooled_terms()` is another.
 with_terms <- function(model) {
   type <- if (is_horseshoe(model$priors$beta)) "horseshoe" else "fixed"
-  groups <- lapply(model_sets(model), c, type = "group")
-  model$terms <- c(list(list(type = type)), groups)
-  count <- length(model$groupings)
+  pooled <- pooled_terms(model)
+  model$terms <- c(list(list(type = type)), pooled)
+  count <- length(pooled) %/% length(model$linear_predictors)
   for (a in seq_along(model$linear_predictors)) {
     own <- 1L + (a - 1L) * count + seq_len(count)
     model$linear_predictors[[a]]$terms <- c(1L, own)
@@ -121,7 +164,7 @@ with_blocks <- function(model) {
     extra[order(names(extra) == "effect")],
     named_variables(character(), character())
   )
-  if (length(model$groupings) > 0) {
+  if (length(model$terms) > 1) {
     check_extra_names(model$parameters, model$extra)
   }
   model
@@ -165,27 +208,4 @@ check_extra_names <- function(parameters, extra) {
 hyper_numbers <- function(model) {
   numbers <- lapply(model$terms, ask_term, "numbers", model)
   unlist(append(numbers, model$priors$sd$joint, 1))
-}
-
-# The fields are those of `Hierarchy`. Places count from 0.
-core_hierarchy <- function(model) {
-  if (block_size(model, "hyper") == 0) {
-    return(NULL)
-  }
-  blocks <- model$blocks
-  first <- stats::setNames(blocks$first, blocks$kind)
-  terms <- model$terms
-  # The groups come first, as a pool names its parent by number.
-  pools <- lapply(c(seq_along(terms)[-1], 1), function(i) {
-    ask_term(terms[[i]], "pools", model, first[blocks$term == i])
-  })
-  has_dispersion <- block_size(model, "auxiliary") > 0
-  list(
-    pools = do.call(c, pools),
-    horseshoe = core_horseshoe(model, first[["hyper"]]),
-    effects = block_size(model, "effect"),
-    hypers = block_size(model, "hyper"),
-    dispersion = has_dispersion * first[["auxiliary"]],
-    power = has_dispersion * model$family$information_power
-  )
 }

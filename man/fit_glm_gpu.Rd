@@ -17,6 +17,8 @@ fit_glm_gpu(
   ...,
   contrasts = NULL,
   sparse = FALSE,
+  knots = NULL,
+  data2 = NULL,
   se = NULL,
   prior = NULL,
   prior_intercept = NULL,
@@ -111,6 +113,12 @@ formula. The categorical family takes none.}
 \item{sparse}{If \code{TRUE}, the model matrix is sparse, which suits factors with
 many levels.}
 
+\item{knots}{For \link{smooths}, as in \code{mgcv::gam()}: a list of knots, named by
+their variables.}
+
+\item{data2}{A named list in which to look first for the matrices of \code{car()}
+and \code{gr()}, as in brms.}
+
 \item{se}{For the gaussian family, each row's known standard error. The model
 then has no \code{sigma}.}
 
@@ -121,7 +129,7 @@ flat, which here is \code{prior_flat()}.)}
 \item{prior_aux}{The prior on the family's first auxiliary parameter, or a
 list of priors named by parameter.}
 
-\item{prior_group}{The prior on each sd of the group-level terms, cut off at
+\item{prior_group}{The prior on each sd of the group-level terms and \link{smooths}, cut off at
 zero; or \code{\link[=prior_decov]{prior_decov()}}. \code{NULL} means the default.}
 
 \item{center}{If \code{TRUE}, a \code{prior_intercept} that you give applies where the
@@ -171,7 +179,7 @@ intercept.}
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}
 
-\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, or \code{"auto"} to let
+\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, \code{"joint"}, or \code{"auto"} to let
 the package choose. See the section on algorithms.}
 
 \item{device}{\code{"auto"} takes the CPU or the best GPU that works, whichever
@@ -323,9 +331,11 @@ effects for each level, and the model 10 million in all.
 The variables are named as in brms: \code{sd_g__Intercept},
 \code{cor_g__Intercept__x}, and \code{r_g[level,Intercept]}. A categorical model has
 independent effects for each outcome but the first, such as
-\code{sd_g__bus_Intercept} and \code{r_g__bus[level,Intercept]}. Both samplers suit
+\code{sd_g__bus_Intercept} and \code{r_g__bus[level,Intercept]}. The samplers suit
 levels of any size, so there is no parameterisation to choose. \code{init} sets
 only the other variables. See \link{group_parts} and \code{vignette("multilevel")}.
+
+For \code{s()}, \code{t2()}, \code{car()} and \code{gr()}, see \link{smooths}.
 }
 
 \section{Default priors}{
@@ -377,10 +387,15 @@ run shows that the proposal fits badly, NUTS runs instead, with a warning.
 all the levels of a factor in one pass over the rows. A pilot sets its sweeps
 for each draw, up to 20.
 
+\code{"joint"} is for \link{smooths}, maps and related levels. It proposes the sds from
+their approximate marginal, with all the coefficients following, and then
+takes an exact accept step. A pilot sets its sweeps for each draw, up to 30.
+
 \code{"auto"} takes the independence sampler if the posterior has one mode, and a
 pilot shows it to be safe and cheaper. With group-level terms, it takes the
 block sampler if the model is linear or has 100 effects, and a pilot shows
-that it mixes well. Otherwise it takes NUTS.
+that it mixes well. With smooths, maps or related levels it tries the joint
+sampler likewise. Otherwise it takes NUTS.
 }
 
 \section{Limits}{

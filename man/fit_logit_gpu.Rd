@@ -100,7 +100,7 @@ intercept.}
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}
 
-\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, or \code{"auto"} to let
+\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, \code{"joint"}, or \code{"auto"} to let
 the package choose. See the section on algorithms.}
 
 \item{device}{\code{"auto"} takes the CPU or the best GPU that works, whichever
@@ -212,10 +212,15 @@ run shows that the proposal fits badly, NUTS runs instead, with a warning.
 all the levels of a factor in one pass over the rows. A pilot sets its sweeps
 for each draw, up to 20.
 
+\code{"joint"} is for \link{smooths}, maps and related levels. It proposes the sds from
+their approximate marginal, with all the coefficients following, and then
+takes an exact accept step. A pilot sets its sweeps for each draw, up to 30.
+
 \code{"auto"} takes the independence sampler if the posterior has one mode, and a
 pilot shows it to be safe and cheaper. With group-level terms, it takes the
 block sampler if the model is linear or has 100 effects, and a pilot shows
-that it mixes well. Otherwise it takes NUTS.
+that it mixes well. With smooths, maps or related levels it tries the joint
+sampler likewise. Otherwise it takes NUTS.
 }
 
 \section{Limits}{

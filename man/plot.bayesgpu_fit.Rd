@@ -22,7 +22,7 @@ neff_ratio.bayesgpu_fit(object, pars = NULL, regex_pars = NULL, ...)
 \item{x, object}{A \link{bayesgpu_fit}.}
 
 \item{type}{\code{"intervals"} for medians with 50\% and 95\% intervals, or
-\code{"trace"}, \code{"rank"} or \code{"density"} for each chain.}
+\code{"trace"}, \code{"rank"} or \code{"density"} for each chain. \code{"smooths"} draws each curve with a band of \code{prob} 0.95 and a rug, and each surface as a map of colours.}
 
 \item{pars}{The variables to show. By default, the first 30 for intervals and
 the first 12 otherwise. For \code{nuts_params()}, the sampler's variables.}

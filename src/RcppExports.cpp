@@ -130,6 +130,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_marginal_variances
+std::vector<double> cpp_marginal_variances(const Rcpp::List& structure, size_t areas);
+RcppExport SEXP _bayesgpu_cpp_marginal_variances(SEXP structureSEXP, SEXP areasSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type structure(structureSEXP);
+    Rcpp::traits::input_parameter< size_t >::type areas(areasSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_marginal_variances(structure, areas));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_open_residence
 SEXP cpp_open_residence(size_t threads);
 RcppExport SEXP _bayesgpu_cpp_open_residence(SEXP threadsSEXP) {
@@ -482,6 +493,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_bayesgpu_cpp_self_test", (DL_FUNC) &_bayesgpu_cpp_self_test, 2},
     {"_bayesgpu_cpp_hash_numbers", (DL_FUNC) &_bayesgpu_cpp_hash_numbers, 1},
     {"_bayesgpu_cpp_hash_predictors", (DL_FUNC) &_bayesgpu_cpp_hash_predictors, 2},
+    {"_bayesgpu_cpp_marginal_variances", (DL_FUNC) &_bayesgpu_cpp_marginal_variances, 2},
     {"_bayesgpu_cpp_open_residence", (DL_FUNC) &_bayesgpu_cpp_open_residence, 1},
     {"_bayesgpu_cpp_close_residence", (DL_FUNC) &_bayesgpu_cpp_close_residence, 1},
     {"_bayesgpu_cpp_fit", (DL_FUNC) &_bayesgpu_cpp_fit, 7},

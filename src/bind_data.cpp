@@ -169,3 +169,9 @@ std::string cpp_hash_predictors(const Rcpp::List& data, size_t threads) {
   }
   return hexadecimal(bayesgpu::hash_bytes(0, parts.data(), parts.size() * sizeof(uint64_t)));
 }
+
+// Of each area, under an intrinsic autoregression.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_marginal_variances(const Rcpp::List& structure, size_t areas) {
+  return bayesgpu::marginal_variances(bayesgpu::structure_from_r(structure), areas);
+}

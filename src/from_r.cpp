@@ -75,6 +75,9 @@ Pool pool_from_r(const Rcpp::List& list) {
             optional_from_r<size_t>(list["parent"]),
             Rcpp::as<std::vector<uint32_t>>(list["parent_levels"])};
   pool.parent_effects = Rcpp::as<std::vector<size_t>>(list["parent_effects"]);
+  pool.basis = Rcpp::as<bool>(list["basis"]);
+  if (Rf_isNull(list["structure"]) == 0)
+    pool.structure = std::make_shared<Structure>(structure_from_r(list["structure"]));
   for (SEXP entry : Rcpp::as<Rcpp::List>(list["terms"])) {
     const Rcpp::List term(entry);
     pool.terms.push_back({Rcpp::as<size_t>(term["width"]), priors_from_r(term["priors"]),
@@ -92,6 +95,12 @@ Hierarchy hierarchy_from_r(const Rcpp::List& list) {
     const auto number = [&](const char* name) { return Rcpp::as<double>(prior[name]); };
     hierarchy.horseshoe = {Rcpp::as<size_t>(prior["first_hyper"]), number("global_scale"),
                            number("df"), number("slab_scale"), number("slab_df")};
+  }
+  for (SEXP entry : Rcpp::as<Rcpp::List>(list["bym2"])) {
+    const Rcpp::List prior(entry);
+    const std::vector<Prior> priors = priors_from_r(prior["priors"]);
+    const auto first = Rcpp::as<size_t>(prior["pool"]);
+    hierarchy.bym2.push_back({first, first + 1, priors.at(0), priors.at(1)});
   }
   hierarchy.effects = Rcpp::as<size_t>(list["effects"]);
   hierarchy.hypers = Rcpp::as<size_t>(list["hypers"]);
@@ -151,6 +160,15 @@ RData::RData(const Rcpp::List& list) {
   for (size_t j = 0; j < centre.size(); ++j) {
     data_.predictors.push_back({columns[skipped + j], centre[j], scale[j]});
   }
+}
+
+Structure structure_from_r(const Rcpp::List& list) {
+  using Places = std::vector<uint32_t>;
+  Structure structure{{Rcpp::as<Places>(list["rows"]), Rcpp::as<Places>(list["columns"]),
+                       Rcpp::as<Vector>(list["values"])}};
+  for (SEXP members : Rcpp::as<Rcpp::List>(list["zero_sums"]))
+    structure.zero_sums.push_back(Rcpp::as<Places>(members));
+  return structure;
 }
 
 Matrix matrix_from_r(const Rcpp::NumericMatrix& matrix) {

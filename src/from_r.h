@@ -29,6 +29,7 @@ class RData {
   Data data_;
 };
 
+Structure structure_from_r(const Rcpp::List& list);
 Matrix matrix_from_r(const Rcpp::NumericMatrix& matrix);
 
 // From the lists that check_settings() and core_model() make in R.

@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 build_packages=(
-  r-base-dev r-cran-{callr,cli,generics,jsonlite,matrix,nlme,posterior,rcpp,rcppeigen,rdpack,rlang}
+  r-base-dev r-cran-{callr,cli,generics,jsonlite,matrix,mgcv,nlme,posterior,rcpp,rcppeigen,rdpack,rlang}
   r-cran-{rstantools,tibble,utf8} ocl-icd-opencl-dev opencl-clhpp-headers
 )
 

@@ -106,13 +106,13 @@ Vector secant_step(const std::deque<Secant>& secants, Vector step) {
 
 }  // namespace
 
-Climb climb_from_zero(Density& density, const Vector& reach) {
+Climb climb_from_zero(Density& density, const Vector& reach, int most_steps) {
   constexpr size_t kMemory = 10;
   Evaluation first(Want::kGradient, density.dimension(), 1);
   density.evaluate(first);
   Point current = point_at(first, 0);
   std::deque<Secant> secants;
-  for (int steps = 0; steps < kMaxSteps; ++steps) {
+  for (int steps = 0; steps < most_steps; ++steps) {
     const Vector& gradient = current.gradient.values();
     Vector step = secant_step(secants, gradient);
     if (dot(step, gradient) < kConverged * kConverged) break;

@@ -26,6 +26,6 @@ struct Climb {
 
 // By limited-memory BFGS, for a density of about unit scale that is finite at zero. No step moves a
 // coordinate by more than its `reach`.
-Climb climb_from_zero(Density& density, const Vector& reach);
+Climb climb_from_zero(Density& density, const Vector& reach, int most_steps);
 
 }  // namespace bayesgpu

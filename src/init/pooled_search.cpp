@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "init/feasible.h"
+#include "init/laplace_search.h"
 #include "init/newton.h"
 #include "model/bordered_curvature.h"
 #include "model/low_rank.h"
@@ -16,6 +17,7 @@ namespace bayesgpu {
 namespace {
 
 constexpr int kMaxRounds = 20;
+constexpr int kMaxClimbingSteps = 100;
 constexpr double kSettledGain = 0.1;  // in log density
 
 // So many coordinates make warm-up dear, and leave it little to adapt.
@@ -106,11 +108,14 @@ void check_residual(const Model& model, const Guess& guess, const Vector& point)
 }  // namespace
 
 // The pooled density's mode is that of Laplace's approximation to the hyperparameters' own, if the
-// pooling is taken there. So the two are found in turns.
-ModeSearch pooled_search(Posterior& posterior, const Guess& guess, const SearchSettings& settings,
-                         Workers& workers, Pooling& pooling) {
+// pooling is taken there. So the two are found in turns, unless levels are tied together, which a
+// pooling ignores.
+ModeSearch pooled_search(Posterior& posterior, const Rows& rows, const Guess& guess,
+                         const SearchSettings& settings, Workers& workers, Pooling& pooling) {
   const Model& model = posterior.model();
   Vector point = first_pooled_point(posterior, guess, settings.init);
+  const bool is_mode =
+      model.hierarchy.has_tied_levels() && climb_laplace(posterior, rows, guess.spread, point);
   Mode mode{};
   for (int round = 0; round < kMaxRounds && !mode.converged; ++round) {
     pooling = linearise(posterior, point, guess.spread);
@@ -126,7 +131,7 @@ ModeSearch pooled_search(Posterior& posterior, const Guess& guess, const SearchS
       if (!model.ordinal || j >= model.shape.size()) reach[j] = std::sqrt(diagonal[j]);
     }
     Whitened whitened(pooled, mode);
-    const Climb top = climb_from_zero(whitened, reach);
+    const Climb top = climb_from_zero(whitened, reach, is_mode ? 0 : kMaxClimbingSteps);
     Matrix moved(top.point);
     whitened.unwhiten(moved);
     mode = {moved.values(), mode.factor, top.log_density, top.gain < kSettledGain};
@@ -140,8 +145,8 @@ ModeSearch pooled_search(Posterior& posterior, const Guess& guess, const SearchS
   mode.factor = with_extreme_directions(pooled, mode);
   Matrix pilot = pilot_points(point.size(), settings.seed);
   Whitened(pooled, mode).restore(pilot);
-  const bool plain =
-      mode.converged && !model.hierarchy.horseshoe && model.hierarchy.effects >= kManyEffects;
+  const bool plain = mode.converged && !model.hierarchy.horseshoe &&
+                     !model.hierarchy.has_tied_levels() && model.hierarchy.effects >= kManyEffects;
   const double misfit = plain ? kNearlyGaussian : std::numeric_limits<double>::infinity();
   return {{std::move(mode), std::move(pilot), {}, misfit}, {{point, 1}}, {}};
 }

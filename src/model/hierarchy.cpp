@@ -1,5 +1,6 @@
 #include "model/hierarchy.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "model/covariance.h"
@@ -78,14 +79,17 @@ double horseshoe_precision(const Pool& pool, size_t level, const double* point, 
 double pool_log_density(const Pool& pool, const Precisions& at, const double* effects,
                         double* gradient, Vector& slopes) {
   const size_t width = pool.width;
+  const Vector product =
+      pool.structure ? pool.structure->times(effects, pool.levels, width) : Vector();
+  const double* tied = pool.structure ? product.data() : effects;
   double value = 0;
   for (size_t a = 0; a < width; ++a) {
     for (size_t b = 0; b < width; ++b) {
       const double* precision = &at.values[a * width + b];
       double shared = 0;
       for (size_t j = 0; j < pool.levels; ++j) {
-        const double slope = -effects[j * width + a] * effects[j * width + b] / 2;
-        gradient[j * width + a] -= precision[j * at.step] * effects[j * width + b];
+        const double slope = -effects[j * width + a] * tied[j * width + b] / 2;
+        gradient[j * width + a] -= precision[j * at.step] * tied[j * width + b];
         value += precision[j * at.step] * slope;
         if (at.step > 0) slopes[j] = slope;
         shared += slope;
@@ -96,7 +100,35 @@ double pool_log_density(const Pool& pool, const Precisions& at, const double* ef
   return value;
 }
 
+// Beyond the flat priors of its pools' own terms.
+double bym2_log_prior(const Hierarchy& hierarchy, const Bym2& prior, const double* point,
+                      double* gradient) {
+  const size_t first = hierarchy.pools[prior.independent].first_hyper;
+  const size_t second = hierarchy.pools[prior.spatial].first_hyper;
+  const double sd = std::hypot(std::exp(point[first]), std::exp(point[second]));
+  const double odds = std::exp(2 * (point[second] - point[first]));
+  const double share = odds / (1 + odds);
+  const PriorTerms of_sd = prior.sd.at(sd);
+  const PriorTerms of_odds = prior.share.at(odds);
+  const double along = of_sd.slope * sd + 1;
+  const double across = 2 * (of_odds.slope * odds + 1);
+  gradient[first] += along * (1 - share) - across - 1;
+  gradient[second] += along * share + across - 1;
+  return of_sd.value + of_odds.value + std::log(sd * odds) - point[first] - point[second];
+}
+
+void add_spatial(const Hierarchy& hierarchy, const Bym2& prior, double sign, double* point) {
+  const Pool& spatial = hierarchy.pools[prior.spatial];
+  for (size_t j = 0; j < spatial.levels; ++j)
+    point[hierarchy.pools[prior.independent].first + j] += sign * point[spatial.first + j];
+}
+
 }  // namespace
+
+bool Hierarchy::has_tied_levels() const {
+  return std::any_of(pools.begin(), pools.end(),
+                     [](const Pool& pool) { return pool.basis || pool.structure; });
+}
 
 Precisions Hierarchy::precisions(const Pool& pool, const double* point) const {
   Precisions result;
@@ -197,6 +229,7 @@ double Hierarchy::log_prior(const double* point, double* gradient) const {
       value += term_log_prior(term, point + hyper, log_sigma, gradient + hyper, sigma_slope);
     });
   }
+  for (const Bym2& prior : bym2) value += bym2_log_prior(*this, prior, point, gradient);
   if (has_sigma) gradient[dispersion] += sigma_slope;
   return value;
 }
@@ -209,9 +242,24 @@ void Hierarchy::to_user(double* point) const {
       move_intercepts(pool, term, -1, point + pool.first + effect);
     });
   }
+  for (const Bym2& prior : bym2) {
+    double& sd = point[pools[prior.independent].first_hyper];
+    double& share = point[pools[prior.spatial].first_hyper];
+    sd = std::hypot(sd, share);
+    share = std::pow(share / sd, 2);
+    add_spatial(*this, prior, 1, point);
+  }
 }
 
 void Hierarchy::from_user(double* point) const {
+  for (const Bym2& prior : bym2) {
+    double& first = point[pools[prior.independent].first_hyper];
+    double& second = point[pools[prior.spatial].first_hyper];
+    const double share = std::min(second, 1 - 1e-16);
+    second = first * std::sqrt(share);
+    first *= std::sqrt(1 - share);
+    add_spatial(*this, prior, -1, point);
+  }
   for_each_scale(*this, [&](size_t place) { point[place] = std::log(point[place]); });
   for (const Pool& pool : pools) {
     for_each_term(pool, [&](const GroupTerm& term, size_t effect, size_t hyper) {

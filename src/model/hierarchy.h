@@ -1,14 +1,16 @@
-// Priors whose scales are parameters too: those of group effects, and the horseshoe.
+// Priors whose scales are parameters too: those of group effects, smooths, areas and the horseshoe.
 //
 // Such hyperparameters follow the likelihood's parameters in a point. A scale is its logarithm
 // there, and a correlation the inverse tanh of a partial one.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "model/prior.h"
+#include "model/structure.h"
 #include "support/matrix.h"
 
 namespace bayesgpu {
@@ -32,7 +34,8 @@ struct GroupTerm {
   size_t hypers() const { return width * (width + 1) / 2; }
 };
 
-// Consecutive coefficients that are independent normals, `width` at a time, with a mean of zero.
+// Consecutive coefficients that are normal with a mean of zero. Each level has `width` of them, and
+// levels are independent unless they have a `structure`.
 struct Pool {
   size_t first = 0;  // this and `first_hyper` are places in a point
   size_t levels = 0;
@@ -48,7 +51,11 @@ struct Pool {
   // For each of the parent's effects, the one here that has its column. Empty if one has none.
   std::vector<size_t> parent_effects = {};
 
+  bool basis = false;  // its levels are a smooth's columns
+  std::shared_ptr<const Structure> structure = nullptr;
+
   bool is_horseshoe() const { return terms.empty(); }
+  bool is_factor() const { return !is_horseshoe() && !basis; }  // a row is in just one level
   size_t size() const { return levels * width; }
 };
 
@@ -61,6 +68,16 @@ struct Horseshoe {
   double slab_df = 1;
 };
 
+// Riebler et al. (2016): an area's effect is the sum of one in each of two pools. The user has the
+// sum in place of the first, and for their two sds, the sum's sd and the second's share of its
+// variance.
+struct Bym2 {
+  size_t independent;
+  size_t spatial;
+  Prior sd;
+  Prior share;
+};
+
 // One matrix for all of a pool's levels, or a number for each.
 struct Precisions {
   Vector values;
@@ -71,7 +88,8 @@ struct Precisions {
 struct Hierarchy {
   std::vector<Pool> pools;
   std::optional<Horseshoe> horseshoe;
-  size_t effects = 0;  // of groups. Each linear predictor ends with an equal share of them
+  std::vector<Bym2> bym2 = {};
+  size_t effects = 0;  // in all pools but the horseshoe's. Each linear predictor ends with a share
   size_t hypers = 0;
 
   // A row's information goes as the first auxiliary parameter to this power, which is -2 for sigma.
@@ -79,6 +97,9 @@ struct Hierarchy {
   double power = 0;
 
   bool empty() const { return pools.empty(); }
+
+  // Whether the rows or the prior tie the levels of some pool together.
+  bool has_tied_levels() const;
 
   Precisions precisions(const Pool& pool, const double* point) const;
 

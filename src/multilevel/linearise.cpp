@@ -79,7 +79,7 @@ class Lineariser {
   // the column of C of each level that is nested in it.
   void measure_information(size_t p) {
     const Pool& pool = hierarchy_.pools[p];
-    if (pool.is_horseshoe()) {
+    if (!pool.is_factor()) {
       const Vector diagonal = likelihood_diagonal(posterior_, point_);
       for (size_t j = 0; j < pool.levels; ++j)
         pooling_.numbers[p][2 * j] = diagonal[pool.first + j];

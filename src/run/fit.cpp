@@ -54,7 +54,7 @@ ModeSearch checked_search(Posterior& posterior, Rows& rows, const Guess& guess,
     return posterior.model().hierarchy.empty()
                ? search_modes(posterior.likelihood(), posterior.model(), rows, guess, search,
                               workers)
-               : pooled_search(posterior, guess, search, workers, initial.pooling.emplace());
+               : pooled_search(posterior, rows, guess, search, workers, initial.pooling.emplace());
   };
   if (!settings.is_single()) return look();
   try {
@@ -172,7 +172,7 @@ std::unique_ptr<native::LevelStatistics> level_statistics(Rows& rows, const Mode
   if (!settings.level_statistics || settings.uses_device()) return nullptr;
   std::vector<native::FactorColumns> factors;
   for (const Pool& pool : model.hierarchy.pools) {
-    if (!pool.is_horseshoe()) factors.push_back({pool.first, pool.levels, pool.width});
+    if (pool.is_factor()) factors.push_back({pool.first, pool.levels, pool.width});
   }
   return std::make_unique<native::LevelStatistics>(rows, factors, workers);
 }
@@ -200,7 +200,8 @@ FitReport attempt(Rows& rows, const Model& model, const Guess& guess, const FitS
   Coordinates coordinates(posterior, initial, workers);
   Whitened& whitened = coordinates.whitened;
   const Recorder recorder(settings, run_state.store(), posterior, whitened);
-  const Sampling sampling{rows, settings, initial, posterior, whitened, recorder, context};
+  const Sampling sampling{rows,     settings, initial, posterior,
+                          whitened, recorder, context, guess.spread};
   if (!found && settings.is_single() && !run_state.chains().single) check_noise_near_mode(sampling);
   context.timeline.end_phase("mode");
 

@@ -5,6 +5,7 @@
 
 #include "sampler/gibbs/sampler.h"
 #include "sampler/independence/sampler.h"
+#include "sampler/joint/sampler.h"
 #include "sampler/nuts/sampler.h"
 
 namespace bayesgpu {
@@ -16,16 +17,21 @@ struct SamplerKind {
 };
 
 // A sampler's place here is its tag in released formats, so a new one goes last.
-constexpr SamplerKind kSamplers[] = {
-    {"nuts", load_nuts}, {"independence", load_independence}, {"gibbs", load_gibbs}};
+constexpr SamplerKind kSamplers[] = {{"nuts", load_nuts},
+                                     {"independence", load_independence},
+                                     {"gibbs", load_gibbs},
+                                     {"joint", load_joint}};
 
 }  // namespace
 
 std::unique_ptr<Sampler> choose_sampler(const Sampling& sampling, const ModeSearch* found) {
-  const std::string& wanted = sampling.settings.algorithm;
+  std::string_view wanted = sampling.settings.algorithm;
+  if (wanted == "auto" && sampling.initial.pooling)
+    wanted = sampling.posterior.model().hierarchy.has_tied_levels() ? "joint" : "gibbs";
   if (found != nullptr && wanted != "nuts") {
-    const bool in_blocks = wanted == "gibbs" || (wanted == "auto" && sampling.initial.pooling);
-    auto sampler = in_blocks ? begin_gibbs(sampling) : begin_independence(sampling, *found);
+    auto sampler = wanted == "gibbs"   ? begin_gibbs(sampling)
+                   : wanted == "joint" ? begin_joint(sampling)
+                                       : begin_independence(sampling, *found);
     if (sampler) return sampler;
   }
   return begin_nuts(sampling);

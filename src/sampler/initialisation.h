@@ -24,6 +24,9 @@ enum class Refusal : uint8_t {
   kHierarchical,
   kNoBlocks,
   kSlowBlocks,
+  kTiedLevels,
+  kNoScales,
+  kDearFactor,
 };
 
 // Of the independence sampler's run or, if that did not start, of its pilot.
@@ -61,7 +64,7 @@ struct Initialisation {
     transfer(archive, self.mode.factor);
     archive(self.mode.scaling, self.pooling, self.misfit, self.modes, self.constraints,
             self.collinear, self.needs_double, self.refusal, self.refused);
-    archive.require(!self.modes.empty() && self.refusal <= Refusal::kSlowBlocks);
+    archive.require(!self.modes.empty() && self.refusal <= Refusal::kDearFactor);
   }
 };
 

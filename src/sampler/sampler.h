@@ -36,6 +36,7 @@ struct Sampling {
   Whitened& whitened;
   const Recorder& recorder;
   const FitContext& context;
+  double spread = 1;  // a large change in a linear predictor
 };
 
 struct ChainPosition {

@@ -72,4 +72,13 @@ Matrix chain_starts(const FitSettings& settings, const Posterior& posterior, Whi
   return starts;
 }
 
+std::vector<Vector> dispersed_points(const Sampling& sampling) {
+  Matrix starts = chain_starts(sampling.settings, sampling.posterior, sampling.whitened,
+                               sampling.initial.modes);
+  sampling.whitened.restore(starts);
+  std::vector<Vector> points;
+  for (size_t id = 0; id < starts.columns(); ++id) points.push_back(starts.copy_of_column(id));
+  return points;
+}
+
 }  // namespace bayesgpu

@@ -4,8 +4,9 @@
 
 #define EIGEN_DONT_PARALLELIZE
 #include <Eigen/Core>
-#ifdef BAYESGPU_EIGENVALUES
+#ifdef BAYESGPU_DECOMPOSITIONS
 #include <Eigen/Eigenvalues>
+#include <Eigen/SparseCholesky>
 #endif
 #include <cstddef>
 

@@ -1,6 +1,6 @@
 #include "support/eigen_system.h"
 
-#define BAYESGPU_EIGENVALUES
+#define BAYESGPU_DECOMPOSITIONS
 #include "support/eigen.h"
 
 namespace bayesgpu {

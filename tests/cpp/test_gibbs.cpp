@@ -32,7 +32,7 @@ Model grouped_model(const Grouped& grouped) {
   return model;
 }
 
-Vector prior_draw(const Model& model, BlockStream& stream) {
+Vector prior_draw(const Model& model, RandomStream& stream) {
   const auto gamma = [&] { return -std::log(stream.uniform() * stream.uniform()) / 2; };
   const auto half_cauchy = [&] { return std::abs(stream.normal() / stream.normal()); };
   Vector point(model.dimension());
@@ -99,7 +99,7 @@ double largest_z(const Move& move) {
   Vector sums(2 * model.dimension() + 1);
   Vector squares(sums.size());
   for (uint32_t run = 0; run < kRuns; ++run) {
-    BlockStream stream({1, 0, run});
+    RandomStream stream({1, 0, run});
     const Vector truth = prior_draw(model, stream);
     for (size_t row = 0; row < data.rows; ++row) {
       const double eta = grouped.linear_predictor(data, row, truth.data());

@@ -52,6 +52,13 @@ resumable_fits <- function() {
       "binomial",
       prior = bayesgpu::prior_horseshoe(1)
     ),
+    smooth = glm(size ~ s(a, k = 5) + (1 | h), rows),
+    map = glm(
+      event ~ s(a, k = 4) + car(ring, gr = g, type = "bym2"),
+      rows,
+      "binomial",
+      data2 = list(ring = lapply(0:19, \(i) (i + c(1, 19)) %% 20 + 1))
+    ),
     censored = glm(list(size | cens(event) ~ a, sigma ~ b), rows),
     cox = glm(b | cens(event) ~ a + strata(risk) + (1 | h), rows, "cox"),
     wide = case(bayesgpu::fit_logit_gpu, wide, rows$event)

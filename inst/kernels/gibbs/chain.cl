@@ -115,7 +115,7 @@ static inline double2 uniform_pair(const Chain* c, ulong index) {
   return ((double2)((double)(first >> 12), (double)(second >> 12)) + 0.5) * 0x1p-52;
 }
 
-// Number i of those that BlockStream::fill_normals() gives from random number `first` on.
+// Number i of those that RandomStream::fill_normals() gives from random number `first` on.
 static inline double normal_at(const Chain* c, double first, int i) {
   const double2 u = uniform_pair(c, (ulong)first + i / 2);
   return sqrt(-2 * log(u.x)) * cospi(2 * u.y - i % 2 * 0.5);

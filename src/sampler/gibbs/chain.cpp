@@ -20,7 +20,7 @@ double BlockChain::log_density() const {
 }
 
 void BlockChain::begin_iteration(Random random) {
-  stream_ = BlockStream(random);
+  stream_ = RandomStream(random);
   accepted_ = proposed_ = 0;
 }
 

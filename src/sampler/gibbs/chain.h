@@ -81,7 +81,7 @@ class BlockChain {
   const Blocks& blocks_;
   const BlockPlan& plan_;
   const Hierarchy& hierarchy_;
-  BlockStream stream_;
+  RandomStream stream_;
   BlockPoint now_;
   BlockPoint next_;
   bool has_slopes_ = false;

@@ -100,7 +100,7 @@ void Nest::integrate(const double* point, const std::function<void(size_t, const
   }
 }
 
-void Nest::draw_effects(BlockStream& stream, double* point) const {
+void Nest::draw_effects(RandomStream& stream, double* point) const {
   for (auto k = pools_.rbegin(); k != pools_.rend(); ++k) {
     const Pool& pool = hierarchy_.pools[*k];
     stream.fill_normals(point + pool.first, pool.size());

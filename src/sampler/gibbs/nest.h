@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "sampler/gibbs/plan.h"
-#include "sampler/gibbs/stream.h"
+#include "support/random_stream.h"
 
 namespace bayesgpu {
 
@@ -26,7 +26,7 @@ class Nest {
   void integrate(const double* point, const std::function<void(size_t, const Vector&)>& visit);
 
   // After that.
-  void draw_effects(BlockStream& stream, double* point) const;
+  void draw_effects(RandomStream& stream, double* point) const;
 
  private:
   // Calls `visit(level, its effect, an enclosing pool, level and effect, their entry of C)`.

@@ -7,6 +7,7 @@
 
 #include "sampler/gibbs/pilot.h"
 #include "sampler/gibbs/sweeps.h"
+#include "sampler/point_chains.h"
 #include "sampler/starts.h"
 #include "sampler/trace.h"
 
@@ -24,53 +25,11 @@ constexpr double kMaxPassesPerEffectiveDraw = 120;
 
 constexpr double kMaxSweepsPerDraw = 20;
 
-// Chains go on from where the pilot's stood, unless the user gave them starts.
-constexpr uint32_t kWarmupAfterPilot = 20;
-constexpr uint32_t kWarmupFromInit = 200;
-
-struct BlockChainState {
-  Vector point;     // the model's own
-  Vector position;  // whitened, and the density there, for audits
-  double log_density = 0;
-
-  template <class Archive, class Self>
-  static void fields(Archive& archive, Self& self) {
-    archive.point(self.point);
-    archive.point(self.position);
-    archive(self.log_density);
-  }
-};
-
 using SharedPlan = std::shared_ptr<const BlockPlan>;
 
-struct SavedGibbs : SamplerState {
-  SharedPlan plan;
-  uint32_t iterations = 0;
-  std::vector<BlockChainState> states;
-
+struct SavedGibbs : SavedPoints<SavedGibbs, BlockPlan> {
   const char* name() const override { return "gibbs"; }
-  size_t chains() const override { return states.size(); }
   Want want() const override { return Want::kGradient; }
-
-  ChainPosition position(size_t id) const override {
-    return {states[id].position, states[id].log_density, iterations};
-  }
-
-  SamplerDiagnostics diagnostics(size_t /*rows*/) const override {
-    return {0, 0, std::nullopt, plan->sweeps_in_ten_draws / 10.0};
-  }
-
-  void save_plan(Writer& writer) const override { writer(*plan); }
-  void save_chains(Writer& writer) const override { writer(iterations, states); }
-
-  SharedState load_chains(Reader& reader, uint64_t most) const override {
-    auto loaded = std::make_shared<SavedGibbs>();
-    loaded->plan = plan;
-    reader(loaded->iterations, loaded->states);
-    reader.require(loaded->iterations <= most);
-    return loaded;
-  }
-
   std::unique_ptr<Sampler> resume(const Sampling& sampling) const override;
 };
 
@@ -96,7 +55,7 @@ class Gibbs : public Sampler {
     const uint32_t warmup = sampling_.initial.warmup.iterations;
     if (iterations_ >= warmup + sampling_.settings.iter_sampling) return false;
     sweeps_->iterate();
-    std::vector<BlockChainState> reached(settled_.size());
+    std::vector<PointChain> reached(settled_.size());
     sampling_.context.workers.for_each(reached.size(), [&](size_t id, size_t /*worker*/) {
       reached[id] = standing(id);
       if (iterations_ < warmup) return;
@@ -110,23 +69,14 @@ class Gibbs : public Sampler {
   }
 
   SharedState state() const override {
-    auto saved = std::make_shared<SavedGibbs>();
-    saved->plan = plan_;
-    saved->iterations = iterations_;
-    saved->states = settled_;
-    for (BlockChainState& chain : saved->states) {
-      chain.position = sampling_.whitened.whiten(chain.point);
-      Matrix back(chain.position);
-      chain.log_density += sampling_.whitened.restore(back)[0];
-    }
-    return saved;
+    return SavedGibbs::of(plan_, iterations_, settled_, sampling_.whitened);
   }
 
   uint32_t iterations() const override { return iterations_; }
   uint64_t passes() const override { return sweeps_->passes(); }
 
  private:
-  BlockChainState standing(size_t id) const {
+  PointChain standing(size_t id) const {
     return {sweeps_->point(id), {}, sweeps_->log_density(id)};
   }
 
@@ -135,23 +85,12 @@ class Gibbs : public Sampler {
   SharedPlan plan_;
   std::unique_ptr<Sweeps> sweeps_;
   uint32_t iterations_;
-  std::vector<BlockChainState> settled_;  // with the model's own density, and no position
+  std::vector<PointChain> settled_;  // with the model's own density, and no position
 };
 
 std::unique_ptr<Sampler> SavedGibbs::resume(const Sampling& sampling) const {
   check_plan(*plan, Blocks(sampling.posterior.model()));
-  std::vector<Vector> points;
-  for (const BlockChainState& chain : states) points.push_back(chain.point);
-  return std::make_unique<Gibbs>(sampling, plan, points, iterations);
-}
-
-std::vector<Vector> dispersed_points(const Sampling& sampling) {
-  Matrix starts = chain_starts(sampling.settings, sampling.posterior, sampling.whitened,
-                               sampling.initial.modes);
-  sampling.whitened.restore(starts);
-  std::vector<Vector> points;
-  for (size_t id = 0; id < starts.columns(); ++id) points.push_back(starts.copy_of_column(id));
-  return points;
+  return std::make_unique<Gibbs>(sampling, plan, points(), iterations);
 }
 
 }  // namespace
@@ -163,8 +102,9 @@ std::unique_ptr<Sampler> begin_gibbs(const Sampling& sampling) {
     return nullptr;
   };
   const bool automatic = settings.algorithm == "auto";
+  const Hierarchy& hierarchy = sampling.posterior.model().hierarchy;
+  if (hierarchy.has_tied_levels()) return refuse(Refusal::kTiedLevels);
   const Blocks blocks(sampling.posterior.model());
-  const Hierarchy& hierarchy = blocks.model.hierarchy;
   const bool has_blocks = !hierarchy.empty() && sampling.rows.extent().rows > 0;
   if (automatic && (!has_blocks || hierarchy.effects < (blocks.model.linear ? 1 : kLeastEffects) ||
                     blocks.directions() > kMaxAutomaticDirections)) {
@@ -182,18 +122,11 @@ std::unique_ptr<Sampler> begin_gibbs(const Sampling& sampling) {
   pilot->plan.sweeps_in_ten_draws =
       static_cast<uint32_t>(std::ceil(10 * steps_per_draw(pilot->sweeps, kMaxSweepsPerDraw)));
   const bool given = settings.has_init();
-  sampling.initial.warmup = {
-      settings.iter_warmup.value_or(given ? kWarmupFromInit : kWarmupAfterPilot), {}};
+  sampling.initial.warmup = warmup_after_pilot(settings);
   return std::make_unique<Gibbs>(sampling, std::make_shared<BlockPlan>(std::move(pilot->plan)),
                                  given ? starts : pilot->ends, 0);
 }
 
-SharedState load_gibbs(Reader& reader) {
-  const auto plan = std::make_shared<BlockPlan>();
-  reader(*plan);
-  auto saved = std::make_shared<SavedGibbs>();
-  saved->plan = plan;
-  return saved;
-}
+SharedState load_gibbs(Reader& reader) { return SavedGibbs::load_plan(reader); }
 
 }  // namespace bayesgpu

@@ -20,7 +20,7 @@ Vector exchange_rates(const Hierarchy& hierarchy, const Pool& inner) {
 
 // Metropolis steps along one line. `shift(amount)` moves the point along it.
 template <class Shift, class Density>
-void walk_along(Shift shift, double step, Density density, BlockStream& stream) {
+void walk_along(Shift shift, double step, Density density, RandomStream& stream) {
   double here = density();
   for (size_t tried = 0; tried < kTriesPerHyper; ++tried) {
     const double amount = step * stream.normal();
@@ -112,7 +112,7 @@ Vector step_sizes(const Pool& pool, const HyperDensity& density, Vector point) {
   return steps;
 }
 
-void walk(const Pool& pool, const HyperDensity& density, const Vector& steps, BlockStream& stream,
+void walk(const Pool& pool, const HyperDensity& density, const Vector& steps, RandomStream& stream,
           double* point) {
   double here = density(point);
   for (size_t tried = 0; tried < kTriesPerHyper * steps.size(); ++tried) {
@@ -129,7 +129,7 @@ void walk(const Pool& pool, const HyperDensity& density, const Vector& steps, Bl
   }
 }
 
-void walk_horseshoe(const Hierarchy& hierarchy, BlockStream& stream, double* point) {
+void walk_horseshoe(const Hierarchy& hierarchy, RandomStream& stream, double* point) {
   const auto for_each_local = [&](auto visit) {
     for (const Pool& pool : hierarchy.pools) {
       for (size_t j = 0; pool.is_horseshoe() && j < pool.levels; ++j)
@@ -185,7 +185,7 @@ Vector exchange_numbers(const Hierarchy& hierarchy, size_t inner, const double* 
 }
 
 void exchange(const Hierarchy& hierarchy, size_t inner, const Pool& outer, const Vector& steps,
-              BlockStream& stream, double* point) {
+              RandomStream& stream, double* point) {
   const Pool& pool = hierarchy.pools[inner];
   const Vector numbers = exchange_numbers(hierarchy, inner, point);
   walk(outer, collapsed_density(hierarchy, outer, numbers, 1), steps, stream, point);

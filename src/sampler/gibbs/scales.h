@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "multilevel/levels.h"
-#include "sampler/gibbs/stream.h"
+#include "support/random_stream.h"
 
 namespace bayesgpu {
 
@@ -32,11 +32,11 @@ HyperDensity centred_density(const Hierarchy& hierarchy, const Pool& pool, const
 Vector step_sizes(const Pool& pool, const HyperDensity& density, Vector point);
 
 // Metropolis steps in one hyperparameter at a time, taken at random, so the whole is reversible.
-void walk(const Pool& pool, const HyperDensity& density, const Vector& steps, BlockStream& stream,
+void walk(const Pool& pool, const HyperDensity& density, const Vector& steps, RandomStream& stream,
           double* point);
 
 // With the coefficients held. The global scale also moves with the local ones making up for it.
-void walk_horseshoe(const Hierarchy& hierarchy, BlockStream& stream, double* point);
+void walk_horseshoe(const Hierarchy& hierarchy, RandomStream& stream, double* point);
 
 // An outer level's effects can gain what those of the levels within it lose, and no row changes.
 // This is the pool with which pool `inner` does so, if it has one.
@@ -47,6 +47,6 @@ Vector exchange_numbers(const Hierarchy& hierarchy, size_t inner, const double* 
 
 // Draws the outer hyperparameters and effects anew, with the sums held. `outer` is nested in none.
 void exchange(const Hierarchy& hierarchy, size_t inner, const Pool& outer, const Vector& steps,
-              BlockStream& stream, double* point);
+              RandomStream& stream, double* point);
 
 }  // namespace bayesgpu

@@ -7,9 +7,9 @@
 
 namespace bayesgpu {
 
-class BlockStream {
+class RandomStream {
  public:
-  explicit BlockStream(Random random = {}) : random_(random) {}
+  explicit RandomStream(Random random = {}) : random_(random) {}
 
   double uniform() { return random_.uniform(Purpose::kBlock, next_++); }
   double normal() { return random_.normal(Purpose::kBlock, next_++); }
