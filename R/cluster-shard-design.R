@@ -42,6 +42,7 @@ sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
     family = family,
     intercept = intercept,
     stan_names = stan_names,
+    dropped = as_count(total("dropped")),
     record = \() shard_record(filled)
   )
   design$shards <- list(

@@ -8,7 +8,9 @@ read_shard <- function(load, shard, label, family) {
   loaded <- in_shard(label, tryCatch(load(shard), error = abort_loading))
   in_shard(label, {
     given <- name_parts(loaded)
-    if (!is_empty_shard(given, family)) read_parts(given, family)
+    if (!is_empty_shard(given, family)) {
+      c(read_parts(given, family), dropped = attr(loaded, "dropped"))
+    }
   })
 }
 
@@ -27,6 +29,9 @@ in_shard <- function(label, code) {
 }
 
 abort_loading <- function(error) {
+  if (inherits(error, "bayesgpu_error")) {
+    stop(error)
+  }
   abort_input(
     "`load` failed: {why}",
     if (!is.null(the$worker$shards)) {
@@ -144,6 +149,7 @@ shard_report <- function(read, label, threads) {
     read[c("form", "given", "prototypes")],
     list(
       label = label,
+      dropped = read$dropped,
       predictors = read$predictors[about],
       outcome = outcome[intersect(told, names(outcome))],
       statistics = statistics,

@@ -1,19 +1,18 @@
 #' Data that no one process holds
 #'
-#' Describes rows that come in shards, such as files. Give the result as `X` to
-#' [fit_logit_gpu()] or [fit_glm_gpu_xy()], with no `y`. The posterior is that
-#' of all the rows together, however they are split, and default priors use the
-#' scales of them all. See `vignette("large-data")`.
+#' Describes rows that come in shards, such as files. Give the result as `data`
+#' to [fit_glm_gpu()], or as `X` to [fit_logit_gpu()] or [fit_glm_gpu_xy()],
+#' with no `y`. The posterior is that of all the rows together, however they are
+#' split, and default priors use the scales of them all. See
+#' `vignette("large-data")`.
 #'
 #' @param shards A vector or list with an element for each shard, such as file
 #'   names.
-#' @param load A function of one such element that returns `list(X, y)`, and
-#'   optionally `weights` and `offset`, named or in that order. They take the
-#'   same forms as the arguments. Every shard must have the same columns and
-#'   parts, and may have no rows. It must give the same rows each time, and
-#'   treat all shards alike: `scale()`, `poly()` and splines need fixed centres
-#'   and knots, and a factor needs all its `levels`. See "Knots, centres and
-#'   codings".
+#' @param load A function of one such element. For a formula it returns a data
+#'   frame. Otherwise it returns `list(X, y)`, and optionally `weights` and
+#'   `offset`, named or in that order. They take the same forms as the
+#'   arguments. Every shard must have the same columns and parts, and may have
+#'   no rows. It must give the same rows each time, and treat all shards alike.
 #' @param cluster `NULL`, or a cluster of the parallel package: from
 #'   [parallel::makeCluster()], of any type, or `mirai::make_cluster()`. Its
 #'   workers need the same version of bayesgpu.
@@ -21,12 +20,19 @@
 #'   codings are not to be compared between shards.
 #' @return An object of class `bayesgpu_shards`. Nothing is loaded until a fit.
 #'
+#' @section With a formula:
+#' One pass takes an even sample of 100,000 rows of all the shards, with a row
+#' for each level and for each end of a number's range. Those rows fix the
+#' factors' levels, and the centres and knots of `scale()`, `poly()` and
+#' splines. Rows with `NA` are dropped. There can be no `subset`, group-level
+#' term, smooth or second formula, and no censoring or extra zeros.
+#'
 #' @section Knots, centres and codings:
-#' By default `ns()`, `bs()`, `poly()` and `scale()` take their constants from
-#' the rows at hand, so in `load` one value would mean different things in
-#' different shards. Fix them, as in `scale(x, 50, 10)`,
-#' `poly(x - 50, 2, raw = TRUE)` or
-#' `ns(x, knots = c(40, 60), Boundary.knots = c(20, 80))`. These are errors:
+#' This concerns columns that `load` makes itself. By default `ns()`, `bs()`,
+#' `poly()` and `scale()` take their constants from the rows at hand, so in
+#' `load` one value would mean different things in different shards. Fix them,
+#' as in `scale(x, 50, 10)`, `poly(x - 50, 2, raw = TRUE)` or `ns(x, knots =
+#' c(40, 60), Boundary.knots = c(20, 80))`. These are errors:
 #'
 #' * Knots, degrees, polynomial coefficients, centres, scales or contrasts that
 #'   differ in the attributes of `X`, or of a column of a data frame.
@@ -77,7 +83,9 @@
 #'
 #' @section The fit:
 #' It holds no rows, as with `keep_data = FALSE`. So it predicts on `newdata`,
-#' but has no `loo()` or [extend_fit()].
+#' and has no [extend_fit()]. [loo()][loo.bayesgpu_fit] and
+#' [average_prediction()] read the shards again, one at a time. A saved fit must
+#' be given them anew.
 #' @examples
 #' folder <- tempfile()
 #' dir.create(folder)
@@ -87,11 +95,8 @@
 #'   write.csv(rows, file.path(folder, paste0(part, ".csv")), row.names = FALSE)
 #' }
 #'
-#' shards <- sharded_data(dir(folder, full.names = TRUE), function(file) {
-#'   rows <- utils::read.csv(file)
-#'   list(X = rows["x"], y = rows$y)
-#' })
-#' fit_logit_gpu(shards, device = "cpu")
+#' shards <- sharded_data(dir(folder, full.names = TRUE), utils::read.csv)
+#' fit_glm_gpu(y ~ x, shards, binomial(), device = "cpu")
 #' unlink(folder, recursive = TRUE)
 #' @export
 sharded_data <- function(shards, load, cluster = NULL, as_is = NULL) {
@@ -185,7 +190,7 @@ check_sharded_arguments <- function(x, settings, given, family) {
 }
 
 refuse_nuts <- function(algorithm, prior) {
-  if (algorithm %in% c("nuts", "gibbs")) {
+  if (algorithm %in% c("nuts", "gibbs", "joint")) {
     abort_reloading("it was asked for")
   }
   if (inherits(prior, "bayesgpu_prior") && is_horseshoe(prior)) {

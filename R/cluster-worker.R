@@ -7,6 +7,11 @@ perform <- function(worker, task, arguments) {
   do.call(task, c(list(worker), arguments), quote = TRUE)
 }
 
+receive_values <- function(worker, ...) {
+  list2env(list(...), worker)
+  NULL
+}
+
 clear_worker <- function(worker) {
   release_shards(worker)
   rm(list = setdiff(names(worker), "number"), envir = worker)

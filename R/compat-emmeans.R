@@ -1,37 +1,4 @@
-#' Fits in emmeans, marginaleffects and modelsummary
-#'
-#' The first two take a fit that has a formula, and summarise its draws. For
-#' that, emmeans needs the coda package, and marginaleffects needs collapse.
-#'
-#' @section emmeans:
-#' Results are on the scale of the link, until you ask for `type = "response"`.
-#' For a lognormal fit that gives medians, where [predict()] gives means.
-#' For an ordinal fit the link's scale is the linear predictor less the mean
-#' threshold. With `mode = "prob"`, the default for a categorical fit, they are
-#' each level's probability, and the outcome is a factor of the grid. A fit with
-#' `keep_data = FALSE` needs `data`. Group effects are held at zero.
-#'
-#' Results are for `mu`, or for the parameter that `dpar` names. `mode = "mean"`
-#' gives the outcome's mean instead, which counts extra zeros and truncation. A
-#' cox fit gives log hazards, relative to the baseline's.
-#'
-#' @section marginaleffects:
-#' `type` is as in [predict()][predict.bayesgpu_fit]. marginaleffects holds
-#' every draw of every row, so on large data use [average_effect()], or give it
-#' `ndraws`, which it passes on with a warning. Its version 1.0.0 expects R 4.4
-#' or later. `re.form` or `re_formula`, and `allow_new_levels`, get the same
-#' warning and are used.
-#'
-#' @section modelsummary:
-#' Its tables come from [tidy()][tidy.bayesgpu_fit], whose arguments it passes
-#' on. Its `exponentiate` leaves sds, correlations and auxiliary parameters as
-#' they are.
-#'
-#' @examplesIf requireNamespace("emmeans", quietly = TRUE)
-#' fit <- fit_glm_gpu(breaks ~ tension, warpbreaks, poisson(), device = "cpu")
-#' emmeans::emmeans(fit, "tension", type = "response")
-#' @name other_packages
-NULL
+# What emmeans asks of a model.
 
 # nolint start: object_name_linter.
 
@@ -102,7 +69,7 @@ check_grid_arguments <- function(dots) {
 }
 
 grid_data <- function(fit, data, dots) {
-  source <- read_source(fit, data)
+  source <- typical_source(fit, data)
   needs <- if (!source$new) c("weights", "spread")
   inputs <- row_inputs(fit, source, list(dpar = "mu"), needs)
   data <- as_frame(source$columns)
@@ -112,6 +79,9 @@ grid_data <- function(fit, data, dots) {
     check_computable(fit$recipe, name, NULL, NULL)
   }
   dpar <- check_asked_dpar(dots[["dpar"]], fit)
+  if (!is_by_draws(dots[["mode"]], dpar)) {
+    dots$frame <- offset_frame(fit, source, inputs$offset)
+  }
   if (is_by_draws(dots[["mode"]], dpar)) {
     terms <- asked_terms(fit, dpar)
   } else if (!is.null(inputs$offset)) {
@@ -138,6 +108,18 @@ grid_data <- function(fit, data, dots) {
   )
   recovered[["(weights)"]] <- (inputs$weights %||% 1) * (inputs$trials %||% 1)
   recovered
+}
+
+# As much of a `glm()`'s model frame as emmeans reads, or NULL. Some of its
+# versions average the offset from there, and others compute it on their grid.
+offset_frame <- function(fit, source, given) {
+  names <- names(fit$recipe$expressions)[attr(fit$recipe$terms, "offset")]
+  offsets <- c(
+    lapply(names, source_value, fit = fit, source = source),
+    list(given)
+  )
+  total <- Reduce(`+`, Filter(Negate(is.null), offsets))
+  if (!is.null(total)) stats::model.frame(~ offset(total), na.action = NULL)
 }
 
 # emmeans makes plain numbers of them.

@@ -1,4 +1,4 @@
-# What marginaleffects, and the insight package under it, ask of a model.
+# What marginaleffects asks of a model.
 
 # marginaleffects refuses a class that this option does not name.
 .onLoad <- function(libname, pkgname) {
@@ -55,32 +55,21 @@ get_predict.bayesgpu_fit <- function(
 }
 
 #' @rawNamespace S3method(marginaleffects::get_coef, bayesgpu_fit)
-get_coef.bayesgpu_fit <- function(model, ...) coef(model)
+get_coef.bayesgpu_fit <- function(model, ...) model$nudged %||% coef(model)
 
-# The draws carry the uncertainty, so there is no delta method.
+# `hypotheses()` differentiates by it. No prediction reads it.
+#' @rawNamespace S3method(marginaleffects::set_coef, bayesgpu_fit)
+set_coef.bayesgpu_fit <- function(model, coefs, ...) {
+  replace(model, "nudged", list(coefs))
+}
+
+# Only `hypotheses()` uses it. Elsewhere the draws carry the uncertainty.
 #' @rawNamespace S3method(marginaleffects::get_vcov, bayesgpu_fit)
 get_vcov.bayesgpu_fit <- function(model, vcov = NULL, ...) {
   if (!is.logical(vcov)) {
     refuse_unused(list(vcov = vcov), "a summary of posterior draws")
   }
-  NULL
-}
-
-#' @rawNamespace S3method(insight::get_data, bayesgpu_fit)
-get_data.bayesgpu_fit <- function(x, effects = "all", ...) {
-  fit <- check_fit(x)
-  fixed <- all.vars(terms(fit))
-  columns <- read_source(fit)$columns
-  keys <- unlist(lapply(fit_groupings(fit), \(one) names(one$keys)))
-  keys <- c(keys, field_of(fit$recipe$maps, "variable"))
-  wanted <- switch(
-    check_choice(effects, "effects", c("all", "fixed", "random")),
-    all = names(columns),
-    fixed = fixed,
-    random = unlist(lapply(fit$recipe$expressions[keys], all.vars))
-  )
-  columns <- columns[names(columns) %in% wanted]
-  if (length(columns) > 0) as_frame(columns)
+  if (!isFALSE(vcov)) stats::vcov(model)
 }
 
 # nolint end

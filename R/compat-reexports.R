@@ -8,6 +8,14 @@ rstantools::bayes_R2
 #' @export
 rstantools::log_lik
 
+#' @importFrom rstantools loo_R2
+#' @export
+rstantools::loo_R2
+
+#' @importFrom rstantools predictive_error
+#' @export
+rstantools::predictive_error
+
 #' @importFrom rstantools posterior_epred
 #' @export
 rstantools::posterior_epred

@@ -113,9 +113,21 @@ glance.bayesgpu_fit <- function(x, ..., looic = FALSE) {
     ess.min = min(fit$convergence[c("ess_bulk", "ess_tail")]),
     divergences = fit$info$divergences
   )
+  if (is_modelsummary(parent.frame())) {
+    # It prints the figures that it does not know as they are.
+    table <- tibble::tibble(
+      nobs = table$nobs,
+      Draws = count_text(table$pss),
+      "Highest R-hat" = with_decimal_point(sprintf("%.3f", table$rhat.max)),
+      "Lowest ESS" = count_text(table$ess.min)
+    )
+  }
   if (check_flag(looic, "looic")) {
     check_installed("loo", "`looic = TRUE`")
     estimates <- loo::loo(fit)$estimates[, "Estimate"]
+    if (is_modelsummary(parent.frame())) {
+      estimates <- c(elpd = estimates[["elpd_loo"]], estimates["looic"])
+    }
     table[names(estimates)] <- as.list(estimates)
   }
   table

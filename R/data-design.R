@@ -59,13 +59,41 @@ formula_design <- function(frame, family, options) {
   design$strata <- strata$levels
   dropped <- attr(frame, "dropped")
   design$dropped <- dropped$rows
-  if (isTRUE(dropped$rows > 0)) {
-    design$notes <- compose(
-      "Dropped {count_text(rows)} {cli::qty(rows)}row{?s} with NA in
-       {columns}.",
-      rows = dropped$rows,
-      columns = enumerate(sprintf("`%s`", dropped$columns))
+  columns <- enumerate(sprintf("`%s`", dropped$columns))
+  design$notes <- dropped_text(dropped$rows, columns)
+  design
+}
+
+dropped_text <- function(rows, columns) {
+  if (isTRUE(rows > 0)) {
+    compose(
+      "Dropped {count_text(rows)} {cli::qty(rows)}row{?s} with NA in {columns}.",
+      rows = rows,
+      columns = columns
     )
+  }
+}
+
+# From `read_call()`. `options` holds the other arguments that say how to read.
+call_design <- function(call, family, options) {
+  parts <- split_model(call, family)
+  frame <- model_frame(
+    parts$frame,
+    call$data,
+    call$extras,
+    options$na.action,
+    call$kept
+  )
+  beside <- list(scope = environment(call$formula), kept = call$kept$beside)
+  design <- formula_design(frame, family, c(parts, options, beside))
+  design$formula <- formula_text(call)
+  design$record <- function() {
+    call$na_action <- na_action_name(options$na.action)
+    record <- formula_record(frame, call, design, parts)
+    record$recipe$given_contrasts <- names(options$contrasts)
+    record$recipe$na_action <- call$na_action
+    record$recipe$knots <- if (length(design$bases) > 0) options$knots
+    record
   }
   design
 }

@@ -10,17 +10,21 @@ has_bar <- function(term) {
       any(vapply(as.list(term)[-1], has_bar, NA))
 }
 
+# The code of the arguments that may name the data's columns, and of `data`.
+typed_arguments <- function(arguments) {
+  lapply(stats::setNames(nm = c("data", row_extras, "subset")), function(name) {
+    eval(call("substitute", as.name(name), arguments))
+  })
+}
+
 # What `formula_record()` takes as its `call`, with the `formula`, `additions`
 # and `dpars` of `read_formulas()`. `arguments` is the fitting function's frame.
-read_call <- function(formulas, arguments) {
+read_call <- function(formulas, code, arguments, data) {
   kept <- formulas$kept
   formula <- clean_code(formulas$mu)
   additions <- lapply(formulas$additions, clean_code)
   dpars <- lapply(formulas$dpars, clean_code)
   extras <- c("weights", "offset", "subset", "se")
-  code <- lapply(stats::setNames(nm = c("data", extras)), function(name) {
-    eval(call("substitute", as.name(name), arguments))
-  })
   code[extras] <- lapply(code[extras], clean_code)
   added <- intersect(extras, names(additions))
   for (name in names(Filter(Negate(is.null), code[added]))) {
@@ -34,7 +38,7 @@ read_call <- function(formulas, arguments) {
     c(formula, additions, dpars, code[extras], kept$code),
     all.vars
   ))
-  data <- clean_data(check_data(arguments$data), named, environment(formula))
+  data <- clean_data(check_data(data), named, environment(formula))
   if (getOption("OutDec") != ".") {
     keep <- \(code) with_own_decimal_mark(code, data, environment(formula))
     code[extras] <- lapply(code[extras], keep)
@@ -78,13 +82,6 @@ formula_extra <- function(expression, argument, data, formula, name) {
 }
 
 check_data <- function(data) {
-  if (is_sharded(data)) {
-    abort_input(
-      "A formula cannot be fitted to `sharded_data()`.",
-      "Give the shards as `X` to `fit_glm_gpu_xy()`, and make their columns in
-       `load`."
-    )
-  }
   if (is.matrix(data) || inherits(data, c("table", "ts"))) {
     return(as.data.frame(data))
   }

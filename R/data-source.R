@@ -56,6 +56,14 @@ kept_data <- function(fit) {
   if (length(fit$data) > 0) {
     return(fit$data)
   }
+  if (is_pooled(fit)) {
+    abort_input(
+      "This needs one data set, and the fit pools {count} imputation{?s}.",
+      "Give `newdata` or `data` where the function takes it, or use each of
+       `imputed_fits()`.",
+      count = length(fit$imputations)
+    )
+  }
   if (is_sharded_fit(fit)) {
     abort_input(
       "This needs the fit's rows, and a fit to `sharded_data()` holds none.",
@@ -71,7 +79,9 @@ kept_data <- function(fit) {
 
 new_source <- function(fit, newdata) {
   if (is_sharded(newdata)) {
-    abort_input("`newdata` cannot be `sharded_data()`. Give one shard's rows.")
+    abort_input(
+      "Only `average_prediction()` takes `sharded_data()` as `newdata`."
+    )
   }
   source <- if (is_formula_fit(fit)) {
     if (is.matrix(newdata)) {
@@ -304,8 +314,9 @@ with_levels <- function(x, levels, label) {
   structure(codes, levels = levels, class = "factor")
 }
 
-# A column by its name, or else a value for each row, as a factor.
-source_groups <- function(source, by, argument) {
+# A column by its name, or else a value for each row, as a factor. A number with
+# more than `most` values is cut at its quartiles.
+source_groups <- function(source, by, argument, most = Inf) {
   label <- sprintf("`%s`", argument)
   if (is.character(by) && length(by) != source$count || is_string(by)) {
     known <- c(source$columns, if (is.data.frame(source$X)) source$X)
@@ -331,11 +342,31 @@ source_groups <- function(source, by, argument) {
   parts <- Map(
     function(x, name) {
       check_length(as_column(x, label), label, source$count, "the data")
-      x <- with_decimal_point(factor(clean_column(x), exclude = NULL))
+      x <- clean_column(x)
+      if (is.numeric(unclass(x)) && !is.factor(x) && length(unique(x)) > most) {
+        x <- quartile_ranges(x)
+      }
+      x <- with_decimal_point(factor(x, exclude = NULL))
       `levels<-`(x, paste(name, "=", levels(x)))
     },
     columns,
     names(columns) %||% argument
   )
   interaction(parts, sep = ", ", drop = TRUE, lex.order = TRUE)
+}
+
+quartile_ranges <- function(x) {
+  sorted <- sort(x)
+  cuts <- unique(sorted[ceiling(length(sorted) * 1:3 / 4)])
+  parts <- factor(findInterval(x, cuts, left.open = TRUE))
+  text <- \(own) {
+    paste(
+      unique(format(range(own), digits = 4, trim = TRUE)),
+      collapse = " to "
+    )
+  }
+  `levels<-`(
+    parts,
+    make.unique(with_decimal_point(vapply(split(x, parts), text, "")))
+  )
 }

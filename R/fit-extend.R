@@ -42,6 +42,8 @@ extend_fit <- function(
       "Fit the model again, with more `iter_sampling`.",
       why = if (is_sharded_fit(fit)) {
         "is of `sharded_data()` and holds no rows"
+      } else if (is_pooled(fit)) {
+        "pools several imputations"
       } else {
         "has `keep_data = FALSE`"
       }

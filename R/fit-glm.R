@@ -83,7 +83,8 @@
 #' @inheritSection fit_logit_gpu Limits
 #' @inheritSection fit_logit_gpu Conditions
 #' @inheritParams fit_logit_gpu
-#' @param formula,data,subset,na.action,contrasts As in [glm()]. Text is read as
+#' @param formula,data,subset,na.action,contrasts As in [glm()]. `data` may also
+#'   be [sharded_data()], or [imputations][imputed_fits]. Text is read as
 #'   categories, unless it looks like numbers. SPSS's declared missing values
 #'   are `NA`.
 #' @param y The outcome.
@@ -182,37 +183,34 @@ fit_glm_gpu <- function(
   family <- check_family(family, link)
   formulas$dpars <- check_dpars(formulas$dpars, family)
   check_flag(sparse, "sparse")
-  call <- read_call(formulas, environment())
   if (!is.null(data2) && !is.list(data2)) {
     abort_argument("data2", "a named list", data2)
   }
+  typed <- typed_arguments(environment())
   settings <- fit_settings(environment())
-  fit_model(settings, function() {
-    parts <- split_model(call, family)
-    frame <- model_frame(
-      parts$frame,
-      call$data,
-      call$extras,
-      na.action,
-      call$kept
-    )
-    options <- c(
-      parts,
-      list(contrasts = contrasts, sparse = sparse, knots = knots),
-      list(data2 = data2, scope = environment(call$formula)),
-      list(kept = call$kept$beside, quiet = settings$quiet)
-    )
-    design <- formula_design(frame, family, options)
-    design$formula <- formula_text(call)
-    design$record <- function() {
-      call$na_action <- na_action_name(na.action)
-      record <- formula_record(frame, call, design, parts)
-      record$recipe$given_contrasts <- names(contrasts)
-      record$recipe$na_action <- call$na_action
-      record$recipe$knots <- if (length(design$bases) > 0) knots
-      record
-    }
-    design
+  options <- mget(c("contrasts", "sparse", "knots", "data2", "na.action"))
+  options$quiet <- settings$quiet
+  arguments <- environment()
+  read <- \(data) read_call(formulas, typed, arguments, data)
+  if (is_sharded(data)) {
+    return(fit_formula_shards(
+      data,
+      formulas,
+      typed,
+      read,
+      family,
+      options,
+      settings
+    ))
+  }
+  stack <- stacked_imputations(data, formulas)
+  call <- read(stack$data %||% data)
+  if (is.null(stack)) {
+    return(fit_model(settings, \() call_design(call, family, options)))
+  }
+  call$extras <- stacked_extras(call$extras, stack)
+  noting_warnings(settings, \(settings) {
+    fit_imputations(call_design(call, family, options), settings, stack)
   })
 }
 

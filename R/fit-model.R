@@ -52,6 +52,7 @@ build_model <- function(design, settings) {
       data = with_dpar_columns(data, design$dpars),
       fixed_data = data,
       shards = design$shards,
+      copies = design$copies,
       statistics = statistics,
       columns = columns
     )
@@ -61,6 +62,9 @@ build_model <- function(design, settings) {
   model <- with_groups(model, design$groupings, design$groups)
   with_maps(model, design$maps, design$areas)
 }
+
+# Stacked imputations have several `copies` of each row.
+copy_count <- function(model) model$copies %||% 1
 
 # Adds the `priors` by role, the `named_priors` of `given_priors()`, their
 # `prior_table`, and what follows from them: how the `data` is standardised, and
@@ -136,6 +140,18 @@ is_fitted_by_intercept <- function(data, y, parameters) {
   )
 }
 
+# For each fixed column, its value where the priors of the intercepts apply.
+prior_means <- function(model) {
+  roles <- model$parameters$role
+  centred <- roles[model$prior_table$centered[seq_along(roles)]]
+  centred <- role_dpar(roles) %in% role_dpar(centred)
+  model$prior_means %||%
+    c(
+      any(centred & role_dpar(roles) == "mu") * model$columns$mean,
+      centred[base_role(roles) != roles] * dpar_units(model)$mean
+    )
+}
+
 # The fields are those of `Model` in src/model/model.h, and what else
 # `cpp_fit()` reads.
 core_model <- function(model, settings) {
@@ -154,11 +170,7 @@ core_model <- function(model, settings) {
   table <- model$prior_table[seq_along(roles), ]
   priors <- cbind(core_priors(table), roles %in% model$family$shares)
   priors <- rbind(priors, c(0, 0, 1, 1, 0))
-  centred <- role_dpar(roles) %in% role_dpar(roles[table$centered])
-  means <- c(
-    any(centred & role_dpar(roles) == "mu") * model$columns$mean,
-    centred[base_role(roles) != roles] * dpar_units(model)$mean
-  )
+  means <- prior_means(model)
   given <- !default_rows(model) &
     !model$prior_table$distribution %in% c("flat", "horseshoe")
   list(

@@ -19,6 +19,7 @@ describe_model <- function(model, design, settings) {
     priors = model$priors,
     named_priors = model$named_priors,
     prior_table = model$prior_table,
+    prior_means = prior_means(model),
     prior_only = settings$prior_only
   )
   described$limits <- model$family$limits

@@ -27,6 +27,9 @@ warning_labels <- c(
 # A list with a `topic`, a short `label`, a `finding` and a `remedy` for each.
 # One that is `of_model` leaves the draws true to the posterior.
 fit_problems <- function(fit) {
+  if (is_pooled(fit)) {
+    return(pooled_problems(fit))
+  }
   checks <- list(
     conflict_problem,
     modes_problem,
@@ -37,6 +40,18 @@ fit_problems <- function(fit) {
     ess_problem
   )
   Filter(Negate(is.null), lapply(checks, function(check) check(fit)))
+}
+
+# Of each kind, that of the first imputation that has it.
+pooled_problems <- function(fit) {
+  found <- lapply(seq_along(fit$imputations), function(i) {
+    lapply(fit_problems(imputed_fit(fit, i)), function(problem) {
+      problem$finding <- sprintf("In imputation %d: %s", i, problem$finding)
+      problem
+    })
+  })
+  found <- do.call(c, found)
+  as.list(found[!duplicated(field_of(found, "topic"))])
 }
 
 # Returns whether any concerns the draws.

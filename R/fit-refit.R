@@ -14,14 +14,7 @@ prepare_refit <- function(fit, cases, device, changes) {
   arguments <- replace(fit$recipe$arguments, names(changes), changes)
   settings <- check_settings(arguments)
   settings$level_share <- fit$level_draws$share %||% c(1, 1)
-  design <- fitted_design(fit, cases)
-  model <- with_priors(
-    suppressWarnings(build_model(design, settings)),
-    fit$model$priors,
-    fit$model$named_priors,
-    settings,
-    fit$model$prior_table
-  )
+  model <- refitted_model(fit, cases, settings)
   # The stored chains stand in these coordinates.
   model$data[c("centre", "scale")] <- fit$state[c("centre", "scale")]
   settings$key <- fit$key
@@ -39,6 +32,20 @@ prepare_refit <- function(fit, cases, device, changes) {
   core <- core_model(model, settings)
   core[c("find_collinear", "score_priors")] <- FALSE
   list(model = model, core = core, settings = settings)
+}
+
+# Under the fit's own priors.
+refitted_model <- function(fit, cases, settings) {
+  model <- suppressWarnings(build_model(fitted_design(fit, cases), settings))
+  model$prior_means <- fit$model$prior_means
+  about <- fit$model
+  with_priors(
+    model,
+    about$priors,
+    about$named_priors,
+    settings,
+    about$prior_table
+  )
 }
 
 fitted_design <- function(fit, cases) {

@@ -37,16 +37,30 @@ fit_xy <- function(x, given, family, intercept, stan_names, settings) {
   on.exit(release_workers(workers))
   threads <- settings$arguments$threads
   fit_model(settings, function() {
-    sharded_design(x, workers, family, intercept, stan_names, threads)
+    design <- sharded_design(x, workers, family, intercept, stan_names, threads)
+    design$shards$reference <- shard_reference(x)
+    design
   })
 }
 
 fit_design <- function(design, settings) {
-  arguments <- settings$arguments
   model <- build_model(design, settings)
-  given <- given_priors(arguments, model)
+  given <- given_priors(settings$arguments, model)
   settings$opened <- open_checkpoint(settings$checkpoint)
   on.exit(close_checkpoint(settings$opened))
+  planned <- plan_fit(design, settings, model, given)
+  fit <- sample_planned(planned)
+  if (warn_problems(fit)) {
+    warn_far_values(model$predictors, model$columns)
+  }
+  fit$shards <- design$shards$reference
+  fit
+}
+
+# The `model` with its priors, the `settings` with what follows from it, and
+# what the fit says `about` both.
+plan_fit <- function(design, settings, model, given) {
+  arguments <- settings$arguments
   start <- starting_point(model, given$by_role, settings)
   priors <- c(given$by_role, start$defaults)
   settings$level_share <- start$level_share %||% level_share(model, settings)
@@ -75,19 +89,22 @@ fit_design <- function(design, settings) {
     recipe = record$recipe,
     data = record$data
   )
+  list(model = model, settings = settings, about = about)
+}
+
+sample_planned <- function(planned) {
+  model <- planned$model
+  settings <- planned$settings
   core <- core_model(model, settings)
   twins <- if (!core$find_collinear && !settings$prior_only) {
     twin_columns(model$fixed_data)
   }
-  sampled <- sample_model(model, core, about, settings)
+  sampled <- sample_model(model, core, planned$about, settings)
   fit <- sampled$fit
   report_algorithm(fit$info, settings$algorithm)
   warn_collinear(c(sampled$collinear, twins), model)
   if (!settings$prior_only) {
     fit$conflicts <- conflicting_priors(model, fit$draws, sampled$prior_scores)
-  }
-  if (warn_problems(fit)) {
-    warn_far_values(model$predictors, model$columns)
   }
   fit
 }

@@ -1,7 +1,7 @@
 # The kinds of predictive check. Each returns `measure(y)`, which makes some
 # numbers of an outcome for all the units, and `draw(observed, simulated)`. It
 # may also return the `units` in another order, the `ids` of the draws to
-# simulate under, and the `observed` numbers.
+# simulate under, and the `observed` and `simulated` numbers.
 
 checks <- function() {
   list(
@@ -17,6 +17,7 @@ checks <- function() {
     },
     survival = survival_check,
     density = density_check,
+    loo_pit = loo_pit_check,
     stat = stat_check
   )
 }
@@ -175,21 +176,22 @@ frequency_check <- function(job, units, options, root) {
     x = factor(bins$labels, bins$labels),
     group = levels(groups)
   )
-  shown <- bins$labels[unique(round(seq(
-    1,
-    count,
-    by = ceiling(count / if (is.null(labels)) 8 else 20)
-  )))]
+  # The last is always shown, as it may hold all higher counts.
+  step <- ceiling(count / if (is.null(labels)) 8 else 20)
+  shown <- seq(1, count, by = step)
+  shown <- bins$labels[c(shown[shown <= count - step], count)]
   list(
     measure = \(y) tabulate(findInterval(y, bins$starts) + shifts, nrow(table)),
     draw = function(observed, simulated) {
       draw_intervals(table, observed, simulated, options$probs) +
         interval_layers() +
-        ggplot2::scale_x_discrete(breaks = shown) +
+        ggplot2::scale_x_discrete(breaks = shown, labels = \(x) {
+          sub(" or", "\nor", x)
+        }) +
         (if (root) {
           ggplot2::scale_y_sqrt(breaks = root_breaks, labels = count_text)
         }) +
-        ggplot2::expand_limits(y = 0) +
+        ggplot2::expand_limits(y = 0, x = count * 1.04) +
         ggplot2::labs(
           x = outcome_name(job),
           y = if (root) "Rows, on a square-root scale" else "Rows"
@@ -217,7 +219,7 @@ count_bins <- function(y, trials, fit) {
     count_text(starts),
     paste0(
       count_text(starts),
-      ifelse(is.finite(ends), paste0("-", count_text(ends)), "+")
+      ifelse(is.finite(ends), paste0("-", count_text(ends)), " or more")
     )
   )
   list(starts = starts, labels = labels)
@@ -247,13 +249,31 @@ density_check <- function(job, units, options) {
       use.names = FALSE
     )
   )
+  beyond <- \(rows, shape, y) {
+    sum(!(y[rows] >= shape$from & y[rows] <= shape$to) %in% TRUE)
+  }
   list(
-    measure = \(y) {
-      unlist(Map(curve, members, shapes, list(y)), use.names = FALSE)
+    measure = function(y) {
+      curves <- unlist(Map(curve, members, shapes, list(y)), use.names = FALSE)
+      c(sum(mapply(beyond, members, shapes, list(y))), curves)
     },
     draw = function(observed, simulated) {
-      draw_curves(table, observed, simulated, "density") +
-        ggplot2::labs(x = outcome_name(job), y = "Density")
+      caption <- if (observed[[1]] > 0 || mean(simulated[1, ]) >= 0.5) {
+        compose(
+          "Beyond the axis: {count_text(seen)} of the values, which run from
+           {ends[1]} to {ends[2]}; {count_text(usual)} of a simulation's",
+          seen = observed[[1]],
+          ends = signif(range(units$y), 6),
+          usual = mean(simulated[1, ])
+        )
+      }
+      draw_curves(
+        table,
+        observed[-1],
+        simulated[-1, , drop = FALSE],
+        "density"
+      ) +
+        ggplot2::labs(x = outcome_name(job), y = "Density", caption = caption)
     }
   )
 }
@@ -293,6 +313,7 @@ stat_check <- function(job, units, options) {
         observed = observed,
         simulated = c(simulated)
       )
+      tails <- data.frame(group = groups, text = tail_text(observed, simulated))
       ggplot2::ggplot(table) +
         ggplot2::geom_histogram(
           ggplot2::aes(.data$simulated, fill = "Simulated"),
@@ -304,6 +325,14 @@ stat_check <- function(job, units, options) {
           linewidth = 1,
           key_glyph = "rect"
         ) +
+        ggplot2::geom_label(
+          ggplot2::aes(-Inf, Inf, label = .data$text),
+          tails,
+          hjust = 0,
+          vjust = 1,
+          size = 3
+        ) +
+        ggplot2::scale_y_continuous(expand = ggplot2::expansion(c(0, 0.25))) +
         ggplot2::scale_x_continuous(
           breaks = \(limits) pretty(limits, 4),
           guide = ggplot2::guide_axis(check.overlap = TRUE)
@@ -313,5 +342,21 @@ stat_check <- function(job, units, options) {
           y = "Simulations"
         )
     }
+  )
+}
+
+# For each group, the share of the simulations at least as far out on that side.
+tail_text <- function(observed, simulated) {
+  above <- rowMeans(simulated >= observed, na.rm = TRUE)
+  below <- rowMeans(simulated <= observed, na.rm = TRUE)
+  share <- pmin(above, below)
+  sprintf(
+    "P(%s observed) %s",
+    ifelse(above < below, "at least", "at most"),
+    with_decimal_point(ifelse(
+      share == 0,
+      sprintf("< %.2g", 1 / ncol(simulated)),
+      sprintf("= %.2g", share)
+    ))
   )
 }

@@ -41,17 +41,23 @@
 #'   * `"zeros"`, for zero-inflated and hurdle fits: the share of zeros.
 #'   * `"survival"`, for times and censored outcomes: the share that lies above
 #'     each value. See below.
-#'   * `"density"`: the outcome's density.
-#'   * `"stat"`: the distribution of `stat`. It is the default if `stat` is
-#'     given, and for a binomial fit's priors.
+#'   * `"density"`: the outcome's density. A caption counts the values beyond
+#'     the axis.
+#'   * `"loo_pit"`: where each outcome falls among those predicted without its
+#'     row. If the model is right these shares are uniform, and their
+#'     distribution function stays among those of uniform samples.
+#'   * `"stat"`: the distribution of `stat`, with the share of the simulations
+#'     that reach the observed one. It is the default if `stat` is given, and
+#'     for a binomial fit's priors.
 #'
 #'   Any other name, such as `"ecdf_overlay"`, calls that `ppc_*()` function of
 #'   bayesplot, which takes all the simulations at once. Its `x` may name a
-#'   column. The `loo_*` plots are not offered.
+#'   column. Its `loo_*` plots are not offered.
 #' @param ... `device`, `threads` and `re.form`, or arguments for bayesplot's
 #'   function.
 #' @param group The names of columns of the data, or a value for each fitted
-#'   row. Each group gets a panel.
+#'   row. Each group gets a panel. A number with over 12 values is cut at its
+#'   quartiles.
 #' @param stat A function that makes one number of the outcome, or its name.
 #' @param ndraws The number of simulations: by default 200, or 100 above 100,000
 #'   rows, or 50 for densities and for bayesplot's own plots.
@@ -84,7 +90,9 @@ pp_check.bayesgpu_fit <- function(
   job$seed <- check_seed(seed)
   given <- list(stat = stat, prob = if (!missing(prob)) prob)
   source <- read_source(fit)
-  groups <- if (!is.null(group)) source_groups(source, group, "group")
+  groups <- if (!is.null(group)) {
+    source_groups(source, group, "group", max_panels)
+  }
   units <- check_units(job, source, groups)
   if (!own) {
     extra <- c(dots[!ours], list(group = units$groups), given)
@@ -106,7 +114,8 @@ pp_check.bayesgpu_fit <- function(
   )
   check <- checks()[[type]](job, units, options)
   job$ids <- check$ids %||% job$ids
-  simulated <- measure_simulations(job, check$units %||% units, check$measure)
+  simulated <- check$simulated %||%
+    measure_simulations(job, check$units %||% units, check$measure)
   observed <- check$observed %||% check$measure((check$units %||% units)$y)
   check$draw(observed, simulated) +
     (if (!is.null(groups)) {
@@ -120,8 +129,13 @@ pp_check.bayesgpu_fit <- function(
 
 # nolint end
 
+# A number with more values is cut at its quartiles.
+max_panels <- 12
+
 usual_simulations <- function(fit, type) {
-  if (!type %in% names(checks()) || type %in% c("density", "survival")) {
+  if (
+    !type %in% names(checks()) || type %in% c("density", "survival", "loo_pit")
+  ) {
     return(50)
   }
   if (fit$info$rows > 1e5) 100 else 200
@@ -133,6 +147,7 @@ check_options_used <- function(given, type) {
     stat = "stat",
     density = ,
     survival = ,
+    loo_pit = ,
     zeros = NULL,
     "prob"
   )
@@ -167,7 +182,8 @@ check_check_type <- function(type, fit) {
     if (!has_trials(family)) "calibration",
     if (family$outcome == "numbers") c("rootogram", "bars"),
     if (!family$outcome %in% c("numbers", "counts")) "survival",
-    if (!is.null(fit$model$levels)) "zeros"
+    if (!is.null(fit$model$levels)) "zeros",
+    if (is_categorical(family) || fit$model$prior_only) "loo_pit"
   )
   limited <- any(c("censored", "entry") %in% family$limits)
   if (limited && !isTRUE(grepl("survival|km_overlay", type))) {
@@ -233,6 +249,7 @@ check_units <- function(job, source, groups) {
     cases$outcome$bounds$lb <- lb
   }
   list(
+    cases = cases,
     ends = lapply(ends, `[`, rows),
     data = case_data(job, cases, outcome_weights(cases)),
     rows = rows,

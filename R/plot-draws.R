@@ -5,14 +5,19 @@
 #' fit. Its `mcmc_nuts_*()` plots are for a fit by NUTS.
 #'
 #' @param x,object A [bayesgpu_fit].
-#' @param type `"intervals"` for medians with 50% and 95% intervals, or
-#'   `"trace"`, `"rank"` or `"density"` for each chain. `"smooths"` draws each
-#'   curve with a band of `prob` 0.95 and a rug, and each surface as a map of
-#'   colours.
+#' @param type What to draw:
+#'   * `"intervals"`: medians with 50% and 95% intervals. Each kind of variable
+#'     has its own axis, and so do coefficients of very different sizes.
+#'   * `"trace"`, `"rank"` or `"density"`, for each chain.
+#'   * `"levels"`: the sorted effects of the levels of a `group`, by default the
+#'     first. With `total = TRUE`, their whole coefficients.
+#'   * `"smooths"`: each curve with a band and a rug, and each surface as a map
+#'     of colours.
 #' @param pars The variables to show. By default, the first 30 for intervals and
 #'   the first 12 otherwise. For `nuts_params()`, the sampler's variables.
 #' @param regex_pars Regular expressions for more variables.
 #' @param ... For `plot()`, arguments of bayesplot's function, such as `prob`.
+#'   The last two types take `prob`, which is 0.95 by default.
 #' @return A ggplot. The other two give bayesplot's data frames.
 #' @examplesIf requireNamespace("bayesplot", quietly = TRUE)
 #' fit <- fit_glm_gpu(mpg ~ wt + qsec, mtcars, device = "cpu")
@@ -26,19 +31,20 @@ plot.bayesgpu_fit <- function(
   regex_pars = NULL
 ) {
   fit <- check_fit(x)
+  own <- list(smooths = plot_smooths, levels = plot_levels)
   check_choice(
     type,
     "type",
-    c("intervals", "trace", "rank", "density", "smooths")
+    c("intervals", "trace", "rank", "density", names(own))
   )
   check_installed("bayesplot", "`plot()`")
-  if (type == "smooths") {
+  if (type %in% names(own)) {
     refuse_unused(
       list(pars = pars, regex_pars = regex_pars),
-      "a plot of smooths"
+      paste("a plot of", type)
     )
-    check_plot_arguments(list(...), plot_smooths)
-    return(plot_smooths(fit, ...))
+    check_plot_arguments(list(...), own[[type]])
+    return(own[[type]](fit, ...))
   }
   places <- if (is.null(c(pars, regex_pars))) {
     first_variables(fit, if (type == "intervals") 30 else 12)
@@ -60,7 +66,8 @@ plot.bayesgpu_fit <- function(
     usual <- list(prob_outer = 0.95, point_size = 1.5)
     arguments <- utils::modifyList(usual, arguments)
   }
-  do.call(\(...) draw(array_of(fit, places), ...), arguments)
+  plot <- do.call(\(...) draw(array_of(fit, places), ...), arguments)
+  if (type == "intervals") in_panels(plot, fit) else plot
 }
 
 first_variables <- function(fit, most) {

@@ -100,8 +100,6 @@ smooth_rug <- function(fit, smooth, shown) {
   unique(stats::setNames(list2DF(rug), c("x", "y")[seq_along(shown)]))
 }
 
-mapped <- function(...) ggplot2::aes(!!!lapply(list(...), as.name))
-
 curves_plot <- function(panels) {
   titles <- make.unique(field_of(panels, "title"))
   join <- function(part) {
@@ -165,23 +163,11 @@ surface_plot <- function(panel) {
     bayesplot::bayesplot_theme_get()
 }
 
-# Sorted by their means. So many names could not be read.
 levels_plot <- function(panel) {
-  grid <- panel$grid
-  grid$level <- factor(grid$level, grid$level[order(grid$mean)])
-  colours <- bayesplot::color_scheme_get()
-  ggplot2::ggplot(grid, mapped(x = "mean", y = "level")) +
-    ggplot2::geom_vline(xintercept = 0, colour = "grey70") +
-    ggplot2::geom_linerange(
-      mapped(xmin = "lower", xmax = "upper"),
-      colour = colours$mid
-    ) +
-    ggplot2::geom_point(colour = colours$dark, size = 1) +
-    (if (nrow(grid) > 60) ggplot2::scale_y_discrete(breaks = NULL)) +
+  sorted_levels(panel$grid, 0) +
     ggplot2::labs(
       x = "Effect on the linear predictor",
       y = panel$names[[1]],
       subtitle = panel$title
-    ) +
-    bayesplot::bayesplot_theme_get()
+    )
 }

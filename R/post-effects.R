@@ -1,6 +1,6 @@
 #' Average effects on the response scale
 #'
-#' How much the outcome's mean changes with one variable, averaged over the
+#' How much the outcome's mean changes with a variable, averaged over the
 #' rows. For a number it is the slope, through every term and offset that the
 #' variable enters. For a factor, text, a logical, or a number that is only ever
 #' 0 or 1, it is the contrast of each value with the first, as if every row had
@@ -9,24 +9,29 @@
 #' `newdata` decides which values there are.
 #'
 #' Each row stays in its groups.
-#' Rows count by their weights and trials. Slopes are central differences, over
+#' Slopes are central differences, over
 #' a step that is shortened in each row until the terms and the link are nearly
 #' straight across it. A slope that is infinite in some row, as that of
 #' `sqrt(x)` is at 0, is an error: contrast two `values` instead.
 #'
 #' @inheritSection posterior_predict.bayesgpu_fit Where the work runs
 #' @param fit A [bayesgpu_fit].
-#' @param variable The name of a column of the data that the model uses. For a
-#'   matrix fit, a column's number will also do.
+#' @param variable The names of columns of the data that the model uses. For a
+#'   matrix fit, their numbers will also do.
 #' @param by The names of columns, or a value for each row, to average within
 #'   each of their groups.
 #' @param ... As for [posterior_predict()][posterior_predict.bayesgpu_fit].
 #' @param values Two or more values of `variable`, to contrast each with the
-#'   first.
+#'   first. For several variables, a list that is named by some of them.
+#' @param weights The name of a column, or a value for each row. By default rows
+#'   count by the fit's weights and trials.
+#' @param comparison `"difference"`, `"ratio"` or `"odds_ratio"`, of the
+#'   averages. A number's ratio is for a rise of one unit in every row.
 #' @inheritParams posterior_predict.bayesgpu_fit
 #' @return A [posterior::draws_matrix] with a variable for each effect, named as
-#'   in `"age"`, `"wool: B - A"` or `"age | sex = f"`. An ordinal or categorical
-#'   fit has an effect on each level's probability, as in `"age -> high"`.
+#'   in `"age"`, `"wool: B - A"`, `"wool: B / A"` or `"age | sex = f"`. An
+#'   ordinal or categorical fit has an effect on each level's probability, as in
+#'   `"age -> high"`.
 #' @examples
 #' model <- breaks ~ wool * tension
 #' fit <- fit_glm_gpu(model, warpbreaks, poisson(), device = "cpu")
@@ -40,43 +45,114 @@ average_effect <- function(
   ...,
   values = NULL,
   newdata = NULL,
+  weights = NULL,
+  comparison = "difference",
   ndraws = NULL
 ) {
   job <- new_job(fit, ndraws, list(...), names(formals()))
-  fit <- job$fit
-  source <- read_source(fit, newdata)
-  target <- effect_variable(fit, source, variable)
-  groups <- if (!is.null(by)) source_groups(source, by, "by")
   job <- with_quantity(job, "mean")
-  needs <- c("weights", if (has_trials(fitted_family(fit))) "spread")
-  cases <- job_cases(job, source, needs)
-  check_complete(cases)
-  counted <- row_weights(cases$response, c("weights", "trials"))
-  shares <- counted %||% rep(1, cases$count)
-  places <- as.integer(groups %||% rep(1, cases$count))
-  shares <- shares / rowsum(shares, places)[places]
-  rm(cases)
+  check_comparison(comparison, job)
+  values <- values_by_variable(values, variable)
+  effects <- over_imputations(job, newdata, function(job) {
+    source <- read_source(job$fit, newdata)
+    targets <- lapply(variable, effect_variable, fit = job$fit, source = source)
+    rows <- list(
+      source = source,
+      groups = if (!is.null(by)) source_groups(source, by, "by")
+    )
+    counted <- weighted_cases(job, source, weights)$weights
+    totals <- group_totals(counted, rows$groups)
+    check_group_weights(totals, levels(rows$groups))
+    rows$shares <- counted / totals[as.integer(rows$groups %||% 1)]
+    do.call(
+      cbind,
+      Map(
+        variable_effects,
+        targets,
+        values,
+        MoreArgs = list(job, rows, comparison)
+      )
+    )
+  })
+  warn_impossible_means(effects)
+  as_average_draws(effects, job)
+}
+
+# Each has its `sign` in a name, and compares a mean with the first.
+comparisons <- list(
+  difference = list(sign = "-", of = `-`),
+  ratio = list(sign = "/", of = `/`),
+  odds_ratio = list(sign = "/", of = \(p, first) {
+    p / (1 - p) * (1 - first) / first
+  })
+)
+
+check_comparison <- function(comparison, job) {
+  check_choice(comparison, "comparison", names(comparisons))
+  family <- fitted_family(job$fit)
+  dpar <- job$given$dpar %||% "mu"
+  is_share <- asked_link(family, dpar) == "logit" ||
+    dpar %in% family$shares ||
+    dpar == "mu" && family$outcome %in% c("trials", "ordered")
+  if (comparison == "odds_ratio" && !is_share) {
+    abort_input(
+      "An odds ratio needs a mean that is a probability.",
+      "Use `comparison = \"ratio\"`."
+    )
+  }
+}
+
+# A list with the values, or NULL, for each variable.
+values_by_variable <- function(values, variable) {
+  if (
+    !is.atomic(variable) || length(variable) == 0 || anyDuplicated(variable)
+  ) {
+    abort_argument("variable", "one or more different names", variable)
+  }
+  if (length(variable) == 1 && !is.list(values)) {
+    return(list(check_values(values)))
+  }
+  named <- is.list(values) && all(argument_names(values) %in% variable)
+  if (!is.null(values) && !named) {
+    abort_argument("values", "a list that is named by the variables", values)
+  }
+  lapply(as.character(variable), \(name) check_values(values[[name]]))
+}
+
+# `rows` has the `source`, its `groups`, and each row's `shares` of its group.
+variable_effects <- function(target, values, job, rows, comparison) {
+  source <- rows$source
   average_at <- function(x, step = 1) {
-    changed <- source_cases(fit, target$set(x), job$given)
-    sums <- sum_mean_powers(job, changed, shares / step, groups)
+    changed <- source_cases(job$fit, target$set(x), job$given)
+    sums <- sum_mean_powers(job, changed, rows$shares / step, rows$groups)
     matrix(sums[, 1, , ], job$count)
   }
-
-  values <- check_values(values) %||% contrast_values(fit, source, target)
-  if (is.null(values)) {
-    ends <- slope_ends(target$x, slope_reach(job, source, target, shares > 0))
-    step <- as.double(ends$upper) - as.double(ends$lower)
-    effects <- average_at(ends$upper, step) - average_at(ends$lower, step)
-    names <- target$name
-  } else {
+  compare <- comparisons[[comparison]]
+  values <- values %||% contrast_values(job$fit, source, target)
+  names <- target$name
+  if (!is.null(values)) {
     at <- \(i) average_at(rep(values[i], source$count))
     first <- at(1)
-    effects <- do.call(cbind, lapply(seq_along(values)[-1], \(i) at(i) - first))
+    effects <- do.call(
+      cbind,
+      lapply(seq_along(values)[-1], \(i) compare$of(at(i), first))
+    )
     labels <- with_decimal_point(as.character(values))
-    names <- sprintf("%s: %s - %s", target$name, labels[-1], labels[1])
+    names <- paste0(names, ": ", paste(labels[-1], compare$sign, labels[1]))
+  } else if (comparison == "difference") {
+    reach <- slope_reach(job, source, target, rows$shares > 0)
+    ends <- slope_ends(target$x, reach)
+    step <- as.double(ends$upper) - as.double(ends$lower)
+    effects <- average_at(ends$upper, step) - average_at(ends$lower, step)
+  } else {
+    effects <- compare$of(average_at(target$x + 1), average_at(target$x))
+    names <- paste0(names, ": +1")
   }
-  warn_impossible_means(effects)
-  as_effect_draws(effects, names, levels(groups), job)
+  groups <- levels(rows$groups)
+  if (!is.null(groups)) {
+    names <- paste(rep(names, each = length(groups)), "|", groups)
+  }
+  with_level_names(effects, names, job)
 }
 
 # The places of the expressions that the linear predictors depend on.
@@ -222,21 +298,3 @@ has_slope <- function(fit, source, target) {
 
 # Of a number's own values, when none are asked for.
 max_contrasts <- 25
-
-# The columns run through the outcome's levels, then the groups, then `names`.
-as_effect_draws <- function(effects, names, groups, job) {
-  if (!is.null(groups)) {
-    names <- paste(rep(names, each = length(groups)), "|", groups)
-  }
-  levels <- job$fit$model$levels
-  if (!is.null(levels)) {
-    names <- paste(rep(names, each = length(levels)), "->", levels)
-  }
-  chains <- if (job$count == draw_count(job$fit)) job$fit$info$chains else 1
-  draws <- array(
-    effects,
-    c(job$count / chains, chains, length(names)),
-    list(NULL, NULL, names)
-  )
-  posterior::as_draws_matrix(posterior::as_draws_array(draws))
-}

@@ -23,6 +23,24 @@ effect_draws <- function(fit, grouping) {
   aperm(draws, c(1, 3, 2))
 }
 
+# Adds to `effect_draws()` the coefficients of the same columns.
+with_fixed_parts <- function(draws, fit, grouping) {
+  effects <- plain_effects(grouping)
+  names <- if (!is.null(grouping$dpar)) {
+    full_effects(grouping, effects)
+  } else if (is.null(grouping$predictors)) {
+    lme4_names(effects)
+  } else {
+    levels <- rep(grouping$predictors, each = length(effects))
+    sprintf("%s[%s]", lme4_names(effects), levels)
+  }
+  is_fixed <- base_role(fit$model$roles) %in% c("alpha", "beta")
+  for (k in which(names %in% fit$model$variables[is_fixed])) {
+    draws[,, k] <- draws[,, k] + c(named_draws(at_level_draws(fit), names[[k]]))
+  }
+  draws
+}
+
 # `sd` has draws and effects, and `cor` draws, effects and effects. Effects of
 # different terms are uncorrelated.
 variation_draws <- function(fit, grouping) {

@@ -14,6 +14,8 @@
 #' @param probs The tables' quantiles, by default 0.025 and 0.975.
 #' @param pars The names of coefficients, or of effects, to keep.
 #' @param groups The names of grouping factors to keep.
+#' @param total If `TRUE`, each effect has its fixed coefficient added in every
+#'   draw, as in `coef()` of lme4. An effect that has none stays as it is.
 #' @param sigma Must be 1: the sds are on their own scale already.
 #' @param ... Must be empty: an unknown argument is an error.
 #' @return
@@ -39,6 +41,7 @@
 #' fixef(fit, summary = TRUE)
 #' VarCorr(fit)
 #' head(ranef(fit)$Chick)
+#' ranef(fit, total = TRUE, summary = TRUE)$Chick[1:3, , ]
 #' @name group_parts
 NULL
 
@@ -73,7 +76,8 @@ ranef.bayesgpu_fit <- function(
   robust = FALSE,
   probs = NULL,
   pars = NULL,
-  groups = NULL
+  groups = NULL,
+  total = FALSE
 ) {
   check_dots_empty(...length(), ...names(), names(formals()))
   form <- check_form(summary, robust, probs)
@@ -88,6 +92,9 @@ ranef.bayesgpu_fit <- function(
   groupings <- Filter(\(one) any(one$effects %in% effects), groupings)
   lapply(groupings, function(grouping) {
     draws <- effect_draws(fit, grouping)
+    if (check_flag(total, "total")) {
+      draws <- with_fixed_parts(draws, fit, grouping)
+    }
     draws <- draws[,, grouping$effects %in% effects, drop = FALSE]
     if (!form$lme4) {
       return(in_brms_form(draws, form))

@@ -54,18 +54,13 @@ score_on_cluster <- function(job, folds, cluster) {
   portions <- share_out(max(folds), workers)
   start_workers(
     workers,
-    "receive_folds",
+    "receive_values",
     lapply(portions, function(wanted) {
       list(job = if (length(wanted) > 0) job, folds = folds, wanted = wanted)
     })
   )
   scores <- call_workers(workers, "score_own_folds", list(workers$local_ranks))
   do.call(c, scores)[order(unlist(portions))]
-}
-
-receive_folds <- function(worker, ...) {
-  list2env(list(...), worker)
-  NULL
 }
 
 score_own_folds <- function(worker, local_ranks) {

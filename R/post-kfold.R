@@ -32,7 +32,7 @@ kfold.bayesgpu_fit <- function(
     list(folds = folds),
     "kfold",
     job,
-    cases,
+    outcome_hash(cases, job$fit),
     model_name(substitute(x))
   )
   structure(result, K = count)

@@ -24,6 +24,12 @@
 #' @param ... `device`, `precision` and `threads`, or `cores` in its place.
 #' @param r_eff The draws' relative efficiency, as in [loo::loo()]: one value,
 #'   or one for each row. It sets the Monte Carlo errors and the tail's length.
+#'   `NA` means 1.
+#' @param k_threshold Each row whose Pareto k is above it is scored by a fit
+#'   without that row. Its k is then shown as 0, and its Monte Carlo error is
+#'   not counted.
+#' @param data For a fit to [sharded_data()] that was saved, or whose cluster
+#'   has stopped: the same shards again.
 #' @param save_psis If `TRUE`, keep the smoothed weights. That takes the whole
 #'   matrix of draws and rows, several times over.
 #' @param K The number of folds.
@@ -42,12 +48,28 @@
 #' loo::loo_compare(loo::loo(small), loo::loo(large))
 #' loo::kfold(large, K = 3, folds = "stratified", group = "tension")
 #' @rawNamespace S3method(loo::loo, bayesgpu_fit)
-loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
+loo.bayesgpu_fit <- function(
+  x,
+  ...,
+  r_eff = 1,
+  save_psis = FALSE,
+  k_threshold = NULL,
+  data = NULL
+) {
   job <- comparison_job(x, list(...), names(formals()))
-  r_eff <- check_r_eff(r_eff %||% 1, job$fit$info$rows)
+  r_eff <- check_r_eff(r_eff, job$fit$info$rows)
   name <- model_name(substitute(x))
+  if (!is.null(k_threshold) && !is_number(k_threshold)) {
+    abort_argument("k_threshold", "NULL or a number, such as 0.7", k_threshold)
+  }
+  shards <- loo_shards(job$fit, data, save_psis, k_threshold)
+  if (!is.null(shards)) {
+    parts <- loo_over_shards(job, shards, r_eff)
+    return(psis_loo(parts$figures, r_eff, job, parts$hash, name))
+  }
   cases <- fitted_cases(job$fit)
   if (check_flag(save_psis, "save_psis")) {
+    refuse_unused(list(k_threshold = k_threshold), "`save_psis = TRUE`")
     values <- as.double(job$count) * length(r_eff)
     check_memory(48 * values, "`save_psis = TRUE`", "Leave it out.")
     whole <- loo::loo(
@@ -58,8 +80,39 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
     yhash <- outcome_hash(cases, job$fit)
     return(structure(whole, model_name = name, yhash = yhash))
   }
+  figures <- leave_out_figures(job, cases, r_eff)
+  refitted <- which(figures[3, ] > k_threshold %||% Inf)
+  figures <- with_refits(figures, refitted, job, cases)
+  result <- psis_loo(figures, r_eff, job, outcome_hash(cases, job$fit), name)
+  structure(result, refitted = if (!is.null(k_threshold)) refitted)
+}
+
+# For each row: its elpd; the same with the row left in; its Pareto k; and the
+# sum of its squared weights, and its estimate's relative variance.
+leave_out_figures <- function(job, cases, r_eff) {
   tails <- ceiling(pmin(0.2 * job$count, 3 * sqrt(job$count / r_eff)))
-  figures <- reduce_likelihoods(job, cases, "leave_out", settings = tails)
+  reduce_likelihoods(job, cases, "leave_out", settings = tails)
+}
+
+# Each of these `rows` is scored by a fit without it, which needs no weights.
+with_refits <- function(figures, rows, job, cases) {
+  if (length(rows) == 0) {
+    return(figures)
+  }
+  inform(
+    "loo",
+    "Fitting the model without each of {n} row{?s}.",
+    n = length(rows)
+  )
+  folds <- replace(integer(cases$count), rows, seq_along(rows))
+  scores <- score_folds(job, cases, folds, seq_along(rows))
+  warn_about_folds(lapply(scores, `[[`, "problems"))
+  figures[1, rows] <- field_of(scores, "elpd")
+  figures[3:5, rows] <- c(0, 1 / job$count, 0)
+  figures
+}
+
+psis_loo <- function(figures, r_eff, job, hash, name) {
   warn_pareto_k(figures[3, ], job$count)
   elpd <- figures[1, ]
   # loo 2.7 changed its Monte Carlo error, and began to keep `r_eff`.
@@ -83,7 +136,7 @@ loo.bayesgpu_fit <- function(x, ..., r_eff = 1, save_psis = FALSE) {
     list(diagnostics = diagnostics, psis_object = NULL),
     c("psis_loo", "importance_sampling_loo"),
     job,
-    cases,
+    hash,
     name
   )
 }
@@ -106,7 +159,8 @@ waic.bayesgpu_fit <- function(x, ...) {
   }
   elpd <- figures[1, ] - figures[2, ]
   pointwise <- cbind(elpd_waic = elpd, p_waic = figures[2, ], waic = -2 * elpd)
-  new_loo(pointwise, list(), "waic", job, cases, model_name(substitute(x)))
+  hash <- outcome_hash(cases, job$fit)
+  new_loo(pointwise, list(), "waic", job, hash, model_name(substitute(x)))
 }
 
 # nolint end
@@ -140,6 +194,9 @@ reduce_likelihoods <- function(job, cases, reduction, ...) {
 }
 
 check_r_eff <- function(r_eff, rows) {
+  if (is.atomic(r_eff) && all(is.na(r_eff)) || is.null(r_eff)) {
+    r_eff <- 1
+  }
   if (
     !is.numeric(r_eff) ||
       !length(r_eff) %in% c(1, rows) ||
@@ -183,7 +240,8 @@ warn_pareto_k <- function(k, draws) {
       "pareto",
       "Pareto k is above {round(limit, 2)} in {count_text(high)}
        {cli::qty(high)}row{?s}, so the estimate is unreliable there.",
-      "`loo::pareto_k_ids()` names the rows. `kfold()` does not need a low k.",
+      "`loo::pareto_k_ids()` names the rows. `k_threshold = {round(limit, 2)}` refits for each, and
+       `kfold()` needs no low k.",
       limit = limit,
       high = high
     )
@@ -224,7 +282,7 @@ comparable_outcome <- function(cases, fit) {
 }
 
 # loo's objects end with each estimate, and then each error, under its own name.
-new_loo <- function(pointwise, fields, class, job, cases, name) {
+new_loo <- function(pointwise, fields, class, job, hash, name) {
   summed <- pointwise[,
     !grepl("^(mcse|influence)_", colnames(pointwise)),
     drop = FALSE
@@ -241,7 +299,7 @@ new_loo <- function(pointwise, fields, class, job, cases, name) {
     c(list(estimates = estimates, pointwise = pointwise), fields, singly),
     dims = c(job$count, nrow(pointwise)),
     model_name = name,
-    yhash = outcome_hash(cases, job$fit),
+    yhash = hash,
     class = c(class, "loo")
   )
 }

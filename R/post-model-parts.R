@@ -24,12 +24,14 @@
 #'   terms.
 #' @param env,use.fallback R's own functions pass these. They are for objects
 #'   that have no formula or number of rows, and change nothing here.
+#' @param type Only `"prior"`.
 #' @return
 #' * `family()`: a list of class `family`, with `family`, `link`, `linkfun`,
 #'   `linkinv` and `mu.eta`.
 #' * `model.frame()`, `model.matrix()`: of the fitted rows. The matrix has the
 #'   intercept's column, if the model has one, and is sparse if the fit's was.
 #' * `sigma()`: the posterior mean of `sigma`.
+#' * `weights()`: each fitted row's weight, times any binomial trials.
 #' * `update()`: a new fit.
 #' @examples
 #' fit <- fit_glm_gpu(mpg ~ wt, mtcars, device = "cpu")
@@ -158,6 +160,22 @@ sigma.bayesgpu_fit <- function(object, use.fallback = TRUE, ...) {
 }
 
 # nolint end
+
+#' @rdname model_parts
+#' @importFrom stats weights
+#' @export
+weights.bayesgpu_fit <- function(object, type = "prior", ...) {
+  check_dots_empty(...length(), ...names(), names(formals()))
+  check_choice(type, "type", "prior")
+  fit <- check_fit(object)
+  fit <- if (is_pooled(fit)) imputed_fits(fit)[[1]] else fit
+  source <- read_source(fit)
+  cases <- source_cases(fit, source, list(re.form = NA), c("weights", "spread"))
+  weights <- row_weights(cases$response, c("weights", "trials")) %||%
+    rep(1, cases$count)
+  rows <- result_rows(fit, source, cases, padded = TRUE)
+  stats::setNames(take_rows(weights, rows$places), rows$names)
+}
 
 # A column for each coefficient of one linear predictor.
 case_matrix <- function(fit, cases) {

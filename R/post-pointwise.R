@@ -77,6 +77,7 @@ with_draws <- function(job, ids = NULL) {
   draws <- job$fit$draws
   job$count <- length(ids %||% seq_len(draw_count(job$fit)))
   starts <- (seq_len(dim(draws)[[3]] - 1) - 1) * draw_count(job$fit)
+  job["ids"] <- list(ids)
   job$draws <- if (is.null(ids)) draws else draws[c(outer(ids, starts, `+`))]
   job
 }

@@ -78,13 +78,17 @@ residuals.bayesgpu_fit <- function(
     "residuals",
     "`fitted()` gives each level's probability."
   )
-  if (!has_residuals(job$fit)) {
+  refuse_no_residuals(job$fit)
+  summarise_rows(job, newdata, "residual", probs)
+}
+
+refuse_no_residuals <- function(fit) {
+  if (!has_residuals(fit)) {
     abort_input(
       "A censored outcome has no residuals, and nor has the cox family.",
       "`pp_check()` compares the data's survival curve with the model's."
     )
   }
-  summarise_rows(job, newdata, "residual", probs)
 }
 
 has_residuals <- function(fit) {
@@ -132,6 +136,9 @@ summarise_rows <- function(job, newdata, quantity, probs, seed = NULL) {
       "Use `posterior_predict()`."
     )
   }
+  if (is_pooled(fit) && is.null(newdata)) {
+    return(summarise_imputed_rows(job, quantity, probs, seed))
+  }
   source <- read_source(fit, newdata)
   needs <- switch(quantity, residual = c("y", "spread"), outcome = "spread")
   cases <- job_cases(job, source, needs)
@@ -145,14 +152,19 @@ summarise_rows <- function(job, newdata, quantity, probs, seed = NULL) {
   if (!is.null(rows$places)) {
     figures <- figures[, rows$places, , drop = FALSE]
   }
+  figures_frame(figures, probs, rows$names, series)
+}
+
+# From an array of figures, rows and series.
+figures_frame <- function(figures, probs, row_names, series) {
   columns <- lapply(seq_len(nrow(figures)), \(i) as.vector(figures[i, , ]))
   names(columns) <- figure_names(probs)
   if (is.null(series)) {
-    return(as_frame(columns, row_labels(rows$names)))
+    return(as_frame(columns, row_labels(row_names)))
   }
-  level <- factor(rep(series, each = length(rows$names)), series)
+  level <- factor(rep(series, each = length(row_names)), series)
   as_frame(c(
-    list(row = rep(rows$names, length(series)), level = level),
+    list(row = rep(row_names, length(series)), level = level),
     columns
   ))
 }

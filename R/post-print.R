@@ -170,6 +170,9 @@ header_lines <- function(fit) {
   lines <- c(
     Formula = model$formula,
     Data = data_text(model, info$rows),
+    Imputed = if (is_pooled(fit)) {
+      paste(length(fit$imputations), "data sets, pooled; R-hat is within each")
+    },
     Censored = censoring_text(model$censored),
     ask_types("header", fit),
     Device = sprintf(

@@ -70,6 +70,7 @@
 #'   or categorical fit has a third dimension, for each level's probability.
 #' * `posterior_predict()`: random outcomes. A binomial one counts successes. A
 #'   level is its number, and the attribute `levels` has the labels.
+#' * `predictive_error()`: the outcome less a random one.
 #' * `log_lik()`: each row's log likelihood, with all its constants, times its
 #'   weight.
 #' * `simulate()`: a data frame with a column of random outcomes for each
@@ -90,6 +91,11 @@ NULL
 draws_by_row <- function(job, newdata, quantity, seed = 0) {
   job <- with_quantity(job, quantity)
   fit <- job$fit
+  if (is_pooled(fit) && is.null(newdata)) {
+    return(over_imputations(job, NULL, \(job) {
+      draws_by_row(job, NULL, quantity, (seed + job$imputation) %% 2^31)
+    }))
+  }
   source <- read_source(fit, newdata)
   series <- series_names(fit, quantity)
   extent <- c(job$count, source$count, if (!is.null(series)) length(series))
@@ -195,6 +201,30 @@ posterior_predict.bayesgpu_fit <- function(
 ) {
   job <- new_job(object, ndraws, list(...), names(formals()), seed = seed)
   draws_by_row(job, newdata, "outcome", check_seed(seed))
+}
+
+#' @rdname posterior_predict.bayesgpu_fit
+#' @export
+predictive_error.bayesgpu_fit <- function(
+  object,
+  newdata = NULL,
+  ndraws = NULL,
+  seed = NULL,
+  ...
+) {
+  job <- new_job(object, ndraws, list(...), names(formals()), seed = seed)
+  refuse_levels(job$fit, "errors")
+  refuse_no_residuals(job$fit)
+  seed <- check_seed(seed)
+  over_imputations(job, newdata, function(job) {
+    source <- read_source(job$fit, newdata)
+    cases <- job_cases(job, source, c("y", "spread"))
+    y <- if (cases$count > 0) observed_outcomes(cases, job$fit) else NA
+    y <- take_rows(y, result_rows(job$fit, source, cases)$places)
+    job$given$y <- NULL
+    own <- (seed + sum(job$imputation)) %% 2^31
+    rep(y, each = job$count) - draws_by_row(job, newdata, "outcome", own)
+  })
 }
 
 #' @rdname posterior_predict.bayesgpu_fit

@@ -35,6 +35,7 @@ formula_arguments <- function(fit, changes, typed, scope) {
     factors <- intersect(factors, recipe$given_contrasts)
     arguments_for_new_data(fit, old, changed)
   } else {
+    kept_data(fit)
     check_kept_rows(fit, typed, changed, old, scope)
     arguments_for_kept_data(fit, old, changed)
   }

@@ -61,7 +61,7 @@ coefficient_priors <- function(model, roles, measured) {
   }
   scales <- measured$scales
   total <- model$outcome$total_weight
-  outcomes <- model$family$rarer(model$statistics, total)
+  outcomes <- model$family$rarer(model$statistics, total) / copy_count(model)
   columns <- model$columns
   spreads <- own_spreads(
     columns,

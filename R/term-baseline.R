@@ -61,7 +61,7 @@ risk_intervals <- function(data) {
 # Adds the family's `baseline`, with rough `rates` for its coefficients.
 with_baseline <- function(family, data, design, columns) {
   rows <- lapply(risk_intervals(data), take_rows, data$kept)
-  weights <- kept_frequencies(data)
+  weights <- kept_frequencies(data) / copy_count(design)
   ended <- rows$kind > 0
   rows$exit <- ifelse(ended, (rows$start + rows$end) / 2, rows$start)
   range <- c(min(rows$entry), max(rows$start, rows$end[ended]))

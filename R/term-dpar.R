@@ -89,6 +89,7 @@ build_dpars <- function(design, data, statistics, threads) {
       data = own,
       columns = columns,
       outcome = design$outcome,
+      copies = design$copies,
       family = list(link = link, rarer = rarer),
       offset = mean(take_rows(read$offset, data$kept) %||% 0)
     )

@@ -80,7 +80,7 @@ complete_horseshoe <- function(prior, model) {
     prior$slab_scale <- prior$slab_scale * autoscale_unit(model)
   }
   noise <- pseudo_sd(model$family, model$data, model$statistics$weighted_y) /
-    sqrt(stored_weight(model$data))
+    sqrt(stored_weight(model$data) / copy_count(model))
   prior$global_scale <- prior$nonzero / (count - prior$nonzero) * noise
   prior
 }

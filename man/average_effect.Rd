@@ -11,14 +11,16 @@ average_effect(
   ...,
   values = NULL,
   newdata = NULL,
+  weights = NULL,
+  comparison = "difference",
   ndraws = NULL
 )
 }
 \arguments{
 \item{fit}{A \link{bayesgpu_fit}.}
 
-\item{variable}{The name of a column of the data that the model uses. For a
-matrix fit, a column's number will also do.}
+\item{variable}{The names of columns of the data that the model uses. For a
+matrix fit, their numbers will also do.}
 
 \item{by}{The names of columns, or a value for each row, to average within
 each of their groups.}
@@ -26,20 +28,27 @@ each of their groups.}
 \item{...}{As for \link[=posterior_predict.bayesgpu_fit]{posterior_predict()}.}
 
 \item{values}{Two or more values of \code{variable}, to contrast each with the
-first.}
+first. For several variables, a list that is named by some of them.}
 
 \item{newdata}{The rows to predict, or \code{NULL} for the fit's own.}
+
+\item{weights}{The name of a column, or a value for each row. By default rows
+count by the fit's weights and trials.}
+
+\item{comparison}{\code{"difference"}, \code{"ratio"} or \code{"odds_ratio"}, of the
+averages. A number's ratio is for a rise of one unit in every row.}
 
 \item{ndraws}{How many draws to use, or \code{NULL} for all. They are evenly
 spaced, and so the same in every call.}
 }
 \value{
 A \link[posterior:draws_matrix]{posterior::draws_matrix} with a variable for each effect, named as
-in \code{"age"}, \code{"wool: B - A"} or \code{"age | sex = f"}. An ordinal or categorical
-fit has an effect on each level's probability, as in \code{"age -> high"}.
+in \code{"age"}, \code{"wool: B - A"}, \code{"wool: B / A"} or \code{"age | sex = f"}. An
+ordinal or categorical fit has an effect on each level's probability, as in
+\code{"age -> high"}.
 }
 \description{
-How much the outcome's mean changes with one variable, averaged over the
+How much the outcome's mean changes with a variable, averaged over the
 rows. For a number it is the slope, through every term and offset that the
 variable enters. For a factor, text, a logical, or a number that is only ever
 0 or 1, it is the contrast of each value with the first, as if every row had
@@ -49,7 +58,7 @@ that value. A number that enters through a factor or a step, as in
 }
 \details{
 Each row stays in its groups.
-Rows count by their weights and trials. Slopes are central differences, over
+Slopes are central differences, over
 a step that is shortened in each row until the terms and the link are nearly
 straight across it. A slope that is infinite in some row, as that of
 \code{sqrt(x)} is at 0, is an error: contrast two \code{values} instead.

@@ -91,7 +91,8 @@ fit_glm_gpu_xy(
 )
 }
 \arguments{
-\item{formula, data, subset, na.action, contrasts}{As in \code{\link[=glm]{glm()}}. Text is read as
+\item{formula, data, subset, na.action, contrasts}{As in \code{\link[=glm]{glm()}}. \code{data} may also
+be \code{\link[=sharded_data]{sharded_data()}}, or \link[=imputed_fits]{imputations}. Text is read as
 categories, unless it looks like numbers. SPSS's declared missing values
 are \code{NA}.}
 
@@ -129,8 +130,8 @@ flat, which here is \code{prior_flat()}.)}
 \item{prior_aux}{The prior on the family's first auxiliary parameter, or a
 list of priors named by parameter.}
 
-\item{prior_group}{The prior on each sd of the group-level terms and \link{smooths}, cut off at
-zero; or \code{\link[=prior_decov]{prior_decov()}}. \code{NULL} means the default.}
+\item{prior_group}{The prior on each sd of the group-level terms and
+\link{smooths}, cut off at zero; or \code{\link[=prior_decov]{prior_decov()}}. \code{NULL} means the default.}
 
 \item{center}{If \code{TRUE}, a \code{prior_intercept} that you give applies where the
 predictors are at their means, as the default always does. Intercepts and
@@ -179,8 +180,8 @@ intercept.}
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}
 
-\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, \code{"joint"}, or \code{"auto"} to let
-the package choose. See the section on algorithms.}
+\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, \code{"joint"}, or
+\code{"auto"} to let the package choose. See the section on algorithms.}
 
 \item{device}{\code{"auto"} takes the CPU or the best GPU that works, whichever
 should be quicker for the model's size on this machine. A small fit starts

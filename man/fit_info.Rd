@@ -34,8 +34,8 @@ Pareto k of their weights, which from 0.7 up is too heavy a tail unless
 even the largest is small; and the most rejections in a row. If NUTS
 ran, they describe the pilot or the run that it replaced, or are \code{NA}.}
 \item{\code{steps_per_draw}}{The independence sampler's steps in each
-iteration; the block or the joint sampler's sweeps; or, for NUTS with group-level
-terms or a horseshoe, its trajectories.}
+iteration; the block or the joint sampler's sweeps; or, for NUTS with
+group-level terms or a horseshoe, its trajectories.}
 \item{\code{rows_per_step}}{The mean number of rows that a step of the
 independence sampler read.}
 \item{\code{lp_error}}{If steps read only some rows, \code{lp__} comes from a

@@ -100,8 +100,8 @@ intercept.}
 \item{max_treedepth}{An iteration of NUTS takes fewer than \code{2^max_treedepth}
 steps.}
 
-\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, \code{"joint"}, or \code{"auto"} to let
-the package choose. See the section on algorithms.}
+\item{algorithm}{\code{"nuts"}, \code{"independence"}, \code{"gibbs"}, \code{"joint"}, or
+\code{"auto"} to let the package choose. See the section on algorithms.}
 
 \item{device}{\code{"auto"} takes the CPU or the best GPU that works, whichever
 should be quicker for the model's size on this machine. A small fit starts

@@ -19,7 +19,8 @@
   robust = FALSE,
   probs = NULL,
   pars = NULL,
-  groups = NULL
+  groups = NULL,
+  total = FALSE
 )
 
 \method{VarCorr}{bayesgpu_fit}(x, sigma = 1, ..., summary = NULL, robust = FALSE, probs = NULL)
@@ -48,6 +49,9 @@ means and sds.}
 posterior covariance of each level's effects.}
 
 \item{groups}{The names of grouping factors to keep.}
+
+\item{total}{If \code{TRUE}, each effect has its fixed coefficient added in every
+draw, as in \code{coef()} of lme4. An effect that has none stays as it is.}
 
 \item{sigma}{Must be 1: the sds are on their own scale already.}
 }
@@ -80,6 +84,7 @@ fixef(fit)
 fixef(fit, summary = TRUE)
 VarCorr(fit)
 head(ranef(fit)$Chick)
+ranef(fit, total = TRUE, summary = TRUE)$Chick[1:3, , ]
 }
 \seealso{
 \code{vignette("multilevel")}.

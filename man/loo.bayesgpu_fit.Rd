@@ -8,7 +8,14 @@
 \usage{
 kfold.bayesgpu_fit(x, K = 10, ..., folds = NULL, group = NULL, cluster = NULL)
 
-loo.bayesgpu_fit(x, ..., r_eff = 1, save_psis = FALSE)
+loo.bayesgpu_fit(
+  x,
+  ...,
+  r_eff = 1,
+  save_psis = FALSE,
+  k_threshold = NULL,
+  data = NULL
+)
 
 waic.bayesgpu_fit(x, ...)
 }
@@ -31,10 +38,18 @@ Each worker is sent the fit with its data, and needs the same version of
 bayesgpu. On the same devices, the result is that of no cluster.}
 
 \item{r_eff}{The draws' relative efficiency, as in \code{\link[loo:loo]{loo::loo()}}: one value,
-or one for each row. It sets the Monte Carlo errors and the tail's length.}
+or one for each row. It sets the Monte Carlo errors and the tail's length.
+\code{NA} means 1.}
 
 \item{save_psis}{If \code{TRUE}, keep the smoothed weights. That takes the whole
 matrix of draws and rows, several times over.}
+
+\item{k_threshold}{Each row whose Pareto k is above it is scored by a fit
+without that row. Its k is then shown as 0, and its Monte Carlo error is
+not counted.}
+
+\item{data}{For a fit to \code{\link[=sharded_data]{sharded_data()}} that was saved, or whose cluster
+has stopped: the same shards again.}
 }
 \value{
 A \code{psis_loo}, \code{waic} or \code{kfold} object. The last has the \code{folds}.

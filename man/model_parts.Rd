@@ -8,6 +8,7 @@
 \alias{model.frame.bayesgpu_fit}
 \alias{model.matrix.bayesgpu_fit}
 \alias{sigma.bayesgpu_fit}
+\alias{weights.bayesgpu_fit}
 \alias{update.bayesgpu_fit}
 \title{The parts of a fitted model}
 \usage{
@@ -22,6 +23,8 @@
 \method{model.matrix}{bayesgpu_fit}(object, data = NULL, ...)
 
 \method{sigma}{bayesgpu_fit}(object, use.fallback = TRUE, ...)
+
+\method{weights}{bayesgpu_fit}(object, type = "prior", ...)
 
 \method{update}{bayesgpu_fit}(object, formula., ...)
 }
@@ -41,6 +44,8 @@ that have no formula or number of rows, and change nothing here.}
 \item{data}{Other rows, read as \code{newdata} is by
 \link[=predict.bayesgpu_fit]{predict()}.}
 
+\item{type}{Only \code{"prior"}.}
+
 \item{formula.}{Changes to the formula, such as \code{. ~ . + age}; to
 another parameter's, such as \code{sigma ~ . + age}; or a list of those.}
 }
@@ -51,6 +56,7 @@ another parameter's, such as \code{sigma ~ . + age}; or a list of those.}
 \item \code{model.frame()}, \code{model.matrix()}: of the fitted rows. The matrix has the
 intercept's column, if the model has one, and is sparse if the fit's was.
 \item \code{sigma()}: the posterior mean of \code{sigma}.
+\item \code{weights()}: each fitted row's weight, times any binomial trials.
 \item \code{update()}: a new fit.
 }
 }

@@ -21,13 +21,22 @@ neff_ratio.bayesgpu_fit(object, pars = NULL, regex_pars = NULL, ...)
 \arguments{
 \item{x, object}{A \link{bayesgpu_fit}.}
 
-\item{type}{\code{"intervals"} for medians with 50\% and 95\% intervals, or
-\code{"trace"}, \code{"rank"} or \code{"density"} for each chain. \code{"smooths"} draws each curve with a band of \code{prob} 0.95 and a rug, and each surface as a map of colours.}
+\item{type}{What to draw:
+\itemize{
+\item \code{"intervals"}: medians with 50\% and 95\% intervals. Each kind of variable
+has its own axis, and so do coefficients of very different sizes.
+\item \code{"trace"}, \code{"rank"} or \code{"density"}, for each chain.
+\item \code{"levels"}: the sorted effects of the levels of a \code{group}, by default the
+first. With \code{total = TRUE}, their whole coefficients.
+\item \code{"smooths"}: each curve with a band and a rug, and each surface as a map
+of colours.
+}}
 
 \item{pars}{The variables to show. By default, the first 30 for intervals and
 the first 12 otherwise. For \code{nuts_params()}, the sampler's variables.}
 
-\item{...}{For \code{plot()}, arguments of bayesplot's function, such as \code{prob}.}
+\item{...}{For \code{plot()}, arguments of bayesplot's function, such as \code{prob}.
+The last two types take \code{prob}, which is 0.95 by default.}
 
 \item{regex_pars}{Regular expressions for more variables.}
 }

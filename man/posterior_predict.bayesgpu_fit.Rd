@@ -4,6 +4,7 @@
 \alias{posterior_predict.bayesgpu_fit}
 \alias{posterior_linpred.bayesgpu_fit}
 \alias{posterior_epred.bayesgpu_fit}
+\alias{predictive_error.bayesgpu_fit}
 \alias{log_lik.bayesgpu_fit}
 \alias{simulate.bayesgpu_fit}
 \title{Draws for each row}
@@ -19,6 +20,8 @@
 \method{posterior_epred}{bayesgpu_fit}(object, newdata = NULL, ndraws = NULL, ...)
 
 \method{posterior_predict}{bayesgpu_fit}(object, newdata = NULL, ndraws = NULL, seed = NULL, ...)
+
+\method{predictive_error}{bayesgpu_fit}(object, newdata = NULL, ndraws = NULL, seed = NULL, ...)
 
 \method{log_lik}{bayesgpu_fit}(object, newdata = NULL, ndraws = NULL, ...)
 
@@ -48,6 +51,7 @@ fit has a third dimension, for the levels after the first.
 or categorical fit has a third dimension, for each level's probability.
 \item \code{posterior_predict()}: random outcomes. A binomial one counts successes. A
 level is its number, and the attribute \code{levels} has the labels.
+\item \code{predictive_error()}: the outcome less a random one.
 \item \code{log_lik()}: each row's log likelihood, with all its constants, times its
 weight.
 \item \code{simulate()}: a data frame with a column of random outcomes for each
@@ -87,7 +91,8 @@ Two more arguments go in \code{...}. \code{re.form} says which group-level terms
 use: \code{NULL} for all, \code{NA} for none, or a formula such as \code{~ (1 | g)}. With
 \code{allow_new_levels = TRUE}, each level that the fit has not seen gets its own
 random effects in each draw, which its rows share. brms's \code{re_formula} and
-lme4's \code{allow.new.levels} are other names for the two. The areas of \code{car()} count as groups; smooths are always used.
+lme4's \code{allow.new.levels} are other names for the two. The areas of \code{car()}
+count as groups; smooths are always used.
 }
 
 \section{Other parameters}{

@@ -28,20 +28,26 @@ groups of rows, against their fitted probability. See below.
 \item \code{"zeros"}, for zero-inflated and hurdle fits: the share of zeros.
 \item \code{"survival"}, for times and censored outcomes: the share that lies above
 each value. See below.
-\item \code{"density"}: the outcome's density.
-\item \code{"stat"}: the distribution of \code{stat}. It is the default if \code{stat} is
-given, and for a binomial fit's priors.
+\item \code{"density"}: the outcome's density. A caption counts the values beyond
+the axis.
+\item \code{"loo_pit"}: where each outcome falls among those predicted without its
+row. If the model is right these shares are uniform, and their
+distribution function stays among those of uniform samples.
+\item \code{"stat"}: the distribution of \code{stat}, with the share of the simulations
+that reach the observed one. It is the default if \code{stat} is given, and
+for a binomial fit's priors.
 }
 
 Any other name, such as \code{"ecdf_overlay"}, calls that \verb{ppc_*()} function of
 bayesplot, which takes all the simulations at once. Its \code{x} may name a
-column. The \verb{loo_*} plots are not offered.}
+column. Its \verb{loo_*} plots are not offered.}
 
 \item{...}{\code{device}, \code{threads} and \code{re.form}, or arguments for bayesplot's
 function.}
 
 \item{group}{The names of columns of the data, or a value for each fitted
-row. Each group gets a panel.}
+row. Each group gets a panel. A number with over 12 values is cut at its
+quartiles.}
 
 \item{stat}{A function that makes one number of the outcome, or its name.}
 

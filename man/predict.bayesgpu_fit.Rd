@@ -92,7 +92,8 @@ Two more arguments go in \code{...}. \code{re.form} says which group-level terms
 use: \code{NULL} for all, \code{NA} for none, or a formula such as \code{~ (1 | g)}. With
 \code{allow_new_levels = TRUE}, each level that the fit has not seen gets its own
 random effects in each draw, which its rows share. brms's \code{re_formula} and
-lme4's \code{allow.new.levels} are other names for the two. The areas of \code{car()} count as groups; smooths are always used.
+lme4's \code{allow.new.levels} are other names for the two. The areas of \code{car()}
+count as groups; smooths are always used.
 }
 
 \section{Other parameters}{

@@ -5,6 +5,8 @@
 \alias{reexports}
 \alias{bayes_R2}
 \alias{log_lik}
+\alias{loo_R2}
+\alias{predictive_error}
 \alias{posterior_epred}
 \alias{posterior_interval}
 \alias{posterior_linpred}
@@ -28,6 +30,6 @@ below to see their documentation.
 
   \item{nlme}{\code{\link[nlme:fixed.effects]{fixef}}, \code{\link[nlme:random.effects]{ranef}}, \code{\link[nlme]{VarCorr}}}
 
-  \item{rstantools}{\code{\link[rstantools]{bayes_R2}}, \code{\link[rstantools]{log_lik}}, \code{\link[rstantools]{posterior_epred}}, \code{\link[rstantools]{posterior_interval}}, \code{\link[rstantools]{posterior_linpred}}, \code{\link[rstantools]{posterior_predict}}, \code{\link[rstantools]{predictive_interval}}, \code{\link[rstantools]{prior_summary}}}
+  \item{rstantools}{\code{\link[rstantools]{bayes_R2}}, \code{\link[rstantools]{log_lik}}, \code{\link[rstantools:bayes_R2]{loo_R2}}, \code{\link[rstantools]{posterior_epred}}, \code{\link[rstantools]{posterior_interval}}, \code{\link[rstantools]{posterior_linpred}}, \code{\link[rstantools]{posterior_predict}}, \code{\link[rstantools]{predictive_error}}, \code{\link[rstantools]{predictive_interval}}, \code{\link[rstantools]{prior_summary}}}
 }}
 

@@ -10,13 +10,11 @@ sharded_data(shards, load, cluster = NULL, as_is = NULL)
 \item{shards}{A vector or list with an element for each shard, such as file
 names.}
 
-\item{load}{A function of one such element that returns \code{list(X, y)}, and
-optionally \code{weights} and \code{offset}, named or in that order. They take the
-same forms as the arguments. Every shard must have the same columns and
-parts, and may have no rows. It must give the same rows each time, and
-treat all shards alike: \code{scale()}, \code{poly()} and splines need fixed centres
-and knots, and a factor needs all its \code{levels}. See "Knots, centres and
-codings".}
+\item{load}{A function of one such element. For a formula it returns a data
+frame. Otherwise it returns \code{list(X, y)}, and optionally \code{weights} and
+\code{offset}, named or in that order. They take the same forms as the
+arguments. Every shard must have the same columns and parts, and may have
+no rows. It must give the same rows each time, and treat all shards alike.}
 
 \item{cluster}{\code{NULL}, or a cluster of the parallel package: from
 \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, of any type, or \code{mirai::make_cluster()}. Its
@@ -29,18 +27,27 @@ codings are not to be compared between shards.}
 An object of class \code{bayesgpu_shards}. Nothing is loaded until a fit.
 }
 \description{
-Describes rows that come in shards, such as files. Give the result as \code{X} to
-\code{\link[=fit_logit_gpu]{fit_logit_gpu()}} or \code{\link[=fit_glm_gpu_xy]{fit_glm_gpu_xy()}}, with no \code{y}. The posterior is that
-of all the rows together, however they are split, and default priors use the
-scales of them all. See \code{vignette("large-data")}.
+Describes rows that come in shards, such as files. Give the result as \code{data}
+to \code{\link[=fit_glm_gpu]{fit_glm_gpu()}}, or as \code{X} to \code{\link[=fit_logit_gpu]{fit_logit_gpu()}} or \code{\link[=fit_glm_gpu_xy]{fit_glm_gpu_xy()}},
+with no \code{y}. The posterior is that of all the rows together, however they are
+split, and default priors use the scales of them all. See
+\code{vignette("large-data")}.
 }
+\section{With a formula}{
+
+One pass takes an even sample of 100,000 rows of all the shards, with a row
+for each level and for each end of a number's range. Those rows fix the
+factors' levels, and the centres and knots of \code{scale()}, \code{poly()} and
+splines. Rows with \code{NA} are dropped. There can be no \code{subset}, group-level
+term, smooth or second formula, and no censoring or extra zeros.
+}
+
 \section{Knots, centres and codings}{
 
-By default \code{ns()}, \code{bs()}, \code{poly()} and \code{scale()} take their constants from
-the rows at hand, so in \code{load} one value would mean different things in
-different shards. Fix them, as in \code{scale(x, 50, 10)},
-\code{poly(x - 50, 2, raw = TRUE)} or
-\code{ns(x, knots = c(40, 60), Boundary.knots = c(20, 80))}. These are errors:
+This concerns columns that \code{load} makes itself. By default \code{ns()}, \code{bs()},
+\code{poly()} and \code{scale()} take their constants from the rows at hand, so in
+\code{load} one value would mean different things in different shards. Fix them,
+as in \code{scale(x, 50, 10)}, \code{poly(x - 50, 2, raw = TRUE)} or \code{ns(x, knots = c(40, 60), Boundary.knots = c(20, 80))}. These are errors:
 \itemize{
 \item Knots, degrees, polynomial coefficients, centres, scales or contrasts that
 differ in the attributes of \code{X}, or of a column of a data frame.
@@ -100,7 +107,9 @@ and at most 3,000 columns, or fewer if they are very sparse.
 \section{The fit}{
 
 It holds no rows, as with \code{keep_data = FALSE}. So it predicts on \code{newdata},
-but has no \code{loo()} or \code{\link[=extend_fit]{extend_fit()}}.
+and has no \code{\link[=extend_fit]{extend_fit()}}. \link[=loo.bayesgpu_fit]{loo()} and
+\code{\link[=average_prediction]{average_prediction()}} read the shards again, one at a time. A saved fit must
+be given them anew.
 }
 
 \examples{
@@ -112,10 +121,7 @@ for (part in 1:3) {
   write.csv(rows, file.path(folder, paste0(part, ".csv")), row.names = FALSE)
 }
 
-shards <- sharded_data(dir(folder, full.names = TRUE), function(file) {
-  rows <- utils::read.csv(file)
-  list(X = rows["x"], y = rows$y)
-})
-fit_logit_gpu(shards, device = "cpu")
+shards <- sharded_data(dir(folder, full.names = TRUE), utils::read.csv)
+fit_glm_gpu(y ~ x, shards, binomial(), device = "cpu")
 unlink(folder, recursive = TRUE)
 }

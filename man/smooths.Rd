@@ -54,8 +54,8 @@ is independent. \code{re.form = NA} leaves the areas' effects out.
 In \code{(1 | gr(g, cov = A))}, the levels' effects have the covariance \code{A} times
 the square of their sd, as in a pedigree or a phylogeny. Slopes may be added.
 \code{A} is matched by its row names, must be positive definite, and may have
-5,000 rows. Each of them gets an effect. A pedigree's inverse is sparse, which
-makes it quick; otherwise time grows as the cube of the rows of \code{A}.
+5,000 rows. Each of them gets an effect. A pedigree's inverse is sparse,
+which makes it quick; otherwise time grows as the cube of the rows of \code{A}.
 }
 
 \examples{

@@ -10,6 +10,32 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// cpp_bridge
+SEXP cpp_bridge(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& draws, const Rcpp::List& targets, uint32_t seed, size_t threads);
+RcppExport SEXP _bayesgpu_cpp_bridge(SEXP dataSEXP, SEXP modelSEXP, SEXP drawsSEXP, SEXP targetsSEXP, SEXP seedSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type targets(targetsSEXP);
+    Rcpp::traits::input_parameter< uint32_t >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< size_t >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_bridge(data, model, draws, targets, seed, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_log_determinant
+double cpp_log_determinant(const Rcpp::List& structure, size_t levels);
+RcppExport SEXP _bayesgpu_cpp_log_determinant(SEXP structureSEXP, SEXP levelsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type structure(structureSEXP);
+    Rcpp::traits::input_parameter< size_t >::type levels(levelsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_log_determinant(structure, levels));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_summarise_columns
 Rcpp::List cpp_summarise_columns(const Rcpp::List& data, size_t threads);
 RcppExport SEXP _bayesgpu_cpp_summarise_columns(SEXP dataSEXP, SEXP threadsSEXP) {
@@ -482,6 +508,8 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_bayesgpu_cpp_bridge", (DL_FUNC) &_bayesgpu_cpp_bridge, 6},
+    {"_bayesgpu_cpp_log_determinant", (DL_FUNC) &_bayesgpu_cpp_log_determinant, 2},
     {"_bayesgpu_cpp_summarise_columns", (DL_FUNC) &_bayesgpu_cpp_summarise_columns, 2},
     {"_bayesgpu_cpp_measure_rows", (DL_FUNC) &_bayesgpu_cpp_measure_rows, 4},
     {"_bayesgpu_cpp_residual_squares", (DL_FUNC) &_bayesgpu_cpp_residual_squares, 2},

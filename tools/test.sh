@@ -10,7 +10,7 @@ install_packages "${build_packages[@]}" ccache git pocl-opencl-icd oclgrind catc
   clang-15 clang-format clang-tidy libclc-15 rocm-device-libs shellcheck devscripts \
   r-cran-{bit64,data.table,haven,knitr,lintr,mass,matrix,remotes,rmarkdown} \
   r-cran-{aer,bayesplot,broom,emmeans,ggplot2,lme4,loo,survival,testthat,withr} \
-  r-cran-{backports,checkmate,coda,formula,gridextra,mice,spdata} || exit
+  r-cran-{backports,checkmate,coda,formula,gridextra,mice,spdata,survey} || exit
 install_from_cran || exit
 
 build=$PWD/.build

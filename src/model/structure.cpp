@@ -1,5 +1,6 @@
 #include "model/structure.h"
 
+#include <cmath>
 #include <limits>
 
 #include "support/errors.h"
@@ -12,6 +13,27 @@ double sum_over(const std::vector<uint32_t>& members, const Vector& x) {
   for (const uint32_t j : members) sum += x[j];
   return sum;
 }
+
+// The precision without its zero sums, made proper by a prior on one area of each set.
+struct Pinned {
+  SparseOrder order;
+  SparseFactor factor;
+  double log_pins = 0;  // of those priors' precisions
+
+  Pinned(const Structure& structure, size_t levels)
+      : order(levels, structure.precision, std::numeric_limits<double>::infinity()), factor(order) {
+    const SymmetricEntries& entries = structure.precision;
+    Vector values(order.slots());
+    for (size_t e = 0; e < entries.count(); ++e)
+      values[order.slot(entries.rows[e], entries.columns[e])] += entries.values[e];
+    for (const auto& members : structure.zero_sums) {
+      double& own = values[order.slot(members[0], members[0])];
+      log_pins += std::log(own);
+      own *= 2;
+    }
+    if (!factor.factor(values)) throw ModelError("The neighbours' weights are too uneven.");
+  }
+};
 
 }  // namespace
 
@@ -31,16 +53,22 @@ Vector Structure::times(const double* effects, size_t levels, size_t width) cons
   return result;
 }
 
-// A prior on one area of each set makes the precision proper, and centring takes it out again.
+// For a set of n areas, the zero sum's eigenvalue is n times its precision, and the others'
+// product is n times the determinant without one area.
+double log_determinant(const Structure& structure, size_t levels) {
+  const Pinned pinned(structure, levels);
+  double sum = 2 * pinned.factor.log_determinant() - pinned.log_pins;
+  for (const auto& members : structure.zero_sums) {
+    const auto count = static_cast<double>(members.size());
+    sum += std::log(count * count * Structure::sum_precision(members.size()));
+  }
+  return sum;
+}
+
+// Centring takes the pins out again.
 Vector marginal_variances(const Structure& structure, size_t levels) {
-  const SymmetricEntries& entries = structure.precision;
-  const SparseOrder order(levels, entries, std::numeric_limits<double>::infinity());
-  Vector values(order.slots());
-  for (size_t e = 0; e < entries.count(); ++e)
-    values[order.slot(entries.rows[e], entries.columns[e])] += entries.values[e];
-  for (const auto& members : structure.zero_sums) values[order.slot(members[0], members[0])] *= 2;
-  SparseFactor factor(order);
-  if (!factor.factor(values)) throw ModelError("The neighbours' weights are too uneven.");
+  const Pinned pinned(structure, levels);
+  const SparseFactor& factor = pinned.factor;
   Vector variances = factor.inverse_diagonal();
   const Vector with_sums = factor.solve_transposed(factor.solve(Vector(levels, 1.0)));
   for (const auto& members : structure.zero_sums) {

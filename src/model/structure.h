@@ -18,6 +18,9 @@ struct Structure {
   Vector times(const double* effects, size_t levels, size_t width) const;
 };
 
+// Of the whole precision.
+double log_determinant(const Structure& structure, size_t levels);
+
 // Of each area under an intrinsic autoregression, given that each of the `zero_sums` is zero.
 Vector marginal_variances(const Structure& structure, size_t levels);
 

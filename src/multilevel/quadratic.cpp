@@ -68,7 +68,7 @@ class QuadraticFitter {
     }
     drop_zeros(quadratic_.curvature);
     measure_slopes(points);
-    measure_priors();
+    measure_priors(points);
     return std::move(quadratic_);
   }
 
@@ -195,16 +195,22 @@ class QuadraticFitter {
     }
   }
 
-  void measure_priors() {
+  void measure_priors(const Matrix& points) {
     Model plain = model_;
     plain.hierarchy = {};
     plain.hierarchy.effects = model_.hierarchy.effects;
     NoRows no_rows(model_.shape);
     Posterior priors(no_rows, plain, posterior_.workers());
     const Vector point(quadratic_.reference.data(), quadratic_.reference.data() + size_);
-    Evaluation here(Want::kGradient, Matrix(point));
-    priors.evaluate(here);
-    quadratic_.prior_slopes = here.gradients.values();
+    Evaluation at(Want::kGradient, size_, points.columns());
+    for (size_t p = 0; p < at.count(); ++p)
+      std::copy_n(points.column(p), size_, at.points.column(p));
+    priors.evaluate(at);
+    quadratic_.prior_slopes.resize(size_);
+    for (size_t p = 0; p < at.count(); ++p) {
+      as_eigen(quadratic_.prior_slopes) +=
+          as_eigen(at.gradients.column(p), size_) / static_cast<double>(at.count());
+    }
     if (held_ < size_) quadratic_.prior_slopes[held_] = 0;
 
     const std::vector<size_t>& own = posterior_.parameters().own_places();
@@ -212,9 +218,15 @@ class QuadraticFitter {
     for (const size_t j : own) known[j] = false;
     SymmetricEntries& entries = quadratic_.prior_curvature;
     add_columns(priors, point, own, known, entries);
-    // A heavy tail's is negative.
+    // A heavy tail's is negative, and a Laplace prior's is all at its kink.
     for (size_t e = 0; e < entries.count(); ++e) {
-      if (entries.rows[e] == entries.columns[e]) entries.values[e] = std::abs(entries.values[e]);
+      const size_t j = entries.rows[e];
+      if (j != entries.columns[e]) continue;
+      const Prior& prior = posterior_.parameters().prior(j);
+      const bool kinked =
+          prior.distribution == Distribution::kLaplace && j < model_.shape.coefficients();
+      entries.values[e] =
+          kinked ? std::pow(prior.root_curvature(0), 2) : std::abs(entries.values[e]);
     }
     drop_zeros(entries);
   }

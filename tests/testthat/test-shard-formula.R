@@ -1,0 +1,184 @@
+# The shards differ in their levels and ranges.
+sorted_rows <- function(n = 600) {
+  withr::local_seed(1)
+  rows <- data.frame(
+    x = sort(runif(n, 20, 80)),
+    code = 1 + (1:n * 4) %/% (n + 1),
+    w = rep_len(0:3, n)
+  )
+  rows$town <- c("d", "b", "a", "c")[sample(
+    rows$code + rbinom(n, 1, 0.5) * (rows$code < 4),
+    n
+  )]
+  rows$town[1:(n / 3)] <- c("d", "c")
+  rows$days <- rpois(n, exp(rows$x / 50))
+  rows$ill <- ifelse(rows$days > 2, "yes", "no")
+  rows$grade <- pmin(rows$days, 3)
+  rows$x[c(5, n - 7)] <- NA
+  rows
+}
+
+table_shards <- function(rows, cluster = NULL, count = 3) {
+  parts <- split(rows, ceiling(seq_len(nrow(rows)) * count / nrow(rows)))
+  sharded_data(c(unname(parts), list(rows[0, ])), identity, cluster)
+}
+
+test_that("a formula on shards gives the fit of the whole data", {
+  local_shared_key()
+  rows <- sorted_rows()
+  cases <- list(
+    list(days ~ splines::ns(x, 3) + town + offset(log(code)), "poisson"),
+    list(factor(ill) ~ scale(x) + factor(code), "binomial"),
+    list(days | trials(days + w) ~ x, "binomial"),
+    list(grade ~ I(x - mean(x, na.rm = TRUE)) + town, "cumulative"),
+    list(town ~ log(x), "categorical"),
+    list(log1p(days) | weights(w) ~ 0 + town + x, "gaussian")
+  )
+  for (case in cases) {
+    fit <- quick_glm(
+      case[[1]],
+      table_shards(rows),
+      case[[2]],
+      iter_sampling = 500
+    )
+    whole <- quick_glm(case[[1]], rows, case[[2]], iter_sampling = 500)
+    expect_identical(
+      fit$model[c("variables", "dropped_rows", "event")],
+      whole$model[c("variables", "dropped_rows", "event")]
+    )
+    expect_identical(prior_summary(fit), prior_summary(whole))
+    expect_lt(largest_difference(fit, whole), 4)
+    same <- replace(whole, "draws", list(fit$draws))
+    expect_values(
+      log_lik(reopened(fit), rows[7:20, ]),
+      log_lik(same, rows[7:20, ])
+    )
+  }
+})
+
+test_that("a sample of many rows has every level and both ends", {
+  local_replacement("max_sampled_rows", 40)
+  rows <- sorted_rows()
+  rows$town[[333]] <- "rare"
+  rows$code[[444]] <- 9
+  formula <- days ~ splines::bs(x, 4) + town + factor(code)
+  expect_silent(
+    fit <- quick_glm(
+      formula,
+      table_shards(rows),
+      "poisson",
+      prior = prior_normal(),
+      iter_sampling = 500
+    )
+  )
+  expect_true(all(c("townrare", "factor(code)9") %in% names(coef(fit))))
+  peer <- predict(glm(formula, poisson, rows), rows[11:20, ], se.fit = TRUE)
+  expect_lt(
+    max(abs(predict(fit, rows[11:20, ], "link")$mean - peer$fit) / peer$se.fit),
+    1
+  )
+})
+
+expect_shard_answers <- function(cluster) {
+  rows <- sorted_rows()
+  shards <- table_shards(rows, cluster)
+  fit <- quick_glm(
+    days ~ x + town,
+    shards,
+    "poisson",
+    weights = w,
+    iter_sampling = 200
+  )
+  same <- quick_glm(
+    days ~ x + town,
+    rows,
+    "poisson",
+    weights = w,
+    iter_sampling = 200
+  )
+  same$draws <- fit$draws
+  expect_equal(loo::loo(fit)$pointwise, loo::loo(same)$pointwise)
+  expect_equal(
+    average_prediction(fit, c("town", "code")),
+    average_prediction(same, c("town", "code"))
+  )
+  complete <- na.omit(rows)
+  expect_equal(
+    average_prediction(same, "town", table_shards(complete, cluster), "days"),
+    average_prediction(same, "town", complete, "days")
+  )
+  expect_input_error(loo::loo(reopened(fit)), "does not hold")
+  expect_equal(
+    loo::loo(reopened(fit), data = shards)$estimates,
+    loo::loo(same)$estimates
+  )
+  expect_input_error(
+    loo::loo(fit, data = table_shards(rows[-2, ])),
+    "These shards have"
+  )
+}
+
+test_that("loo() and averages read the shards again", {
+  skip_if_not_installed("loo")
+  expect_shard_answers(NULL)
+})
+
+test_that("they do so on a cluster", {
+  skip_if_not_installed("loo")
+  expect_shard_answers(local_cluster(2))
+})
+
+test_that("so they do for a matrix fit", {
+  skip_if_not_installed("loo")
+  rows <- na.omit(sorted_rows())
+  load <- \(i) {
+    with(
+      rows[rows$code == i, ],
+      list(X = cbind(x, code), y = days, weights = w, offset = w / 9)
+    )
+  }
+  fit <- quick_xy(
+    sharded_data(1:4, load),
+    family = "poisson",
+    iter_sampling = 200
+  )
+  same <- with(
+    rows,
+    quick_xy(cbind(x, code), days, "poisson", w, w / 9, iter_sampling = 200)
+  )
+  same$draws <- fit$draws
+  expect_equal(loo::loo(fit)$pointwise, loo::loo(same)$pointwise)
+  expect_equal(
+    average_prediction(fit, "code"),
+    average_prediction(same, "code")
+  )
+})
+
+test_that("shards that a formula cannot read say why", {
+  rows <- sorted_rows()
+  refused <- function(formula, text, parts = list(rows, rows), ...) {
+    shards <- sharded_data(parts, identity)
+    expect_input_error(quick_glm(formula, shards, "poisson", ...), text)
+  }
+  refused(
+    days ~ x,
+    "`x` is a column of shard 1, and not of shard 2",
+    list(rows, rows[-1])
+  )
+  refused(
+    days ~ town,
+    "text in shard 1, and numbers in shard 2",
+    list(rows, transform(rows, town = 1))
+  )
+  refused(days ~ x, "must return a data frame", list(rows, as.list(rows)))
+  refused(days ~ rank(code), "a shard at a time")
+  refused(days ~ (1 | town), "no group-level terms")
+  refused(days ~ s(x), "no smooths")
+  refused(days ~ x, "in `load`", subset = w > 0)
+  rising <- \(levels) transform(rows, town = ordered(town, levels))
+  refused(
+    days ~ town,
+    "no one order",
+    list(rising(letters[1:4]), rising(letters[4:1]))
+  )
+})
