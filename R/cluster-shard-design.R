@@ -42,7 +42,11 @@ sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
     family = family,
     intercept = intercept,
     stan_names = stan_names,
-    dropped = as_count(total("dropped")),
+    dropped = as_count(sum(as.double(unlist(lapply(
+      reports,
+      attr,
+      "dropped"
+    ))))),
     record = \() shard_record(filled)
   )
   design$shards <- list(
@@ -60,7 +64,7 @@ sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
   design
 }
 
-# One for each shard, in order, and NULL for one that is empty.
+# One for each shard, in order, and an empty list for one with no rows.
 gather_reports <- function(x, workers, family, threads) {
   labels <- shard_labels(x$shards)
   portions <- share_out(length(labels), workers)

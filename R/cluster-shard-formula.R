@@ -105,8 +105,9 @@ xy_loader <- function(load, reader) {
 # As `load` gives them for a matrix fit, with the count of the rows `dropped`.
 table_as_xy <- function(table, reader) {
   source <- counted_source(reader, table)
+  no_rows <- list(X = matrix(0, 0, 0), y = numeric())
   if (is.null(source)) {
-    return(list(X = matrix(0, 0, 0), y = numeric()))
+    return(no_rows)
   }
   cases <- source_cases(reader, source, list(), c("y", "weights", "spread"))
   dropped <- source$count - cases$count
@@ -117,7 +118,7 @@ table_as_xy <- function(table, reader) {
     check_complete(cases)
   }
   if (cases$count == 0) {
-    return(list(X = matrix(0, 0, 0), y = numeric()))
+    return(structure(no_rows, dropped = dropped))
   }
   predictors <- cases$predictors
   x <- predictors$sparse %||% predictors$blocks[[1]]

@@ -3,14 +3,15 @@
 shard_parts <- c("X", "y", "weights", "offset")
 
 # Returns its `predictors`, `outcome` and `data`, and a `form` that must be the
-# same in every shard; or NULL if it has no rows that count.
+# same in every shard; or an empty list if it has no rows that count. Either
+# says how many rows were `dropped` for NA.
 read_shard <- function(load, shard, label, family) {
   loaded <- in_shard(label, tryCatch(load(shard), error = abort_loading))
   in_shard(label, {
     given <- name_parts(loaded)
-    if (!is_empty_shard(given, family)) {
-      c(read_parts(given, family), dropped = attr(loaded, "dropped"))
-    }
+    empty <- is_empty_shard(given, family)
+    read <- if (empty) list() else read_parts(given, family)
+    structure(read, dropped = attr(loaded, "dropped"))
   })
 }
 
@@ -149,7 +150,6 @@ shard_report <- function(read, label, threads) {
     read[c("form", "given", "prototypes")],
     list(
       label = label,
-      dropped = read$dropped,
       predictors = read$predictors[about],
       outcome = outcome[intersect(told, names(outcome))],
       statistics = statistics,

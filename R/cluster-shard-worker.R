@@ -23,8 +23,8 @@ read_shards <- function(
   lapply(seq_along(shards), function(i) {
     collect_garbage(worker)
     read <- read_shard(load, shards[[i]], labels[[i]], worker$family)
-    if (is.null(read)) {
-      return(NULL)
+    if (length(read) == 0) {
+      return(read)
     }
     report <- shard_report(read, labels[[i]], worker$threads)
     worker$garbage <- sum(worker$garbage, if (!keep) 8 * report$entries)
@@ -42,7 +42,7 @@ read_shards <- function(
       held,
       parent = emptyenv()
     )
-    report
+    structure(report, dropped = attr(read, "dropped"))
   })
 }
 
@@ -71,7 +71,7 @@ reload <- function(worker, held) {
     read_shard(worker$load, held$shard, held$label, worker$family)
   ))
   if (
-    is.null(read) ||
+    length(read) == 0 ||
       !identical(shard_identity(read, worker$threads), held$identity)
   ) {
     abort_input(

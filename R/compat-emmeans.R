@@ -112,14 +112,25 @@ grid_data <- function(fit, data, dots) {
 
 # As much of a `glm()`'s model frame as emmeans reads, or NULL. Some of its
 # versions average the offset from there, and others compute it on their grid.
+# The former would ignore an exposure in `at`, so that gets no frame.
 offset_frame <- function(fit, source, given) {
   names <- names(fit$recipe$expressions)[attr(fit$recipe$terms, "offset")]
+  if (any(columns_of(fit$recipe, names) %in% names_in_at())) {
+    return(NULL)
+  }
   offsets <- c(
     lapply(names, source_value, fit = fit, source = source),
     list(given)
   )
   total <- Reduce(`+`, Filter(Negate(is.null), offsets))
   if (!is.null(total)) stats::model.frame(~ offset(total), na.action = NULL)
+}
+
+# `ref_grid()` does not pass that argument on.
+names_in_at <- function() {
+  is_grid <- \(i) identical(sys.function(i), emmeans::ref_grid)
+  frames <- Filter(is_grid, seq_len(sys.nframe()))
+  unlist(lapply(sys.frames()[frames], \(frame) attempt(names(frame$at))))
 }
 
 # emmeans makes plain numbers of them.

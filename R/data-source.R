@@ -266,6 +266,14 @@ conform <- function(x, prototype, label) {
     return(take_rows(prototype, rep(NA_integer_, NROW(x))))
   }
   if (is.character(x) || is.factor(x)) {
+    for (kind in intersect(class(prototype), c("Date", "POSIXct"))) {
+      abort_input(
+        "{label} is text, and the fit's was a {kind}.",
+        "Convert it with `as.{kind}()`.",
+        label = label,
+        kind = kind
+      )
+    }
     as_numbers(x, label)
   }
   conform_units(x, prototype, label)

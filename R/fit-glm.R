@@ -203,7 +203,7 @@ fit_glm_gpu <- function(
       settings
     ))
   }
-  stack <- stacked_imputations(data, formulas)
+  stack <- stacked_imputations(data, formulas, typed)
   call <- read(stack$data %||% data)
   if (is.null(stack)) {
     return(fit_model(settings, \() call_design(call, family, options)))

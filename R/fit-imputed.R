@@ -4,7 +4,7 @@
 
 # NULL, or the `data` stacked and the `count` of its imputations. A list whose
 # entries the formulas name is a list of variables.
-stacked_imputations <- function(data, formulas) {
+stacked_imputations <- function(data, formulas, typed) {
   if (inherits(data, "mids")) {
     check_installed("mice", "A `mids` object")
     data <- unclass(mice::complete(data, "all"))
@@ -16,18 +16,49 @@ stacked_imputations <- function(data, formulas) {
     all(vapply(data, is.data.frame, NA)) &&
     !any(names(data) %in% read)
   if (!tables) {
+    if (is.null(c(typed$subset, typed$weights, formulas$additions$weights))) {
+      check_not_stacked(data, read)
+    }
     return(NULL)
   }
   data <- lapply(unname(data), \(one) as.data.frame(own_copy(one)))
   for (i in seq_along(data)[-1]) {
     check_same_table(data[[i]], data[[1]], i)
   }
+  check_all_imputed(data, if ("." %in% read) names(data[[1]]) else read)
   list(
     data = do.call(rbind, c(data, make.row.names = FALSE)),
     count = length(data),
     rows = nrow(data[[1]]),
     row_names = own_row_names(data[[1]])
   )
+}
+
+# mice's long form would count each row once for each imputation.
+check_not_stacked <- function(data, read) {
+  long <- is.data.frame(data) && all(c(".imp", ".id") %in% names(data))
+  if (long && !".imp" %in% read && anyDuplicated(data[[".id"]])) {
+    abort_input(
+      "`data` holds several imputations of its rows, numbered by `.imp`.",
+      "To pool them, give `split(data, ~.imp)`, without any `.imp` of 0. To fit
+       the rows as they are, drop that column."
+    )
+  }
+}
+
+check_all_imputed <- function(tables, read) {
+  for (name in intersect(read, names(tables[[1]]))) {
+    holes <- vapply(tables, \(one) anyNA(one[[name]]), NA)
+    if (any(holes) && !all(holes)) {
+      abort_input(
+        "`{name}` has NA in data set {which(holes)[1]}, and none in data set
+         {which(!holes)[1]}.",
+        "Give only the imputations, without the data that they fill in.",
+        name = name,
+        holes = unname(holes)
+      )
+    }
+  }
 }
 
 column_kind <- function(x) {

@@ -26,6 +26,7 @@ describe_model <- function(model, design, settings) {
   described$censored <- if ("censored" %in% model$family$limits) {
     censoring_counts(model$outcome$ends)
   }
+  described$shard_identity <- model$shards$identity
   described$baseline <- model$family$baseline
   described
 }

@@ -176,7 +176,7 @@ ebfmi_problem <- function(fit) {
   if (fit$info$algorithm != "nuts") {
     return(NULL)
   }
-  energy <- fit$sampler_diagnostics[,, "energy__", drop = FALSE]
+  energy <- fit$sampler_diagnostics[, , "energy__", drop = FALSE]
   ebfmi <- apply(energy, 2, function(x) sum(diff(x)^2) / sum((x - mean(x))^2))
   low <- which(ebfmi < min_ebfmi)
   if (length(low) > 0) {

@@ -111,14 +111,14 @@ nuts_params.bayesgpu_fit <- function(object, pars = NULL, ...) {
   for (name in pars) {
     check_choice(name, "pars", dimnames(values)[[3]])
   }
-  long_draws(values[,, pars %||% TRUE, drop = FALSE])
+  long_draws(values[, , pars %||% TRUE, drop = FALSE])
 }
 
 #' @rdname plot.bayesgpu_fit
 #' @rawNamespace S3method(bayesplot::log_posterior, bayesgpu_fit)
 log_posterior.bayesgpu_fit <- function(object, ...) {
   check_dots_empty(...length(), ...names(), names(formals()))
-  long_draws(check_fit(object)$draws[,, "lp__", drop = FALSE])[-3]
+  long_draws(check_fit(object)$draws[, , "lp__", drop = FALSE])[-3]
 }
 
 #' @rdname plot.bayesgpu_fit

@@ -109,7 +109,10 @@ plot_effects <- function(
   table$.level <- figures$level
   curved <- is_curved(fit, source$columns[[variables[[1]]]], variables[[1]])
   effects_plot(table, variables, curved) +
-    ggplot2::labs(y = effects_label(job), caption = held_text(held, average))
+    ggplot2::labs(
+      y = effects_label(job),
+      caption = held_text(held, average, unused_groups(job))
+    )
 }
 
 # Those that the recipe's expressions at these `places` read.
@@ -260,6 +263,9 @@ effects_plot <- function(table, variables, curved) {
   ggplot2::ggplot(table, mapped(x = x, y = ".mean")) +
     (if (!is.na(colour)) mapped(colour = colour, fill = colour)) +
     layers +
+    (if (nlevels(table[[x]]) > 10) {
+      ggplot2::guides(x = ggplot2::guide_axis(check.overlap = TRUE, angle = 90))
+    }) +
     (if (identical(colour, ".level")) {
       ggplot2::labs(colour = NULL, fill = NULL)
     }) +
@@ -279,12 +285,26 @@ effects_label <- function(job) {
   paste(if (is_chance) "Probability of" else "Mean of", outcome_name(job))
 }
 
-held_text <- function(held, average) {
+# The names of the factors and maps whose effects are all left out.
+unused_groups <- function(job) {
+  names <- function(re_form) {
+    c(
+      vapply(chosen_groupings(job$fit, re_form), factor_name, ""),
+      field_of(chosen_maps(job$fit, re_form), "variable")
+    )
+  }
+  setdiff(names(NULL), names(job$given$re.form))
+}
+
+held_text <- function(held, average, unused) {
   values <- vapply(held, \(x) toString(format(x, digits = 4)), "")
   text <- c(
     if (average) "Averaged over the rows",
     if (length(held) > 0) {
       paste("At", enumerate(paste(names(held), "=", values), 8))
+    },
+    if (length(unused) > 0) {
+      sprintf("The effects of %s are zero", enumerate(unused))
     }
   )
   if (length(text) > 0) {

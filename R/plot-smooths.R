@@ -3,7 +3,8 @@
 curve_points <- 100
 surface_points <- 40
 
-# Curves share one figure. Each other kind has its own, for its legend or axis.
+# Curves over numbers share one figure. Each other kind has its own, for its
+# legend or axis.
 plot_smooths <- function(fit, prob = 0.95) {
   probs <- central_probs(prob, "prob")
   smooths <- fit_smooths(fit)
@@ -12,8 +13,10 @@ plot_smooths <- function(fit, prob = 0.95) {
   }
   panels <- lapply(smooths, smooth_panel, fit, probs)
   kinds <- field_of(panels, "kind")
+  curves <- panels[kinds == "curve"]
+  axes <- vapply(curves, \(one) column_kind(one$grid$x), "")
   plots <- c(
-    if (any(kinds == "curve")) list(curves_plot(panels[kinds == "curve"])),
+    lapply(unname(split(curves, axes)), curves_plot),
     lapply(panels[kinds == "surface"], surface_plot),
     lapply(panels[kinds == "levels"], levels_plot)
   )
@@ -46,13 +49,26 @@ smooth_panel <- function(smooth, fit, probs) {
   }
   held <- axes[setdiff(names(ranges), shown)]
   held <- sprintf(", at %s = %.3g", names(held), as.double(held))
+  prototypes <- fit$recipe$prototypes[shown]
   list(
     kind = c("levels", "curve", "surface")[[1 + length(shown)]],
     title = paste(c(smooth$title, held), collapse = ""),
     names = c(shown, factors),
-    grid = cbind(grid, smooth_figures(fit, smooth, values, probs)),
-    rug = smooth_rug(fit, smooth, shown)
+    grid = with_dates(
+      cbind(grid, smooth_figures(fit, smooth, values, probs)),
+      prototypes
+    ),
+    rug = with_dates(smooth_rug(fit, smooth, shown), prototypes)
   )
+}
+
+# The first columns of a `table` become dates where their `prototypes` are.
+with_dates <- function(table, prototypes) {
+  dated <- vapply(prototypes, inherits, NA, c("Date", "POSIXct"))
+  for (j in which(dated & !is.null(table))) {
+    attributes(table[[j]]) <- attributes(prototypes[[j]])
+  }
+  table
 }
 
 # A numeric `by` is 1, so the smooth is that variable's slope.
@@ -142,7 +158,8 @@ surface_plot <- function(panel) {
   grid <- panel$grid
   rug <- panel$rug
   if (!is.null(rug)) {
-    grid <- grid[!mgcv::exclude.too.far(grid$x, grid$y, rug$x, rug$y, 0.1), ]
+    places <- lapply(unname(c(grid[1:2], rug)), as.double)
+    grid <- grid[!do.call(mgcv::exclude.too.far, c(places, 0.1)), ]
   }
   ggplot2::ggplot(grid, mapped(x = "x", y = "y")) +
     ggplot2::geom_tile(mapped(fill = "mean")) +

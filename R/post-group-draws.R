@@ -6,9 +6,12 @@ named_draws <- function(fit, names) {
 
 # Level by level, with each level's effects side by side.
 effect_places <- function(fit, grouping) {
-  places <- lapply(effect_arrays(grouping), function(array) {
-    matrix(which(fit$model$arrays == array), ncol = length(grouping$levels))
-  })
+  places <- lapply(
+    grouping$arrays %||% effect_arrays(grouping),
+    function(array) {
+      matrix(which(fit$model$arrays == array), ncol = length(grouping$levels))
+    }
+  )
   c(do.call(rbind, places))
 }
 
@@ -36,7 +39,7 @@ with_fixed_parts <- function(draws, fit, grouping) {
   }
   is_fixed <- base_role(fit$model$roles) %in% c("alpha", "beta")
   for (k in which(names %in% fit$model$variables[is_fixed])) {
-    draws[,, k] <- draws[,, k] + c(named_draws(at_level_draws(fit), names[[k]]))
+    draws[, , k] <- draws[, , k] + c(named_draws(at_level_draws(fit), names[[k]]))
   }
   draws
 }
@@ -45,7 +48,7 @@ with_fixed_parts <- function(draws, fit, grouping) {
 # different terms are uncorrelated.
 variation_draws <- function(fit, grouping) {
   effects <- grouping$effects
-  sds <- named_draws(fit, sd_names(grouping, effects))
+  sds <- named_draws(fit, grouping$sds %||% sd_names(grouping, effects))
   cors <- array(
     rep(diag(length(effects)), each = nrow(sds)),
     c(dim(sds), length(effects)),

@@ -3,7 +3,8 @@
 #' Posterior means in the forms that lme4 uses or, with `summary`, tables or
 #' draws in those that brms uses.
 #'
-#' @param object,x A [bayesgpu_fit]. All but `fixef()` need group-level terms.
+#' @param object,x A [bayesgpu_fit]. All but `fixef()` need group-level terms,
+#'   or a `car()` term, whose areas count as levels.
 #' @param condVar If `TRUE`, each data frame has the attribute `postVar`: the
 #'   posterior covariance of each level's effects.
 #' @param summary `TRUE` for brms's tables, with `Estimate`, `Est.Error` and
@@ -95,7 +96,7 @@ ranef.bayesgpu_fit <- function(
     if (check_flag(total, "total")) {
       draws <- with_fixed_parts(draws, fit, grouping)
     }
-    draws <- draws[,, grouping$effects %in% effects, drop = FALSE]
+    draws <- draws[, , grouping$effects %in% effects, drop = FALSE]
     if (!form$lme4) {
       return(in_brms_form(draws, form))
     }
@@ -236,6 +237,7 @@ lme4_names <- function(effects) {
 
 needed_groupings <- function(fit) {
   groupings <- whole_groupings(fit)
+  groupings <- c(groupings, map_groupings(fit, names(groupings)))
   if (length(groupings) == 0) {
     abort_input("This model has no group-level terms.")
   }

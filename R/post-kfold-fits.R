@@ -73,15 +73,20 @@ score_own_folds <- function(worker, local_ranks) {
   score_folds(job, fitted_cases(job$fit), worker$folds, worker$wanted)
 }
 
-warn_about_folds <- function(labels) {
+warn_about_folds <- function(
+  labels,
+  unit = "fold",
+  numbers = seq_along(labels)
+) {
   troubled <- which(lengths(labels) > 0)
   if (length(troubled) > 0) {
     warn(
       "kfold",
-      "The fits without {cli::qty(length(folds))}fold{?s} {enumerate(folds)} had
-       problems: {toString(labels)}.",
+      "The fits without {unit}{cli::qty(length(folds))}{?s} {enumerate(folds)}
+       had problems: {toString(labels)}.",
       "Fit the model with more `iter_sampling`, or narrower priors.",
-      folds = troubled,
+      unit = unit,
+      folds = numbers[troubled],
       labels = unique(unlist(labels))
     )
   }

@@ -12,8 +12,9 @@
 #' binomial outcome counts its successes.
 #'
 #' @param x,object A [bayesgpu_fit].
-#' @param ... More fits, which may be named. `loo_model_weights()` also takes
-#'   the arguments of [loo::loo_model_weights()], such as `method`. `loo_R2()`
+#' @param ... More fits, which may be named. `loo_compare()` also takes the
+#'   arguments of `loo()`, such as `k_threshold`, and `loo_model_weights()`
+#'   those of [loo::loo_model_weights()], such as `method`. `loo_R2()`
 #'   takes `device` and `threads`.
 #' @param seed For the bootstrap. `NULL` takes one from R's generator.
 #' @return As in the loo package. `loo_R2()` gives a value for each draw.
@@ -25,14 +26,15 @@
 #' @name loo_methods
 #' @rawNamespace S3method(loo::loo_compare, bayesgpu_fit)
 loo_compare.bayesgpu_fit <- function(x, ...) {
-  fits <- named_arguments(list(x, ...), substitute(list(x, ...)))
-  loo::loo_compare(comparable_loos(fits))
+  given <- named_arguments(environment())
+  is_fit <- vapply(given, inherits, NA, c("bayesgpu_fit", "loo"))
+  loo::loo_compare(comparable_loos(given[is_fit], given[!is_fit]))
 }
 
 #' @rdname loo_methods
 #' @rawNamespace S3method(loo::loo_model_weights, bayesgpu_fit)
 loo_model_weights.bayesgpu_fit <- function(x, ...) {
-  given <- named_arguments(list(x, ...), substitute(list(x, ...)))
+  given <- named_arguments(environment())
   is_fit <- vapply(given, inherits, NA, c("bayesgpu_fit", "loo"))
   loos <- comparable_loos(given[is_fit])
   do.call(loo::loo_model_weights, c(list(loos), given[!is_fit]))
@@ -62,18 +64,26 @@ loo_R2.bayesgpu_fit <- function(object, ..., seed = NULL) {
 
 # nolint end
 
-# An argument without a name gets its variable's, or else its place.
-named_arguments <- function(values, code) {
+# A method's `x`, if it was given, and its dots. An argument without a name gets
+# its variable's, or else its place.
+named_arguments <- function(frame) {
+  all <- quote(list(x, ...))
+  if (evalq(missing(x), frame)) {
+    all[[2]] <- NULL
+  }
+  values <- eval(all, frame)
+  code <- do.call(substitute, list(all, frame))
   typed <- lapply(as.list(code)[-1], model_name)
   typed <- unlist(Map(`%||%`, typed, paste0("model", seq_along(values))))
   given <- argument_names(values)
   stats::setNames(values, make.unique(ifelse(nzchar(given), given, typed)))
 }
 
-comparable_loos <- function(fits) {
+comparable_loos <- function(fits, settings = list()) {
   loos <- Map(
     function(fit, name) {
-      result <- if (inherits(fit, "loo")) fit else loo::loo(check_fit(fit))
+      score <- \(...) if (inherits(fit, "loo")) fit else loo::loo(fit, ...)
+      result <- do.call(score, settings)
       structure(result, model_name = name)
     },
     fits,
@@ -126,7 +136,7 @@ leave_out_means <- function(job, cases, values) {
       k = k
     )
   })
-  warn_pareto_k(field_of(parts, "k"), job$count)
+  warn_pareto_k(field_of(parts, "k"), job)
   field_of(parts, "means")
 }
 

@@ -106,14 +106,14 @@ with_refits <- function(figures, rows, job, cases) {
   )
   folds <- replace(integer(cases$count), rows, seq_along(rows))
   scores <- score_folds(job, cases, folds, seq_along(rows))
-  warn_about_folds(lapply(scores, `[[`, "problems"))
+  warn_about_folds(lapply(scores, `[[`, "problems"), "row", rows)
   figures[1, rows] <- field_of(scores, "elpd")
   figures[3:5, rows] <- c(0, 1 / job$count, 0)
   figures
 }
 
 psis_loo <- function(figures, r_eff, job, hash, name) {
-  warn_pareto_k(figures[3, ], job$count)
+  warn_pareto_k(figures[3, ], job)
   elpd <- figures[1, ]
   # loo 2.7 changed its Monte Carlo error, and began to keep `r_eff`.
   recent <- utils::packageVersion("loo") >= "2.7.0"
@@ -232,16 +232,19 @@ scored_log_variance <- function(variance) {
 }
 
 # The limit is that of Vehtari et al. (2024).
-warn_pareto_k <- function(k, draws) {
-  limit <- min(1 - 1 / log10(draws), 0.7)
+warn_pareto_k <- function(k, job) {
+  limit <- min(1 - 1 / log10(job$count), 0.7)
   high <- sum(k > limit, na.rm = TRUE)
   if (high > 0) {
     warn(
       "pareto",
       "Pareto k is above {round(limit, 2)} in {count_text(high)}
        {cli::qty(high)}row{?s}, so the estimate is unreliable there.",
-      "`loo::pareto_k_ids()` names the rows. `k_threshold = {round(limit, 2)}` refits for each, and
-       `kfold()` needs no low k.",
+      "`loo::pareto_k_ids()` of `loo()` names the rows.",
+      if (!is_sharded_fit(job$fit)) {
+        "`loo(k_threshold = {round(limit, 2)})` refits for each, and `kfold()`
+         needs no low k."
+      },
       limit = limit,
       high = high
     )
@@ -250,27 +253,28 @@ warn_pareto_k <- function(k, draws) {
 
 # Equal for two fits whose rows' log likelihoods can be compared.
 outcome_hash <- function(cases, fit) {
+  other <- if (!is.null(cases$response$other)) cases$outcome$ends$other
   y <- comparable_outcome(cases, fit)
+  comparable_hash(fit, y, cases$response$weights, other)
+}
+
+comparable_hash <- function(fit, y, weights, other = NULL) {
+  levels <- fit$model$levels
+  if (length(levels) > 2) {
+    numbers <- suppressWarnings(as.double(levels))
+    # Labels are numbered as they are met, whichever is the reference level.
+    y <- if (anyNA(numbers)) match(y, unique(y)) else numbers[y + 1]
+  }
   # It does not matter which of two values is the event.
   if (all(y == 0 | y == 1)) {
     y <- y != y[[1]]
   }
   # Adding zero turns -0 into 0.
-  hash_of(
-    y + 0,
-    if (any(cases$response$weights != 1)) cases$response$weights,
-    if (!is.null(cases$response$other)) cases$outcome$ends$other + 0
-  )
+  hash_of(y + 0, if (any(weights != 1)) weights, other + 0)
 }
 
 comparable_outcome <- function(cases, fit) {
-  levels <- fit$model$levels
   y <- cases$response$y
-  if (length(levels) > 2) {
-    numbers <- suppressWarnings(as.double(levels))
-    # Labels are numbered as they are met, whichever is the reference level.
-    return(if (anyNA(numbers)) match(y, unique(y)) else numbers[y + 1])
-  }
   if (!is.null(cases$outcome$ends)) {
     return(cases$outcome$ends$y)
   }

@@ -156,7 +156,7 @@ sigma.bayesgpu_fit <- function(object, use.fallback = TRUE, ...) {
   if (!"sigma" %in% fitted_family(fit)$auxiliary_names) {
     abort_input("This model has no `sigma`.")
   }
-  mean(fit$draws[,, "sigma"])
+  mean(fit$draws[, , "sigma"])
 }
 
 # nolint end

@@ -15,7 +15,7 @@ asked_shards <- function(fit, given) {
   own %||%
     abort_input(
       "A saved fit does not hold its `sharded_data()`.",
-      "Give that again, as `data` in `loo()` or as `newdata`."
+      "Give that again, as `data` or as `newdata`."
     )
 }
 
@@ -49,7 +49,32 @@ over_shards <- function(job, shards, task, fitted, ...) {
   if (length(answers) == 0) {
     abort_input("No shard has a row.")
   }
-  answers
+  if (fitted) {
+    check_fitted_shards(job$fit, answers)
+  }
+  lapply(answers, `[[`, "value")
+}
+
+# A fit of format 1 knows only how many rows it had.
+check_fitted_shards <- function(fit, answers) {
+  now <- join_identities(answers)
+  then <- fit$model$shard_identity %||% list(rows = fit$info$rows)
+  differs <- !unlist(Map(`==`, then, now[names(then)]))
+  if (any(differs)) {
+    abort_input(
+      "These shards differ from the fit's in their {what}.",
+      "Fit the model again, or give the same shards as before.",
+      what = names(which(differs))[[1]]
+    )
+  }
+}
+
+loaded_identity <- function(job, loaded, label) {
+  fit <- job$fit
+  xy <- if (is_formula_fit(fit)) table_as_xy(loaded, fit) else loaded
+  family <- check_family(fit$model$family, fit$model$link)
+  read <- suppressWarnings(read_shard(identity, xy, label, family))
+  shard_identity(read, job$threads)
 }
 
 answer_own_shards <- function(worker, task, fitted, arguments, local_ranks) {
@@ -62,7 +87,12 @@ answer_own_shards <- function(worker, task, fitted, arguments, local_ranks) {
       loaded <- tryCatch(worker$load(shard), error = abort_loading)
       worker$garbage <- sum(worker$garbage, utils::object.size(loaded))
       rows <- shard_source(job, loaded, fitted)
-      if (!is.null(rows)) do.call(task, c(rows, arguments))
+      if (!is.null(rows)) {
+        list(
+          value = do.call(task, c(rows, arguments)),
+          identity = if (fitted) loaded_identity(job, loaded, label)
+        )
+      }
     })
   }
   Map(answer, worker$own, worker$labels)
@@ -193,18 +223,10 @@ loo_over_shards <- function(job, shards, r_eff) {
     abort_input("On shards, `r_eff` must be one number.")
   }
   parts <- over_shards(job, shards, "shard_loo", TRUE, r_eff = r_eff[[1]])
-  figures <- do.call(cbind, lapply(parts, `[[`, "figures"))
-  if (ncol(figures) != job$fit$info$rows) {
-    abort_input(
-      "These shards have {count_text(has)} rows, and the fit's had
-       {count_text(had)}.",
-      has = ncol(figures),
-      had = job$fit$info$rows
-    )
-  }
+  weights <- lapply(parts, \(one) one$weights %||% rep(1, length(one$y)))
   list(
-    figures = figures,
-    hash = hash_of(utf8ToInt(toString(field_of(parts, "hash"))))
+    figures = do.call(cbind, lapply(parts, `[[`, "figures")),
+    hash = comparable_hash(job$fit, field_of(parts, "y"), unlist(weights))
   )
 }
 
@@ -212,6 +234,7 @@ shard_loo <- function(job, source, r_eff) {
   cases <- source_cases(job$fit, source, job$given, c("y", "weights", "spread"))
   list(
     figures = leave_out_figures(job, cases, rep(r_eff, cases$count)),
-    hash = outcome_hash(cases, job$fit)
+    y = comparable_outcome(cases, job$fit),
+    weights = cases$response$weights
   )
 }

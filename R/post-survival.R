@@ -192,7 +192,7 @@ integrals_to <- function(times, f, shape) {
     width <- ends[[i]] - ends[[i - 1]]
     values <- lapply(ends[[i - 1]] + nodes * width, f)
     total <- total + width * Reduce(`+`, Map(`*`, values, c(5, 8, 5) / 18))
-    integrals[,, times == ends[[i]]] <- total
+    integrals[, , times == ends[[i]]] <- total
   }
   integrals
 }

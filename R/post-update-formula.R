@@ -34,6 +34,10 @@ formula_arguments <- function(fit, changes, typed, scope) {
   arguments <- if ("data" %in% changed) {
     factors <- intersect(factors, recipe$given_contrasts)
     arguments_for_new_data(fit, old, changed)
+  } else if (is_sharded_fit(fit)) {
+    factors <- intersect(factors, recipe$given_contrasts)
+    shards <- list(data = asked_shards(fit, NULL))
+    c(arguments_for_new_data(fit, old, changed), shards)
   } else {
     kept_data(fit)
     check_kept_rows(fit, typed, changed, old, scope)

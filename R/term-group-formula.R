@@ -19,7 +19,9 @@ split_formula <- function(formula, data, apart = NULL, extended = FALSE) {
       names(data),
       c(apart, unlist(lapply(bars, \(bar) all.vars(bar[[3]]))))
     )
-    fixed[[3]] <- formula(terms(fixed, data = as.list(data)[others]))[[3]]
+    # R warns needlessly of a variable that is named after a dot that lacks it.
+    expanded <- suppressWarnings(terms(fixed, data = as.list(data)[others]))
+    fixed[[3]] <- formula(expanded)[[3]]
   }
   frame <- with_variables(fixed, bar_variables(bars))
   list(fixed = fixed, bars = bars, frame = frame)

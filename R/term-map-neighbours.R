@@ -18,7 +18,11 @@ read_neighbours <- function(x, label) {
     "No weight may be negative.",
     label
   )
-  check_symmetric(entries, label, "Give 1 for each pair of neighbours.")
+  remedy <- paste(
+    "Give 1 for each pair of neighbours. In spdep, see",
+    "`make.sym.nb()` and `style = \"B\"`."
+  )
+  check_symmetric(entries, label, remedy)
   count <- length(entries$names)
   edges <- lapply(entries[-1], `[`, entries$from > entries$to)
   if (length(edges$values) == 0) {

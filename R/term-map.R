@@ -188,3 +188,25 @@ maps_text <- function(fit) {
   )
   if (length(texts) > 0) toString(texts)
 }
+
+# Each map as `ranef()` and `VarCorr()` take a grouping, with its variables'
+# `arrays` and `sds`. Its name is none of those that are `taken`.
+map_groupings <- function(fit, taken) {
+  predictors <- fit_predictors(fit)
+  groupings <- lapply(unname(fit$recipe$maps), function(map) {
+    grouping <- list(
+      name = map$variable,
+      levels = map$given$levels,
+      effects = "Intercept",
+      terms = list(list(width = 1))
+    )
+    grouping <- over_predictors(for_dpar(grouping, map$dpar), predictors)
+    if (grouping$name %in% taken) {
+      grouping$name <- paste0(grouping$name, "_car")
+    }
+    suffixes <- paste0("", sprintf("_%s", predictors %||% map$dpar))
+    grouping$arrays <- paste0("rcar", suffixes)
+    replace(grouping, "sds", list(paste0("sdcar", suffixes)))
+  })
+  stats::setNames(groupings, field_of(groupings, "name"))
+}

@@ -15,9 +15,8 @@ frame_smooths <- function(frame, options) {
   }
   read <- lapply(terms, function(term) {
     key <- deparse1(term$code)
-    term$given <- beside_data(in_mgcv(term$code), key, options, \(spec) {
-      check_spec(spec, key)
-    })
+    code <- in_mgcv(term$code)
+    term$given <- beside_data(code, key, options, \(x) check_spec(x, key))
     term$variables <- special_names(term$code)
     values <- frame_covariates(frame, term)
     bases <- build_bases(term, values, options$knots)
@@ -54,6 +53,19 @@ check_spec <- function(spec, key) {
       key = key,
       name = name
     )
+  }
+  is_random <- \(one) inherits(one, "re.smooth.spec")
+  if (any(vapply(c(list(spec), spec$margin), is_random, NA))) {
+    spec <- with_plain_names(spec)
+  }
+  spec
+}
+
+# mgcv would evaluate the code of random effects' variables again.
+with_plain_names <- function(spec) {
+  spec$term <- make.names(spec$term)
+  for (i in seq_along(spec$margin)) {
+    spec$margin[[i]] <- with_plain_names(spec$margin[[i]])
   }
   spec
 }
@@ -136,8 +148,10 @@ build_bases <- function(term, values, knots) {
   refuse <- function(e) {
     abort_input(
       "mgcv cannot build `{code}`: {why}.",
-      "A smooth needs at least `k` distinct values, and 10 by default. This one
-       has {count_text(distinct)}.",
+      if (length(numeric) > 0) {
+        "A smooth needs at least `k` distinct values, and 10 by default. This
+         one has {count_text(distinct)}."
+      },
       code = deparse1(term$code),
       why = trimws(sub("[.]?\\s*$", "", conditionMessage(e))),
       distinct = nrow(unique(data[term$given$term]))
@@ -149,6 +163,8 @@ build_bases <- function(term, values, knots) {
       data,
       knots,
       absorb.cons = TRUE,
+      # So the sd of random effects is in their own units.
+      scale.penalty = !inherits(term$given, "re.smooth.spec"),
       diagonal.penalty = TRUE,
       modCon = 3
     ),
@@ -157,10 +173,20 @@ build_bases <- function(term, values, knots) {
   lapply(objects, new_smooth, term)
 }
 
-# Other bases would take a factor's codes for numbers.
+# Some bases are for groups. Others would take a factor's codes for numbers.
 check_factor_bases <- function(term, data) {
   margins <- term$given$margin %||% list(term$given)
   takes <- paste0(c("re", "fs", "sz", "mrf"), ".smooth.spec")
+  for (one in Filter(\(one) inherits(one, takes[1:3]), margins)) {
+    if (!any(vapply(data[one$term], is.factor, NA))) {
+      abort_input(
+        "`{code}` is for groups, and has no factor.",
+        "Write the groups' variable as in `factor({name})`.",
+        code = deparse1(term$code),
+        name = utils::tail(one$term, 1)
+      )
+    }
+  }
   plain <- field_of(Filter(\(one) !inherits(one, takes), margins), "term")
   for (name in names(Filter(is.factor, data[plain]))) {
     abort_input(

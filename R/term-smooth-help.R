@@ -17,6 +17,10 @@
 #' the curve strays from that line by about 2.5 sds of the outcome, or 2.5 on a
 #' log or logit scale. `prior_group` names it as `sds_sx_1` or `"s(x)"`.
 #'
+#' With `bs = "re"`, the sd is that of the effects, in their own units. Such a
+#' term, and one with `bs = "fs"`, is a smooth like any other: `re.form` keeps
+#' it, and it takes no new levels. For those, write `(1 | g)`.
+#'
 #' The default thin-plate basis takes about 20 microseconds for each distinct
 #' row. On large data use `bs = "cr"`. Past 10,000 rows, the knots and the
 #' centring come from about that many, evenly spaced in the variable's order;
@@ -39,7 +43,8 @@
 #' In each connected part of the map, the spatial effects sum to zero, within an
 #' sd of 0.001 for their mean. They are scaled so that `sdcar` is a typical
 #' area's sd, also for `"icar"`, which brms does not scale. An island's effect
-#' is independent. `re.form = NA` leaves the areas' effects out.
+#' is independent. [ranef()][group_parts] and `plot(fit, "levels")` give the
+#' areas' effects, and `re.form = NA` leaves them out.
 #'
 #' @section Related levels:
 #' In `(1 | gr(g, cov = A))`, the levels' effects have the covariance `A` times

@@ -143,6 +143,9 @@ structure_codes <- function(x, name, levels, label, numbers) {
        lacks.",
       "Levels are matched by name, and those of {label} are
        {value_text(levels)}.",
+      if (make.names(x[[row]]) %in% levels) {
+        "`read.csv()` changes such names, unless `check.names = FALSE`."
+      },
       name = name,
       value = as.character(x[[row]]),
       row = numbers[[row]],

@@ -33,7 +33,7 @@ beside <- function(label, formula, data, family, others = character()) {
   names <- paste0("b_", gsub("[()]", "", names(coef(fit))))
   names[match(names(others), names(coef(fit)))] <- others
   cat(label, "\n")
-  report("  Largest z", largest_z(as.array(fit), as.array(peer)[,, names]), 4)
+  report("  Largest z", largest_z(as.array(fit), as.array(peer)[, , names]), 4)
   report("  Our seconds", time)
   report("  brms's, summed over chains", sum(rstan::get_elapsed_time(peer$fit)))
 }

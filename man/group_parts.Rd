@@ -30,7 +30,8 @@ ngrps(object, ...)
 \method{ngrps}{bayesgpu_fit}(object, ...)
 }
 \arguments{
-\item{object, x}{A \link{bayesgpu_fit}. All but \code{fixef()} need group-level terms.}
+\item{object, x}{A \link{bayesgpu_fit}. All but \code{fixef()} need group-level terms,
+or a \code{car()} term, whose areas count as levels.}
 
 \item{summary}{\code{TRUE} for brms's tables, with \code{Estimate}, \code{Est.Error} and
 quantiles, or \code{FALSE} for the draws. \code{NULL} gives lme4's forms, unless

@@ -16,8 +16,9 @@ loo_model_weights.bayesgpu_fit(x, ...)
 \arguments{
 \item{x, object}{A \link{bayesgpu_fit}.}
 
-\item{...}{More fits, which may be named. \code{loo_model_weights()} also takes
-the arguments of \code{\link[loo:loo_model_weights]{loo::loo_model_weights()}}, such as \code{method}. \code{loo_R2()}
+\item{...}{More fits, which may be named. \code{loo_compare()} also takes the
+arguments of \code{loo()}, such as \code{k_threshold}, and \code{loo_model_weights()}
+those of \code{\link[loo:loo_model_weights]{loo::loo_model_weights()}}, such as \code{method}. \code{loo_R2()}
 takes \code{device} and \code{threads}.}
 
 \item{seed}{For the bootstrap. \code{NULL} takes one from R's generator.}

@@ -22,6 +22,10 @@ default prior is a half Student t with 3 degrees of freedom, at whose scale
 the curve strays from that line by about 2.5 sds of the outcome, or 2.5 on a
 log or logit scale. \code{prior_group} names it as \code{sds_sx_1} or \code{"s(x)"}.
 
+With \code{bs = "re"}, the sd is that of the effects, in their own units. Such a
+term, and one with \code{bs = "fs"}, is a smooth like any other: \code{re.form} keeps
+it, and it takes no new levels. For those, write \code{(1 | g)}.
+
 The default thin-plate basis takes about 20 microseconds for each distinct
 row. On large data use \code{bs = "cr"}. Past 10,000 rows, the knots and the
 centring come from about that many, evenly spaced in the variable's order;
@@ -46,7 +50,8 @@ gets an effect too.
 In each connected part of the map, the spatial effects sum to zero, within an
 sd of 0.001 for their mean. They are scaled so that \code{sdcar} is a typical
 area's sd, also for \code{"icar"}, which brms does not scale. An island's effect
-is independent. \code{re.form = NA} leaves the areas' effects out.
+is independent. \link[=group_parts]{ranef()} and \code{plot(fit, "levels")} give the
+areas' effects, and \code{re.form = NA} leaves them out.
 }
 
 \section{Related levels}{

@@ -15,7 +15,10 @@ test_that("a curve is the prediction with the rest at typical values", {
     as.matrix(plot$data[c(".mean", ".lower", ".upper")]),
     as.matrix(wanted[-2])
   )
-  expect_identical(plot$labels$caption, "At hp = 123")
+  expect_identical(
+    plot$labels$caption,
+    "At hp = 123. The effects of cyl are zero"
+  )
 
   plot <- drawn(plot_effects(fit, "cyl", at = list(hp = 200)))
   rows <- data.frame(cyl = c(4, 6, 8), wt = 3.215, am = 0, hp = 200)

@@ -17,7 +17,7 @@ test_that("each imputation has its own posterior, under one prior and basis", {
   )
   expect_identical(dim(as.array(fit)), c(1000L, 12L, 7L))
   expect_identical(nobs(fit), 90L)
-  expect_gt(posterior::rhat(as.array(fit)[,, 2]), 1.05)
+  expect_gt(posterior::rhat(as.array(fit)[, , 2]), 1.05)
   expect_output(print(fit), "3 data sets.*No problems found")
   new <- data.frame(x = c(-1, 1), f = "a")
   parts <- imputed_fits(reopened(fit))
@@ -61,7 +61,7 @@ test_that("the fit's own rows pair each draw with its imputation", {
     12L
   )
   longer <- suppressWarnings(extend_fit(parts[[2]], 10))
-  expect_identical(longer$draws[1:30, , ], parts[[2]]$draws[,,])
+  expect_identical(longer$draws[1:30, , ], parts[[2]]$draws[, ,])
 })
 
 test_that("copies of one data set have that one's default priors", {
@@ -110,5 +110,20 @@ test_that("mice's object is its completed data, and unlike sets are refused", {
       lapply(1:2, mice::complete, data = imputed),
       "binomial"
     )
+  )
+})
+
+test_that("unimputed or stacked data sets are not taken for more rows", {
+  filled <- transform(airquality, Ozone = replace(Ozone, is.na(Ozone), 30))
+  expect_input_error(
+    quick_glm(Ozone ~ Temp, list(airquality, filled, filled)),
+    "`Ozone` has NA in data set 1, and none in data set 2"
+  )
+  long <- cbind(rbind(filled, filled), .imp = rep(1:2, each = 153), .id = 1:153)
+  expect_input_error(quick_glm(Ozone ~ Temp, long), "numbered by `.imp`")
+  expect_identical(nobs(quick_glm(Ozone ~ Temp, split(long, ~.imp))), 153L)
+  expect_identical(
+    nobs(quick_glm(Ozone ~ Temp, long, subset = .imp == 2)),
+    153L
   )
 })

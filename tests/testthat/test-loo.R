@@ -167,3 +167,14 @@ test_that("folds are random, stratified, grouped or given", {
     "folds 1, 2 had problems: .*low ESS"
   )
 })
+
+test_that("loo_compare() takes fits that all have names, and loo()'s arguments", {
+  small <- quick_glm(breaks ~ wool, warpbreaks, iter_sampling = 500)
+  large <- update(small, . ~ . + tension)
+  expect_identical(
+    loo::loo_compare(a = small, b = large, r_eff = 0.5),
+    loo::loo_compare(lapply(list(a = small, b = large), loo::loo, r_eff = 0.5))
+  )
+  expect_named(loo::loo_model_weights(a = small, b = large), c("a", "b"))
+  expect_input_error(loo::loo_compare(small, large, criterion = 1), "criterion")
+})

@@ -147,3 +147,24 @@ test_that("a known covariance is matched by name, and may be in `data2`", {
     y ~ (1 | gr(area, cov = a)) + (0 + x | area)
   )
 })
+
+test_that("areas are levels to ranef() and VarCorr()", {
+  withr::local_seed(1)
+  w <- grid_neighbours(3, 4)
+  rows <- data.frame(area = 1:12, y = rnorm(48) + 1:12 / 4)
+  fit <- quick_glm(y ~ (1 | area) + car(w, gr = area, type = "icar"), rows)
+  means <- colMeans(as.matrix(fit))
+  areas <- unname(means[sprintf("rcar[%d]", 1:12)])
+  expect_named(ranef(fit), c("area", "area_car"))
+  expect_values(ranef(fit)$area_car[[1]], areas)
+  expect_values(
+    ranef(fit, total = TRUE)$area_car[[1]],
+    areas + means[["(Intercept)"]]
+  )
+  expect_values(attr(VarCorr(fit)$area_car, "stddev"), means[["sdcar"]])
+  fit <- quick_glm(list(y ~ 1, sigma ~ car(w, gr = area, type = "bym2")), rows)
+  expect_values(
+    ranef(fit)$area__sigma[[1]],
+    colMeans(as.matrix(fit, regex_pars = "^rcar_sigma"))
+  )
+})

@@ -27,6 +27,13 @@ test_that("emmeans gives the draws at its grid", {
     -median(draws[, "gb"])
   )
 
+  formula <- count ~ g + offset(log(exposure))
+  offsets <- \(model) emmeans::ref_grid(model)@grid$.offset.
+  expect_values(
+    offsets(quick_glm(formula, rows, "poisson")),
+    offsets(glm(formula, poisson, rows))
+  )
+
   beside <- quick_glm(
     count ~ g,
     rows,

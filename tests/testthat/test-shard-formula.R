@@ -112,10 +112,18 @@ expect_shard_answers <- function(cluster) {
     loo::loo(reopened(fit), data = shards)$estimates,
     loo::loo(same)$estimates
   )
-  expect_input_error(
-    loo::loo(fit, data = table_shards(rows[-2, ])),
-    "These shards have"
+  expect_lt(max(abs(loo::loo_compare(fit, same)[, "elpd_diff"])), 1e-8)
+  changes <- list(
+    rows = rows[-2, ],
+    outcome = transform(rows, days = days + 1),
+    predictors = transform(rows, x = x + (code == 4))
   )
+  for (name in names(changes)) {
+    expect_input_error(
+      loo::loo(fit, data = table_shards(changes[[name]])),
+      paste("differ from the fit's in their", name)
+    )
+  }
 }
 
 test_that("loo() and averages read the shards again", {
@@ -180,5 +188,16 @@ test_that("shards that a formula cannot read say why", {
     days ~ town,
     "no one order",
     list(rising(letters[1:4]), rising(letters[4:1]))
+  )
+})
+
+test_that("a shard of only NA is counted, and update() reads the shards again", {
+  rows <- transform(airquality, Ozone = replace(Ozone, Month == 6, NA))
+  shards <- sharded_data(split(rows, rows$Month), identity)
+  fit <- quick_glm(Ozone ~ Temp, shards, iter_sampling = 1000)
+  expect_identical(fit$model$dropped_rows, sum(is.na(rows$Ozone)))
+  expect_identical(
+    coef(update(fit, . ~ . + Wind)),
+    coef(quick_glm(Ozone ~ Temp + Wind, shards, iter_sampling = 1000))
   )
 })

@@ -268,7 +268,7 @@ test_that("mistakes in the arguments and in load() are named", {
   expect_input_error(fit_to(\(x) NULL), "not NULL")
   expect_input_error(fit_to(\(x) list(numeric(), numeric())), "No shard has")
   expect_input_error(fit_to(\(x) list(c(1, 1), 0:1)), "is constant")
-  expect_input_error(fit_glm_gpu(y ~ age, shards), "`fit_glm_gpu_xy()`")
+  expect_input_error(fit_glm_gpu(y ~ age, shards), "must return a data frame")
   own_scale <- function(x) {
     rows <- if (x == "p") 1:100 else 101:300
     list(
@@ -305,7 +305,7 @@ test_that("the fit is plain data that predicts, and says what it cannot do", {
   }
   expect_equal(new_rows(fit), new_rows(whole), tolerance = 1e-6)
   expect_input_error(predict(fit), "holds none")
-  expect_input_error(predict(fit, shards), "one shard's rows")
+  expect_input_error(predict(fit, shards), "Only `average_prediction()`")
   expect_input_error(extend_fit(fit), "holds no rows")
   again <- \(...) suppressWarnings(update(...))
   expect_same_draws(again(fit, X = shards), fit)

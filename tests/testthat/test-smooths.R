@@ -103,7 +103,7 @@ test_that("smooths work in other parameters' formulas and in categories", {
     as.matrix(fit, pars = names),
     cbind(1, basis$free, basis$penalised[[1]])
   )
-  expect_values(posterior_linpred(fit)[,, "c"], eta, 1e-7)
+  expect_values(posterior_linpred(fit)[, , "c"], eta, 1e-7)
   expect_output(print(fit), "s(z) for c", fixed = TRUE)
 })
 
@@ -236,4 +236,32 @@ test_that("plot() draws each curve that prediction uses", {
   )
   expect_length(plot(fit, "smooths")$bayesplots, 3)
   expect_input_error(plot(quick_glm(y ~ x, rows), "smooths"), "no smooths")
+})
+
+test_that("a basis for groups needs a factor, and its sd is the effects' own", {
+  withr::local_seed(1)
+  rows <- data.frame(id = rep(1:30, each = 10), day = 0:9 * 10)
+  rows$y <- rnorm(30, 0, 0.2)[rows$id] * rows$day + rnorm(300)
+  for (formula in c(y ~ s(id, bs = "re"), y ~ s(day, id, bs = "fs", k = 4))) {
+    expect_input_error(quick_glm(formula, rows), "factor(id)")
+  }
+  formula <- y ~ day + s(day, factor(id), bs = "re")
+  fit <- quick_glm(formula, rows, iter_sampling = 300)
+  slopes <- coef(lm(y ~ day:factor(id), rows))[-1]
+  sds <- as.matrix(fit, regex_pars = "^sds")
+  expect_lt(abs(mean(sds) - sd(slopes)), sd(sds))
+})
+
+test_that("a smooth of dates is drawn over dates, and wants them in new rows", {
+  skip_if_not_installed("bayesplot")
+  rows <- transform(airquality, date = as.Date("1973-05-01") + 0:152)
+  fit <- quick_glm(Temp ~ s(date), rows)
+  expect_identical(range(plot(fit, "smooths")$data$x), range(rows$date))
+  expect_input_error(predict(fit, data.frame(date = "1973-06-01")), "as.Date")
+})
+
+test_that("a dot may leave out a smooth's variable again", {
+  rows <- smooth_rows()
+  expect_silent(fit <- quick_glm(y ~ . - x + s(x), rows, iter_sampling = 1000))
+  expect_named(fixef(fit), c("(Intercept)", "z", "gb", "gc", "bs_sx_1"))
 })
