@@ -145,7 +145,8 @@ joined_column <- function(x, y, name, labels) {
   y <- blank(y, x)
   if (column_kind(x) != column_kind(y)) {
     abort_input(
-      "`{name}` holds {kinds[1]} in {labels[1]}, and {kinds[2]} in {labels[2]}.",
+      "`{name}` holds {kinds[1]} in {labels[1]}, and {kinds[2]} in
+       {labels[2]}.",
       "Make `load` give it one type, as with `colClasses`.",
       name = name,
       kinds = c(column_kind(x), column_kind(y)),
@@ -173,8 +174,9 @@ joined_levels <- function(x, y, name, labels) {
   Find(suits, orders) %||%
     abort_input(
       "`{name}` has the levels {value_text(these)} in {labels[1]}, and
-     {value_text(those)} in {labels[2]}, which are in no one order.",
-      "Make `load` declare them all, with `factor(x, levels = )`, or leave it as text.",
+       {value_text(those)} in {labels[2]}, which are in no one order.",
+      "Make `load` declare them all, with `factor(x, levels = )`, or leave it
+       as text.",
       name = name,
       these = levels(x),
       those = levels(y),

@@ -153,12 +153,12 @@ grouping_columns <- function(recipe) {
 latent_variance <- function(fit, cases) {
   model <- fit$model
   plain <- is.null(fit$recipe$dpars) && !has_tied_levels(fit$recipe)
-  if (plain && model$family == "gaussian" && model$link == "identity") {
-    return(sigma(fit)^2)
+  known <- if (plain && model$family == "gaussian") {
+    c(identity = sigma(fit)^2)
+  } else if (model$family == "binomial" && all(cases$response$trials == 1)) {
+    c(logit = pi^2 / 3, probit = 1, cloglog = pi^2 / 6)
   }
-  known <- c(logit = pi^2 / 3, probit = 1, cloglog = pi^2 / 6)
-  binary <- model$family == "binomial" && all(cases$response$trials == 1)
-  if (!plain || !binary || !model$link %in% names(known)) {
+  if (!plain || !model$link %in% names(known)) {
     abort_input(
       "Variance components need a gaussian or a 0-or-1 outcome, with only fixed
        and group-level terms."

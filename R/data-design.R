@@ -67,7 +67,8 @@ formula_design <- function(frame, family, options) {
 dropped_text <- function(rows, columns) {
   if (isTRUE(rows > 0)) {
     compose(
-      "Dropped {count_text(rows)} {cli::qty(rows)}row{?s} with NA in {columns}.",
+      "Dropped {count_text(rows)} {cli::qty(rows)}row{?s} with NA in
+       {columns}.",
       rows = rows,
       columns = columns
     )

@@ -327,20 +327,7 @@ with_levels <- function(x, levels, label) {
 source_groups <- function(source, by, argument, most = Inf) {
   label <- sprintf("`%s`", argument)
   if (is.character(by) && length(by) != source$count || is_string(by)) {
-    known <- c(source$columns, if (is.data.frame(source$X)) source$X)
-    for (name in intersect(setdiff(by, names(known)), colnames(source$X))) {
-      known[[name]] <- source$X[, name]
-    }
-    remedy <- sprintf("Give `%s` a value for each fitted row.", argument)
-    check_saved_columns(by, source$unsaved, remedy)
-    if (!all(by %in% names(known))) {
-      abort_argument(
-        argument,
-        "a column of the data, or a value for each row",
-        by
-      )
-    }
-    by <- known[by]
+    by <- named_columns(source, by, argument)
   }
   columns <- if (is.list(by)) {
     as.list(by)
@@ -361,6 +348,20 @@ source_groups <- function(source, by, argument, most = Inf) {
     names(columns) %||% argument
   )
   interaction(parts, sep = ", ", drop = TRUE, lex.order = TRUE)
+}
+
+named_columns <- function(source, by, argument) {
+  known <- c(source$columns, if (is.data.frame(source$X)) source$X)
+  for (name in intersect(setdiff(by, names(known)), colnames(source$X))) {
+    known[[name]] <- source$X[, name]
+  }
+  remedy <- sprintf("Give `%s` a value for each fitted row.", argument)
+  check_saved_columns(by, source$unsaved, remedy)
+  if (!all(by %in% names(known))) {
+    allowed <- "a column of the data, or a value for each row"
+    abort_argument(argument, allowed, by)
+  }
+  known[by]
 }
 
 quartile_ranges <- function(x) {

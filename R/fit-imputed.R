@@ -10,12 +10,7 @@ stacked_imputations <- function(data, formulas, typed) {
     data <- unclass(mice::complete(data, "all"))
   }
   read <- unlist(lapply(c(formulas$mu, formulas$dpars), all.vars))
-  tables <- is.list(data) &&
-    !is.data.frame(data) &&
-    length(data) > 0 &&
-    all(vapply(data, is.data.frame, NA)) &&
-    !any(names(data) %in% read)
-  if (!tables) {
+  if (!is_list_of_tables(data) || any(names(data) %in% read)) {
     if (is.null(c(typed$subset, typed$weights, formulas$additions$weights))) {
       check_not_stacked(data, read)
     }
@@ -32,6 +27,13 @@ stacked_imputations <- function(data, formulas, typed) {
     rows = nrow(data[[1]]),
     row_names = own_row_names(data[[1]])
   )
+}
+
+is_list_of_tables <- function(x) {
+  is.list(x) &&
+    !is.data.frame(x) &&
+    length(x) > 0 &&
+    all(vapply(x, is.data.frame, NA))
 }
 
 # mice's long form would count each row once for each imputation.

@@ -42,23 +42,7 @@ plot_effects <- function(
   terms(fit)
   probs <- central_probs(prob, "prob")
   source <- typical_source(fit, newdata)
-  known <- union(
-    columns_of(fit$recipe, entering_variables(fit$recipe)),
-    grouping_columns(fit$recipe)
-  )
-  if (
-    missing(variables) ||
-      !length(variables) %in% 1:2 ||
-      anyDuplicated(variables)
-  ) {
-    abort_input(
-      "Give as `variables` one or two of {value_text(known)}.",
-      known = known
-    )
-  }
-  for (name in c(variables, argument_names(at))) {
-    check_choice(name, if (name %in% variables) "variables" else "at", known)
-  }
+  check_shown(fit, if (!missing(variables)) variables, at)
   check_has_columns(names(source$columns), variables)
   axes <- lapply(stats::setNames(nm = variables), function(name) {
     at[[name]] %||%
@@ -66,9 +50,6 @@ plot_effects <- function(
   })
   grid <- expand.grid(axes, KEEP.OUT.ATTRS = FALSE, stringsAsFactors = FALSE)
   held <- at[setdiff(names(at), variables)]
-  for (name in names(held)[lengths(held) != 1]) {
-    abort_argument(paste0("at$", name), "one value", held[[name]])
-  }
   if (check_flag(average, "average")) {
     figures <- averaged_figures(
       with_quantity(job, "mean"),
@@ -78,27 +59,14 @@ plot_effects <- function(
       probs
     )
   } else {
-    job$given$re.form <- if ("re.form" %in% names(list(...))) {
-      job$given$re.form
-    } else {
-      shown_groups(fit, c(variables, names(at)))
+    if (!any(c("re.form", "re_formula") %in% ...names())) {
+      job$given$re.form <- shown_groups(fit, c(variables, names(at)))
     }
     others <- setdiff(held_variables(job), c(variables, names(held)))
     check_has_columns(names(source$columns), others)
     held <- c(held, lapply(source$columns[others], typical_value))
     rows <- c(grid, lapply(held, take_rows, rep(1, nrow(grid))))
-    if (
-      is.null(job$given$offset) &&
-        is_asked("mu", job$given) &&
-        "(offset)" %in% fit$recipe$fixed
-    ) {
-      job$given$offset <- typical_value(source_value(
-        fit,
-        source,
-        "(offset)",
-        "offset"
-      ))
-    }
+    job$given$offset <- job$given$offset %||% typical_offset(job, source)
     figures <- summarise_rows(job, as_frame(rows), "mean", probs)
   }
   table <- as_frame(lapply(grid, rep_len, nrow(figures)))
@@ -113,6 +81,32 @@ plot_effects <- function(
       y = effects_label(job),
       caption = held_text(held, average, unused_groups(job))
     )
+}
+
+check_shown <- function(fit, variables, at) {
+  known <- union(
+    columns_of(fit$recipe, entering_variables(fit$recipe)),
+    grouping_columns(fit$recipe)
+  )
+  if (!length(variables) %in% 1:2 || anyDuplicated(variables)) {
+    abort_input(
+      "Give as `variables` one or two of {value_text(known)}.",
+      known = known
+    )
+  }
+  for (name in c(variables, argument_names(at))) {
+    check_choice(name, if (name %in% variables) "variables" else "at", known)
+  }
+  for (name in setdiff(names(at)[lengths(at) != 1], variables)) {
+    abort_argument(paste0("at$", name), "one value", at[[name]])
+  }
+}
+
+# For an offset that cannot be computed from the other variables; or NULL.
+typical_offset <- function(job, source) {
+  if (is_asked("mu", job$given) && "(offset)" %in% job$fit$recipe$fixed) {
+    typical_value(source_value(job$fit, source, "(offset)", "offset"))
+  }
 }
 
 # Those that the recipe's expressions at these `places` read.

@@ -39,7 +39,8 @@ with_fixed_parts <- function(draws, fit, grouping) {
   }
   is_fixed <- base_role(fit$model$roles) %in% c("alpha", "beta")
   for (k in which(names %in% fit$model$variables[is_fixed])) {
-    draws[, , k] <- draws[, , k] + c(named_draws(at_level_draws(fit), names[[k]]))
+    fixed <- named_draws(at_level_draws(fit), names[[k]])
+    draws[, , k] <- draws[, , k] + c(fixed)
   }
   draws
 }

@@ -68,7 +68,7 @@ loo_R2.bayesgpu_fit <- function(object, ..., seed = NULL) {
 # its variable's, or else its place.
 named_arguments <- function(frame) {
   all <- quote(list(x, ...))
-  if (evalq(missing(x), frame)) {
+  if (eval(quote(missing(x)), frame)) {
     all[[2]] <- NULL
   }
   values <- eval(all, frame)

@@ -1,5 +1,5 @@
-# The terms whose coefficients share a prior scale, as the core takes them. See
-# src/model/hierarchy.h.
+# The terms whose coefficients share a prior scale, as the core takes them.
+# See `Pool` in src/model/hierarchy.h.
 
 # In the order of their columns. A smooth's are dense, so they come first.
 pooled_types <- c("smooth", "group", "map")

@@ -21,7 +21,8 @@ Model grouped_model(const Grouped& grouped) {
   model.linear = data.family.name == "gaussian";
   if (model.linear) model.priors.back() = {Distribution::kGamma, 0, 2, 2};
   Hierarchy& hierarchy = model.hierarchy;
-  hierarchy = {grouped.pools, Horseshoe{model.shape.size(), 0.5, 1, 1, 4}, grouped.effects(), 4};
+  hierarchy = {
+      grouped.pools, Horseshoe{model.shape.size(), 0.5, 1, 1, 4}, {}, grouped.effects(), 4};
   for (Pool& pool : hierarchy.pools) {
     pool.first_hyper = model.dimension();
     hierarchy.hypers += hyper_count(pool);

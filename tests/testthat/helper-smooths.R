@@ -28,9 +28,9 @@ icar_covariance <- function(w, parts) {
 }
 
 # mgcv's own columns: the `free` ones, and a list of the `penalised`.
-mgcv_columns <- function(spec, data) {
+mgcv_columns <- function(formula, data) {
   smooth <- mgcv::smoothCon(
-    spec,
+    mgcv::interpret.gam(formula)$smooth.spec[[1]],
     data,
     absorb.cons = TRUE,
     diagonal.penalty = TRUE,
@@ -91,7 +91,7 @@ tied_calibration <- function(kind, runs, ...) {
   w <- grid_neighbours(3, 4)
   rows <- data.frame(x = seq(0, 1, length.out = 12), area = 1:12)
   kin <- 0.8^as.matrix(stats::dist(1:12))
-  basis <- mgcv_columns(mgcv::s(x, k = 5, bs = "cr"), rows)
+  basis <- mgcv_columns(~ s(x, k = 5, bs = "cr"), rows)
   formula <- switch(
     kind,
     smooth = y ~ s(x, k = 5, bs = "cr"),

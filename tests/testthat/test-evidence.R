@@ -52,7 +52,7 @@ test_back_ends(
   }
 )
 
-test_that("Poisson counts under a gamma prior have theirs, also when collapsed", {
+test_that("counts under a gamma prior have theirs, also when collapsed", {
   rows <- evidence_rows(1000)
   for (weights in list(rep(1, 1000), rep_len(1:3, 1000))) {
     fit <- quick_glm(

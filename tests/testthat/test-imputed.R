@@ -61,7 +61,7 @@ test_that("the fit's own rows pair each draw with its imputation", {
     12L
   )
   longer <- suppressWarnings(extend_fit(parts[[2]], 10))
-  expect_identical(longer$draws[1:30, , ], parts[[2]]$draws[, ,])
+  expect_identical(longer$draws[1:30, , ], parts[[2]]$draws[1:30, , ])
 })
 
 test_that("copies of one data set have that one's default priors", {

@@ -168,7 +168,7 @@ test_that("folds are random, stratified, grouped or given", {
   )
 })
 
-test_that("loo_compare() takes fits that all have names, and loo()'s arguments", {
+test_that("loo_compare() takes named fits, and loo()'s arguments", {
   small <- quick_glm(breaks ~ wool, warpbreaks, iter_sampling = 500)
   large <- update(small, . ~ . + tension)
   expect_identical(

@@ -75,7 +75,7 @@ test_that("a map goes beside a smooth, groups and another formula", {
     quick_glm(formula, rows),
     quick_glm(list(formula, sigma ~ car(w, gr = area, type = "icar")), rows)
   )) {
-    basis <- mgcv_columns(mgcv::s(x, k = 4), rows)
+    basis <- mgcv_columns(~ s(x, k = 4), rows)
     of <- \(...) as.matrix(fit, pars = c(...))
     eta <- tcrossprod(
       of("(Intercept)", "bs_sx_1", "s_sx_1"),

@@ -83,17 +83,15 @@ expect_shard_answers <- function(cluster) {
   rows <- sorted_rows()
   shards <- table_shards(rows, cluster)
   fit <- quick_glm(
-    days ~ x + town,
+    days | weights(w) ~ x + town,
     shards,
     "poisson",
-    weights = w,
     iter_sampling = 200
   )
   same <- quick_glm(
-    days ~ x + town,
+    days | weights(w) ~ x + town,
     rows,
     "poisson",
-    weights = w,
     iter_sampling = 200
   )
   same$draws <- fit$draws
@@ -115,8 +113,8 @@ expect_shard_answers <- function(cluster) {
   expect_lt(max(abs(loo::loo_compare(fit, same)[, "elpd_diff"])), 1e-8)
   changes <- list(
     rows = rows[-2, ],
-    outcome = transform(rows, days = days + 1),
-    predictors = transform(rows, x = x + (code == 4))
+    outcome = replace(rows, "days", list(rows$days + 1)),
+    predictors = replace(rows, "x", list(rows$x + (rows$code == 4)))
   )
   for (name in names(changes)) {
     expect_input_error(
@@ -191,7 +189,7 @@ test_that("shards that a formula cannot read say why", {
   )
 })
 
-test_that("a shard of only NA is counted, and update() reads the shards again", {
+test_that("a shard of only NA is counted, and update() finds the shards", {
   rows <- transform(airquality, Ozone = replace(Ozone, Month == 6, NA))
   shards <- sharded_data(split(rows, rows$Month), identity)
   fit <- quick_glm(Ozone ~ Temp, shards, iter_sampling = 1000)

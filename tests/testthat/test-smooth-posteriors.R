@@ -1,13 +1,13 @@
 curved_rows <- function() {
   withr::local_seed(1)
   rows <- data.frame(x = runif(30), z = runif(30))
-  transform(rows, y = sin(5 * x) + rnorm(30, 0, 0.5))
+  cbind(rows, y = sin(5 * rows$x) + rnorm(30, 0, 0.5))
 }
 
 # The second smooth's effect is absent, so its sd piles up at zero.
 two_smooths <- function(rows) {
-  one <- mgcv_columns(mgcv::s(x, k = 6), rows)
-  other <- mgcv_columns(mgcv::s(z, k = 5, bs = "cr"), rows)
+  one <- mgcv_columns(~ s(x, k = 6), rows)
+  other <- mgcv_columns(~ s(z, k = 5, bs = "cr"), rows)
   grid <- expand.grid(
     sigma = seq(0.27, 1.1, length.out = 15),
     one = exp(seq(-3, 3, length.out = 19)),

@@ -5,13 +5,14 @@ smooth_rows <- function(n = 150) {
     z = runif(n, 1, 9),
     g = gl(3, 1, n, letters[1:3])
   )
-  transform(rows, y = sin(5 * x) + log(z) + as.integer(g) + rnorm(n, 0, 0.3))
+  means <- sin(5 * rows$x) + log(rows$z) + as.integer(rows$g)
+  cbind(rows, y = means + rnorm(n, 0, 0.3))
 }
 
 test_that("a fit's linear predictor is mgcv's columns times its draws", {
   rows <- smooth_rows()
   fit <- quick_glm(y ~ t2(x, z, k = 4) + g, rows)
-  basis <- mgcv_columns(mgcv::t2(x, z, k = 4), rows)
+  basis <- mgcv_columns(~ t2(x, z, k = 4), rows)
   draws <- as.matrix(fit)
   x <- do.call(
     cbind,
@@ -87,7 +88,7 @@ test_that("smooths work in other parameters' formulas and in categories", {
     list(y ~ s(x, k = 5) + (1 | g), sigma ~ x + s(z, k = 4)),
     rows
   )
-  basis <- mgcv_columns(mgcv::s(z, k = 4), rows)
+  basis <- mgcv_columns(~ s(z, k = 4), rows)
   names <- c("sigma_Intercept", "sigma_x", "bs_sigma_sz_1", "s_sigma_sz_1")
   sigma <- exp(tcrossprod(
     as.matrix(fit, pars = names),
