@@ -66,7 +66,7 @@ plot_effects <- function(
     check_has_columns(names(source$columns), others)
     held <- c(held, lapply(source$columns[others], typical_value))
     rows <- c(grid, lapply(held, take_rows, rep(1, nrow(grid))))
-    job$given$offset <- job$given$offset %||% typical_offset(job, source)
+    job$given$offset <- job$given$offset %||% held_offset(job, source)
     figures <- summarise_rows(job, as_frame(rows), "mean", probs)
   }
   table <- as_frame(lapply(grid, rep_len, nrow(figures)))
@@ -103,7 +103,7 @@ check_shown <- function(fit, variables, at) {
 }
 
 # For an offset that cannot be computed from the other variables; or NULL.
-typical_offset <- function(job, source) {
+held_offset <- function(job, source) {
   if (is_asked("mu", job$given) && "(offset)" %in% job$fit$recipe$fixed) {
     typical_value(source_value(job$fit, source, "(offset)", "offset"))
   }

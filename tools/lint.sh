@@ -52,12 +52,16 @@ lint_r() {
     quit(status = length(lints) > 0)'
 }
 
+# R takes the later of two definitions without a word.
+defined_once() { ! files 'R/*.R' | xargs grep -hoE '^[[:alnum:]_.]+ <-' | sort | uniq -d | grep .; }
+
 lint_shell() { files '*.sh' configure configure.win cleanup cleanup.win .ci/run | xargs shellcheck -x -e SC1091; }
 
 check clang-format formatted
 check clang-tidy tidy
 check warnings bindings_compile_cleanly
 check lintr lint_r
+check names defined_once
 check shellcheck lint_shell
 if command -v actionlint >/dev/null; then
   check actionlint actionlint

@@ -99,7 +99,8 @@ Vector log_marginals(const Laplace& laplace, const std::vector<Vector>& scales, 
 MarginalMode climb_marginal(const Laplace& laplace, Vector scales, int steps, Workers& workers) {
   const size_t count = scales.size();
   MarginalMode mode{std::move(scales), {}, 0};
-  for (double gain = 1; steps-- > 0 && gain > kSettledMarginal / 4; mode.gain += gain) {
+  double gain = 1;
+  while (steps-- > 0 && gain > kSettledMarginal / 4) {
     const MarginalShape shape = shape_at(laplace, mode.scales, workers);
     Vector step(count);
     mode.curvature.reset(count, count);
@@ -120,6 +121,7 @@ MarginalMode climb_marginal(const Laplace& laplace, Vector scales, int steps, Wo
       gain = values[p] - shape.value;
       mode.scales = trials[p];
     }
+    mode.gain += gain;
   }
   return mode;
 }

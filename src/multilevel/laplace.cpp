@@ -142,11 +142,13 @@ bool Conditional::factor(const Vector& point, double rho) {
     for (const auto& entry : laplace_.of_pools_[p])
       values[entry.slot] += entry.factor * precisions[p][entry.precision];
   }
-  for (damping_ = laplace_.damping_;; damping_ = std::max(4 * damping_, kLeastDamping)) {
+  damping_ = laplace_.damping_;
+  while (true) {
     if (damping_ > kMostDamping || !as_eigen(values).allFinite()) return false;
     Vector damped = values;
     for (const size_t slot : laplace_.diagonal_) damped[slot] += damping_ * std::abs(values[slot]);
     if (factor_.factor(damped)) break;
+    damping_ = std::max(4 * damping_, kLeastDamping);
   }
   log_jacobian_ = -factor_.log_determinant();
 

@@ -29,9 +29,10 @@ Profile profile_along(const Laplace& laplace, const Vector& centre, const Vector
     double step = 0.6 / longest;
     double place = 0;
     double height = 0;
-    for (int knot = 0; knot < kMaxProfileKnots && height > -kProfileDepth; ++knot, step *= 1.2) {
+    for (int knot = 0; knot < kMaxProfileKnots && height > -kProfileDepth; ++knot) {
       Vector scales = centre;
       add_along(scales, place += side * step, axis);
+      step *= 1.2;
       const double rise = conditional.move_to(scales) - top;
       height = std::isfinite(rise) ? std::clamp(rise, -3 * kProfileDepth, 3.0) : -3 * kProfileDepth;
       profile.knots.insert(side < 0 ? profile.knots.begin() : profile.knots.end(), place);
