@@ -8,11 +8,11 @@ spreads <- c("sd_site__Intercept", "sd_site__x", "cor_site__Intercept__x")
 
 test_that("every method refuses an argument that it does not have", {
   methods <- getNamespaceInfo("bayesgpu", "S3methods")
-  generics <- unlist(methods[methods[, 2] == "bayesgpu_fit", 1])
-  # Their packages pass arguments of their own, which vary by version.
-  open <- c("get_coef", "get_data", "get_predict", "get_vcov")
-  open <- c(open, "emm_basis", "recover_data")
-  for (generic in setdiff(generics, open)) {
+  # Other packages pass arguments of their own, which vary by version.
+  closed <- methods[, 4] %in% c(NA, "bayesplot", "lme4", "loo", "posterior")
+  generics <- unlist(methods[methods[, 2] == "bayesgpu_fit" & closed, 1])
+  # These pass theirs to loo(), or to the loo package.
+  for (generic in setdiff(generics, c("loo_compare", "loo_model_weights"))) {
     owner <- switch(generic, pp_check = , plot = "bayesplot", "stats")
     if (requireNamespace(owner, quietly = TRUE)) {
       method <- get(paste0(generic, ".bayesgpu_fit"))

@@ -98,7 +98,7 @@ test_that("levels get bars, and numbers get densities", {
   expect_values(areas, rep(1, 7), 0.03)
   expect_input_error(
     check_of(quick_glm(y ~ x, rows), "rootogram"),
-    '"density", "stat"'
+    '"density", "loo_pit", "stat"'
   )
 })
 

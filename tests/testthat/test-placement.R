@@ -124,7 +124,7 @@ test_that("cards of one make, at other addresses, all work", {
 })
 
 logit_work <- function(rows, ...) {
-  run <- list(sparse = FALSE, pooled = FALSE, independent = TRUE)
+  run <- list(sparse = FALSE, passes = 8, independent = TRUE)
   run <- modifyList(c(run, chains = 4, draws = 1000), list(...))
   expected_work(rows, 21 * rows, 22, 45, run)
 }
