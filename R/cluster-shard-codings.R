@@ -67,14 +67,31 @@ shard_codings <- function(read, statistics, threads) {
     lapply(numbered_runs(predictors$given_names), spline_marks, predictors)
   }
   list(
+    predictors = predictors[c("given_names", "labels", "source")],
     constants = c(read$constants, join_lists(lapply(splines, `[[`, "knots"))),
     boundaries = join_lists(lapply(splines, `[[`, "boundary")),
     centres = centre_marks(predictors, Filter(length, summaries))
   )
 }
 
+# A formula codes every shard alike, so only the `table` of the numbers that it
+# reads can differ.
+table_codings <- function(table, threads) {
+  # A column that was centred beside its NAs stays so.
+  table[] <- lapply(table, \(x) replace(x, is.na(x), 0))
+  predictors <- as_predictors(table, nrow(table))
+  predictors$source <- "the data"
+  read <- list(
+    predictors = predictors,
+    data = plain_data(predictors),
+    constants = attribute_constants(table, predictors$given_names)
+  )
+  columns <- summarise_predictors(read$data, NULL, threads)
+  shard_codings(read, list(columns = columns), threads)
+}
+
 check_same_codings <- function(reports, as_is) {
-  predictors <- reports[[1]]$predictors
+  predictors <- reports[[1]]$codings$predictors
   trusted <- as_is_columns(as_is, predictors)
   labels <- field_of(reports, "label")
   part <- \(name) lapply(reports, \(report) report$codings[[name]])
@@ -91,13 +108,14 @@ check_same_codings <- function(reports, as_is) {
   alike <- Filter(\(x) identical(x[-1], fault[-1]), found)
   columns <- sort(unique(field_of(alike, "columns")))
   abort_input(
-    "The {what} of {cli::qty(n)}column{?s} {columns} of `X` {verb} between {a}
-     and {b}, so one value would mean different things in different shards.",
+    "The {what} of {cli::qty(n)}column{?s} {columns} of {source} {verb} between
+     {a} and {b}, so one value would mean different things in different shards.",
     coding_remedy(fault$what),
     "If it is meant, as for a column centred within groups, give
      `sharded_data()` the argument `as_is = {numbers}`.",
     what = fault$what,
     n = length(columns),
+    source = predictors$source,
     columns = enumerate(predictors$labels[columns]),
     verb = if (fault$certain) "differ" else "seem to differ",
     a = labels[[fault$shards[[1]]]],
@@ -126,9 +144,10 @@ as_is_columns <- function(as_is, predictors) {
   }
   if (!all(as_is %in% known)) {
     abort_input(
-      "`as_is` has {value_text(unknown)}, and `X` has no such column.",
+      "`as_is` has {value_text(unknown)}, and {source} has no such column.",
       "Its columns are {enumerate(labels)}.",
       unknown = setdiff(as_is, known),
+      source = predictors$source,
       labels = predictors$labels
     )
   }

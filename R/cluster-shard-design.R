@@ -1,17 +1,9 @@
 # The design of sharded data, from the workers' reports on its shards.
 
-# As new_design() makes it, but with no rows. Its `shards` holds:
-#   workers, count  who has the shards, and how many there are
-#   statistics      of all the rows; see R/data-statistics.R
-#   totals          of all the rows; see R/data-core.R
-#   codes           for each shard, the response for each of its own levels
-#   identity        for a checkpoint
+# As new_design() makes it, but with no rows, and with `shards_of()` them.
 sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
-  reports <- gather_reports(x, workers, family, threads)
+  reports <- gather_reports(x, workers, matrix_reader(family), threads)
   filled <- Filter(length, reports)
-  if (length(filled) == 0) {
-    abort_input("No shard has a row with weight, which leaves nothing to fit.")
-  }
   first <- filled[[1]]
   for (report in filled[-1]) {
     check_same_columns(report, first)
@@ -19,7 +11,6 @@ sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
     check_same_form(report, first)
   }
   check_same_codings(filled, x$as_is)
-  total <- \(name) sum(field_of(filled, name))
   joined <- if (first$form %in% label_forms) {
     join_labels(filled, family)
   } else {
@@ -33,7 +24,7 @@ sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
     `|`,
     lapply(filled, \(report) report$predictors$may_be_zero)
   )
-  design <- list(
+  list(
     predictors = predictors,
     count = 0,
     response = list(),
@@ -42,17 +33,26 @@ sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
     family = family,
     intercept = intercept,
     stan_names = stan_names,
-    dropped = as_count(sum(as.double(unlist(lapply(
-      reports,
-      attr,
-      "dropped"
-    ))))),
-    record = \() shard_record(filled)
+    record = \() shard_record(filled),
+    shards = shards_of(x, workers, reports, joined)
   )
-  design$shards <- list(
+}
+
+# `joined` is from `join_outcomes()` or `join_labels()`. Returns:
+#   workers, count  who has the shards, and how many there are
+#   reference       to the `sharded_data()`, for the fit
+#   statistics      of all the rows; see R/data-statistics.R
+#   totals          of all the rows; see R/data-core.R
+#   codes           for each shard, the response for each of its own levels
+#   identity        for a checkpoint
+shards_of <- function(x, workers, reports, joined) {
+  filled <- Filter(length, reports)
+  total <- \(name) sum(field_of(filled, name))
+  list(
     workers = workers,
     count = length(reports),
-    statistics = c(joined$statistics, join_columns(filled, outcome)),
+    reference = shard_reference(x),
+    statistics = c(joined$statistics, join_columns(filled, joined$outcome)),
     totals = sapply(c("rows", "weight", "entries"), total, simplify = FALSE),
     codes = replace(
       vector("list", length(reports)),
@@ -61,11 +61,10 @@ sharded_design <- function(x, workers, family, intercept, stan_names, threads) {
     ),
     identity = join_identities(filled)
   )
-  design
 }
 
 # One for each shard, in order, and an empty list for one with no rows.
-gather_reports <- function(x, workers, family, threads) {
+gather_reports <- function(x, workers, reader, threads) {
   labels <- shard_labels(x$shards)
   portions <- share_out(length(labels), workers)
   started <- clock()
@@ -78,14 +77,15 @@ gather_reports <- function(x, workers, family, threads) {
         numbers = numbers,
         labels = labels[numbers],
         load = x$load,
-        family = family[c("name", "link")],
+        reader = reader,
         keep = !is.null(x$cluster),
         threads = threads
       )
     })
   )
   seconds <- clock() - started
-  if (is.null(x$cluster) && seconds > 2 && !is_linear_model(family)) {
+  linear <- is_linear_model(fitted_family(reader))
+  if (is.null(x$cluster) && seconds > 2 && !linear) {
     inform(
       "shard",
       "Reading the shards took {signif(seconds, 2)} s, and the fit reads them a
@@ -93,7 +93,11 @@ gather_reports <- function(x, workers, family, threads) {
       seconds = seconds
     )
   }
-  do.call(c, reports)[order(unlist(portions))]
+  reports <- do.call(c, reports)[order(unlist(portions))]
+  if (all(lengths(reports) == 0)) {
+    abort_input("No shard has a row with weight, which leaves nothing to fit.")
+  }
+  reports
 }
 
 join_columns <- function(reports, outcome) {
@@ -102,31 +106,52 @@ join_columns <- function(reports, outcome) {
     statistics <- report$statistics
     (if (as_trials) statistics$unweighted_columns) %||% statistics$columns
   })
-  rows <- field_of(reports, "rows")
-  frequencies <- field_of(reports, "frequency")
-  statistics <- \(name) lapply(reports, `[[`, c("statistics", name))
+  counts <- field_of(reports, if (as_trials) "rows" else "frequency")
+  ordinary <- ordinary_reports(reports)
+  offsets <- lapply(ordinary, `[[`, c("statistics", "offset"))
   list(
-    columns = join_summaries(columns, if (as_trials) rows else frequencies),
-    net = join_summaries(statistics("net"), frequencies),
-    offset = join_offsets(statistics("offset"), field_of(reports, "weight"))
+    columns = join_summaries(columns, counts),
+    net = join_statistic(ordinary, "net", "frequency"),
+    offset = join_offsets(offsets, field_of(ordinary, "weight"))
   )
+}
+
+join_statistic <- function(reports, name, weight) {
+  summaries <- lapply(reports, `[[`, c("statistics", name))
+  join_summaries(summaries, field_of(reports, weight))
+}
+
+# Of a mixture, the response's statistics are those of its ordinary rows.
+ordinary_reports <- function(reports) {
+  weighed <- lapply(reports, function(report) {
+    ordinary <- report$statistics$specials[1]
+    if (!is.null(ordinary)) {
+      report[c("frequency", "weight")] <- ordinary
+    }
+    report
+  })
+  Filter(\(report) report$weight > 0, weighed)
+}
+
+# The sum of the vectors that the reports have there, or NULL.
+sum_of <- function(reports, path) {
+  Reduce(`+`, Filter(length, lapply(reports, `[[`, path)))
 }
 
 # This and join_labels() return the `outcome` without its rows, its part of the
 # `statistics`, and each shard's `codes`.
 join_outcomes <- function(reports) {
-  join <- function(name, weight) {
-    summaries <- lapply(reports, `[[`, c("statistics", name))
-    join_summaries(summaries, field_of(reports, weight))
-  }
+  ordinary <- ordinary_reports(reports)
   outcome <- reports[[1]]$outcome
   counted_by <- lapply(reports, \(report) report$outcome$counted_by)
   outcome$counted_by <- unlist(counted_by)[1]
   list(
     outcome = outcome,
     statistics = list(
-      y = join("y", "frequency"),
-      weighted_y = join("weighted_y", "weight")
+      y = join_statistic(ordinary, "y", "frequency"),
+      weighted_y = join_statistic(ordinary, "weighted_y", "weight"),
+      counts = sum_of(reports, c("statistics", "counts")),
+      specials = sum_of(reports, c("statistics", "specials"))
     ),
     codes = list(NULL)
   )

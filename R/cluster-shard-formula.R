@@ -1,6 +1,6 @@
-# A formula on shards that are data frames. Some rows of all of them are read as
-# any data is, which fixes the levels, centres and knots. That recipe then makes
-# each shard's X, as it would for `newdata`.
+# A formula on shards that are data frames. A sample of all their rows is read
+# as any data is, which fixes the levels, centres and knots. That recipe then
+# reads each shard, as it would `newdata`.
 
 fit_formula_shards <- function(
   x,
@@ -11,69 +11,29 @@ fit_formula_shards <- function(
   options,
   settings
 ) {
-  check_sharded_arguments(x, settings, list(se = typed$se), family)
-  check_shard_formulas(formulas, typed)
+  if (!is.null(typed$subset)) {
+    abort_input(
+      "A fit to `sharded_data()` takes no `subset`.",
+      "Leave those rows out in `load`."
+    )
+  }
   workers <- new_workers(x$cluster)
   on.exit(release_workers(workers))
   fit_model(settings, function() {
-    rows <- sample_shards(x, workers, formulas, typed)
-    some <- call_design(read(rows), family, options)
-    reader <- shard_reader(some, settings)
-    as_xy <- list(
-      load = xy_loader(x$load, reader),
-      as_is = seq_len(some$predictors$count)
+    sample <- sample_shards(x, workers, formulas, typed)
+    design <- in_sample(
+      sample,
+      call_design(read(sample$table), family, options)
     )
-    threads <- settings$arguments$threads
-    design <- sharded_design(
-      replace(x, names(as_xy), as_xy),
-      workers,
-      family,
-      some$intercept,
-      FALSE,
-      threads
-    )
-    named <- c(
-      "names",
-      "given_names",
-      "labels",
-      "source",
-      "term_labels",
-      "may_be_zero"
-    )
-    design$predictors[named] <- some$predictors[named]
-    told <- c("levels", "binary_levels", "event", "notes", "counted_by")
-    design$outcome[told] <- some$outcome[told]
-    design$formula <- some$formula
-    design$record <- \() list(recipe = reader$read)
-    design$notes <- dropped_text(design$dropped, "a variable of the model")
-    design$shards$reference <- shard_reference(x)
-    design
+    check_passes(x, settings, design$family, design)
+    reader <- shard_reader(design, settings)
+    reports <- gather_reports(x, workers, reader, settings$arguments$threads)
+    with_shards(design, reader, x, workers, reports)
   })
 }
 
-check_shard_formulas <- function(formulas, typed) {
-  scope <- environment(formulas$mu)
-  lacking <- c(
-    "group-level terms" = has_groups(formulas$mu),
-    "smooths or `car()`" = length(
-      split_specials(formulas$mu[[3]], scope)$specials
-    ) >
-      0,
-    "second formula" = length(formulas$dpars) > 0,
-    "`se()`, censoring or truncation" = call_name(formulas$mu[[2]]) == "Surv" ||
-      !all(names(formulas$additions) %in% c("weights", "trials")),
-    "`subset`" = !is.null(typed$subset)
-  )
-  if (any(lacking)) {
-    abort_input(
-      "A fit to `sharded_data()` takes no {what}.",
-      if (lacking[["`subset`"]]) "Leave those rows out in `load`.",
-      what = names(which(lacking))[[1]]
-    )
-  }
-}
-
-# As much of a fit as reads rows, with the recipe as it was `read` too.
+# As much of a fit as reads rows, with the recipe as it was `read` too, and the
+# sample's `nesting`.
 shard_reader <- function(design, settings) {
   read <- design$record()$recipe
   for (name in read$fixed) {
@@ -85,29 +45,67 @@ shard_reader <- function(design, settings) {
     )
   }
   design$record <- \() list(recipe = read)
+  family <- design$family
   model <- list(
-    family = design$family$name,
-    link = design$family$link,
-    levels = design$outcome$levels
+    family = family$name,
+    link = family$link,
+    levels = design$outcome$levels,
+    baseline = if (family$hazards) list(strata = design$strata)
   )
   settings$keep_data <- FALSE
-  recipe <- complete_record(design, settings)$recipe
-  list(model = model, recipe = recipe, read = read)
+  list(
+    model = model,
+    recipe = complete_record(design, settings)$recipe,
+    read = read,
+    nesting = if (length(design$groupings) > 0) {
+      nesting(design$groupings, design$groups, design$kept, family)
+    }
+  )
 }
 
-# It travels to the workers, so it must hold nothing else.
-xy_loader <- function(load, reader) {
-  force(load)
-  force(reader)
-  \(shard) table_as_xy(check_table(load(shard)), reader)
+# The sample's `design`, with what is true of all the rows. Its `shards` also
+# have their `events`, and the summaries of their `dpar_columns`.
+with_shards <- function(design, reader, x, workers, reports) {
+  filled <- Filter(length, reports)
+  check_same_codings(filled, x$as_is)
+  limits <- unique(field_of(filled, c("outcome", "limits")))
+  design$family <- with_limits(fitted_family(reader), limits)
+  design$family$baseline <- NULL
+  for (name in c("total_weight", "censored")) {
+    design$outcome[[name]] <- sum_of(filled, c("outcome", name))
+  }
+  nested <- Reduce(`&`, lapply(filled, `[[`, "nested"))
+  design$nesting <- replace(reader$nesting, !nested, list(not_nested))
+  design$dropped <- as_count(sum(as.double(unlist(
+    lapply(reports, attr, "dropped")
+  ))))
+  design$notes <- dropped_text(design$dropped, "a variable of the model")
+  design$record <- \() list(recipe = reader$read)
+
+  check_ordinary_rows(
+    sum_of(filled, c("statistics", "specials")),
+    design$family
+  )
+  shards <- shards_of(x, workers, reports, join_outcomes(filled))
+  shards$events <- if (design$family$hazards) {
+    do.call(Map, c(c, lapply(filled, `[[`, "events")))
+  }
+  shards$dpar_columns <- lapply(
+    stats::setNames(nm = names(design$dpars)),
+    function(name) {
+      summaries <- lapply(filled, `[[`, c("dpar_columns", name))
+      join_summaries(summaries, field_of(filled, "frequency"))
+    }
+  )
+  replace(design, "shards", list(shards))
 }
 
-# As `load` gives them for a matrix fit, with the count of the rows `dropped`.
-table_as_xy <- function(table, reader) {
+# For `read_shard()`. It adds the `dpars`, the `table` of the numbers that were
+# read, and for each grouping factor whether it is `nested` as in the sample.
+read_table <- function(table, reader) {
   source <- counted_source(reader, table)
-  no_rows <- list(X = matrix(0, 0, 0), y = numeric())
   if (is.null(source)) {
-    return(no_rows)
+    return(list())
   }
   cases <- source_cases(reader, source, list(), c("y", "weights", "spread"))
   dropped <- source$count - cases$count
@@ -117,25 +115,22 @@ table_as_xy <- function(table, reader) {
   ) {
     check_complete(cases)
   }
-  if (cases$count == 0) {
-    return(structure(no_rows, dropped = dropped))
+  counted <- row_weights(cases$response, c("weights", "trials"))
+  cases$kept <- rows_with_weight(counted)
+  if (cases$count == 0 || identical(cases$kept, numeric())) {
+    return(structure(list(), dropped = dropped))
   }
-  predictors <- cases$predictors
-  x <- predictors$sparse %||% predictors$blocks[[1]]
-  if (predictors$skip == 1) {
-    x <- x[, -1, drop = FALSE]
-  }
-  dimnames(x) <- list(NULL, make.unique(predictors$given_names))
-  parts <- list(
-    X = x,
-    y = shard_outcome(cases, reader),
-    weights = cases$response$weights %||%
-      if (!is.null(reader$recipe$expressions[["(weights)"]])) {
-        rep(1, cases$count)
-      },
-    offset = cases$linear_predictors[[1]]$offset
-  )
-  structure(parts, dropped = dropped)
+  design <- fitted_design(reader, cases)
+  design$nesting <- reader$nesting
+  read <- design[c("predictors", "outcome", "family")]
+  read$dpars <- design$dpars
+  read$fixed <- new_data(design, design$family, design$intercept)
+  read$data <- with_dpar_columns(read$fixed, design$dpars)
+  read$data <- with_pooled_terms(read, design)$data
+  read$nested <- keep_nesting(reader$nesting, design$groups)
+  numbers <- names(Filter(is.numeric, reader$recipe$prototypes))
+  read$table <- as_frame(as.list(table)[numbers], .set_row_names(nrow(table)))
+  structure(read, dropped = dropped)
 }
 
 # A table's rows that have weight, or NULL. As in a fit, the rest are not read.
@@ -150,22 +145,6 @@ counted_source <- function(fit, table) {
 
 some_rows <- function(fit, table, rows) {
   replace(read_source(fit, take_rows(table, rows)), "numbers", list(rows))
-}
-
-# In one form for all shards.
-shard_outcome <- function(cases, reader) {
-  response <- cases$response
-  family <- fitted_family(reader)
-  if (has_trials(family)) {
-    trials <- response$trials %||% 1
-    successes <- round(response$y * trials)
-    return(cbind(successes, trials - successes))
-  }
-  levels <- reader$model$levels
-  if (is.null(levels)) {
-    return(cases$given_y)
-  }
-  factor(levels[response$y + 1], levels, ordered = is_ordinal(family))
 }
 
 check_table <- function(table) {

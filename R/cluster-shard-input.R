@@ -2,16 +2,26 @@
 
 shard_parts <- c("X", "y", "weights", "offset")
 
-# Returns its `predictors`, `outcome` and `data`, and a `form` that must be the
-# same in every shard; or an empty list if it has no rows that count. Either
-# says how many rows were `dropped` for NA.
-read_shard <- function(load, shard, label, family) {
+# A `reader` is a fit, or as much of one as reads rows. This one is for `X`.
+matrix_reader <- function(family) {
+  list(
+    model = list(family = family$name, link = family$link),
+    recipe = list(known_errors = FALSE)
+  )
+}
+
+# Returns its `predictors`, `outcome` and `family`; its `data`, and the same with
+# mu's `fixed` columns alone; and a `form` that must be the same in every shard.
+# Or an empty list if it has no rows that count. Either says how many rows were
+# `dropped` for NA.
+read_shard <- function(load, shard, label, reader) {
   loaded <- in_shard(label, tryCatch(load(shard), error = abort_loading))
   in_shard(label, {
-    given <- name_parts(loaded)
-    empty <- is_empty_shard(given, family)
-    read <- if (empty) list() else read_parts(given, family)
-    structure(read, dropped = attr(loaded, "dropped"))
+    if (is_formula_fit(reader)) {
+      read_table(check_table(loaded), reader)
+    } else {
+      read_parts(name_parts(loaded), fitted_family(reader))
+    }
   })
 }
 
@@ -77,23 +87,28 @@ is_empty_shard <- function(given, family) {
 }
 
 read_parts <- function(given, family) {
+  if (is_empty_shard(given, family)) {
+    return(list())
+  }
   # One row of a matrix has lost its dimensions.
   if (NROW(given$y) == 1 && is.vector(given$X, "numeric")) {
     given$X <- t(given$X)
   }
   if (inherits(given$y, "Surv")) {
-    abort_input("`sharded_data()` takes no censored outcome.")
+    abort_needs_formula("A censored outcome")
   }
   form <- outcome_form(given$y, family)
   if (form %in% label_forms) {
     family$read <- read_labels
   }
   design <- matrix_design(given$X, given[names(given) != "X"], family, TRUE)
+  data <- new_data(design, family)
   list(
     predictors = design$predictors,
     outcome = design$outcome,
     family = family,
-    data = new_data(design, family),
+    fixed = data,
+    data = data,
     form = form,
     given = intersect(shard_parts[-1], names(Filter(Negate(is.null), given))),
     prototypes = time_prototypes(given$X),
@@ -129,43 +144,4 @@ read_labels <- function(y, weights, where) {
     level_outcome(droplevels(y), where)
   }
   list(y = as.double(y) - 1, levels = levels(y))
-}
-
-# What the master needs of a shard. It holds none of the rows.
-shard_report <- function(read, label, threads) {
-  data <- read$data
-  outcome <- read$outcome
-  statistics <- row_statistics(data, outcome, read$family, threads)
-  remedy <- "So is every other row of this shard."
-  in_shard(label, check_finite(read$predictors, statistics$columns, remedy))
-  # For shard_codings(), and because the weights of 0s and 1s are trials too
-  # if another shard has proportions.
-  if (!is.null(data$frequencies)) {
-    statistics$unweighted_columns <- summarise_predictors(data, NULL, threads)
-  }
-  without_trials <- replace(data, "weights", list(data$frequencies))
-  about <- c("count", "names", "given_names", "labels", "source", "may_be_zero")
-  told <- c("levels", "event", "notes", "counted_by", "total_weight")
-  c(
-    read[c("form", "given", "prototypes")],
-    list(
-      label = label,
-      predictors = read$predictors[about],
-      outcome = outcome[intersect(told, names(outcome))],
-      statistics = statistics,
-      codings = shard_codings(read, statistics, threads),
-      rows = as.double(fitted_rows(data)),
-      weight = as.double(stored_weight(data)),
-      frequency = as.double(stored_weight(without_trials)),
-      entries = stored_entries(data),
-      has_offset = !is.null(data$offset),
-      identity = shard_identity(read, threads)
-    )
-  )
-}
-
-shard_identity <- function(read, threads) {
-  identity <- data_identity(read$data, threads)
-  identity$outcome <- toString(c(identity$outcome, read$outcome$levels))
-  identity
 }

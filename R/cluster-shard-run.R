@@ -1,8 +1,15 @@
 # A run whose rows are in shards. Each worker chooses its own place, and this
 # side decides what to do when one of them fails in mid-run.
 
-# The fields of a shard's data that the whole model decides.
-data_layout <- function(data) data[c("family", "intercept", "centre", "scale")]
+# What the whole model decides of a shard: its family's `limits`, and some
+# fields of its `data`.
+data_layout <- function(model) {
+  fields <- c("family", "intercept", "centre", "scale", "spline")
+  list(
+    limits = model$family$limits,
+    data = model$data[intersect(fields, names(model$data))]
+  )
+}
 
 # For `measure_rows()`.
 measure_on_shards <- function(model, plan) {
@@ -11,7 +18,7 @@ measure_on_shards <- function(model, plan) {
     shards$workers,
     "measure_shards",
     list(
-      layout = data_layout(model$data),
+      layout = data_layout(model),
       codes = shards$codes,
       plan = plan,
       as_trials = identical(model$outcome$counted_by, "weights"),
@@ -30,12 +37,13 @@ add_sums <- function(a, b) {
   sums
 }
 
-shards_as_triangle <- function(workers, data) {
-  arguments <- list(data_layout(data), workers$local_ranks)
+shards_as_triangle <- function(model) {
+  workers <- model$shards$workers
+  arguments <- list(data_layout(model), workers$local_ranks)
   triangles <- call_workers(workers, "triangulate_shards", arguments)
   triangle <- join_triangles(triangles)
-  check_residual(data, triangle)
-  triangle_data(data, triangle)
+  check_residual(model$data, triangle)
+  triangle_data(model$data, triangle)
 }
 
 run_on_shards <- function(run, request) {
@@ -59,7 +67,7 @@ attempt_on_shards <- function(run, request) {
     workers,
     "place_shards",
     list(
-      layout = data_layout(run$data),
+      layout = run$layout,
       request = request,
       local_ranks = workers$local_ranks,
       limits = run$settings[c("max_temperature", "max_load")]
@@ -99,13 +107,12 @@ remote_rows <- function(run, split) {
   }
   on_nuts <- function(passes, refusal) {
     if (is.null(workers$cluster)) {
-      abort_reloading(
-        if (refusal > 0) {
-          refusal_text(refusal)
-        } else {
-          "its checkpoint has begun with it"
-        }
-      )
+      why <- if (refusal > 0) {
+        refusal_text(refusal)
+      } else {
+        "its checkpoint has begun with it"
+      }
+      abort_reloading(paste("NUTS, as", why))
     }
     announce_nuts(passes, quickest, refusal)
   }

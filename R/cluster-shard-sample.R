@@ -6,20 +6,10 @@
 
 max_sampled_rows <- 100000
 
-# The data frame, in the order of the shards. With few rows, it is all of them.
+# In the order of the shards, with their `labels`. With few rows, it is all.
 sample_shards <- function(x, workers, formulas, typed) {
   labels <- shard_labels(x$shards)
-  code <- c(formulas$mu, formulas$additions, typed[row_extras])
-  wanted <- list(
-    columns = unlist(lapply(code, all.vars)),
-    outcome = all.vars(formulas$mu[[2]]),
-    weights = typed$weights,
-    terms = Filter(
-      is.call,
-      variables_typed(formulas$mu, environment(formulas$mu))
-    ),
-    scope = environment(formulas$mu)
-  )
+  wanted <- sampled_code(formulas, typed)
   arguments <- lapply(share_out(length(labels), workers), function(numbers) {
     list(
       shards = lapply(numbers, \(i) x$shards[[i]]),
@@ -34,8 +24,56 @@ sample_shards <- function(x, workers, formulas, typed) {
   if (is.null(sample)) {
     abort_input("No shard has a row, which leaves nothing to fit.")
   }
-  rows <- take_rows(sample$table, order(sample$shard, sample$row))
-  `rownames<-`(rows, NULL)
+  sample <- sample_rows(sample, order(sample$shard, sample$row))
+  rownames(sample$table) <- NULL
+  c(sample, list(labels = labels))
+}
+
+sample_rows <- function(sample, rows) {
+  by_row <- c("table", "shard", "row", "priority")
+  replace(sample, by_row, lapply(sample[by_row], take_rows, rows))
+}
+
+# An error that names a row of the sample names its shard's in place of it.
+in_sample <- function(sample, code) {
+  tryCatch(code, bayesgpu_error = function(e) {
+    found <- regexpr("(?<=in row )[0-9,]*[0-9]", e$message, perl = TRUE)
+    if (found > 0) {
+      row <- as.double(gsub(",", "", regmatches(e$message, found)))
+      regmatches(e$message, found) <- count_text(sample$row[[row]])
+      label <- sample$labels[[sample$shard[[row]]]]
+      e$message <- sprintf("In %s: %s", label, e$message)
+    }
+    stop(e)
+  })
+}
+
+# The names of the `columns` that the model reads, those of the `outcome`, and
+# those in which NA is an `open` end. The code of a `surv` outcome, of the
+# `weights`, of the computed `terms`, and of the `keys` whose combinations are
+# levels.
+sampled_code <- function(formulas, typed) {
+  scope <- environment(formulas$mu)
+  outcome <- formulas$mu[[2]]
+  sides <- c(formulas$mu[[3]], unname(formulas$dpars))
+  code <- c(outcome, sides, formulas$additions, typed[row_extras])
+  terms <- do.call(c, lapply(c(outcome, sides), variables_typed, scope))
+  bars <- lapply(sides, \(x) split_side(split_specials(x, scope)$rest)$bars)
+  surv <- if (call_name(outcome) == "Surv") outcome
+  strata <- Filter(\(x) call_name(x) == "strata", terms)
+  list(
+    columns = unlist(lapply(code, all.vars)),
+    outcome = all.vars(outcome),
+    surv = surv,
+    open = c(all.vars(surv), all.vars(formulas$additions$upper)),
+    weights = typed$weights %||% formulas$additions$weights,
+    terms = Filter(is.call, terms),
+    keys = c(
+      lapply(do.call(c, bars), \(bar) variables_typed(bar[[3]], scope)),
+      lapply(strata, \(x) as.list(x)[-1])
+    ),
+    scope = scope
+  )
 }
 
 sample_own_shards <- function(worker, shards, numbers, labels, load, wanted) {
@@ -79,9 +117,7 @@ new_sample <- function(table, number, label, wanted) {
 thinned_sample <- function(sample, wanted) {
   if (length(sample$row) > max_sampled_rows) {
     even <- order(sample$priority)[seq_len(max_sampled_rows)]
-    rows <- union(even, telling_rows(sample, wanted))
-    by_row <- c("table", "shard", "row", "priority")
-    sample[by_row] <- lapply(sample[by_row], take_rows, rows)
+    sample <- sample_rows(sample, union(even, telling_rows(sample, wanted)))
   }
   sample
 }
@@ -92,10 +128,14 @@ telling_rows <- function(sample, wanted) {
   table <- sample$table
   value <- \(code) attempt(eval(code, table, wanted$scope))
   rows <- order(sample$priority)
-  usable <- stats::complete.cases(table) &
+  whole <- !names(table) %in% wanted$open
+  # A row that only `Surv()` makes NA is an error, which the sample must show.
+  read <- stats::complete.cases(table[whole], unclass(value(wanted$surv)))
+  usable <- (read | stats::complete.cases(table)) &
     !(value(wanted$weights) %||% 1) %in% 0
   rows <- rows[usable[rows]]
-  variables <- c(table, lapply(wanted$terms, value))
+  keys <- lapply(wanted$keys, \(key) do.call(paste, lapply(key, value)))
+  variables <- c(table, lapply(wanted$terms, value), keys, list(read))
   found <- Map(
     function(x, is_outcome) {
       if (!is.atomic(x) || length(x) != nrow(table)) {
@@ -157,7 +197,15 @@ joined_column <- function(x, y, name, labels) {
     return(if (is.matrix(x)) rbind(x, y) else c(x, y))
   }
   levels <- joined_levels(as.factor(x), as.factor(y), name, labels)
-  factor(c(as.character(x), as.character(y)), levels, ordered = is.ordered(x))
+  whole <- Find(\(one) identical(levels(one), levels), list(x, y))
+  structure(
+    factor(
+      c(as.character(x), as.character(y)),
+      levels,
+      ordered = is.ordered(x)
+    ),
+    contrasts = attr(whole, "contrasts")
+  )
 }
 
 # Those of the one that has them all or, if each factor was made from its own

@@ -10,19 +10,19 @@ read_shards <- function(
   numbers,
   labels,
   load,
-  family,
+  reader,
   keep,
   threads
 ) {
   worker$load <- load
-  worker$family <- check_family(family$name, family$link)
+  worker$reader <- reader
   worker$given_threads <- threads
   worker$threads <- worker_threads(threads, NULL)
   worker$heat <- new_heat_log()
   worker$shards <- list()
   lapply(seq_along(shards), function(i) {
     collect_garbage(worker)
-    read <- read_shard(load, shards[[i]], labels[[i]], worker$family)
+    read <- read_shard(load, shards[[i]], labels[[i]], reader)
     if (length(read) == 0) {
       return(read)
     }
@@ -34,7 +34,7 @@ read_shards <- function(
       list(
         shard = shards[[i]],
         number = numbers[[i]],
-        data = if (keep) read$data
+        rows = if (keep) read[c("fixed", "data")]
       )
     )
     # With this frame as its parent, it would hold on to the rows.
@@ -68,7 +68,7 @@ reload <- function(worker, held) {
   collect_garbage(worker)
   worker$garbage <- sum(worker$garbage, 8 * held$entries)
   read <- suppressMessages(suppressWarnings(
-    read_shard(worker$load, held$shard, held$label, worker$family)
+    read_shard(worker$load, held$shard, held$label, worker$reader)
   ))
   if (
     length(read) == 0 ||
@@ -81,27 +81,35 @@ reload <- function(worker, held) {
       label = held$label
     )
   }
-  read$data
+  read[c("fixed", "data")]
 }
 
 take_local_rank <- function(worker, layout, local_ranks) {
-  worker$layout <- layout
+  worker$layout <- layout$data
+  worker$family <- with_limits(fitted_family(worker$reader), layout$limits)
   worker$local_rank <- local_ranks[[worker$number]]
   worker$threads <- worker_threads(worker$given_threads, worker$local_rank)
 }
 
+# Its `data`, and the same with mu's `fixed` columns alone.
 standardised_shard <- function(worker, held) {
-  data <- held$data %||% reload(worker, held)
-  data[names(worker$layout)] <- worker$layout
-  if (!is.null(held$codes)) {
-    data$response <- held$codes[data$response + 1]
+  standardised <- function(data) {
+    # It has only the fields that its own rows need.
+    composition <- data$family$composition
+    data[names(worker$layout)] <- worker$layout
+    data$family$composition <- composition
+    if (!is.null(held$codes)) {
+      data$response <- held$codes[data$response + 1]
+    }
+    data
   }
-  data
+  lapply(held$rows %||% reload(worker, held), standardised)
 }
 
 reduced_shard <- function(worker, held) {
-  data <- standardised_shard(worker, held)
-  reduce_data(data, worker$family, worker$threads, whole = FALSE)$data
+  data <- standardised_shard(worker, held)$data
+  data <- reduce_data(data, worker$family, worker$threads, whole = FALSE)$data
+  with_baseline_columns(by_censoring(data))
 }
 
 # With `as_trials`, some shard has proportions, and no weight is a frequency.
@@ -116,9 +124,9 @@ measure_shards <- function(
   take_local_rank(worker, layout, local_ranks)
   add <- function(sums, held) {
     held$codes <- codes[[held$number]]
-    data <- standardised_shard(worker, held)
-    data["frequencies"] <- list(if (!as_trials) data$frequencies)
-    add_sums(sums, spread_sums(data, plan, worker$threads, data))
+    rows <- standardised_shard(worker, held)
+    rows$fixed["frequencies"] <- list(if (!as_trials) rows$fixed$frequencies)
+    add_sums(sums, spread_sums(rows$fixed, plan, worker$threads, rows$data))
   }
   Reduce(add, worker$shards, NULL)
 }
@@ -126,8 +134,8 @@ measure_shards <- function(
 triangulate_shards <- function(worker, layout, local_ranks) {
   take_local_rank(worker, layout, local_ranks)
   add <- function(triangle, held) {
-    own <- cpp_triangular_rows(standardised_shard(worker, held), worker$threads)
-    join_triangles(list(triangle, own))
+    data <- standardised_shard(worker, held)$data
+    join_triangles(list(triangle, cpp_triangular_rows(data, worker$threads)))
   }
   Reduce(add, worker$shards, NULL)
 }
@@ -158,10 +166,10 @@ place_shards <- function(worker, layout, request, local_ranks, limits) {
 # Shards that are kept share the devices' memory, each taking its `part`.
 place_shard <- function(worker, held, place, part) {
   data <- reduced_shard(worker, held)
-  place <- split_rows(place, data, if (is.null(held$data)) 1 else part)
+  place <- split_rows(place, data, if (is.null(held$rows)) 1 else part)
   test_kernels(data, place)
   held$targets <- place$targets
-  held$slot <- if (!is.null(held$data)) {
+  held$slot <- if (!is.null(held$rows)) {
     on_host <- sum(place$split$rows[place$split$backend == "native"])
     claim_memory(
       worker,

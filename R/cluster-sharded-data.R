@@ -3,8 +3,7 @@
 #' Describes rows that come in shards, such as files. Give the result as `data`
 #' to [fit_glm_gpu()], or as `X` to [fit_logit_gpu()] or [fit_glm_gpu_xy()],
 #' with no `y`. The posterior is that of all the rows together, however they are
-#' split, and default priors use the scales of them all. See
-#' `vignette("large-data")`.
+#' split. See `vignette("large-data")`.
 #'
 #' @param shards A vector or list with an element for each shard, such as file
 #'   names.
@@ -16,16 +15,23 @@
 #' @param cluster `NULL`, or a cluster of the parallel package: from
 #'   [parallel::makeCluster()], of any type, or `mirai::make_cluster()`. Its
 #'   workers need the same version of bayesgpu.
-#' @param as_is The names or numbers of columns of `X` whose knots, centres and
-#'   codings are not to be compared between shards.
+#' @param as_is The columns whose knots, centres and codings are not to be
+#'   compared between shards: names in the data frame, or names or numbers in
+#'   `X`.
 #' @return An object of class `bayesgpu_shards`. Nothing is loaded until a fit.
 #'
 #' @section With a formula:
+#' Any model of [fit_glm_gpu()] can be fitted, but with no `subset`. Rows with
+#' `NA` are dropped.
+#'
 #' One pass takes an even sample of 100,000 rows of all the shards, with a row
 #' for each level and for each end of a number's range. Those rows fix the
-#' factors' levels, and the centres and knots of `scale()`, `poly()` and
-#' splines. Rows with `NA` are dropped. There can be no `subset`, group-level
-#' term, smooth or second formula, and no censoring or extra zeros.
+#' factors' levels, and the centres and knots of `scale()`, `poly()`, splines
+#' and smooths. They also give the scales of the default priors for all but the
+#' mean's coefficients. The likelihood is always that of all the rows.
+#'
+#' Only a formula takes `se`, censoring, extra zeros, and the Weibull, Cox and
+#' beta-binomial families.
 #'
 #' @section Knots, centres and codings:
 #' This concerns columns that `load` makes itself. By default `ns()`, `bs()`,
@@ -52,8 +58,8 @@
 #' that appears only in an interaction; rows dropped after centring; constants
 #' such as a shard's median, maximum or ranks; `bs()` of heavily tied
 #' values; and factors whose levels differ while their columns' names do not, as
-#' with `as.integer()`, sum contrasts or another first level. The outcome,
-#' weights and offset are not checked.
+#' with `as.integer()`, sum contrasts or another first level. Beside `X`, the
+#' outcome, weights and offset are not checked.
 #'
 #' @section With a cluster:
 #' The shards are dealt to the workers in turn. Each loads its own once, and
@@ -65,21 +71,25 @@
 #' each worker. Workers on one machine divide its cores, unless `threads` is
 #' given, and take its GPUs in turn.
 #'
-#' The independence sampler needs a few dozen round trips. NUTS needs thousands,
-#' and says how long they will take. If a worker dies, the same call resumes
-#' from its `checkpoint` on a new cluster. Ctrl-C waits for the workers' answer,
-#' which keeps the cluster usable.
+#' The independence sampler needs a few dozen round trips, or a few hundred
+#' where it must search for several modes. The other samplers need thousands, so
+#' make the cluster as `vignette("large-data")` shows, or TCP can add 40 ms to
+#' each. If a worker dies, the same call resumes from its `checkpoint` on a new
+#' cluster. Ctrl-C waits for the workers' answer, which keeps the cluster
+#' usable.
 #'
 #' @section With no cluster:
-#' The shards are loaded one at a time, and again for each of a few dozen
-#' passes, so memory need only hold one of them. Only the independence sampler
-#' can run: a fit that needs NUTS is an error.
+#' The shards are loaded one at a time, and again for each pass, so memory need
+#' only hold one of them. Only the independence sampler can run. A fit that
+#' needs another is an error, as are group-level terms, smooths and maps outside
+#' a linear model.
 #'
 #' @section Linear models:
 #' For the gaussian family with the identity link, three passes reduce the
-#' shards to their sufficient statistics. Either sampler then runs on this
+#' shards to their sufficient statistics. Any sampler then runs on this
 #' machine's CPU, with or without a cluster. That needs more rows than columns,
-#' and at most 3,000 columns, or fewer if they are very sparse.
+#' and at most 3,000 columns, or fewer if they are very sparse: about 200 levels
+#' of a grouping factor.
 #'
 #' @section The fit:
 #' It holds no rows, as with `keep_data = FALSE`. So it predicts on `newdata`,
@@ -166,15 +176,12 @@ shard_labels <- function(shards) {
   replace(labels, shown, sprintf("%s (%s)", labels[shown], quoted))
 }
 
-check_sharded_arguments <- function(x, settings, given, family) {
+# For `X` and `y`, which each shard reads without knowing of the others.
+check_sharded_arguments <- function(given, family) {
   extra <- names(Filter(Negate(is.null), given))
-  if ("se" %in% extra) {
-    abort_input("`sharded_data()` takes no `se`.")
-  }
-  if (family$composite) {
-    abort_input(
-      "The {name} family cannot be fitted to `sharded_data()`.",
-      name = family$name
+  if ("se" %in% extra || family$composite) {
+    abort_needs_formula(
+      if (family$composite) sprintf("The %s family", family$name) else "`se`"
     )
   }
   if (length(extra) > 0) {
@@ -184,26 +191,46 @@ check_sharded_arguments <- function(x, settings, given, family) {
       name = extra[[1]]
     )
   }
-  if (is.null(x$cluster) && !settings$prior_only && !is_linear_model(family)) {
-    refuse_nuts(settings$algorithm, settings$arguments[["prior"]])
-  }
 }
 
-refuse_nuts <- function(algorithm, prior) {
-  if (algorithm %in% c("nuts", "gibbs", "joint")) {
-    abort_reloading("it was asked for")
-  }
-  if (inherits(prior, "bayesgpu_prior") && is_horseshoe(prior)) {
-    abort_reloading("the model has a horseshoe prior")
-  }
-}
-
-abort_reloading <- function(why) {
+abort_needs_formula <- function(what) {
   abort_input(
-    "This fit needs NUTS, as {why}. With no cluster, that would load every shard
+    "{what} needs a formula to be used with `sharded_data()`.",
+    "Make `load` return a data frame, and call `fit_glm_gpu()`.",
+    what = what
+  )
+}
+
+# Before the shards are read. A linear model may yet be reduced to a triangle.
+check_passes <- function(x, settings, family, design = NULL) {
+  if (is.null(x$cluster) && !settings$prior_only && !is_linear_model(family)) {
+    refuse_reloading(settings$algorithm, settings$arguments[["prior"]], design)
+  }
+}
+
+# `parts` is a design or a model.
+refuse_reloading <- function(algorithm, prior, parts) {
+  why <- c(
+    "group-level terms" = length(parts$groupings) > 0,
+    "smooths" = length(parts[["smooths"]]) > 0,
+    "a `car()` term" = length(parts$maps) > 0,
+    "a horseshoe prior" = inherits(prior, "bayesgpu_prior") &&
+      is_horseshoe(prior)
+  )
+  if (any(why)) {
+    abort_reloading(paste("many passes, as it has", names(which(why))[[1]]))
+  }
+  if (algorithm %in% c("nuts", "gibbs", "joint")) {
+    abort_reloading(sprintf('many passes, as `algorithm` is "%s"', algorithm))
+  }
+}
+
+abort_reloading <- function(what) {
+  abort_input(
+    "This fit needs {what}. With no cluster, that would load every shard
      thousands of times.",
     "Give `sharded_data()` a `cluster`, whose workers keep their shards in
      memory. If one machine can hold them, `parallel::makeCluster(1)` will do.",
-    why = why
+    what = what
   )
 }

@@ -102,7 +102,7 @@ plain_data <- function(predictors, y = numeric(predictors$rows), ...) {
   new_data(cases, family, ...)
 }
 
-# The data of shards has no rows here, but the `totals` of all theirs.
+# The data of shards has at most a sample of their rows, and the `totals` of all.
 fitted_rows <- function(data) {
   data$totals$rows %||% length(data$kept %||% data$response)
 }

@@ -4,31 +4,35 @@
 
 # Takes and returns `row_statistics()`.
 with_latent_statistics <- function(statistics, data, family) {
-  if (family$mixture != "none") {
-    without_special_rows(statistics, data, family)
-  } else if (length(family$limits) > 0 && !family$hazards) {
-    with_limits_undone(statistics, data, family)
-  } else {
-    statistics
+  check_ordinary_rows(statistics$specials, family)
+  if (length(family$limits) > 0 && !family$hazards) {
+    return(with_limits_undone(statistics, data, family))
   }
+  statistics
 }
 
-kept_frequencies <- function(data) {
-  take_rows(data$frequencies, data$kept) %||% rep(1, fitted_rows(data))
-}
-
-# Adds `specials`: the weight of the ordinary rows, the zeros and the ones.
-without_special_rows <- function(statistics, data, family) {
-  special <- take_rows(data$fields$special, data$kept)
-  weights <- kept_frequencies(data)
-  statistics$specials <- vapply(0:2, \(kind) sum(weights[special == kind]), 0)
-  if (all(special > 0)) {
+check_ordinary_rows <- function(specials, family) {
+  if (isTRUE(specials[1] == 0)) {
     abort_input(
       "The outcome is {values} in every row, so the {family} family has no other
        values to fit.",
       values = if (length(family$shares) > 1) "0 or 1" else "0",
       family = family$name
     )
+  }
+}
+
+kept_frequencies <- function(data) {
+  take_rows(data$frequencies, data$kept) %||%
+    rep(1, length(data$kept %||% data$response))
+}
+
+without_special_rows <- function(statistics, data, family) {
+  special <- take_rows(data$fields$special, data$kept)
+  weights <- kept_frequencies(data)
+  statistics$specials <- vapply(0:2, \(kind) sum(weights[special == kind]), 0)
+  if (all(special > 0)) {
+    return(statistics)
   }
   data$kept <- as.double((data$kept %||% seq_along(special))[special == 0])
   y <- summarise_vector(data$response, data, data$frequencies)

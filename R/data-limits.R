@@ -131,7 +131,7 @@ open_bound <- function(lb, family) {
 }
 
 # Returns what the family's reader does, with those fields; the `ends` in the
-# outcome's units; and which `limits` any row has.
+# outcome's units; which `limits` any row has; and how many are `censored`.
 read_limited <- function(y, limits, bounds, family, where) {
   check_takes_limits(family)
   y <- read_real(y, NULL, where)$y
@@ -178,19 +178,29 @@ read_limited <- function(y, limits, bounds, family, where) {
     upper = if (any(upper < Inf)) rep_len(to_field(upper), length(y))
   )
   ends$entry <- limits$entry
-  c(outcome, fields, list(ends = ends, limits = names(which(has))))
+  about <- list(
+    ends = ends,
+    limits = names(which(has)),
+    censored = censoring_counts(ends)
+  )
+  c(outcome, fields, about)
 }
 
 # The numbers of rows that are censored in each way.
 censoring_counts <- function(ends) {
   y <- ends$y
   other <- ends$other
-  counts <- c(
+  c(
     right = sum(other == Inf),
     left = sum(other == -Inf),
     interval = sum(other != y & is.finite(other))
   )
-  counts[counts > 0]
+}
+
+# Those that are not zero, or NULL.
+censored_rows <- function(outcome) {
+  counts <- outcome$censored
+  if (any(counts > 0)) counts[counts > 0]
 }
 
 warn_all_censored <- function(counts, rows) {

@@ -48,6 +48,7 @@ level_statistics_pay <- function(model) {
     data$intercept +
     sum(field_of(model$smooths, "sizes"))
   suits <- length(model$groupings) > 0 &&
+    is.null(model$shards) &&
     is_linear_model(model$family) &&
     length(data$fields) == 0 &&
     fixed <= 200

@@ -7,10 +7,12 @@
 #   net         the response's on the link's scale, less the offset
 #   offset      its `min`, `max`, `mean`, and the logarithm of its exp's mean
 #   counts      the weight of each of the outcome's levels, if it has levels
+#   specials    of a mixture: the weight of the ordinary rows, the zeros and the
+#               ones. The response and the offset are then of the ordinary rows
 row_statistics <- function(data, outcome, family, threads) {
   both <- summarise_with_response(data, threads)
   y <- both$y
-  list(
+  statistics <- list(
     columns = both$columns,
     y = y,
     weighted_y = if (identical(data$weights, data$frequencies)) {
@@ -24,6 +26,10 @@ row_statistics <- function(data, outcome, family, threads) {
       level_counts(data, length(outcome$levels))
     }
   )
+  if (family$mixture == "none") {
+    return(statistics)
+  }
+  without_special_rows(statistics, data, family)
 }
 
 # Beside dense columns the response is one more, so threads share the work.

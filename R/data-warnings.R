@@ -5,12 +5,7 @@ warn_about_data <- function(model) {
     warn_faint_columns(model)
   }
   warn_empty_columns(model)
-  if ("censored" %in% model$family$limits) {
-    warn_all_censored(
-      censoring_counts(model$outcome$ends),
-      fitted_rows(model$data)
-    )
-  }
+  warn_all_censored(censored_rows(model$outcome), fitted_rows(model$data))
   warn_light_weights(model$outcome$total_weight, fitted_rows(model$data))
 }
 

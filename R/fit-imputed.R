@@ -125,9 +125,7 @@ fit_imputations <- function(design, settings, stack) {
     own$called <- if (i == 1) own$called else clock()
     model <- refitted_model(fit, fitted_cases(fit), own)
     fit$model$total_weight <- model$outcome$total_weight
-    fit$model$censored <- if (!is.null(fit$model$censored)) {
-      censoring_counts(model$outcome$ends)
-    }
+    fit$model$censored <- censored_rows(model$outcome)
     if (isFALSE(keep_data)) {
       fit["data"] <- list(NULL)
     }

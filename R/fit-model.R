@@ -58,8 +58,12 @@ build_model <- function(design, settings) {
     )
   )
   model$guess <- guess_parameters(model)
+  with_pooled_terms(model, design)
+}
+
+with_pooled_terms <- function(model, design) {
   model <- with_smooths(model, design$bases, design$smooths)
-  model <- with_groups(model, design$groupings, design$groups)
+  model <- with_groups(model, design$groupings, design$groups, design$nesting)
   with_maps(model, design$maps, design$areas)
 }
 

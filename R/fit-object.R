@@ -23,9 +23,7 @@ describe_model <- function(model, design, settings) {
     prior_only = settings$prior_only
   )
   described$limits <- model$family$limits
-  described$censored <- if ("censored" %in% model$family$limits) {
-    censoring_counts(model$outcome$ends)
-  }
+  described$censored <- censored_rows(model$outcome)
   described$shard_identity <- model$shards$identity
   described$baseline <- model$family$baseline
   described

@@ -20,6 +20,7 @@ sample_model <- function(
   run <- open_run(rows$data, core, settings)
   on.exit(if (!identical(the$interrupted$run, run)) close_run(run))
   run$shards <- model$shards
+  run$layout <- data_layout(model)
   run$resident <- rows$resident
   if (!is.null(earlier)) {
     load_state(run, earlier)
@@ -76,9 +77,9 @@ sampled_rows <- function(model, settings) {
   if (!is.null(model$shards)) {
     small <- is_linear_model(model$family) && triangle_pays(data)
     if (small) {
-      data <- shards_as_triangle(model$shards$workers, data)
+      data <- shards_as_triangle(model)
     } else if (is.null(model$shards$workers$cluster)) {
-      refuse_nuts(settings$algorithm, model$priors$beta)
+      refuse_reloading(settings$algorithm, model$priors$beta, model)
     }
     return(list(data = data, heavy = small))
   }

@@ -32,14 +32,13 @@ fit_xy <- function(x, given, family, intercept, stan_names, settings) {
       matrix_design(x, given, family, intercept, stan_names)
     }))
   }
-  check_sharded_arguments(x, settings, given, family)
+  check_sharded_arguments(given, family)
+  check_passes(x, settings, family)
   workers <- new_workers(x$cluster)
   on.exit(release_workers(workers))
   threads <- settings$arguments$threads
   fit_model(settings, function() {
-    design <- sharded_design(x, workers, family, intercept, stan_names, threads)
-    design$shards$reference <- shard_reference(x)
-    design
+    sharded_design(x, workers, family, intercept, stan_names, threads)
   })
 }
 

@@ -69,14 +69,6 @@ check_fitted_shards <- function(fit, answers) {
   }
 }
 
-loaded_identity <- function(job, loaded, label) {
-  fit <- job$fit
-  xy <- if (is_formula_fit(fit)) table_as_xy(loaded, fit) else loaded
-  family <- check_family(fit$model$family, fit$model$link)
-  read <- suppressWarnings(read_shard(identity, xy, label, family))
-  shard_identity(read, job$threads)
-}
-
 answer_own_shards <- function(worker, task, fitted, arguments, local_ranks) {
   job <- worker$job
   job$local_rank <- local_ranks[[worker$number]]
@@ -90,7 +82,15 @@ answer_own_shards <- function(worker, task, fitted, arguments, local_ranks) {
       if (!is.null(rows)) {
         list(
           value = do.call(task, c(rows, arguments)),
-          identity = if (fitted) loaded_identity(job, loaded, label)
+          identity = if (fitted) {
+            read <- suppressWarnings(read_shard(
+              identity,
+              loaded,
+              label,
+              job$fit
+            ))
+            shard_identity(read, job$threads)
+          }
         )
       }
     })
@@ -224,9 +224,11 @@ loo_over_shards <- function(job, shards, r_eff) {
   }
   parts <- over_shards(job, shards, "shard_loo", TRUE, r_eff = r_eff[[1]])
   weights <- lapply(parts, \(one) one$weights %||% rep(1, length(one$y)))
+  other <- if ("censored" %in% job$fit$model$limits) field_of(parts, "other")
+  y <- field_of(parts, "y")
   list(
     figures = do.call(cbind, lapply(parts, `[[`, "figures")),
-    hash = comparable_hash(job$fit, field_of(parts, "y"), unlist(weights))
+    hash = comparable_hash(job$fit, y, unlist(weights), other)
   )
 }
 
@@ -235,6 +237,7 @@ shard_loo <- function(job, source, r_eff) {
   list(
     figures = leave_out_figures(job, cases, rep(r_eff, cases$count)),
     y = comparable_outcome(cases, job$fit),
+    other = cases$outcome$ends$other,
     weights = cases$response$weights
   )
 }

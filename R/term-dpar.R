@@ -72,14 +72,22 @@ with_dpar_columns <- function(data, dpars) {
   data
 }
 
+dpar_predictors <- function(read, name) {
+  replace(read$predictors, "source", sprintf("the model matrix of `%s`", name))
+}
+
+with_only_columns <- function(data, predictors) {
+  own <- c(column_fields(predictors), intercept = predictors$intercept)
+  replace(data, names(own), own)
+}
+
 # Each is a model of its own, as far as `coefficient_priors()` needs one.
 build_dpars <- function(design, data, statistics, threads) {
   build <- function(read, name) {
-    predictors <- read$predictors
-    predictors$source <- sprintf("the model matrix of `%s`", name)
-    own <- c(column_fields(predictors), intercept = predictors$intercept)
-    own <- replace(data, names(own), own)
-    columns <- summarise_predictors(own, own$frequencies, threads)
+    predictors <- dpar_predictors(read, name)
+    own <- with_only_columns(data, predictors)
+    columns <- design$shards$dpar_columns[[name]] %||%
+      summarise_predictors(own, own$frequencies, threads)
     check_columns(predictors, columns, fitted_rows(own), own$intercept)
     link <- dpar_link(design$family, name)
     counts <- share_counts(design$family, statistics$specials)[[name]]

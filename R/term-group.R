@@ -2,15 +2,14 @@
 # core. See src/model/hierarchy.h.
 
 # Adds the `groupings`, their `group_values` and their `nesting`, and gives the
-# `data` a column for each effect.
-with_groups <- function(model, groupings, groups) {
+# `data` a column for each effect. Only shards say how they are `nested`.
+with_groups <- function(model, groupings, groups, nested = NULL) {
   if (length(groupings) == 0) {
     return(model)
   }
-  # A level must come after those that it is nested in.
-  sizes <- vapply(groupings, \(grouping) length(grouping$levels), 0)
-  groupings <- groupings[order(sizes)]
-  rows <- Map(c, groups[names(groupings)], levels = sort(sizes))
+  sizes <- level_totals(groupings)
+  groupings <- groupings[names(sizes)]
+  rows <- Map(c, groups[names(sizes)], levels = sizes)
   columns <- sum(vapply(rows, \(one) one$levels * ncol(one$values), 0))
   check_effect_count(columns * length(model$linear_predictors))
   plain <- vapply(groupings, \(one) is.null(one$cov), NA)
@@ -19,12 +18,14 @@ with_groups <- function(model, groupings, groups) {
   model$data <- with_effects(model$data, rows, owners)
   model$groupings <- groupings
   model$group_values <- lapply(rows, `[[`, "values")
-  model$nesting <- nesting(
-    lapply(rows, \(one) take_rows(one$codes, model$data$kept)),
-    sort(sizes),
-    owners
-  )
+  model$nesting <- nested %||%
+    nesting(groupings, groups, model$data$kept, model$family)
   model
+}
+
+# In the model's order: a level must come after those that it is nested in.
+level_totals <- function(groupings) {
+  sort(vapply(groupings, \(grouping) length(grouping$levels), 0))
 }
 
 # The `centre` and the `scale` of each effect's column. Only the rows of its own
@@ -76,14 +77,16 @@ group_effect_count <- function(model) {
   ))
 }
 
+not_nested <- list(parent = NULL, parent_levels = integer())
+
 # For each factor, the `parent` that it is nested in and each level's place
 # there, from 0. The finest factors choose first, and no parent is shared.
-# The two must have the same one of the `owners`.
-nesting <- function(codes, sizes, owners) {
-  found <- rep(
-    list(list(parent = NULL, parent_levels = integer())),
-    length(codes)
-  )
+# The two must be in the same linear predictor.
+nesting <- function(groupings, groups, kept, family) {
+  sizes <- level_totals(groupings)
+  owners <- term_owners(groupings[names(sizes)], family)
+  codes <- lapply(groups[names(sizes)], \(one) take_rows(one$codes, kept))
+  found <- lapply(codes, \(x) not_nested)
   taken <- integer()
   for (child in rev(seq_along(codes))) {
     first <- match(seq_len(sizes[[child]]), codes[[child]])
@@ -99,6 +102,16 @@ nesting <- function(codes, sizes, owners) {
     }
   }
   found
+}
+
+# For each factor of a `nesting()`, whether these other rows keep to it.
+keep_nesting <- function(nested, groups) {
+  codes <- lapply(groups[names(nested)], `[[`, "codes")
+  keeps <- function(one, own) {
+    is.null(one$parent) ||
+      all(one$parent_levels[own] + 1 == codes[[one$parent + 1]])
+  }
+  as.logical(Map(keeps, nested, codes))
 }
 
 # A correlation near 1 leaves a narrow neck, which needs smaller steps.

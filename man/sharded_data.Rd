@@ -20,8 +20,9 @@ no rows. It must give the same rows each time, and treat all shards alike.}
 \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, of any type, or \code{mirai::make_cluster()}. Its
 workers need the same version of bayesgpu.}
 
-\item{as_is}{The names or numbers of columns of \code{X} whose knots, centres and
-codings are not to be compared between shards.}
+\item{as_is}{The columns whose knots, centres and codings are not to be
+compared between shards: names in the data frame, or names or numbers in
+\code{X}.}
 }
 \value{
 An object of class \code{bayesgpu_shards}. Nothing is loaded until a fit.
@@ -30,16 +31,21 @@ An object of class \code{bayesgpu_shards}. Nothing is loaded until a fit.
 Describes rows that come in shards, such as files. Give the result as \code{data}
 to \code{\link[=fit_glm_gpu]{fit_glm_gpu()}}, or as \code{X} to \code{\link[=fit_logit_gpu]{fit_logit_gpu()}} or \code{\link[=fit_glm_gpu_xy]{fit_glm_gpu_xy()}},
 with no \code{y}. The posterior is that of all the rows together, however they are
-split, and default priors use the scales of them all. See
-\code{vignette("large-data")}.
+split. See \code{vignette("large-data")}.
 }
 \section{With a formula}{
 
+Any model of \code{\link[=fit_glm_gpu]{fit_glm_gpu()}} can be fitted, but with no \code{subset}. Rows with
+\code{NA} are dropped.
+
 One pass takes an even sample of 100,000 rows of all the shards, with a row
 for each level and for each end of a number's range. Those rows fix the
-factors' levels, and the centres and knots of \code{scale()}, \code{poly()} and
-splines. Rows with \code{NA} are dropped. There can be no \code{subset}, group-level
-term, smooth or second formula, and no censoring or extra zeros.
+factors' levels, and the centres and knots of \code{scale()}, \code{poly()}, splines
+and smooths. They also give the scales of the default priors for all but the
+mean's coefficients. The likelihood is always that of all the rows.
+
+Only a formula takes \code{se}, censoring, extra zeros, and the Weibull, Cox and
+beta-binomial families.
 }
 
 \section{Knots, centres and codings}{
@@ -68,8 +74,8 @@ caught: evenly spaced values, such as each shard's own run of days; a term
 that appears only in an interaction; rows dropped after centring; constants
 such as a shard's median, maximum or ranks; \code{bs()} of heavily tied
 values; and factors whose levels differ while their columns' names do not, as
-with \code{as.integer()}, sum contrasts or another first level. The outcome,
-weights and offset are not checked.
+with \code{as.integer()}, sum contrasts or another first level. Beside \code{X}, the
+outcome, weights and offset are not checked.
 }
 
 \section{With a cluster}{
@@ -83,25 +89,29 @@ needs \code{\link[parallel:clusterApply]{parallel::clusterExport()}} for any glo
 each worker. Workers on one machine divide its cores, unless \code{threads} is
 given, and take its GPUs in turn.
 
-The independence sampler needs a few dozen round trips. NUTS needs thousands,
-and says how long they will take. If a worker dies, the same call resumes
-from its \code{checkpoint} on a new cluster. Ctrl-C waits for the workers' answer,
-which keeps the cluster usable.
+The independence sampler needs a few dozen round trips, or a few hundred
+where it must search for several modes. The other samplers need thousands, so
+make the cluster as \code{vignette("large-data")} shows, or TCP can add 40 ms to
+each. If a worker dies, the same call resumes from its \code{checkpoint} on a new
+cluster. Ctrl-C waits for the workers' answer, which keeps the cluster
+usable.
 }
 
 \section{With no cluster}{
 
-The shards are loaded one at a time, and again for each of a few dozen
-passes, so memory need only hold one of them. Only the independence sampler
-can run: a fit that needs NUTS is an error.
+The shards are loaded one at a time, and again for each pass, so memory need
+only hold one of them. Only the independence sampler can run. A fit that
+needs another is an error, as are group-level terms, smooths and maps outside
+a linear model.
 }
 
 \section{Linear models}{
 
 For the gaussian family with the identity link, three passes reduce the
-shards to their sufficient statistics. Either sampler then runs on this
+shards to their sufficient statistics. Any sampler then runs on this
 machine's CPU, with or without a cluster. That needs more rows than columns,
-and at most 3,000 columns, or fewer if they are very sparse.
+and at most 3,000 columns, or fewer if they are very sparse: about 200 levels
+of a grouping factor.
 }
 
 \section{The fit}{

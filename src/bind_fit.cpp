@@ -58,8 +58,8 @@ SEXP cpp_open_residence(size_t threads) { return Rcpp::XPtr<Residence>(new Resid
 void cpp_close_residence(SEXP pointer) { Rcpp::XPtr<Residence>(pointer).release(); }
 
 // One attempt to finish the `run`. The `place` has the `targets` that share the rows, or says that
-// these are `remote`, and `data` then only describes them. It may hold a `resident` list: a
-// `residence`, and the `data` of all the rows in it.
+// these are `remote`, and `data` then has at most a sample of them. It may hold a `resident` list:
+// a `residence`, and the `data` of all the rows in it.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
                    const Rcpp::List& settings, const Rcpp::List& place,
@@ -83,7 +83,7 @@ Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
   std::unique_ptr<bayesgpu::Likelihood> far_likelihood;
   if (place.containsElementNamed("remote")) {
     const Rcpp::List list = place["remote"];
-    auto far_rows = std::make_unique<bayesgpu::RemoteRows>(list, own.view().shape());
+    auto far_rows = std::make_unique<bayesgpu::RemoteRows>(list, own.view());
     fit_settings.remote = far_rows->remote();
     far_likelihood = far_rows->likelihood();
     context.loaded = far_likelihood.get();
@@ -131,7 +131,7 @@ bool cpp_drop_wrong_draws(SEXP run, const Rcpp::List& data, const Rcpp::List& mo
                              bayesgpu::model_from_r(model, own.view()), workers);
   };
   return Rf_isNull(remote) != 0 ? check(bayesgpu::LocalRows(own.view(), workers))
-                                : check(bayesgpu::RemoteRows(remote, own.view().shape()));
+                                : check(bayesgpu::RemoteRows(remote, own.view()));
 }
 
 // [[Rcpp::export(rng = false)]]

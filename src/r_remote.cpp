@@ -12,26 +12,32 @@ namespace {
 
 using Rcpp::Named;
 
+constexpr Matrix Evaluation::*kAnswerMatrices[] = {
+    &Evaluation::gradients, &Evaluation::column_values, &Evaluation::curvature};
+
 // An answer travels as one vector, so that R can add those of shards.
 Rcpp::NumericVector flattened(const Evaluation& evaluation) {
   Vector numbers = evaluation.values;
-  for (const Matrix* part : {&evaluation.gradients, &evaluation.curvature}) {
-    numbers.insert(numbers.end(), part->values().begin(), part->values().end());
+  for (const auto matrix : kAnswerMatrices) {
+    const Vector& part = (evaluation.*matrix).values();
+    numbers.insert(numbers.end(), part.begin(), part.end());
   }
   return Rcpp::wrap(numbers);
 }
 
 void unflatten(const Rcpp::NumericVector& numbers, Evaluation& evaluation) {
   evaluation.clear_answer();
-  const size_t values = evaluation.values.size();
-  const size_t gradients = evaluation.gradients.values().size();
-  const size_t curvature = evaluation.curvature.values().size();
-  if (static_cast<size_t>(numbers.size()) != values + gradients + curvature) {
-    throw std::logic_error("An answer of another size than its question");
-  }
-  std::copy_n(numbers.begin(), values, evaluation.values.data());
-  std::copy_n(numbers.begin() + values, gradients, evaluation.gradients.column(0));
-  std::copy_n(numbers.begin() + values + gradients, curvature, evaluation.curvature.column(0));
+  const auto* next = numbers.begin();
+  const auto take = [&](size_t count, double* to) {
+    if (static_cast<size_t>(numbers.end() - next) < count)
+      throw std::logic_error("An answer is shorter than its question asks");
+    std::copy_n(next, count, to);
+    next += count;
+  };
+  take(evaluation.values.size(), evaluation.values.data());
+  for (const auto matrix : kAnswerMatrices)
+    take((evaluation.*matrix).values().size(), (evaluation.*matrix).column(0));
+  if (next != numbers.end()) throw std::logic_error("An answer is longer than its question asks");
 }
 
 class RemoteLikelihood : public Likelihood {
@@ -47,13 +53,16 @@ class RemoteLikelihood : public Likelihood {
   // A search often begins at the point that was just checked, which costs no second trip.
   void await(Evaluation& evaluation) override {
     if (evaluation.want != last_.want || evaluation.row_curvature != last_.row_curvature ||
+        evaluation.by_column != last_.by_column ||
         evaluation.points.values() != last_.points.values()) {
       Evaluation fresh(evaluation.want, evaluation.points);
       fresh.row_curvature = evaluation.row_curvature;
-      const Rcpp::List question = Rcpp::List::create(
-          Named("kind") = kind_, Named("points") = matrix_to_r(fresh.points),
-          Named("want") = static_cast<int>(fresh.want),
-          Named("row_curvature") = static_cast<int>(fresh.row_curvature), Named("level") = level_);
+      fresh.by_column = evaluation.by_column;
+      const Rcpp::List question =
+          Rcpp::List::create(Named("kind") = kind_, Named("points") = matrix_to_r(fresh.points),
+                             Named("want") = static_cast<int>(fresh.want),
+                             Named("row_curvature") = static_cast<int>(fresh.row_curvature),
+                             Named("by_column") = fresh.by_column, Named("level") = level_);
       unflatten(ask_(question), fresh);
       last_ = std::move(fresh);
     }
@@ -80,9 +89,10 @@ Rcpp::NumericVector constraints_to_r(const std::vector<Constraint>& constraints,
 
 }  // namespace
 
-RemoteRows::RemoteRows(const Rcpp::List& list, Shape shape)
-    : Rows({shape, Rcpp::as<size_t>(list["rows"]), Rcpp::as<size_t>(list["entries"]),
+RemoteRows::RemoteRows(const Rcpp::List& list, Data sample)
+    : Rows({sample.model_shape(), Rcpp::as<size_t>(list["rows"]), Rcpp::as<size_t>(list["entries"]),
             Rcpp::as<double>(list["weight"])}),
+      sample_(std::move(sample)),
       ask_(Rcpp::as<Rcpp::Function>(list["ask"])),
       remote_{Rcpp::as<bool>(list["on_device"]), Rcpp::as<bool>(list["single"]),
               Rcpp::as<bool>(list["reloaded"])} {}
@@ -124,6 +134,7 @@ Rcpp::NumericVector answer(const Rcpp::List& question, Rows& rows, Likelihood* l
   Evaluation evaluation(static_cast<Want>(Rcpp::as<int>(question["want"])),
                         matrix_from_r(question["points"]));
   evaluation.row_curvature = static_cast<RowCurvature>(Rcpp::as<int>(question["row_curvature"]));
+  evaluation.by_column = Rcpp::as<bool>(question["by_column"]);
   if (kind == "distance") {
     rows.squared_distance(Rcpp::as<double>(question["level"]))->evaluate(evaluation);
   } else if (kind == "loaded" && loaded != nullptr) {

@@ -12,7 +12,7 @@ namespace bayesgpu {
 // for each shard, and joins the answers.
 class RemoteRows : public Rows {
  public:
-  RemoteRows(const Rcpp::List& list, Shape shape);
+  RemoteRows(const Rcpp::List& list, Data sample);
 
   const Remote& remote() const { return remote_; }
 
@@ -20,11 +20,13 @@ class RemoteRows : public Rows {
   std::unique_ptr<Likelihood> likelihood();
 
   const Data* view() const override { return nullptr; }
+  const Data& sample() const override { return sample_; }
   std::unique_ptr<Likelihood> exact() override;
   std::unique_ptr<Likelihood> squared_distance(double level) override;
   std::vector<Constraint> constraints(double side, const Vector& point, size_t count) override;
 
  private:
+  Data sample_;
   Rcpp::Function ask_;
   Remote remote_;
 };

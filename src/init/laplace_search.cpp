@@ -81,9 +81,8 @@ Vector best_on_the_way(Posterior& posterior, Vector from, const Vector& goal) {
 }  // namespace
 
 std::optional<Probes> laplace_probes(const Model& model, const Rows& rows) {
-  if (model.hierarchy.horseshoe || model.hierarchy.hypers > kMaxScales || rows.view() == nullptr)
-    return std::nullopt;
-  return plan_probes(model, *rows.view());
+  if (model.hierarchy.horseshoe || model.hierarchy.hypers > kMaxScales) return std::nullopt;
+  return plan_probes(model, rows.sample());
 }
 
 Vector log_marginals(const Laplace& laplace, const std::vector<Vector>& scales, Workers& workers) {

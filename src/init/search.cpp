@@ -36,7 +36,7 @@ Vector first_point(Posterior& posterior, Rows& rows, const Guess& guess, const V
   if (is_feasible(posterior, point)) return point;
   const Model& model = posterior.model();
   if (init.empty() && rows.extent().rows > 0 && model.shape.predictors == 1 && !model.ordinal &&
-      (rows.view() == nullptr || rows.view()->owners == nullptr)) {
+      rows.sample().owners == nullptr) {
     point = parameters.from_natural(least_squares(model, rows, guess, workers), least);
   }
   return feasible_by_init(posterior, point, init);

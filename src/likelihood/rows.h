@@ -28,6 +28,10 @@ class Rows {
   // Null unless this process holds them all.
   virtual const Data* view() const = 0;
 
+  // All of them, or else some with every level of each factor. What they show of which levels
+  // share a row may guide a proposal, and nothing that must be exact.
+  virtual const Data& sample() const = 0;
+
   // These two use no device, and are for a few questions. The second has only the coefficients as
   // parameters, and is highest where the linear predictors are nearest to `level`.
   virtual std::unique_ptr<Likelihood> exact() = 0;

@@ -11,6 +11,7 @@ class LocalRows : public Rows {
   LocalRows(Data data, Workers& workers);
 
   const Data* view() const override { return &data_; }
+  const Data& sample() const override { return data_; }
   std::unique_ptr<Likelihood> exact() override;
   std::unique_ptr<Likelihood> squared_distance(double level) override;
   std::vector<Constraint> constraints(double side, const Vector& point, size_t count) override {

@@ -22,6 +22,12 @@ random_shards <- function(parts, cluster = NULL) {
   as_shards(parts, shard, cluster, count)
 }
 
+# A data frame in runs of rows, and one shard without any.
+table_shards <- function(rows, cluster = NULL, count = 3) {
+  parts <- split(rows, ceiling(seq_len(nrow(rows)) * count / nrow(rows)))
+  sharded_data(c(unname(parts), list(rows[0, ])), identity, cluster)
+}
+
 quick_shards <- function(shards, ...) {
   quick_xy(shards, ..., algorithm = "independence")
 }
@@ -57,7 +63,12 @@ local_without_medians <- function(frame = parent.frame()) {
 
 local_cluster <- function(size, frame = parent.frame()) {
   testthat::skip_on_cran()
-  cluster <- parallel::makePSOCKcluster(size, master = "127.0.0.1")
+  withr::local_options(socketOptions = "no-delay")
+  cluster <- parallel::makePSOCKcluster(
+    size,
+    master = "127.0.0.1",
+    rscript_args = c("-e", shQuote('options(socketOptions = "no-delay")'))
+  )
   withr::defer(
     for (i in seq_len(size)) {
       tryCatch(parallel::stopCluster(cluster[i]), error = function(e) {

@@ -18,11 +18,6 @@ sorted_rows <- function(n = 600) {
   rows
 }
 
-table_shards <- function(rows, cluster = NULL, count = 3) {
-  parts <- split(rows, ceiling(seq_len(nrow(rows)) * count / nrow(rows)))
-  sharded_data(c(unname(parts), list(rows[0, ])), identity, cluster)
-}
-
 test_that("a formula on shards gives the fit of the whole data", {
   local_shared_key()
   rows <- sorted_rows()
@@ -178,8 +173,8 @@ test_that("shards that a formula cannot read say why", {
   )
   refused(days ~ x, "must return a data frame", list(rows, as.list(rows)))
   refused(days ~ rank(code), "a shard at a time")
-  refused(days ~ (1 | town), "no group-level terms")
-  refused(days ~ s(x), "no smooths")
+  refused(days ~ (1 | town), "it has group-level terms")
+  refused(days ~ s(x), "it has smooths")
   refused(days ~ x, "in `load`", subset = w > 0)
   rising <- \(levels) transform(rows, town = ordered(town, levels))
   refused(
@@ -197,5 +192,34 @@ test_that("a shard of only NA is counted, and update() finds the shards", {
   expect_identical(
     coef(update(fit, . ~ . + Wind)),
     coef(quick_glm(Ozone ~ Temp + Wind, shards, iter_sampling = 1000))
+  )
+})
+
+test_that("an error names the shard's own row, though a sample met it", {
+  local_replacement("max_sampled_rows", 40)
+  rows <- sorted_rows()
+  rows$days[[450]] <- -1
+  expect_input_error(
+    quick_glm(days ~ x, table_shards(rows), "poisson"),
+    "In shard 3: `days` is -1 in row 50."
+  )
+})
+
+test_that("a column that `load` centres anew in each shard is an error", {
+  rows <- sorted_rows()
+  load <- \(i) transform(rows[rows$code == i, ], z = x - mean(x, na.rm = TRUE))
+  expect_input_error(
+    quick_glm(days ~ z, sharded_data(1:4, load)),
+    'centres or scales of column "z" of the data seem to differ'
+  )
+  fit <- quick_glm(days ~ z, sharded_data(1:4, load, as_is = "z"))
+  expect_named(coef(fit), c("(Intercept)", "z", "sigma"))
+})
+
+test_that("a factor keeps the contrasts that it came with", {
+  rows <- transform(sorted_rows(), town = C(factor(town), contr.sum))
+  expect_named(
+    coef(quick_glm(days ~ town, table_shards(rows), "poisson")),
+    names(coef(lm(days ~ town, rows)))
   )
 })

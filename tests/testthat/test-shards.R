@@ -199,7 +199,7 @@ test_that("NUTS is refused with the way round, at once where that is known", {
   expect_input_error(counts(unread, algorithm = "nuts"), "a `cluster`")
   expect_input_error(counts(unread, prior = prior_horseshoe()), "horseshoe")
   wide <- as_shards(list(X = logit$x[1:3, ], y = 1:3), 1:3)
-  expect_input_error(quick_xy(wide, algorithm = "nuts"), "it was asked for")
+  expect_input_error(quick_xy(wide, algorithm = "nuts"), 'is "nuts"')
   few <- as_shards(list(X = 1:4, y = c(0, 0, 1, 5)), 1:4)
   expect_input_error(counts(few, link = "identity"), "too far from Gaussian")
   fit <- quick_xy(
@@ -259,7 +259,7 @@ test_that("mistakes in the arguments and in load() are named", {
   expect_input_error(sharded_data(1:2, identity, 4), "`cluster`")
   expect_warning(sharded_data(c("a", "a"), identity), 'repeats "a"')
   expect_input_error(quick_xy(shards, binomial()), "`y` comes from `load`")
-  expect_input_error(quick_xy(shards, se = 1), "no `se`")
+  expect_input_error(quick_xy(shards, se = 1), "`se` needs a formula")
   fit_to <- \(load) {
     quick_xy(sharded_data(c("p", "q"), load), family = "binomial")
   }
