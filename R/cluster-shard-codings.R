@@ -109,7 +109,8 @@ check_same_codings <- function(reports, as_is) {
   columns <- sort(unique(field_of(alike, "columns")))
   abort_input(
     "The {what} of {cli::qty(n)}column{?s} {columns} of {source} {verb} between
-     {a} and {b}, so one value would mean different things in different shards.",
+     {a} and {b}, so one value would mean different things in different
+     shards.",
     coding_remedy(fault$what),
     "If it is meant, as for a column centred within groups, give
      `sharded_data()` the argument `as_is = {numbers}`.",

@@ -10,10 +10,10 @@ matrix_reader <- function(family) {
   )
 }
 
-# Returns its `predictors`, `outcome` and `family`; its `data`, and the same with
-# mu's `fixed` columns alone; and a `form` that must be the same in every shard.
-# Or an empty list if it has no rows that count. Either says how many rows were
-# `dropped` for NA.
+# Returns its `predictors`, `outcome` and `family`; its `data`, and the same
+# with mu's `fixed` columns alone; and for `X`, a `form` that must be the same
+# in every shard. Or an empty list if it has no rows that count. Either says how
+# many rows were `dropped` for NA.
 read_shard <- function(load, shard, label, reader) {
   loaded <- in_shard(label, tryCatch(load(shard), error = abort_loading))
   in_shard(label, {

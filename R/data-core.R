@@ -102,7 +102,7 @@ plain_data <- function(predictors, y = numeric(predictors$rows), ...) {
   new_data(cases, family, ...)
 }
 
-# The data of shards has at most a sample of their rows, and the `totals` of all.
+# The data of shards has the `totals` of their rows, and at most a sample.
 fitted_rows <- function(data) {
   data$totals$rows %||% length(data$kept %||% data$response)
 }

@@ -186,6 +186,7 @@ core_model <- function(model, settings) {
     priors = priors[sources, , drop = FALSE],
     hierarchy = core_hierarchy(model),
     others = core_others(model),
+    knees = as.double(if (!settings$prior_only) model$family$baseline$knees),
     dense_curvature = dense,
     guess = guess,
     variables = c(all_variables(model), "lp__"),

@@ -2,8 +2,10 @@
 # centred. Each prior counts as about one event. Centred elsewhere, many of them
 # together would pull the slopes aside.
 
-# A matrix of the spline's pieces and strata, from a hazard that is constant in
-# each. `rows` is as in `with_baseline()`, and `x()` gives their predictors.
+# The `rates` are a matrix of the spline's pieces and strata, from a hazard that
+# is constant in each. Above its one of the `knees`, a coefficient is sampled as
+# a root; see src/model/positive.h. One that no event bounds has none.
+# `rows` is as in `with_baseline()`, and `x()` gives their predictors.
 rough_rates <- function(spline, rows, x, columns) {
   count <- piece_count(spline$knots)
   edges <- c(-Inf, spline$knots[seq_len(count)[-1]], Inf)
@@ -37,7 +39,8 @@ rough_rates <- function(spline, rows, x, columns) {
     profile <- \(relative) sum(events * log(rates(relative)))
     rough_hazards(x(), spline$centres, columns, rows$events, profile, expected)
   }
-  signif(t(rates(relative %||% 1)), 2)
+  rough <- signif(t(rates(relative %||% 1)), 2)
+  list(rates = rough, knees = t(events > 0) * rough / 100)
 }
 
 # Each row's relative hazard, near the highest likelihood under a weak prior.

@@ -113,7 +113,7 @@ with_baseline <- function(family, data, design, columns) {
   rows$events <- weights * (rows$kind > 0)
   rows$risk <- weights * exp(take_rows(data$offset, data$kept) %||% 0)
   x <- \() take_rows(predictor_matrix(design$predictors), data$kept)
-  spline$rates <- rough_rates(spline, rows, x, columns)
+  spline <- c(spline, rough_rates(spline, rows, x, columns))
   spline$unit <- 2^round(-mean(log2(spline$rates)))
   family$baseline <- spline
   family

@@ -210,6 +210,7 @@ Model model_from_r(const Rcpp::List& list, const Data& data) {
   model.prior_at = Rcpp::as<Vector>(list["prior_at"]);
   model.dense_curvature = Rcpp::as<bool>(list["dense_curvature"]);
   model.priors = priors_from_r(list["priors"]);
+  model.knees = Rcpp::as<Vector>(list["knees"]);
   for (SEXP entry : Rcpp::as<Rcpp::List>(list["others"])) {
     const Rcpp::List other(entry);
     model.others.push_back({Rcpp::as<size_t>(other["first"]), Rcpp::as<size_t>(other["count"]),

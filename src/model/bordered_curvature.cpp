@@ -127,7 +127,8 @@ class Bordered : public Factor {
 Vector posterior_diagonal(const CurvatureInputs& inputs) {
   const Parameters& parameters = inputs.posterior.parameters();
   Vector diagonal = inputs.likelihood_curvature(Want::kDiagonal, RowCurvature::kAbsolute).values();
-  for (const size_t j : parameters.logarithms()) diagonal[j] *= std::exp(2 * inputs.point[j]);
+  for (const size_t j : parameters.logarithms())
+    diagonal[j] *= std::exp(2 * parameters.positive(j).log_jacobian(inputs.point[j]).value);
   const auto add_squares = [&](const Vector& roots) {
     for (size_t j = 0; j < diagonal.size(); ++j) diagonal[j] += roots[j] * roots[j];
   };

@@ -18,13 +18,15 @@ CurvatureInputs::CurvatureInputs(Posterior& whole, const Vector& at, bool hold_a
     if (!parameters.is_anchor(j)) own_roots[j] = parameters.prior(j).root_curvature(natural[j]);
   }
   if (!parameters.logarithms().empty()) {
-    // The bend of exp() adds 1 - slope, which is 1 at the mode. Less is not taken, lest it be
-    // negative.
+    // The map's bend adds a term that falls with the gradient, as 1 - gradient does for exp().
+    // Less than at the mode is not taken, lest it be negative.
     Evaluation here(Want::kGradient, Matrix(point));
     posterior.evaluate(here);
     for (const size_t j : parameters.logarithms()) {
-      const double bend = std::max(1.0, 1 - here.gradients(j, 0));
-      own_roots[j] = std::hypot(own_roots[j] * std::exp(point[j]), std::sqrt(bend));
+      const Positive map = parameters.positive(j);
+      const auto [value, slope, bend] = map.log_jacobian(point[j]);
+      const double added = slope * std::max(slope, slope - here.gradients(j, 0)) - bend;
+      own_roots[j] = std::hypot(own_roots[j] * std::exp(value), std::sqrt(added));
     }
   }
   std::fill(own_roots.begin() + static_cast<std::ptrdiff_t>(moving), own_roots.end(), 1.0);

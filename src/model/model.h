@@ -36,6 +36,7 @@ struct Model {
   std::vector<Prior> priors;  // for each of the likelihood's parameters; flat for those in a pool
   Hierarchy hierarchy;
   std::vector<OtherPredictor> others = {};
+  Vector knees = {};  // none, or one for each auxiliary parameter; see Positive
 
   size_t dimension() const { return shape.size() + hierarchy.hypers; }
 

@@ -25,6 +25,7 @@ Parameters::Parameters(const Model& model)
       own_places_(model.own_places()),
       priors_(model.priors),
       is_anchor_(size()),
+      knees_(model.knees),
       scale_(size(), 1.0),
       first_threshold_(model.ordinal ? model.shape.coefficients() : size()) {
   for (size_t j = 0; j + (model.intercept ? 1 : 0) < fixed_columns_; ++j) {
@@ -73,7 +74,7 @@ double Parameters::anchored(const Anchor& anchor, const double* natural) const {
 }
 
 void Parameters::to_natural(double* point) const {
-  for (const size_t j : logarithms_) point[j] = std::exp(point[j]);
+  for (const size_t j : logarithms_) point[j] = positive(j).value(point[j]);
   for (size_t j = first_threshold_ + 1; j < size(); ++j) point[j] += point[j - 1];
   for (const Anchor& anchor : anchors_) {
     if (prior(anchor.index).is_positive()) point[anchor.index] -= shift(anchor, prior_form_, point);
@@ -87,7 +88,7 @@ void Parameters::pull_back(const double* point, double* slopes) const {
         anchor, [&](size_t j, double factor) { slopes[j] -= factor * slopes[anchor.index]; });
   }
   for (size_t j = size() - 1; j > first_threshold_; --j) slopes[j - 1] += slopes[j];
-  for (const size_t j : logarithms_) slopes[j] *= std::exp(point[j]);
+  for (const size_t j : logarithms_) slopes[j] *= positive(j).derivative(point[j]);
 }
 
 Vector Parameters::from_natural(Vector natural, double least) const {
@@ -95,7 +96,8 @@ Vector Parameters::from_natural(Vector natural, double least) const {
     if (prior(anchor.index).is_positive()) natural[anchor.index] = anchored(anchor, natural.data());
   }
   for (size_t j = size() - 1; j > first_threshold_; --j) natural[j] -= natural[j - 1];
-  for (const size_t j : logarithms_) natural[j] = std::log(natural[j] > 0 ? natural[j] : least);
+  for (const size_t j : logarithms_)
+    natural[j] = positive(j).inverse(natural[j] > 0 ? natural[j] : least);
   return natural;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/model.h"
+#include "model/positive.h"
 
 namespace bayesgpu {
 
@@ -42,8 +43,11 @@ class Parameters {
   const Prior& prior(size_t j) const { return priors_[j]; }
   double anchored(const Anchor& anchor, const double* natural) const;
 
-  // The coordinates of a point that are logarithms. Their sum is the log Jacobian.
+  // The coordinates of a point that are logarithms, at least below a knee, and the map of each.
   const std::vector<size_t>& logarithms() const { return logarithms_; }
+  Positive positive(size_t j) const {
+    return {knees_.empty() || j < shape_.coefficients() ? 0 : knees_[j - shape_.coefficients()]};
+  }
 
   // These work in place. pull_back() turns slopes in the natural parameters into slopes at `point`.
   void to_natural(double* point) const;
@@ -72,6 +76,7 @@ class Parameters {
   std::vector<Anchor> anchors_;
   std::vector<char> is_anchor_;
   std::vector<size_t> logarithms_;
+  Vector knees_;
   Vector scale_;      // natural over user's, for each parameter
   Vector user_form_;  // as prior_form_, for an anchor's value at X = 0
   Vector prior_form_;

@@ -62,8 +62,9 @@ void Posterior::evaluate(Evaluation& evaluation) {
     const double* point = evaluation.points.column(p);
     if (with_gradient) parameters_.pull_back(point, natural_.gradients.column(p));
     for (const size_t j : parameters_.logarithms()) {
-      natural_.values[p] += point[j];
-      if (with_gradient) natural_.gradients(j, p) += 1;
+      const Positive::LogJacobian jacobian = parameters_.positive(j).log_jacobian(point[j]);
+      natural_.values[p] += jacobian.value;
+      if (with_gradient) natural_.gradients(j, p) += jacobian.slope;
     }
     if (!pooled || !with_gradient) return;
     as_eigen(whole_gradients_.column(p), parameters_.size()) +=

@@ -196,3 +196,17 @@ TEST_CASE("collinear columns are found, with their partners") {
   CHECK(collinear_sets(*model.likelihood, model.workers) == Sets{{1, 3}, {0, 2, 5, 6}});
   CHECK(proportional_sets(model.data, model.workers) == Sets{{1, 3}});
 }
+
+TEST_CASE("a positive parameter's map has its inverse and its Jacobian, on both sides of a knee") {
+  const Positive map{GENERATE(0.0, 3e-7, 50.0)};
+  const double x = std::log(map.knee > 0 ? map.knee : 1) + GENERATE(-200.0, -79.0, -3.0, 0.5, 40.0);
+  constexpr double kStep = 1e-4;
+  const auto rise = [&](auto f) { return (f(x + kStep) - f(x - kStep)) / (2 * kStep); };
+  const Positive::LogJacobian here = map.log_jacobian(x);
+  CHECK(map.inverse(map.value(x)) == Approx(x).margin(1e-9));
+  CHECK(map.derivative(x) == Approx(rise([&](double at) { return map.value(at); })));
+  CHECK(here.value == Approx(std::log(map.derivative(x))));
+  CHECK(here.slope == Approx(rise([&](double at) { return map.log_jacobian(at).value; })));
+  CHECK(here.bend ==
+        Approx(rise([&](double at) { return map.log_jacobian(at).slope; })).margin(1e-8));
+}

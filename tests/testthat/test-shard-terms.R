@@ -16,8 +16,8 @@ uneven_rows <- function(n = 900) {
 }
 
 # With the rows in the same order, the bases and the priors are the same too.
-expect_whole_fit <- function(formula, family, rows, cluster = NULL, ...) {
-  fit <- \(data) quick_glm(formula, data, family, iter_sampling = 500, ...)
+expect_whole_fit <- function(formula, family, rows, cluster = NULL) {
+  fit <- \(data) quick_glm(formula, data, family, iter_sampling = 500)
   parts <- fit(table_shards(rows, cluster))
   whole <- fit(rows)
   told <- c("variables", "limits", "censored", "baseline", "total_weight")
@@ -48,12 +48,7 @@ test_that("shards take extra zeros, second formulas, limits and known errors", {
     list(Surv(time, status) ~ x + strata(w > 1), "cox")
   )
   for (case in cases) {
-    expect_whole_fit(
-      case[[1]],
-      case[[2]],
-      uneven_rows(),
-      algorithm = "independence"
-    )
+    expect_whole_fit(case[[1]], case[[2]], uneven_rows())
   }
 })
 

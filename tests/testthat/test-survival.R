@@ -174,6 +174,16 @@ test_that("a cox posterior is that of importance sampling", {
   expect_posterior(fit, exact$mean, exact$sd, exact$ess)
 })
 
+test_that("a stratified baseline suits the independence sampler", {
+  fit <- quick_glm(
+    Surv(time, status) ~ rx + nodes + strata(etype),
+    survival::colon,
+    "cox",
+    iter_sampling = 1000
+  )
+  expect_identical(fit_info(fit)$algorithm, "independence")
+})
+
 test_that("late entry and split rows are the same likelihood", {
   split <- survival::survSplit(Surv(time, status) ~ ., lung, cut = c(100, 400))
   fit <- full_fit(Surv(tstart, time, status) ~ age + sex, split, "weibull")
