@@ -140,6 +140,7 @@ abort_lost_worker <- function(why) {
     "A worker of the cluster has died, or cannot be reached: {why}.",
     "If you did not stop it, it may have run out of memory. Start a new cluster
      and repeat the call, which resumes if it has a `checkpoint`.",
+    "After a fit, give its shards on the new cluster as `data` or `newdata`.",
     why = why
   )
 }

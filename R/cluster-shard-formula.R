@@ -26,15 +26,18 @@ fit_formula_shards <- function(
       call_design(read(sample$table), family, options)
     )
     check_passes(x, settings, design$family, design)
-    reader <- shard_reader(design, settings)
+    reader <- shard_reader(design, settings, length(x$shards))
     reports <- gather_reports(x, workers, reader, settings$arguments$threads)
     with_shards(design, reader, x, workers, reports)
   })
 }
 
-# As much of a fit as reads rows, with the recipe as it was `read` too, and the
-# sample's `nesting`.
-shard_reader <- function(design, settings) {
+# A shard reports all of a stratum's events if they are no more than this.
+min_risk_rows <- 200
+
+# As much of a fit as reads rows, with the recipe as it was `read` too, the
+# sample's `nesting`, and the `most` of a shard's `risk_set()`.
+shard_reader <- function(design, settings, shards) {
   read <- design$record()$recipe
   for (name in read$fixed) {
     abort_input(
@@ -57,6 +60,10 @@ shard_reader <- function(design, settings) {
     model = model,
     recipe = complete_record(design, settings)$recipe,
     read = read,
+    most_at_risk = max(
+      max_sampled_rows %/% (shards * max(length(design$strata), 1)),
+      min_risk_rows
+    ),
     nesting = if (length(design$groupings) > 0) {
       nesting(design$groupings, design$groups, design$kept, family)
     }
@@ -64,7 +71,7 @@ shard_reader <- function(design, settings) {
 }
 
 # The sample's `design`, with what is true of all the rows. Its `shards` also
-# have their `events`, and the summaries of their `dpar_columns`.
+# have their `risk_set`, and the summaries of their `dpar_columns`.
 with_shards <- function(design, reader, x, workers, reports) {
   filled <- Filter(length, reports)
   check_same_codings(filled, x$as_is)
@@ -87,8 +94,8 @@ with_shards <- function(design, reader, x, workers, reports) {
     design$family
   )
   shards <- shards_of(x, workers, reports, join_outcomes(filled))
-  shards$events <- if (design$family$hazards) {
-    do.call(Map, c(c, lapply(filled, `[[`, "events")))
+  shards$risk_set <- if (design$family$hazards) {
+    join_risk_sets(lapply(filled, `[[`, "risk_set"))
   }
   shards$dpar_columns <- lapply(
     stats::setNames(nm = names(design$dpars)),
@@ -98,61 +105,4 @@ with_shards <- function(design, reader, x, workers, reports) {
     }
   )
   replace(design, "shards", list(shards))
-}
-
-# For `read_shard()`. It adds the `dpars`, the `table` of the numbers that were
-# read, and for each grouping factor whether it is `nested` as in the sample.
-read_table <- function(table, reader) {
-  source <- counted_source(reader, table)
-  if (is.null(source)) {
-    return(list())
-  }
-  cases <- source_cases(reader, source, list(), c("y", "weights", "spread"))
-  dropped <- source$count - cases$count
-  if (
-    dropped > 0 &&
-      !isTRUE(reader$recipe$na_action %in% c("na.omit", "na.exclude"))
-  ) {
-    check_complete(cases)
-  }
-  counted <- row_weights(cases$response, c("weights", "trials"))
-  cases$kept <- rows_with_weight(counted)
-  if (cases$count == 0 || identical(cases$kept, numeric())) {
-    return(structure(list(), dropped = dropped))
-  }
-  design <- fitted_design(reader, cases)
-  design$nesting <- reader$nesting
-  read <- design[c("predictors", "outcome", "family")]
-  read$dpars <- design$dpars
-  read$fixed <- new_data(design, design$family, design$intercept)
-  read$data <- with_dpar_columns(read$fixed, design$dpars)
-  read$data <- with_pooled_terms(read, design)$data
-  read$nested <- keep_nesting(reader$nesting, design$groups)
-  numbers <- names(Filter(is.numeric, reader$recipe$prototypes))
-  read$table <- as_frame(as.list(table)[numbers], .set_row_names(nrow(table)))
-  structure(read, dropped = dropped)
-}
-
-# A table's rows that have weight, or NULL. As in a fit, the rest are not read.
-counted_source <- function(fit, table) {
-  source <- if (nrow(table) > 0) read_source(fit, table)
-  if (is.null(source) || is.null(fit$recipe$expressions[["(weights)"]])) {
-    return(source)
-  }
-  rows <- which(!source_value(fit, source, "(weights)") %in% 0)
-  if (length(rows) > 0) some_rows(fit, table, rows)
-}
-
-some_rows <- function(fit, table, rows) {
-  replace(read_source(fit, take_rows(table, rows)), "numbers", list(rows))
-}
-
-check_table <- function(table) {
-  if (!is.data.frame(table)) {
-    abort_input(
-      "With a formula, `load` must return a data frame, not {what}.",
-      what = if (is.null(table)) "NULL" else paste("a", class(table)[[1]])
-    )
-  }
-  table
 }

@@ -1,10 +1,7 @@
-# What the master needs of a shard, from `read_shard()`. It holds none of the
-# rows.
+# What the master needs of a shard, from `read_shard()`. Only for a baseline
+# hazard does it hold some of the rows.
 
-# A shard tells of this many events' times, which place the baseline's knots.
-max_reported_events <- 1000
-
-shard_report <- function(read, label, threads) {
+shard_report <- function(read, label, reader, threads) {
   data <- read$fixed
   outcome <- read$outcome
   statistics <- row_statistics(data, outcome, read$family, threads)
@@ -28,9 +25,7 @@ shard_report <- function(read, label, threads) {
       outcome = outcome[intersect(told, names(outcome))],
       statistics = statistics,
       dpar_columns = dpar_summaries(read, label, threads),
-      events = if (read$family$hazards) {
-        event_summary(data, max_reported_events)
-      },
+      risk_set = if (read$family$hazards) shard_risk_set(read, reader),
       codings = if (is.null(read$table)) {
         shard_codings(read, statistics, threads)
       } else {
@@ -49,6 +44,12 @@ shard_report <- function(read, label, threads) {
 check_finite_shard <- function(predictors, columns, label) {
   remedy <- "So is every other row of this shard."
   in_shard(label, check_finite(predictors, columns, remedy))
+}
+
+shard_risk_set <- function(read, reader) {
+  set <- risk_set(read$fixed, reader$most_at_risk)
+  set$x <- take_rows(predictor_matrix(read$predictors), set$places)
+  set
 }
 
 dpar_summaries <- function(read, label, threads) {

@@ -1,8 +1,8 @@
 # Rows that stand for those of all shards: an even sample, with a row for each
 # level of a factor and for each end of a number's range.
 #
-# A `sample` has a `table`; each row's `shard`, `row` and `priority`; and the
-# `label` of its first shard.
+# A `sample` has a `table`; each row's `shard`, `row` and `priority`; how many
+# rows it has `seen`; and the `label` of its first shard.
 
 max_sampled_rows <- 100000
 
@@ -24,9 +24,28 @@ sample_shards <- function(x, workers, formulas, typed) {
   if (is.null(sample)) {
     abort_input("No shard has a row, which leaves nothing to fit.")
   }
+  if (length(sample$row) < sample$seen) {
+    refuse_summaries(wanted, sample$table)
+  }
   sample <- sample_rows(sample, order(sample$shard, sample$row))
   rownames(sample$table) <- NULL
   c(sample, list(labels = labels))
+}
+
+# Any centre or knot will do, but a `sum()` or a `median()` must be of all rows.
+refuse_summaries <- function(wanted, table) {
+  for (call in do.call(c, lapply(wanted$computed, calls_in))) {
+    reads_rows <- any(variables_read(call) %in% names(table))
+    value <- if (reads_rows) attempt(eval(call, table, wanted$scope))
+    if (is.atomic(value) && !NROW(value) %in% c(0, nrow(table))) {
+      abort_input(
+        "`{code}` needs all the rows at once, and a formula sees only a sample
+         of shards with over {count_text(max_sampled_rows)}.",
+        "Write its value in its place. To centre a predictor, use `scale()`.",
+        code = deparse1(call)
+      )
+    }
+  }
 }
 
 sample_rows <- function(sample, rows) {
@@ -51,7 +70,7 @@ in_sample <- function(sample, code) {
 # The names of the `columns` that the model reads, those of the `outcome`, and
 # those in which NA is an `open` end. The code of a `surv` outcome, of the
 # `weights`, of the computed `terms`, and of the `keys` whose combinations are
-# levels.
+# levels; and all that is `computed`.
 sampled_code <- function(formulas, typed) {
   scope <- environment(formulas$mu)
   outcome <- formulas$mu[[2]]
@@ -68,6 +87,7 @@ sampled_code <- function(formulas, typed) {
     open = c(all.vars(surv), all.vars(formulas$additions$upper)),
     weights = typed$weights %||% formulas$additions$weights,
     terms = Filter(is.call, terms),
+    computed = c(terms, formulas$additions, typed[row_extras]),
     keys = c(
       lapply(do.call(c, bars), \(bar) variables_typed(bar[[3]], scope)),
       lapply(strata, \(x) as.list(x)[-1])
@@ -109,6 +129,7 @@ new_sample <- function(table, number, label, wanted) {
     shard = rep(number, count),
     row = rows,
     priority = (rows * (sqrt(5) - 1) / 2 + number * sqrt(2)) %% 1,
+    seen = as.double(count),
     label = label
   )
   thinned_sample(sample, wanted)
@@ -172,62 +193,7 @@ join_samples <- function(a, b, wanted) {
   })
   places <- c("shard", "row", "priority")
   a[places] <- Map(c, a[places], b[places])
+  a$seen <- a$seen + b$seen
   a$table <- as_frame(columns, .set_row_names(length(a$row)))
   thinned_sample(a, wanted)
-}
-
-# `read.csv()` makes a column that is all NA logical.
-joined_column <- function(x, y, name, labels) {
-  blank <- \(own, other) {
-    if (all(is.na(own))) take_rows(other, rep(NA_integer_, NROW(own))) else own
-  }
-  x <- blank(x, y)
-  y <- blank(y, x)
-  if (column_kind(x) != column_kind(y)) {
-    abort_input(
-      "`{name}` holds {kinds[1]} in {labels[1]}, and {kinds[2]} in
-       {labels[2]}.",
-      "Make `load` give it one type, as with `colClasses`.",
-      name = name,
-      kinds = c(column_kind(x), column_kind(y)),
-      labels = labels
-    )
-  }
-  if (!is.factor(x) && !is.factor(y)) {
-    return(if (is.matrix(x)) rbind(x, y) else c(x, y))
-  }
-  levels <- joined_levels(as.factor(x), as.factor(y), name, labels)
-  whole <- Find(\(one) identical(levels(one), levels), list(x, y))
-  structure(
-    factor(
-      c(as.character(x), as.character(y)),
-      levels,
-      ordered = is.ordered(x)
-    ),
-    contrasts = attr(whole, "contrasts")
-  )
-}
-
-# Those of the one that has them all or, if each factor was made from its own
-# values, as `factor()` would sort numbers or text.
-joined_levels <- function(x, y, name, labels) {
-  all <- union(levels(x), levels(y))
-  numbers <- suppressWarnings(as.numeric(all))
-  orders <- list(levels(x), levels(y), if (!anyNA(numbers)) all[order(numbers)])
-  orders <- c(orders, if (!is.ordered(x)) list(sort(all)))
-  suits <- function(order) {
-    keeps <- \(own) identical(intersect(order, own), own)
-    keeps(levels(x)) && keeps(levels(y))
-  }
-  Find(suits, orders) %||%
-    abort_input(
-      "`{name}` has the levels {value_text(these)} in {labels[1]}, and
-       {value_text(those)} in {labels[2]}, which are in no one order.",
-      "Make `load` declare them all, with `factor(x, levels = )`, or leave it
-       as text.",
-      name = name,
-      these = levels(x),
-      those = levels(y),
-      labels = labels
-    )
 }

@@ -26,7 +26,7 @@ read_shards <- function(
     if (length(read) == 0) {
       return(read)
     }
-    report <- shard_report(read, labels[[i]], worker$threads)
+    report <- shard_report(read, labels[[i]], reader, worker$threads)
     worker$garbage <- sum(worker$garbage, if (!keep) 8 * report$entries)
     claim_memory(worker, "loaded", keep * report$entries)
     held <- c(

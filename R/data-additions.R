@@ -86,8 +86,10 @@ addition_variables <- function(additions, data, formula) {
     function(typed, name) {
       read <- variables_read(typed)
       values <- lapply(read, variable_value, data, formula)
-      if (!any(read %in% names(data)) && all(lengths(values) == 1)) {
-        value <- attempt(eval(typed, environment(formula)))
+      # One number, or a summary of the rows such as `min(y)`.
+      constant <- !any(read %in% names(data)) && all(lengths(values) == 1)
+      if (constant || any(lengths(values) > 1)) {
+        value <- attempt(eval(typed, data, environment(formula)))
         if (length(value) == 1) {
           return(list(value = value, typed = value))
         }

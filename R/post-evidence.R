@@ -87,8 +87,8 @@ bridge_terms <- function(fit, dots, seed) {
     character()
   )
   fit <- job$fit
-  check_own_priors(fit)
   cases <- fitted_cases(fit)
+  check_own_priors(fit)
   if (job$count < min_bridge_draws) {
     abort_input("A marginal likelihood needs {min_bridge_draws} draws or more.")
   }

@@ -122,7 +122,10 @@ shard_source <- function(job, loaded, fitted) {
   } else {
     read_source(fit, table)
   }
-  if (fitted && !is.null(source)) {
+  if (source$count == 0) {
+    return(NULL)
+  }
+  if (fitted) {
     rows <- fitted_places(fit, source, given)
     given <- lapply(given, take_rows, rows)
     if (length(rows) < source$count) {

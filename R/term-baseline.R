@@ -42,77 +42,32 @@ source_strata <- function(fit, source) {
   as.double(with_levels(labels, fit$model$baseline$strata, "The stratum"))
 }
 
-# A row was at risk from its `entry` to its `start`. If its `kind` is 1, it had
-# its event then; if 2, by its `end`; if 0, it is censored.
-risk_intervals <- function(data) {
-  y <- data$response
-  other <- data$fields$other %||% y
-  entry <- pmax(data$fields$lower %||% 0, 0)
-  end <- pmax(y, other)
-  list(
-    entry = rep_len(entry, length(y)),
-    start = pmax(pmin(y, other), entry),
-    end = end,
-    kind = (other == y) + 2 * (other != y & end < Inf),
-    stratum = data$fields$stratum %||% rep(1, length(y))
-  )
-}
-
-# The `risk_intervals()` that count, with the middle of each as its `exit`.
-fitted_intervals <- function(data) {
-  rows <- lapply(risk_intervals(data), take_rows, data$kept)
-  rows$exit <- ifelse(rows$kind > 0, (rows$start + rows$end) / 2, rows$start)
-  rows
-}
-
-# The events' `times` and `weights`, and which are `exact`; the `range` of the
-# times at risk, and their `total`. Past the `most` events, evenly spaced ones
-# stand for the rest. Those of shards are joined field by field.
-event_summary <- function(data, most = Inf) {
-  rows <- fitted_intervals(data)
-  ended <- which(rows$kind > 0)
-  weights <- kept_frequencies(data)[ended]
-  summary <- list(
-    range = c(min(rows$entry), max(rows$start, rows$end[ended])),
-    total = sum(rows$exit - rows$entry)
-  )
-  if (length(ended) > most) {
-    rising <- order(rows$exit[ended])
-    share <- sum(weights) / most
-    wanted <- (seq_len(most) - 0.5) * share
-    ended <- ended[rising][findInterval(wanted, cumsum(weights[rising])) + 1]
-    weights <- rep(share, most)
-  }
-  exact <- rows$kind[ended] == 1
-  c(summary, list(times = rows$exit[ended], weights = weights, exact = exact))
-}
-
 # Adds the family's `baseline`, with rough `rates` for its coefficients.
 with_baseline <- function(family, data, design, columns) {
-  events <- design$shards$events %||% event_summary(data)
-  events$weights <- events$weights / copy_count(design)
-  if (length(events$times) == 0 || sum(events$total) == 0) {
+  set <- design$shards$risk_set %||% risk_set(data)
+  rows <- set$rows
+  weights <- rows$weight / copy_count(design)
+  ended <- rows$kind > 0
+  if (!any(ended) || sum(rows$exit - rows$entry) == 0) {
     abort_input(
       "The cox family needs events, and time at risk, and the data has {lack}.",
       "In `Surv()`, 1 is an event. In `cens()`, 1 is censored.",
-      lack = if (length(events$times) > 0) "only times of zero" else "no event"
+      lack = if (any(ended)) "only times of zero" else "no event"
     )
   }
   count <- max(length(design$strata), 1)
-  check_events(events$times[events$exact], sum(events$weights), count)
+  check_events(rows$exit[rows$kind == 1], sum(weights[ended]), count)
   centres <- round_beside(columns$mean, sd_or_one(columns))
   spline <- list(
-    knots = event_knots(events$times, events$weights, count),
-    range = range(events$range),
+    knots = event_knots(rows$exit[ended], weights[ended], count),
+    range = set$range,
     strata = design$strata,
     centres = as.double(replace(centres, columns$has_gaps, 0)),
-    events = sum(events$weights)
+    events = sum(weights[ended])
   )
-  rows <- fitted_intervals(data)
-  weights <- kept_frequencies(data) / copy_count(design)
-  rows$events <- weights * (rows$kind > 0)
-  rows$risk <- weights * exp(take_rows(data$offset, data$kept) %||% 0)
-  x <- \() take_rows(predictor_matrix(design$predictors), data$kept)
+  rows$events <- weights * ended
+  rows$risk <- weights * exp(rows$offset)
+  x <- \() set$x %||% take_rows(predictor_matrix(design$predictors), set$places)
   spline <- c(spline, rough_rates(spline, rows, x, columns))
   spline$unit <- 2^round(-mean(log2(spline$rates)))
   family$baseline <- spline

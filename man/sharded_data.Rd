@@ -41,8 +41,10 @@ Any model of \code{\link[=fit_glm_gpu]{fit_glm_gpu()}} can be fitted, but with n
 One pass takes an even sample of 100,000 rows of all the shards, with a row
 for each level and for each end of a number's range. Those rows fix the
 factors' levels, and the centres and knots of \code{scale()}, \code{poly()}, splines
-and smooths. They also give the scales of the default priors for all but the
-mean's coefficients. The likelihood is always that of all the rows.
+and smooths. They also give the scales of the default priors for other
+formulas, smooths and group-level terms. The likelihood is always that of all
+the rows. With more rows than the sample, a summary such as \code{sum(w)} or
+\code{median(x)} in the formula or the weights is an error.
 
 Only a formula takes \code{se}, censoring, extra zeros, and the Weibull, Cox and
 beta-binomial families.

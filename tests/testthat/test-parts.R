@@ -262,3 +262,10 @@ test_back_ends(
   },
   "OpenCL, single"
 )
+
+test_that("a bound may be a summary of the rows", {
+  expect_identical(
+    quick_glm(mpg | trunc(lb = min(mpg)) ~ wt, mtcars)$draws,
+    quick_glm(mpg | trunc(lb = 10.4) ~ wt, mtcars)$draws
+  )
+})

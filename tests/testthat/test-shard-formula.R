@@ -223,3 +223,43 @@ test_that("a factor keeps the contrasts that it came with", {
     names(coef(lm(days ~ town, rows)))
   )
 })
+
+test_that("a summary of the rows is refused where a sample would misstate it", {
+  local_replacement("max_sampled_rows", 40)
+  shards <- table_shards(na.omit(sorted_rows()))
+  refused <- function(text, ...) {
+    expect_input_error(quick_glm(..., data = shards), text)
+  }
+  refused("`sum(w)` needs all the rows", days ~ x, weights = w / sum(w))
+  refused("`median(x)` needs", days ~ I(x > median(x)))
+  refused("`sum(x)` needs", list(days ~ 1, sigma ~ offset(log(x / sum(x)))))
+  refused("`min(days)` needs", days | trunc(lb = min(days)) ~ x)
+})
+
+test_that("rows that are left out may have levels that the fit lacks", {
+  rows <- transform(airquality, Ozone = replace(Ozone, Month == 6, NA))
+  rows$name <- month.name[rows$Month]
+  for (formula in c(Ozone ~ factor(Month), Ozone ~ name + is.na(Solar.R))) {
+    fit <- quick_glm(
+      formula,
+      sharded_data(split(rows, rows$Day %% 2), identity)
+    )
+    told <- c("variables", "dropped_rows")
+    expect_identical(fit$model[told], quick_glm(formula, rows)$model[told])
+    expect_identical(nobs(fit), sum(!is.na(rows$Ozone)))
+  }
+})
+
+test_that("a shard may have no trials, and a column may be a Surv", {
+  skip_if_not_installed("survival")
+  rows <- esoph
+  rows[rows$alcgp == "120+", c("ncases", "ncontrols")] <- 0
+  shards <- sharded_data(split(rows, rows$alcgp), identity)
+  fit <- quick_glm(cbind(ncases, ncontrols) ~ 1, shards, "binomial")
+  expect_equal(fit$model$total_weight, sum(rows$ncases, rows$ncontrols))
+
+  rows <- survival::lung
+  rows$y <- survival::Surv(rows$time, rows$status)
+  fit <- quick_glm(y ~ age, table_shards(rows), "weibull", iter_sampling = 200)
+  expect_equal(fit$model$censored, c(right = sum(rows$status == 1)))
+})

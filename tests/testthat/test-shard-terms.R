@@ -108,9 +108,12 @@ test_that("a small sample leaves the rare rows their say", {
       quick_glm(formula, x, family, iter_sampling = 500)
     })
   }
-  fits <- both(Surv(start, time, status) ~ x, "cox")
-  spline <- \(fit) fit$model$baseline[c("knots", "range", "events")]
-  expect_equal(spline(fits[[1]]), spline(fits[[2]]))
+  local_replacement("min_risk_rows", 300)
+  splines <- lapply(list(table_shards(rows), rows), \(x) {
+    formula <- Surv(start, time, status) ~ x + strata(x > 0.98)
+    quick_glm(formula, x, "cox", prior_only = TRUE)$model$baseline
+  })
+  expect_equal(splines[[1]], splines[[2]])
   fits <- both(count ~ x, "hurdle_poisson")
   expect_equal(prior_summary(fits[[1]]), prior_summary(fits[[2]]))
   expect_lt(largest_difference(fits[[1]], fits[[2]]), 4)
@@ -122,14 +125,15 @@ test_that("a small sample leaves the rare rows their say", {
   )
 })
 
-test_that("a shard's events are thinned to quantiles that keep their weight", {
+test_that("a shard's risk set is thinned within strata, and keeps its weight", {
   data <- list(
-    response = as.double(1:1000),
-    frequencies = rep(c(3, 1), each = 500)
+    response = c(1:1000, 5, 7),
+    frequencies = rep(c(3, 1), c(500, 502)),
+    fields = list(stratum = rep(1:2, c(1000, 2)))
   )
-  events <- event_summary(data, 4)
-  expect_equal(events$times, c(84, 251, 417, 751))
-  expect_equal(events$weights, rep(500, 4))
+  rows <- risk_set(data, 4)$rows
+  expect_equal(rows$exit, c(84, 251, 417, 751, 5, 7))
+  expect_equal(rows$weight, c(500, 500, 500, 500, 1, 1))
 })
 
 test_that("only zeros, and a matrix for such a family, are errors", {
