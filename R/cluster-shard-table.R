@@ -64,7 +64,7 @@ has_missing <- function(recipe, source) {
     columns <- source$columns[read]
     if (anyNA(columns, recursive = TRUE)) {
       rows <- which(!stats::complete.cases(columns))
-      value <- attempt(evaluate_on(code, lapply(columns, take_rows, rows)))
+      value <- attempt(evaluate_rows(code, lapply(columns, take_rows, rows)))
       missing[rows[!stats::complete.cases(rows, unclass(value))]] <- TRUE
     }
   }

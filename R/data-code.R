@@ -174,3 +174,14 @@ evaluate_on <- function(code, columns) {
   columns[odd] <- Map(as_numbers, columns[odd], labels)
   with_decimal_point(eval(code, columns, baseenv()))
 }
+
+# For code that works row by row. A lone row is given twice, since a function
+# may read one number otherwise: `poly(a, b)` would take `b` for the degree.
+evaluate_rows <- function(code, columns) {
+  columns <- columns[intersect(variables_read(code), names(columns))]
+  if (length(columns) == 0 || NROW(columns[[1]]) != 1) {
+    return(evaluate_on(code, columns))
+  }
+  value <- evaluate_on(code, lapply(columns, take_rows, c(1, 1)))
+  if (NROW(value) == 2) take_rows(value, 1) else value
+}

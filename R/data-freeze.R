@@ -148,7 +148,7 @@ is_row_by_row <- function(code, columns, value) {
     lapply(seq_len(sets), \(i) sorted[seq(i, count, by = sets)])
   }
   agrees <- function(rows) {
-    part <- attempt(evaluate_on(code, lapply(columns, take_rows, rows)))
+    part <- attempt(evaluate_rows(code, lapply(columns, take_rows, rows)))
     is_same_value(part, take_rows(value, rows))
   }
   is.null(Find(Negate(agrees), c(alike, unlike)))

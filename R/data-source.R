@@ -205,7 +205,7 @@ source_value <- function(fit, source, name, argument = NULL) {
   value <- tryCatch(
     {
       check_fitted_levels(expression, columns, sprintf("`%s`", name))
-      clean_column(evaluate_on(expression, columns))
+      clean_column(evaluate_rows(expression, columns))
     },
     error = function(e) {
       if (inherits(e, "bayesgpu_error")) {

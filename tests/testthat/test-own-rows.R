@@ -97,6 +97,22 @@ test_that("nested and qualified terms keep their constants and levels", {
   )
 })
 
+test_that("a lone row is read as it is among others", {
+  # With so few rows, the fit's own check of its terms meets lone ones too.
+  d <- transform(expand.grid(a = 1:5, b = 2:6), y = a * b + sin(1:25))
+  product <- function(u, v) cbind(u, v, 1)[, 1:2][, 1] * v
+  for (formula in c(
+    y ~ poly(a, b, degree = 2, raw = TRUE),
+    y ~ poly(a, b, degree = 2),
+    y ~ product(a, b)
+  )) {
+    fit <- reopened(quick_glm(formula, d))
+    for (row in c(2, 13, 19)) {
+      expect_as_lm(fit, lm(formula, d), predict(fit, d[row, ]), row)
+    }
+  }
+})
+
 test_that("a helper that reads other rows is refused, if only one shows it", {
   withr::local_seed(1)
   d <- data.frame(x = runif(3000, 40, 60), y = rnorm(3000), g = gl(30, 100))

@@ -51,6 +51,16 @@ test_that("a formula on shards gives the fit of the whole data", {
   }
 })
 
+test_that("a shard of one row is read as the others are", {
+  local_shared_key()
+  rows <- transform(expand.grid(a = 1:5, b = 2:6), y = a * b + sin(1:25))
+  formula <- y ~ poly(a, b, degree = 2, raw = TRUE)
+  shards <- sharded_data(list(1:18, 19, 20:25), \(i) rows[i, ])
+  fit <- quick_glm(formula, shards, iter_sampling = 500)
+  whole <- quick_glm(formula, rows, iter_sampling = 500)
+  expect_lt(largest_difference(fit, whole), 4)
+})
+
 test_that("a sample of many rows has every level and both ends", {
   local_replacement("max_sampled_rows", 40)
   rows <- sorted_rows()
