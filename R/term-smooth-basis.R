@@ -221,9 +221,17 @@ new_smooth <- function(object, term) {
 # The maps are what `smooth2random()` makes of an identity matrix.
 penalty_maps <- function(object, term) {
   object$X <- diag(ncol(object$X))
-  # Its own method wants each row's level. Its penalties are as those of `t2()`.
-  if (inherits(object, "fs.interaction")) {
-    class(object) <- "t2.smooth"
+  # It wants each row's level for the first, and fails on a penalty of one
+  # column in the second. Theirs are diagonal, and share no column.
+  if (inherits(object, c("fs.interaction", "t2.smooth")) && !object$fixed) {
+    diagonals <- lapply(unname(object$S), diag)
+    scaled <- \(d) {
+      (object$X / sqrt(replace(d, d == 0, 1)))[, d != 0, drop = FALSE]
+    }
+    return(list(
+      free = object$X[, Reduce(`+`, diagonals) == 0, drop = FALSE],
+      penalised = lapply(diagonals, scaled)
+    ))
   }
   parts <- attempt(mgcv::smooth2random(object, character(), type = 2))
   if (is.null(parts)) {

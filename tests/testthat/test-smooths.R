@@ -38,6 +38,7 @@ test_that("each kind of basis agrees with gam()", {
     y ~ s(x, by = g) + g + s(z, fx = TRUE, k = 4),
     y ~ s(x) + s(x, by = o) + o + s(z, by = w, k = 5),
     y ~ s(x, g, bs = "fs", k = 6) + z,
+    y ~ t2(x, z, k = 3) + g,
     y ~ s(x, bs = "cc") + z + s(r, bs = "mrf", xt = list(nb = regions))
   )
   for (formula in formulas) {
