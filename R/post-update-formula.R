@@ -100,11 +100,29 @@ changed_formulas <- function(formulas, change, family) {
   }
   outcome <- split_additions(left)
   if (has_bar(left) || !"." %in% all.vars(left)) {
+    if (!has_bar(left)) {
+      warn_lost_additions(formulas, left)
+    }
     formulas$additions <- outcome$additions
     change[[2]] <- outcome$outcome
   }
   formulas$formula <- stats::update.formula(formulas$formula, change)
   formulas
+}
+
+# The outcome may have been typed again with no thought of them.
+warn_lost_additions <- function(formulas, left) {
+  lost <- formulas$additions[setdiff(names(formulas$additions), row_extras)]
+  same <- intersect(all.vars(left), all.vars(formulas$formula[[2]]))
+  if (length(lost) > 0 && length(same) > 0) {
+    warn(
+      "formula",
+      "The new outcome is `{new}` alone, where the fit's was `{old}`.",
+      "To keep the fit's, write `.` on the left.",
+      new = deparse1(left),
+      old = deparse1(with_additions(formulas$formula[[2]], lost))
+    )
+  }
 }
 
 # The variables that a change of the formula names, those of group-level terms

@@ -138,6 +138,7 @@ test_that("update() and formula() keep every formula and addition", {
     "k | cens(k > 5) + trunc(ub = 90) ~ x + z"
   )
   expect_identical(text(quick_update(limited, round(z) ~ .)), "round(z) ~ x")
+  expect_warning(quick_update(limited, k ~ z), "`k` alone, where the fit's")
 })
 
 test_that("brms's spellings are the same model", {
