@@ -23,7 +23,7 @@ fit_formula_shards <- function(
     sample <- sample_shards(x, workers, formulas, typed)
     design <- in_sample(
       sample,
-      call_design(read(sample$table), family, options)
+      with_reference(call_design(read(sample$table), family, options))
     )
     check_passes(x, settings, design$family, design)
     reader <- shard_reader(design, settings, length(x$shards))
@@ -53,7 +53,8 @@ shard_reader <- function(design, settings, shards) {
     family = family$name,
     link = family$link,
     levels = design$outcome$levels,
-    baseline = if (family$hazards) list(strata = design$strata)
+    baseline = if (family$hazards) list(strata = design$strata),
+    reference = family$reference
   )
   settings$keep_data <- FALSE
   list(

@@ -24,7 +24,13 @@ new_data <- function(cases, family, intercept = TRUE) {
     kept = cases$kept
   )
   data$spline <- family$baseline
-  c(data, column_fields(cases$predictors))
+  predictors <- cases$predictors
+  if (!is.null(family$reference)) {
+    rows <- risk_intervals(data)
+    check_within_periods(rows, family$reference$cuts, cases$kept)
+    predictors <- relative_predictors(predictors, family$reference, rows)
+  }
+  c(data, column_fields(predictors))
 }
 
 column_fields <- function(predictors) {

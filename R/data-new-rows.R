@@ -120,7 +120,7 @@ added_inputs <- function(fit, source, given, needs) {
     \(name) source_value(fit, source, name),
     source$count
   )
-  if (length(fit$recipe$strata) > 0 && is.null(given$dpar)) {
+  if (length(fit$recipe$strata) > 0) {
     values$stratum <- source_strata(fit, source)
   }
   values

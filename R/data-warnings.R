@@ -30,7 +30,19 @@ warn_faint_columns <- function(model) {
 }
 
 warn_empty_columns <- function(model) {
-  empty <- model$columns$constant & model$columns$mean == 0
+  absorbed <- absorbed_columns(model$family$reference, model$columns)
+  if (any(absorbed)) {
+    warn(
+      "collinear",
+      "{cli::qty(n)}Column{?s} {columns} of {source} {cli::qty(n)}{?is/are} the
+       same in all rows of a stratum that are at risk together.",
+      "The baseline hazard takes such an effect, so only the prior speaks.",
+      n = sum(absorbed),
+      columns = enumerate(model$predictors$labels[absorbed]),
+      source = model$predictors$source
+    )
+  }
+  empty <- model$columns$constant & model$columns$mean == 0 & !absorbed
   if (any(empty) && fitted_rows(model$data) > 1) {
     warn(
       "scale",

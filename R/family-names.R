@@ -106,6 +106,7 @@ fitted_family <- function(fit) {
     return(with_known_errors(family))
   }
   family$baseline <- fit$model$baseline
+  family$reference <- fit$model$reference
   with_limits(with_dpars(family, names(fit$recipe$dpars)), fit$model$limits)
 }
 

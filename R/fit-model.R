@@ -16,6 +16,9 @@ has_dense_curvature <- function(data, size) {
 # `columns`' summary, the `dpars` and the `guess`. `with_priors()` adds the
 # terms.
 build_model <- function(design, settings) {
+  if (is.null(design$family$baseline) && is.null(design$shards)) {
+    design <- with_reference(design)
+  }
   predictors <- design$predictors
   outcome <- design$outcome
   family <- design$family
@@ -26,6 +29,8 @@ build_model <- function(design, settings) {
     row_statistics(data, outcome, family, settings$threads)
   columns <- statistics$columns
   anchored <- data$intercept || lacks_intercept(family)
+  absorbed <- absorbed_columns(family$reference, columns)
+  predictors$may_be_zero <- predictors$may_be_zero | absorbed
   check_columns(predictors, columns, rows, anchored)
   if (family$hazards && is.null(family$baseline)) {
     family <- design$family <- with_baseline(

@@ -26,6 +26,7 @@ describe_model <- function(model, design, settings) {
   described$censored <- censored_rows(model$outcome)
   described$shard_identity <- model$shards$identity
   described$baseline <- model$family$baseline
+  described$reference <- model$family$reference
   described
 }
 

@@ -45,11 +45,20 @@ survival_check <- function(job, units, options) {
 }
 
 # The product-limit estimate `at` some times.
-kaplan_meier <- function(time, event, entry, at) {
+kaplan_meier <- function(...) exp(log_kaplan_meier(...))
+
+# It stays finite where all rows end at once, as split ones do, so that it tells
+# of those that enter later. With `last`, other rows that end at an event's time
+# are gone by then.
+log_kaplan_meier <- function(time, event, entry, at, last = FALSE) {
   ends <- rle(sort(time[event]))
-  before <- \(x) findInterval(ends$values, sort(x), left.open = TRUE)
-  at_risk <- pmax(before(entry) - before(time), ends$lengths)
-  c(1, cumprod(1 - ends$lengths / at_risk))[findInterval(at, ends$values) + 1]
+  before <- \(x, or_at = FALSE) {
+    findInterval(ends$values, sort(x), left.open = !or_at)
+  }
+  gone <- before(time[event]) + before(time[!event], last)
+  at_risk <- pmax(before(entry) - gone, ends$lengths)
+  steps <- pmax(log1p(-ends$lengths / at_risk), -50)
+  c(0, cumsum(steps))[findInterval(at, ends$values) + 1]
 }
 
 # Each row's time of censoring. That of a row that had its event is drawn from
@@ -58,10 +67,10 @@ censoring_times <- function(y, event, entry, members, seed) {
   shares <- stats::pnorm(cpp_normals(seed, outcome_streams - 1, 1, length(y)))
   for (rows in members) {
     times <- sort(unique(y[rows][!event[rows]]))
-    later <- kaplan_meier(y[rows], !event[rows], entry[rows], times)
+    later <- log_kaplan_meier(y[rows], !event[rows], entry[rows], times, TRUE)
     own <- rows[event[rows]]
     passed <- findInterval(y[own], times, left.open = TRUE)
-    drawn <- findInterval(-shares[own] * c(1, later)[passed + 1], -later)
+    drawn <- findInterval(-log(shares[own]) - c(0, later)[passed + 1], -later)
     y[own] <- c(times, Inf)[pmax(drawn, passed) + 1]
   }
   y

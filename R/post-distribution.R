@@ -27,15 +27,18 @@ limited_rows <- function(fit, cases, family) {
 
 values_at_once <- 2^20
 
+row_blocks <- function(count, job) {
+  step <- max(values_at_once %/% job$count, 1)
+  split(seq_len(count), (seq_len(count) - 1) %/% step)
+}
+
 # As `ask_core()`, for the reductions that those quantities have.
 ask_distribution <- function(job, data, quantity, reduction, question) {
   kept <- data$kept %||% seq_along(data$response)
-  step <- max(values_at_once %/% job$count, 1)
-  blocks <- split(seq_along(kept), (seq_along(kept) - 1) %/% step)
   sizes <- question$group_sizes
   groups <- rep(seq_along(sizes), sizes)
   sums <- if (reduction == "powers") array(0, c(job$count, 3, length(sizes)))
-  parts <- lapply(blocks, function(places) {
+  parts <- lapply(row_blocks(length(kept), job), function(places) {
     rows <- kept[places]
     by_row <- \(x, usual) rep(x[rows] %||% usual, each = job$count)
     values <- limited_values(job, data, rows, quantity, question$seed, places)
@@ -109,33 +112,4 @@ quantile_between <- function(distribution, log_share, from, to, p) {
     )
   }
   y
-}
-
-# The baseline's cumulative hazard is inverted between so many times in each of
-# its pieces.
-times_per_piece <- 128
-
-# `exposures` is a matrix of draws and rows: the baseline's cumulative hazard
-# from each row's entry to its event.
-event_times <- function(job, exposures, rows) {
-  spline <- job$fit$model$baseline
-  knots <- unique(c(spline$range[[1]], spline$knots))
-  knots <- c(knots, max(knots) + diff(spline$range))
-  grid <- stats::approx(knots, n = times_per_piece * length(knots[-1]) + 1)$y
-  basis <- baseline_basis(spline, grid, TRUE)
-  entered <- baseline_basis(spline, rows$from, TRUE)
-  places <- matrix(which(job$fit$model$roles == "baseline"), ncol(basis))
-  for (stratum in unique(rows$stratum)) {
-    own <- which(rows$stratum == stratum)
-    rates <- vapply(places[, stratum], job_draws, numeric(job$count), job = job)
-    rates <- matrix(rates, job$count)
-    wanted <- exposures[, own] + rates %*% t(entered[own, , drop = FALSE])
-    for (draw in seq_len(job$count)) {
-      hazard <- cummax(basis %*% rates[draw, ])
-      i <- findInterval(wanted[draw, ], hazard, all.inside = TRUE)
-      share <- (wanted[draw, ] - hazard[i]) / (hazard[i + 1] - hazard[i])
-      exposures[draw, own] <- grid[i] + share * (grid[i + 1] - grid[i])
-    }
-  }
-  pmax(exposures, rep(rows$from, each = job$count))
 }

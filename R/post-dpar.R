@@ -39,7 +39,14 @@ dpar_data <- function(fit, cases, dpar) {
   link <- asked_link(family, dpar)
   own <- if (dpar == "mu") {
     list(
-      predictors = cases$predictors,
+      predictors = relative_predictors(
+        cases$predictors,
+        family$reference,
+        list(
+          stratum = cases$response$stratum %||% 1,
+          entry = numeric(cases$count)
+        )
+      ),
       offset = cases$linear_predictors[[1]]$offset
     )
   } else {

@@ -192,6 +192,13 @@ effect_variable <- function(fit, source, variable) {
       check_computable(recipe, names(recipe$expressions)[[j]], NULL, NULL)
     }
   }
+  if (isTRUE(variable %in% columns_of(recipe, recipe$strata))) {
+    abort_input(
+      "`{variable}` makes the strata, so the baseline hazards take its effect.",
+      "Compare the curves of `survival_curve()`.",
+      variable = variable
+    )
+  }
   check_choice(variable, "variable", known)
   check_has_columns(names(source$columns), variable)
   x <- conform(

@@ -132,6 +132,7 @@ model.frame.bayesgpu_fit <- function(formula, data = NULL, ...) {
 model.matrix.bayesgpu_fit <- function(object, data = NULL, ...) {
   check_dots_empty(...length(), ...names(), names(formals()))
   fit <- check_fit(object)
+  fit$recipe$strata <- NULL
   source <- read_source(fit, data)
   cases <- source_cases(fit, source, list(re.form = NA, dpar = "mu"))
   check_complete(cases)

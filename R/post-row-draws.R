@@ -39,7 +39,7 @@
 #'
 #' The mean of a zero-inflated or hurdle fit counts its zeros. Means and random
 #' outcomes keep within any `trunc()`, and ignore censoring and late entry. The
-#' cox family's mean is its hazard relative to the baseline; see
+#' cox family's mean is its hazard relative to its stratum's baseline; see
 #' [survival_curve()].
 #'
 #' @section Where the work runs:

@@ -60,6 +60,7 @@ survival_curve <- function(
   if (!check_flag(average, "average")) {
     refuse_unused(list(by = by), "a curve for each row")
   }
+  note_periods(job$fit$model$reference$cuts, times)
   curves <- read_curves(job, read_source(job$fit, newdata), average, by)
   extent <- c(job$count, length(times), length(curves$names))
   check_memory(
@@ -118,6 +119,18 @@ check_times <- function(times, type) {
   as.double(times)
 }
 
+note_periods <- function(cuts, times) {
+  if (any(max(times) > cuts)) {
+    inform(
+      "outcome",
+      "The fit's predictors change at time {value_text(cut)}, and a curve keeps
+       its row's throughout.",
+      "A row for one period, as under `x:period`, tells only of that period.",
+      cut = cuts[[1]]
+    )
+  }
+}
+
 # The `cases` and the curves' `names`. For averages, each row's group and its
 # share of that.
 read_curves <- function(job, source, average, by) {
@@ -163,6 +176,9 @@ curve_draws <- function(job, curves, times, type) {
 # that time, and that of the density is an event's. A matrix of draws and
 # curves.
 log_curve <- function(job, curves, time, censored) {
+  if (length(job$fit$model$reference$cuts) > 0) {
+    return(log_curve_over_periods(job, curves, time, censored))
+  }
   cases <- curves$cases
   y <- fitted_family(job$fit)$to_response(time)
   cases$response$y <- rep(y, cases$count)

@@ -1,7 +1,7 @@
 # The baseline hazard of the cox family: a quadratic spline in time for each
 # stratum, with a positive coefficient between each two knots. It is level at
 # its outer knots and constant beyond them. It is the hazard at the predictors'
-# `centres`.
+# `centres`, beyond any reference of R/term-baseline-reference.R.
 #
 # A `spline` has those; the `knots`; the `range` from the first entry to the
 # last time; the `strata`'s labels; and a typical time as its `unit`.
@@ -67,7 +67,10 @@ with_baseline <- function(family, data, design, columns) {
   )
   rows$events <- weights * ended
   rows$risk <- weights * exp(rows$offset)
-  x <- \() set$x %||% take_rows(predictor_matrix(design$predictors), set$places)
+  x <- function() {
+    x <- set$x %||% take_rows(predictor_matrix(design$predictors), set$places)
+    relative_matrix(x, family$reference, rows)
+  }
   spline <- c(spline, rough_rates(spline, rows, x, columns))
   spline$unit <- 2^round(-mean(log2(spline$rates)))
   family$baseline <- spline

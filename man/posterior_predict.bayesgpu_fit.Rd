@@ -103,7 +103,7 @@ that of \code{mu} unless \code{dpar} names another.
 
 The mean of a zero-inflated or hurdle fit counts its zeros. Means and random
 outcomes keep within any \code{trunc()}, and ignore censoring and late entry. The
-cox family's mean is its hazard relative to the baseline; see
+cox family's mean is its hazard relative to its stratum's baseline; see
 \code{\link[=survival_curve]{survival_curve()}}.
 }
 

@@ -109,11 +109,15 @@ test_that("a small sample leaves the rare rows their say", {
     })
   }
   local_replacement("min_risk_rows", 300)
-  splines <- lapply(list(table_shards(rows), rows), \(x) {
-    formula <- Surv(start, time, status) ~ x + strata(x > 0.98)
-    quick_glm(formula, x, "cox", prior_only = TRUE)$model$baseline
-  })
-  expect_equal(splines[[1]], splines[[2]])
+  for (formula in c(
+    Surv(start, time, status) ~ x,
+    Surv(start, time, status) ~ strata(x > 0.98)
+  )) {
+    splines <- lapply(list(table_shards(rows), rows), \(x) {
+      quick_glm(formula, x, "cox", prior_only = TRUE)$model$baseline
+    })
+    expect_equal(splines[[1]], splines[[2]])
+  }
   fits <- both(count ~ x, "hurdle_poisson")
   expect_equal(prior_summary(fits[[1]]), prior_summary(fits[[2]]))
   expect_lt(largest_difference(fits[[1]], fits[[2]]), 4)

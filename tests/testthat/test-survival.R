@@ -3,17 +3,9 @@ Surv <- survival::Surv # nolint: object_name_linter.
 strata <- survival::strata
 lung <- na.omit(survival::lung[c("time", "status", "age", "sex", "inst")])
 
-full_fit <- \(...) quick_glm(..., iter_sampling = 1000)
 cox <- full_fit(Surv(time, status) ~ age + strata(sex), lung, "cox")
 weibull <- full_fit(Surv(time, status) ~ age + sex, lung, "weibull")
 people <- data.frame(age = c(50, 75), sex = 1:2)
-
-expect_near_peer <- function(fit, peer, shift = 0.3) {
-  names <- setdiff(names(coef(peer)), "(Intercept)")
-  errors <- sqrt(diag(vcov(peer)))[names]
-  expect_lt(max(abs(coef(fit)[names] - coef(peer)[names]) / errors), shift)
-  expect_lt(max(abs(log(sqrt(diag(vcov(fit)))[names] / errors))), 0.15)
-}
 
 # One row's hazard at one draw of `cox`, from R's own B-splines.
 cox_hazard <- function(values, row) {
@@ -21,16 +13,13 @@ cox_hazard <- function(values, row) {
   knots <- spline$knots
   rates <- values[sprintf("baseline[%d,%d]", seq_along(knots[-1]), row$sex)]
   all <- c(rep(min(knots), 2), knots, rep(max(knots), 2))
-  risk <- exp(values[["age"]] * (row$age - spline$centres))
+  usual <- mean(lung$age[lung$sex == row$sex])
+  risk <- exp(values[["age"]] * (row$age - usual))
   function(time) {
     within <- pmin(pmax(time, min(knots)), max(knots))
     basis <- splines::splineDesign(all, within, 3)
     c(basis %*% c(rates[1], rates, rates[length(rates)])) * risk
   }
-}
-
-integral <- \(f, from, to) {
-  integrate(f, from, to, rel.tol = 1e-10, subdivisions = 500)$value
 }
 
 test_that("slopes agree with survreg() and coxph()", {
@@ -174,14 +163,24 @@ test_that("a cox posterior is that of importance sampling", {
   expect_posterior(fit, exact$mean, exact$sd, exact$ess)
 })
 
-test_that("a stratified baseline suits the independence sampler", {
-  fit <- quick_glm(
-    Surv(time, status) ~ rx + nodes + strata(etype),
-    survival::colon,
-    "cox",
-    iter_sampling = 1000
-  )
-  expect_identical(fit_info(fit)$algorithm, "independence")
+test_that("a baseline's roots suit the independence sampler, unlike its logs", {
+  steps <- function() {
+    formula <- Surv(time, status) ~ rx + nodes + strata(etype)
+    fit <- quick_glm(
+      formula,
+      survival::colon,
+      "cox",
+      algorithm = "independence"
+    )
+    fit_info(fit)$steps_per_draw
+  }
+  expect_lt(steps(), 20)
+  with_knees <- rough_rates
+  local_replacement("rough_rates", function(...) {
+    found <- with_knees(...)
+    replace(found, "knees", list(0 * found$knees))
+  })
+  expect_gt(steps(), 20)
 })
 
 test_that("late entry and split rows are the same likelihood", {
@@ -298,11 +297,8 @@ test_that("a saved fit is printed, predicted from, updated and extended", {
   fit <- reopened(cox)
   expect_output(print(fit), "Censored: +63 on the right")
   expect_output(print(fit), "in each of 2 strata")
-  expect_values(
-    posterior_linpred(fit, newdata = people["age"])[, 2] -
-      posterior_linpred(fit, newdata = people["age"])[, 1],
-    25 * as.matrix(fit)[, "age"]
-  )
+  men <- posterior_linpred(fit, newdata = transform(people, sex = 1))
+  expect_values(men[, 2] - men[, 1], 25 * as.matrix(fit)[, "age"])
   expect_identical(
     deparse1(formula(quick_update(fit, . ~ . + I(age^2), iter_sampling = 30))),
     "Surv(time, status) ~ age + I(age^2) + strata(sex)"

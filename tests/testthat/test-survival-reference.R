@@ -1,0 +1,113 @@
+skip_if_not_installed("survival")
+Surv <- survival::Surv # nolint: object_name_linter.
+strata <- survival::strata
+
+split <- survival::survSplit(
+  Surv(futime, death) ~ age + sex,
+  survival::mgus2,
+  cut = c(24, 96),
+  episode = "period"
+)
+split$born <- 1980 - split$age
+split$period <- factor(split$period)
+by_period <- Surv(tstart, futime, death) ~ born:period + strata(sex)
+periods <- full_fit(by_period, split, "cox")
+
+test_that("slopes by stratum are coxph()'s, from any origin", {
+  rows <- survival::rotterdam[c(TRUE, FALSE), ]
+  formula <- Surv(dtime, death) ~ year + year:meno + strata(meno)
+  peer <- survival::coxph(formula, rows)
+  fit <- full_fit(formula, rows, "cox")
+  expect_near_peer(fit, peer)
+  expect_near_peer(update(fit, sparse = TRUE), peer)
+  expect_values(
+    colMeans(posterior_linpred(fit, rows[1:5, ])),
+    predict(`[[<-`(peer, "coefficients", coef(fit)[1:2]), rows[1:5, ]),
+    1e-6
+  )
+  moved <- update(fit, data = transform(rows, year = year - 1990))
+  expect_identical(prior_summary(moved), prior_summary(fit))
+  expect_input_error(average_effect(fit, "meno"), "makes the strata")
+})
+
+test_that("slopes by period are coxph()'s, on shards too", {
+  peer <- survival::coxph(by_period, split)
+  expect_near_peer(periods, peer, 0.5)
+  shards <- sharded_data(list(1:999, -(1:999)), \(i) split[i, ])
+  expect_equal(
+    quick_glm(by_period, shards, "cox")$model$reference,
+    periods$model$reference
+  )
+
+  rows <- survival::veteran
+  cuts <- rows$time[rows$status == 1]
+  rows <- survival::survSplit(Surv(time, status) ~ ., rows, cut = unique(cuts))
+  rows$ageing <- rows$karno * log(rows$time + 20)
+  formula <- Surv(tstart, time, status) ~ karno + ageing
+  peer <- survival::coxph(formula, rows)
+  expect_near_peer(full_fit(formula, rows, "cox"), peer)
+})
+
+test_that("rows that are split where nothing changes have one baseline", {
+  fit <- quick_glm(Surv(tstart, futime, death) ~ born, split, "cox")
+  whole <- transform(survival::mgus2, born = 1980 - age, tstart = 0)
+  expect_values(rowSums(log_lik(fit, whole)), rowSums(log_lik(fit)))
+})
+
+test_that("a column that the baseline takes is named, and changes nothing", {
+  formula <- Surv(tstart, futime, death) ~ born * period + sex + strata(sex)
+  expect_warning(
+    fit <- full_fit(formula, split, "cox"),
+    '"period2", "period3", "sexM" of the model matrix are the same'
+  )
+  expect_lt(
+    abs(coef(fit)[["born"]] - coef(periods)[[1]]),
+    0.1 * sqrt(vcov(periods)[[1]])
+  )
+  expect_input_error(
+    quick_glm(update(formula, ~ . + one), cbind(split, one = 1), "cox"),
+    "it is 1 in every row"
+  )
+})
+
+test_that("curves and random times follow the likelihood over periods", {
+  rows <- transform(split, treated = (period != "1") * (age > 70))
+  fit <- full_fit(
+    Surv(tstart, futime, death) ~ age + treated + strata(sex),
+    rows,
+    "cox"
+  )
+  people <- data.frame(age = c(60, 75), treated = 0:1, sex = c("F", "M"))
+  piece <- \(from, to, event = 0) {
+    log_lik(fit, cbind(people, tstart = from, futime = to, death = event))
+  }
+  survival <- exp(piece(0, 24) + piece(24, 96) + piece(96, 130))
+  density <- survival * exp(piece(96, 130, 1) - piece(96, 130))
+  curve <- function(...) {
+    expect_message(
+      draws <- survival_curve(fit, people, 130, ..., summary = FALSE),
+      "change at time 24"
+    )
+    draws
+  }
+  expect_values(curve(), survival, 1e-8)
+  expect_values(curve("hazard"), density / survival, 1e-8)
+  expect_values(
+    curve("hazard", average = TRUE),
+    rowSums(density) / rowSums(survival),
+    1e-8
+  )
+  wanted <- colMeans(survival)
+  got <- colMeans(posterior_predict(fit, people, seed = 1) > 130)
+  expect_lt(max(abs(got - wanted) / sqrt(wanted * (1 - wanted) / 4000)), 4)
+  expect_input_error(piece(0, 30), "change for all rows at 24")
+})
+
+test_that("a split row's replicate ends with its period", {
+  limits <- with(
+    split,
+    censoring_times(futime, death == 1, tstart, list(seq_along(death)), 1)
+  )
+  expect_true(all(limits >= split$futime))
+  expect_true(all(limits <= c(24, 96, Inf)[split$period]))
+})
