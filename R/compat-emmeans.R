@@ -31,6 +31,9 @@ emm_basis.bayesgpu_fit <- function(
   )
   mode <- check_choice(mode %||% modes[[1]], "mode", modes)
   dpar <- check_asked_dpar(dpar, fit)
+  if (mode == "prob" || is_by_draws(mode, dpar)) {
+    refuse_added_offset()
+  }
   basis <- if (mode == "prob") {
     level_basis(fit, grid)
   } else if (is_by_draws(mode, dpar)) {
@@ -70,8 +73,7 @@ check_grid_arguments <- function(dots) {
 
 grid_data <- function(fit, data, dots) {
   source <- typical_source(fit, data)
-  needs <- if (!source$new) c("weights", "spread")
-  inputs <- row_inputs(fit, source, list(dpar = "mu"), needs)
+  inputs <- row_inputs(fit, source, list(dpar = "mu"), NULL)
   data <- as_frame(source$columns)
   terms <- terms(fit)
   used <- names(fit$recipe$expressions)[used_variables(fit$recipe$terms)]
@@ -94,9 +96,9 @@ grid_data <- function(fit, data, dots) {
     terms <- `attr<-`(terms(formula), "predvars", predvars)
   }
   call <- call("fit_glm_gpu", formula(terms))
-  # emmeans would take `Surv()` for a transformation, and undo it.
-  if (!is.null(fit$recipe$surv_type) && length(call[[2]]) == 3) {
-    call[[2]][[2]] <- quote(time)
+  # emmeans would take `Surv()`, or a lone side, for a transformation to undo.
+  if (!is.null(fit$recipe$surv_type) || length(call[[2]]) == 2) {
+    call[[2]] <- call("~", quote(outcome), call[[2]][[length(call[[2]])]])
   }
   terms <- stats::delete.response(terms)
   # The grid holds variables, and not the formula's constants.
@@ -106,7 +108,7 @@ grid_data <- function(fit, data, dots) {
     c(list(call, terms, NULL, data = data), dots),
     quote = TRUE
   )
-  recovered[["(weights)"]] <- (inputs$weights %||% 1) * (inputs$trials %||% 1)
+  recovered[["(weights)"]] <- typical_weights(fit, source)
   recovered
 }
 
@@ -126,11 +128,27 @@ offset_frame <- function(fit, source, given) {
   if (!is.null(total)) stats::model.frame(~ offset(total), na.action = NULL)
 }
 
-# `ref_grid()` does not pass that argument on.
+# emmeans does not pass `at` or `offset` on, so they are read where they are.
+frames_of <- function(f) {
+  is_it <- \(i) identical(sys.function(i), f)
+  sys.frames()[Filter(is_it, seq_len(sys.nframe()))]
+}
+
 names_in_at <- function() {
-  is_grid <- \(i) identical(sys.function(i), emmeans::ref_grid)
-  frames <- Filter(is_grid, seq_len(sys.nframe()))
-  unlist(lapply(sys.frames()[frames], \(frame) attempt(names(frame$at))))
+  frames <- frames_of(emmeans::ref_grid)
+  unlist(lapply(frames, \(frame) attempt(names(frame$at))))
+}
+
+# emmeans would add it to figures that hold the model's own, on their scale.
+refuse_added_offset <- function() {
+  for (frame in c(frames_of(emmeans::emmeans), frames_of(emmeans::ref_grid))) {
+    if (!eval(quote(missing(offset)), frame)) {
+      abort_input(
+        "emmeans' `offset` is only for `mu`, on the scale of its link.",
+        "Set the offset's variable, as in `at = list(exposure = 1000)`."
+      )
+    }
+  }
 }
 
 # emmeans makes plain numbers of them.
@@ -145,6 +163,7 @@ with_times <- function(grid, fit) {
 # emmeans adds the offset itself.
 linear_basis <- function(fit, grid) {
   fit$recipe$expressions[["(offset)"]] <- NULL
+  fit$recipe$strata <- NULL
   attr(fit$recipe$terms, "offset") <- NULL
   cases <- source_cases(
     fit,
@@ -153,7 +172,8 @@ linear_basis <- function(fit, grid) {
   )
   check_complete(cases)
   x <- as.matrix(case_matrix(fit, cases))
-  x <- x - rep(fit$model$baseline$centres %||% 0, each = nrow(x))
+  reference <- colMeans(fit$model$reference$values %||% matrix(0))
+  x <- x - rep(reference + fit$model$baseline$centres %||% 0, each = nrow(x))
   x <- do.call(
     cbind,
     c(list(x), lapply(unname(cases$smooths), `[[`, "penalised"))
@@ -203,12 +223,27 @@ asked_terms <- function(fit, dpar) {
       code[c(used_variables(side$terms), offsets)]
     })
   )
-  code <- c(code, smooth_covariates(recipe, dpar))
+  code <- c(code, smooth_covariates(recipe, dpar), mean_inputs(recipe, dpar))
   code <- code[!duplicated(code)]
   side <- Reduce(\(a, b) call("+", a, b), code, 1)
   terms <- terms(stats::as.formula(call("~", side), globalenv()))
   predvars <- c(quote(list), unname(recipe$expressions[names(code)]))
   `attr<-`(terms, "predvars", as.call(predvars))
+}
+
+# The code, by name, of what `mu` reads outside its formula's terms.
+mean_inputs <- function(recipe, dpar) {
+  if (!is_asked("mu", list(dpar = dpar))) {
+    return(NULL)
+  }
+  if ("(offset)" %in% recipe$fixed) {
+    abort_input(
+      "The fit's `offset` is not computed from its data, so no grid holds it.",
+      "Make it a column of the data, or use `predict()`."
+    )
+  }
+  offset <- recipe$expressions[names(recipe$expressions) == "(offset)"]
+  c(recipe$expressions[recipe$strata], lapply(offset, \(x) call("I", x)))
 }
 
 parameter_basis <- function(fit, grid, mode, dpar) {

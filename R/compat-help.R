@@ -14,8 +14,9 @@
 #' effects are held at zero, and an offset is averaged as that of a `glm()` is.
 #'
 #' Results are for `mu`, or for the parameter that `dpar` names. `mode = "mean"`
-#' gives the outcome's mean instead, which counts extra zeros and truncation. A
-#' cox fit gives log hazards, relative to the baseline's.
+#' gives the outcome's mean instead, which counts extra zeros and truncation.
+#' For those two, set an exposure with `at`, and not with emmeans' `offset`. A
+#' cox fit gives relative log hazards, which compare only within a stratum.
 #'
 #' @section marginaleffects:
 #' It needs the collapse package, and its version 1.0.0 expects R 4.4 or later.

@@ -64,9 +64,10 @@ plot_effects <- function(
     }
     others <- setdiff(held_variables(job), c(variables, names(held)))
     check_has_columns(names(source$columns), others)
-    held <- c(held, lapply(source$columns[others], typical_value))
+    weights <- typical_weights(fit, source)
+    held <- c(held, lapply(source$columns[others], typical_value, weights))
     rows <- c(grid, lapply(held, take_rows, rep(1, nrow(grid))))
-    job$given$offset <- job$given$offset %||% held_offset(job, source)
+    job$given$offset <- job$given$offset %||% held_offset(job, source, weights)
     figures <- summarise_rows(job, as_frame(rows), "mean", probs)
   }
   table <- as_frame(lapply(grid, rep_len, nrow(figures)))
@@ -103,9 +104,9 @@ check_shown <- function(fit, variables, at) {
 }
 
 # For an offset that cannot be computed from the other variables; or NULL.
-held_offset <- function(job, source) {
+held_offset <- function(job, source, weights) {
   if (is_asked("mu", job$given) && "(offset)" %in% job$fit$recipe$fixed) {
-    typical_value(source_value(job$fit, source, "(offset)", "offset"))
+    typical_value(source_value(job$fit, source, "(offset)", "offset"), weights)
   }
 }
 
@@ -120,6 +121,7 @@ held_variables <- function(job) {
   groupings <- chosen_groupings(job$fit, job$given$re.form)
   names <- c(
     unlist(lapply(groupings, \(one) names(one$keys))),
+    recipe$strata,
     field_of(chosen_maps(job$fit, job$given$re.form), "variable"),
     field_of(
       recipe$additions[intersect(c("lb", "ub"), names(recipe$additions))],
@@ -185,15 +187,17 @@ shown_values <- function(fit, x, name, first) {
 }
 
 # A value that some row has, so that it suits a term such as `factor(x)` too.
-typical_value <- function(x) {
+typical_value <- function(x, weights) {
   if (is.matrix(x)) {
-    return(t(apply(x, 2, stats::median, na.rm = TRUE)))
+    return(t(apply(x, 2, typical_value, weights)))
   }
+  weights <- weights[!is.na(x)]
   x <- x[!is.na(x)]
   if (is.numeric(unclass(x)) && !is.factor(x)) {
-    return(sort(x)[ceiling(length(x) / 2)])
+    rising <- order(x)
+    return(x[rising[which.max(cumsum(weights[rising]) >= sum(weights) / 2)]])
   }
-  x[which.max(tabulate(match(x, x)))]
+  unique(x)[which.max(rowsum(weights, match(x, x)))]
 }
 
 # As `summarise_rows()`, with a row for each of the `grid`.

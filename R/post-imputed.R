@@ -123,6 +123,14 @@ with_own_rows <- function(fit, rows, fitted) {
   fit
 }
 
+# A fitted row counts by its weight and its trials, and new rows count alike.
+typical_weights <- function(fit, source) {
+  inputs <- if (!source$new) {
+    row_inputs(fit, source, list(dpar = "mu"), c("weights", "spread"))
+  }
+  rep_len((inputs$weights %||% 1) * (inputs$trials %||% 1), source$count)
+}
+
 # As `read_source()`, for a grid of typical values: a pooled fit's rows are
 # those of all its imputations.
 typical_source <- function(fit, newdata = NULL) {

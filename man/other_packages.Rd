@@ -19,8 +19,9 @@ factor of the grid. A fit with \code{keep_data = FALSE} needs \code{data}. Group
 effects are held at zero, and an offset is averaged as that of a \code{glm()} is.
 
 Results are for \code{mu}, or for the parameter that \code{dpar} names. \code{mode = "mean"}
-gives the outcome's mean instead, which counts extra zeros and truncation. A
-cox fit gives log hazards, relative to the baseline's.
+gives the outcome's mean instead, which counts extra zeros and truncation.
+For those two, set an exposure with \code{at}, and not with emmeans' \code{offset}. A
+cox fit gives relative log hazards, which compare only within a stratum.
 }
 
 \section{marginaleffects}{

@@ -26,6 +26,20 @@ test_that("a curve is the prediction with the rest at typical values", {
   expect_input_error(plot_effects(fit, "qsec"), "`variables` must be")
 })
 
+test_that("typical values count a row as often as its weight", {
+  rows <- transform(as.data.frame(Titanic), deck = as.integer(Class))
+  for (term in c("Class", "deck")) {
+    formula <- reformulate(c("Sex", term), "Survived")
+    fits <- list(
+      quick_glm(formula, rows, "binomial", weights = Freq),
+      quick_glm(formula, rows[rep(1:32, rows$Freq), ], "binomial")
+    )
+    captions <- lapply(fits, \(fit) plot_effects(fit, "Sex")$labels$caption)
+    expect_identical(captions[[1]], captions[[2]])
+    expect_match(captions[[1]], "Class = Crew|deck = 3")
+  }
+})
+
 test_that("an averaged one differs by the average effect, for each level", {
   rows <- transform(mtcars, grade = cut(mpg, 3, ordered_result = TRUE))
   fit <- quick_glm(grade ~ wt + am, rows, "cumulative")

@@ -68,6 +68,24 @@ test_that("emmeans gives the draws at its grid", {
   )
 })
 
+test_that("emmeans' means take an exposure in `at`, and no offset of its own", {
+  skip_if_not_installed("emmeans")
+  skip_if_not_installed("coda")
+  grid <- data.frame(g = c("a", "b", "c"), exposure = 3)
+  for (fit in list(
+    quick_glm(count ~ g + offset(log(exposure)), rows, "poisson"),
+    quick_glm(count ~ g, rows, "poisson", offset = log(exposure))
+  )) {
+    means <- \(...) emmeans::emmeans(fit, "g", mode = "mean", ...)
+    expect_silent(got <- means(at = list(exposure = 3), type = "response"))
+    expect_values(
+      summary(got)$emmean,
+      apply(posterior_epred(fit, grid), 2, median)
+    )
+    expect_input_error(means(offset = log(3)), "Set the offset's variable")
+  }
+})
+
 test_that("emmeans gives each level's probability", {
   skip_if_not_installed("emmeans")
   skip_if_not_installed("coda")
