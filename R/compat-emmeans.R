@@ -163,7 +163,8 @@ with_times <- function(grid, fit) {
 # emmeans adds the offset itself.
 linear_basis <- function(fit, grid) {
   fit$recipe$expressions[["(offset)"]] <- NULL
-  fit$recipe$strata <- NULL
+  stratified <- all(columns_of(fit$recipe, fit$recipe$strata) %in% names(grid))
+  fit$recipe$strata <- if (stratified) fit$recipe$strata
   attr(fit$recipe$terms, "offset") <- NULL
   cases <- source_cases(
     fit,
@@ -172,8 +173,12 @@ linear_basis <- function(fit, grid) {
   )
   check_complete(cases)
   x <- as.matrix(case_matrix(fit, cases))
-  reference <- colMeans(fit$model$reference$values %||% matrix(0))
-  x <- x - rep(reference + fit$model$baseline$centres %||% 0, each = nrow(x))
+  x <- x - rep(fit$model$baseline$centres %||% 0, each = nrow(x))
+  x <- if (stratified) {
+    relative_matrix(x, fit$model$reference, case_places(cases))
+  } else {
+    sweep(x, 2, colMeans(fit$model$reference$values))
+  }
   x <- do.call(
     cbind,
     c(list(x), lapply(unname(cases$smooths), `[[`, "penalised"))

@@ -13,6 +13,7 @@ new_data <- function(cases, family, intercept = TRUE) {
     if (family$composite) "trials"
   )
   fields <- Filter(Negate(is.null), c(response[others], offsets))
+  inputs <- relative_inputs(cases, family$reference)
   data <- list(
     family = core_family(family, cases, names(fields)),
     intercept = intercept && !lacks_intercept(family),
@@ -20,17 +21,18 @@ new_data <- function(cases, family, intercept = TRUE) {
     fields = fields,
     weights = unless_ones(likelihood_weights(response, family)),
     frequencies = unless_ones(response$weights),
-    offset = cases$linear_predictors[[1]]$offset,
+    offset = inputs$offset,
     kept = cases$kept
   )
   data$spline <- family$baseline
-  predictors <- cases$predictors
-  if (!is.null(family$reference)) {
-    rows <- risk_intervals(data)
-    check_within_periods(rows, family$reference$cuts, cases$kept)
-    predictors <- relative_predictors(predictors, family$reference, rows)
+  if (has_periods(family$reference)) {
+    check_within_periods(
+      risk_intervals(data),
+      family$reference$cuts,
+      cases$kept
+    )
   }
-  c(data, column_fields(predictors))
+  c(data, column_fields(inputs$predictors))
 }
 
 column_fields <- function(predictors) {

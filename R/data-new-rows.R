@@ -18,6 +18,9 @@ row_arguments <- c(
 # 0. `given_y` is the outcome as it was given, and `complete` the rows' places
 # in the source, or NULL if they are all of it.
 source_cases <- function(fit, source, given = list(), needs = character()) {
+  if (!is.null(given$dpar) && tells_periods(fit, source)) {
+    needs <- union(needs, "y")
+  }
   values <- row_inputs(fit, source, given, needs)
   if (!is.null(given$trials) && NCOL(values$y) == 2) {
     abort_input("`trials` was given, and the outcome's two columns hold them.")
@@ -42,6 +45,16 @@ source_cases <- function(fit, source, given = list(), needs = character()) {
   cases <- read_cases(do.call(c, unname(columns)), values, family, TRUE)
   cases$outcome$levels <- fit$model$levels
   c(cases, list(given_y = values$y, complete = complete))
+}
+
+# A relative hazard is that in the row's period, if the row has its times.
+tells_periods <- function(fit, source) {
+  recipe <- fit$recipe
+  has_times <- \() {
+    !names(recipe$expressions)[[1]] %in% recipe$fixed &&
+      all(columns_of(recipe, 1) %in% names(source$columns))
+  }
+  has_periods(fit$model$reference) && (!source$new || has_times())
 }
 
 # The fit's family, whose reader knows the fit's levels and these rows' trials.
@@ -111,7 +124,7 @@ row_inputs <- function(fit, source, given, needs) {
 added_inputs <- function(fit, source, given, needs) {
   wanted <- c(
     if ("y" %in% needs) c("cens", "upper"),
-    if (is.null(given$dpar)) c("lb", "ub"),
+    if (is.null(given$dpar) || "y" %in% needs) c("lb", "ub"),
     if ("spread" %in% needs && is.null(given$trials)) "trials"
   )
   additions <- fit$recipe$additions

@@ -1,9 +1,9 @@
 # What a cox fit's baseline hazard gives over time: random times, and the curves
 # of a fit whose baseline has periods; see R/term-baseline-reference.R.
 
-# A matrix of draws and `times`: a stratum's hazard at the first period's
-# reference or, if `cumulative`, its integral from the start of period `first`.
-baseline_draws <- function(job, stratum, times, cumulative, first = 1) {
+# A matrix of draws and `times`: a stratum's hazard or, if `cumulative`, its
+# integral. Both start with the period of `entry`, and are at its reference.
+baseline_draws <- function(job, stratum, times, cumulative, entry = 0) {
   model <- job$fit$model
   spline <- model$baseline
   draws_at <- \(places) {
@@ -12,16 +12,16 @@ baseline_draws <- function(job, stratum, times, cumulative, first = 1) {
   places <- matrix(which(model$roles == "baseline"), nrow(spline$rates))
   rates <- draws_at(places[, stratum])
   at <- \(times) tcrossprod(rates, baseline_basis(spline, times, cumulative))
-  cuts <- model$reference$cuts
+  reference <- model$reference
+  cuts <- reference$cuts[[stratum]]
   if (length(cuts) == 0) {
     return(at(times))
   }
-  values <- take_rows(
-    model$reference$values,
-    cell_at(cuts, stratum, c(0, cuts))
-  )
-  slopes <- draws_at(which(model$roles == "beta"))
-  factors <- exp(slopes %*% (values[1, ] - t(values)))
+  cells <- cell_at(reference$cuts, stratum, c(0, cuts))
+  values <- take_rows(cbind(reference$values, reference$offsets), cells)
+  slopes <- cbind(draws_at(which(model$roles == "beta")), 1)
+  first <- findInterval(entry, cuts) + 1
+  factors <- exp(slopes %*% (values[first, ] - t(values)))
   factors[, seq_len(first - 1)] <- 0
   period <- findInterval(times, cuts, left.open = TRUE) + 1
   if (!cumulative) {
@@ -37,14 +37,15 @@ baseline_draws <- function(job, stratum, times, cumulative, first = 1) {
 }
 
 # As `log_curve()`, which would need a row for each period.
-log_curve_over_periods <- function(job, curves, time, censored) {
+log_curve_over_periods <- function(job, curves, time, censored, type) {
   cases <- curves$cases
   stratum <- cases$response$stratum %||% rep(1, cases$count)
   by_stratum <- function(cumulative) {
     at <- \(one) c(baseline_draws(job, one, time, cumulative))
     matrix(vapply(unique(stratum), at, numeric(job$count)), job$count)
   }
-  totals <- by_stratum(TRUE)
+  # One row's hazard needs no survival, which may be too small to cancel.
+  totals <- by_stratum(TRUE) * (type != "hazard" || !is.null(curves$groups))
   hazards <- if (!censored) by_stratum(FALSE)
   places <- match(stratum, unique(stratum))
   data <- dpar_data(job$fit, cases, "mu")
@@ -75,18 +76,15 @@ times_per_piece <- 128
 # from each row's entry to its event.
 event_times <- function(job, exposures, rows) {
   spline <- job$fit$model$baseline
-  cuts <- job$fit$model$reference$cuts %||% numeric()
+  cuts <- job$fit$model$reference$cuts %||% vector("list", ncol(spline$rates))
   knots <- unique(c(spline$range[[1]], spline$knots))
   knots <- c(knots, max(knots) + diff(spline$range))
   grid <- stats::approx(knots, n = times_per_piece * length(knots[-1]) + 1)$y
-  grid <- sort(union(grid, cuts))
-  period <- findInterval(rows$from, cuts) + 1
-  for (own in split(
-    seq_along(period),
-    cell_at(cuts, rows$stratum, rows$from)
-  )) {
+  grid <- sort(union(grid, unlist(cuts)))
+  cells <- cell_at(cuts, rows$stratum, rows$entry)
+  for (own in split(seq_along(cells), cells)) {
     cumulative <- \(times) {
-      baseline_draws(job, rows$stratum[own[1]], times, TRUE, period[own[1]])
+      baseline_draws(job, rows$stratum[own[1]], times, TRUE, rows$entry[own[1]])
     }
     wanted <- exposures[, own] + cumulative(rows$from[own])
     hazards <- t(cumulative(grid))

@@ -3,8 +3,8 @@
 # parameters for a block of rows, and R does the rest.
 
 # NULL if the core can do without this. Otherwise, the data of each of the
-# `parameters`; and for each of the `rows`, its stratum and the ends of its
-# range.
+# `parameters`; and for each of the `rows`, its stratum, its entry and the ends
+# of its range.
 limited_rows <- function(fit, cases, family) {
   bounds <- cases$outcome$bounds
   if (is.null(bounds) && !family$hazards) {
@@ -13,9 +13,9 @@ limited_rows <- function(fit, cases, family) {
   upper <- bounds$ub %||% Inf
   rows <- list(
     from = open_bound(bounds$lb %||% -Inf, family),
-    to = if (family$outcome == "counts") floor(upper) else upper,
-    stratum = cases$response$stratum %||% 1
+    to = if (family$outcome == "counts") floor(upper) else upper
   )
+  rows <- c(rows, case_places(cases))
   names <- c("mu", setdiff(family$parameter_names, "baseline"))
   list(
     parameters = lapply(stats::setNames(nm = names), \(name) {

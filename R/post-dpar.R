@@ -38,17 +38,7 @@ dpar_data <- function(fit, cases, dpar) {
   family <- fitted_family(fit)
   link <- asked_link(family, dpar)
   own <- if (dpar == "mu") {
-    list(
-      predictors = relative_predictors(
-        cases$predictors,
-        family$reference,
-        list(
-          stratum = cases$response$stratum %||% 1,
-          entry = numeric(cases$count)
-        )
-      ),
-      offset = cases$linear_predictors[[1]]$offset
-    )
+    relative_inputs(cases, family$reference)
   } else {
     cases$dpars[[dpar]]
   }

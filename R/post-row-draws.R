@@ -40,7 +40,8 @@
 #' The mean of a zero-inflated or hurdle fit counts its zeros. Means and random
 #' outcomes keep within any `trunc()`, and ignore censoring and late entry. The
 #' cox family's mean is its hazard relative to its stratum's baseline; see
-#' [survival_curve()].
+#' [survival_curve()]. If the rows were split into periods, that is the baseline
+#' in a row's own period, or in the first if `newdata` has no times.
 #'
 #' @section Where the work runs:
 #' Large jobs run on the device that the fit ran on. On another machine, or

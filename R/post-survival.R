@@ -60,7 +60,7 @@ survival_curve <- function(
   if (!check_flag(average, "average")) {
     refuse_unused(list(by = by), "a curve for each row")
   }
-  note_periods(job$fit$model$reference$cuts, times)
+  check_periods(unlist(job$fit$model$reference$cuts), times, newdata)
   curves <- read_curves(job, read_source(job$fit, newdata), average, by)
   extent <- c(job$count, length(times), length(curves$names))
   check_memory(
@@ -119,14 +119,20 @@ check_times <- function(times, type) {
   as.double(times)
 }
 
-note_periods <- function(cuts, times) {
+check_periods <- function(cuts, times, newdata) {
+  if (length(cuts) > 0 && is.null(newdata)) {
+    abort_input(
+      "The fit's rows are periods in which predictors differ, and not people.",
+      "Give as `newdata` a row for each person."
+    )
+  }
   if (any(max(times) > cuts)) {
     inform(
       "outcome",
       "The fit's predictors change at time {value_text(cut)}, and a curve keeps
        its row's throughout.",
       "A row for one period, as under `x:period`, tells only of that period.",
-      cut = cuts[[1]]
+      cut = min(cuts)
     )
   }
 }
@@ -158,7 +164,13 @@ read_curves <- function(job, source, average, by) {
 curve_draws <- function(job, curves, times, type) {
   shape <- matrix(0, job$count, length(curves$names))
   at <- function(time, censored = TRUE) {
-    if (time == 0) shape else log_curve(job, curves, time, censored)
+    if (time == 0) {
+      shape
+    } else if (has_periods(job$fit$model$reference)) {
+      log_curve_over_periods(job, curves, time, censored, type)
+    } else {
+      log_curve(job, curves, time, censored)
+    }
   }
   if (type == "restricted_mean") {
     return(integrals_to(times, \(time) exp(at(time)), shape))
@@ -176,9 +188,6 @@ curve_draws <- function(job, curves, times, type) {
 # that time, and that of the density is an event's. A matrix of draws and
 # curves.
 log_curve <- function(job, curves, time, censored) {
-  if (length(job$fit$model$reference$cuts) > 0) {
-    return(log_curve_over_periods(job, curves, time, censored))
-  }
   cases <- curves$cases
   y <- fitted_family(job$fit)$to_response(time)
   cases$response$y <- rep(y, cases$count)

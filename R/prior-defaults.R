@@ -11,7 +11,8 @@ default_priors <- function(model, roles, sums, threads) {
     ask_types("priors", model, roles, measured),
     pooled_priors(model, roles, measured)
   )
-  lapply(priors[roles], replace, "default", TRUE)
+  priors <- with_room_to_cancel(priors[roles], model, measured)
+  lapply(priors, replace, "default", TRUE)
 }
 
 # On the link's scale: the `level` of each intercept or threshold, and the
@@ -81,29 +82,6 @@ coefficient_priors <- function(model, roles, measured) {
     alpha = anchor,
     threshold = anchor,
     beta = normal_prior(0, width * scales$unit / spreads$own)
-  )
-}
-
-# Each sd is per unit of its predictor's spread. A term with an intercept has
-# its prior at the `centres`, which are its predictors' means.
-group_sd_scales <- function(model, measured) {
-  threads <- measured$threads
-  parts <- lapply(model$groupings, function(grouping) {
-    data <- with_predictors(model$data, model$group_values[[grouping$name]])
-    columns <- summarise_predictors(data, data$frequencies, threads)
-    plan <- spread_plan(columns, TRUE, 0, compare = FALSE)
-    sums <- spread_sums(data, plan, threads)
-    own <- own_spreads(columns, plan, sums, model$family, 0, threads)$own
-    moved <- unlist(lapply(correlated_effects(grouping), function(effects) {
-      if (effects[[1]] == "Intercept") effects[-1]
-    }))
-    centres <- round_beside(columns$mean, own) * grouping$effects %in% moved
-    unit <- predictor_unit(grouping, measured) / related_unit(grouping)
-    list(scale = unit / own, centres = centres)
-  })
-  list(
-    scale = field_of(parts, "scale"),
-    centres = lapply(parts, `[[`, "centres")
   )
 }
 

@@ -3,24 +3,24 @@
 # The data says nothing of what all rows of a stratum share at one time. Left in
 # the predictors, as the origin of `year` is in `year:g`, it would be told by
 # the baseline's priors and smoothness. So each row is taken relative to its
-# cell, which is a stratum in a period.
+# cell; see R/term-baseline-periods.R.
 #
-# A `reference` has the `cuts` between periods, and the predictors' `values`,
-# with a row for each period of each stratum in turn.
+# A `reference` has the `cuts`, and for each cell a row of the predictors'
+# `values` and one of the `offsets`.
 
 # A column that jumps by less of its sd than this is the same in all periods.
 least_jump <- 0.1
 
 with_reference <- function(design) {
-  family <- design$family
-  if (!family$hazards || design$predictors$count == 0) {
+  divided <- !is.null(design$strata) || !is.null(design$response$lower)
+  if (!design$family$hazards || !divided) {
     return(design)
   }
-  data <- new_data(design, family)
+  data <- new_data(design, design$family)
   set <- risk_set(data)
-  strata <- max(length(design$strata), 1)
-  cuts <- common_cuts(set$rows)
-  if (strata == 1 && length(cuts) == 0) {
+  rows <- set$rows
+  cuts <- common_cuts(rows, max(length(design$strata), 1))
+  if (length(cell_strata(cuts)) == 1) {
     return(design)
   }
   columns <- summarise_predictors(data, data$frequencies, 1)
@@ -29,92 +29,66 @@ with_reference <- function(design) {
     return(design)
   }
   x <- take_rows(predictor_matrix(design$predictors), set$places)
-  steps <- period_steps(x, set$rows, cuts, strata, columns$sd)
-  if (all(steps == 0)) {
-    cuts <- numeric()
-    steps <- steps[seq_len(strata), , drop = FALSE]
+  steps <- period_steps(x, rows, cuts, columns$sd)
+  # An offset is in the units of the log hazard.
+  offsets <- c(period_steps(cbind(rows$offset), rows, cuts, 0.1))
+  if (all(steps == 0) && all(offsets == 0)) {
+    cuts <- lapply(cuts, \(one) numeric())
+    steps <- steps[seq_along(cuts), , drop = FALSE]
+    offsets <- offsets[seq_along(cuts)]
   }
-  if (nrow(steps) > 1) {
-    values <- cell_values(x, set$rows, cuts, steps, columns)
-    design$family$reference <- list(cuts = cuts, values = values)
+  if (length(offsets) > 1) {
+    values <- cell_values(x, rows, cuts, steps, columns)
+    design$family$reference <- list(
+      cuts = cuts,
+      values = values,
+      offsets = signif(offsets, 11)
+    )
   }
   design
 }
 
-# The times at which every row is split, as `survSplit()` does it.
-common_cuts <- function(rows) {
-  last <- last_times(rows)
-  cuts <- sort(intersect(rows$entry, last[rows$kind == 0]))
-  entered <- findInterval(cuts, sort(rows$entry), left.open = TRUE)
-  cuts[entered > 0 & entered == findInterval(cuts, sort(last))]
-}
-
-last_times <- function(rows) ifelse(rows$kind > 0, rows$end, rows$start)
-
-# A row without weight may have no stratum.
-cell_at <- function(cuts, stratum, time) {
-  (pmax(stratum, 1) - 1) * (length(cuts) + 1) + findInterval(time, cuts) + 1
-}
-
-# A matrix with a row for each of `count` cells. One without weight has NaN.
-cell_means <- function(x, weights, cells, count) {
-  sums <- if (isS4(x)) {
-    dims <- c(count, nrow(x))
-    in_cell <- Matrix::sparseMatrix(
-      cells,
-      seq_along(cells),
-      x = weights,
-      dims = dims
-    )
-    unname(Matrix::as.matrix(in_cell %*% x))
-  } else {
-    cell_sums(x * weights, cells, count)
-  }
-  sums / c(cell_sums(weights, cells, count))
-}
-
-cell_sums <- function(x, cells, count) {
-  sums <- matrix(0, count, NCOL(x))
-  sums[sort(unique(cells)), ] <- rowsum(x, as.integer(cells))
-  sums
-}
-
 # How far each column has jumped by each cell: at a cut, from the mean of the
-# rows that end there with no event, to that of the rows that begin.
-period_steps <- function(x, rows, cuts, strata, sds) {
-  count <- strata * (length(cuts) + 1)
-  means_at <- function(times, counted) {
-    weights <- rows$weight * (counted & times %in% cuts)
-    cell_means(x, weights, cell_at(cuts, rows$stratum, times), count)
-  }
-  steps <- means_at(rows$entry, TRUE) -
-    means_at(last_times(rows), rows$kind == 0)
-  steps[is.nan(steps)] <- 0
-  steps[] <- apply(matrix(steps, count / strata), 2, cumsum)
+# rows that end a period with no event, to that of the rows that begin the next.
+period_steps <- function(x, rows, cuts, sds) {
+  stratum <- cell_strata(cuts)
+  count <- length(stratum)
   cells <- cell_at(cuts, rows$stratum, rows$entry)
-  shares <- c(cell_sums(rows$weight, cells, count)) / sum(rows$weight)
-  spread <- sqrt(colSums(shares * sweep(steps, 2, colSums(shares * steps))^2))
-  steps[, spread <= least_jump * sds] <- 0
+  last <- last_times(rows)
+  means_of <- \(counted) cell_means(x, rows$weight * counted, cells, count)
+  at_extreme <- \(times) {
+    times == tapply(times, factor(cells, seq_len(count)), max)[cells]
+  }
+  entering <- means_of(c(at_extreme(-rows$entry)))
+  leaving <- means_of(c(at_extreme(last)) & rows$kind == 0)
+  steps <- entering - take_rows(leaving, pmax(seq_len(count) - 1, 1))
+  steps[!duplicated(stratum), ] <- 0
+  for (cell in which(duplicated(stratum))) {
+    steps[cell, ] <- steps[cell, ] + steps[cell - 1, ]
+  }
+  totals <- c(cell_sums(rows$weight, cells, count))
+  usual <- take_rows(cell_means(steps, totals, stratum, length(cuts)), stratum)
+  squares <- colSums(totals * (steps - usual)^2, na.rm = TRUE) / sum(totals)
+  steps[, squares <= (least_jump * sds)^2] <- 0
   steps
 }
 
 # The `steps`, moved so that each stratum's rows are centred on them.
 cell_values <- function(x, rows, cuts, steps, columns) {
-  count <- nrow(steps)
-  stratum <- ceiling(seq_len(count) / (length(cuts) + 1))
+  stratum <- cell_strata(cuts)
+  count <- length(stratum)
   cells <- cell_at(cuts, rows$stratum, rows$entry)
-  by_stratum <- \(x) cell_means(x, rows$weight, rows$stratum, max(stratum))
+  by_stratum <- \(x) cell_means(x, rows$weight, rows$stratum, length(cuts))
   totals <- c(cell_sums(rows$weight, cells, count))
-  centres <- by_stratum(x) - cell_means(steps, totals, stratum, max(stratum))
-  values <- centres[stratum, , drop = FALSE] + steps
+  centres <- by_stratum(x) - cell_means(steps, totals, stratum, length(cuts))
+  values <- take_rows(centres, stratum) + steps
   # Rounded so that the rows' order is lost, and collinear columns stay so.
   unit <- rep(2^(floor(log2(sd_or_one(columns))) - 36), each = count)
   values <- round(values / unit) * unit
   if (isS4(x)) {
-    mostly_zero <- by_stratum(sign(x)^2)[stratum, , drop = FALSE] < 0.5
-    values[which(
-      mostly_zero & rep(colSums(steps != 0) == 0, each = count)
-    )] <- 0
+    mostly_zero <- take_rows(by_stratum(sign(x)^2), stratum) < 0.5
+    level <- rep(colSums(steps != 0) == 0, each = count)
+    values[which(mostly_zero & level)] <- 0
   }
   # A column that is constant in each cell must leave exact zeros.
   first <- match(seq_len(count), cells)
@@ -125,7 +99,7 @@ cell_values <- function(x, rows, cuts, steps, columns) {
   replace(values, is.nan(values), 0)
 }
 
-# `rows` are as `risk_intervals()` gives them.
+# `rows` have a `stratum` and an `entry`.
 relative_matrix <- function(x, reference, rows) {
   if (is.null(reference)) {
     return(x)
@@ -134,34 +108,35 @@ relative_matrix <- function(x, reference, rows) {
   x - take_rows(values, cell_at(reference$cuts, rows$stratum, rows$entry))
 }
 
-relative_predictors <- function(predictors, reference, rows) {
+# The `predictors` and the `offset` of `mu`, relative to the cases' cells.
+relative_inputs <- function(cases, reference) {
+  own <- list(
+    predictors = cases$predictors,
+    offset = cases$linear_predictors[[1]]$offset
+  )
   if (is.null(reference)) {
-    return(predictors)
+    return(own)
   }
-  x <- relative_matrix(predictor_matrix(predictors), reference, rows)
-  own <- if (isS4(x)) {
-    list(sparse = as_dgc(x))
+  rows <- case_places(cases)
+  x <- relative_matrix(predictor_matrix(own$predictors), reference, rows)
+  if (isS4(x)) {
+    own$predictors$sparse <- as_dgc(x)
   } else {
-    list(blocks = list(x), skip = 0)
+    own$predictors[c("blocks", "skip")] <- list(list(x), 0)
   }
-  replace(predictors, names(own), own)
+  if (!is.null(own$offset)) {
+    cells <- cell_at(reference$cuts, rows$stratum, rows$entry)
+    own$offset <- own$offset - reference$offsets[cells]
+  }
+  own
 }
 
-# A row's likelihood has one linear predictor, so it lies in one period.
-check_within_periods <- function(rows, cuts, kept) {
-  rows <- lapply(rows, take_rows, kept)
-  last <- last_times(rows)
-  ends <- c(cuts, Inf)[findInterval(rows$entry, cuts) + 1]
-  for (row in utils::head(which(last > ends), 1)) {
-    abort_input(
-      "A row is at risk from {value_text(from)} to {value_text(to)}, and the
-       fit's predictors change for all rows at {value_text(cut)}.",
-      "Split it as the fitted rows were, with `survival::survSplit()`.",
-      from = rows$entry[[row]],
-      to = last[[row]],
-      cut = ends[[row]]
-    )
-  }
+# Rows whose times were not read are in the first period.
+case_places <- function(cases) {
+  list(
+    stratum = cases$response$stratum %||% 1,
+    entry = cases$response$lower %||% numeric(cases$count)
+  )
 }
 
 # Which columns are constant in each cell, and differ between them. `columns`

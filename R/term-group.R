@@ -1,8 +1,9 @@
 # Group-level terms: their columns, their nesting, and their description for the
 # core. See src/model/hierarchy.h.
 
-# Adds the `groupings`, their `group_values` and their `nesting`, and gives the
-# `data` a column for each effect. Only shards say how they are `nested`.
+# Adds the `groupings`, their `group_values`, `group_codes` and `nesting`, and
+# gives the `data` a column for each effect. Only shards say how they are
+# `nested`.
 with_groups <- function(model, groupings, groups, nested = NULL) {
   if (length(groupings) == 0) {
     return(model)
@@ -18,6 +19,7 @@ with_groups <- function(model, groupings, groups, nested = NULL) {
   model$data <- with_effects(model$data, rows, owners)
   model$groupings <- groupings
   model$group_values <- lapply(rows, `[[`, "values")
+  model$group_codes <- lapply(rows, `[[`, "codes")
   model$nesting <- nested %||%
     nesting(groupings, groups, model$data$kept, model$family)
   model

@@ -16,6 +16,7 @@ with_smooths <- function(model, bases, smooths) {
   }
   owners <- term_owners(bases, model$family)
   model$data <- with_penalised(model$data, smooths, owners)
+  model$penalised <- lapply(smooths, `[[`, "penalised")
   replace(model, "smooths", list(bases))
 }
 
@@ -29,6 +30,7 @@ smooth_terms <- function(parts, predictor) {
         dpar = smooth$dpar,
         sd = paste0("sds_", name),
         array = paste0("s_", name),
+        first = sum(smooth$sizes[seq_len(k - 1)]),
         size = smooth$sizes[[k]],
         spread = smooth$spreads[[k]]
       )
@@ -42,6 +44,16 @@ smooth_terms <- function(parts, predictor) {
 smooth_sd_scales <- function(model, measured) {
   scale <- \(term) 2.5 * predictor_unit(term, measured) / term$spread
   list(scale = vapply(smooth_terms(model, NULL), scale, 0))
+}
+
+smooth_effects <- function(model, measured) {
+  lapply(smooth_terms(model, NULL), function(term) {
+    unit <- 2.5 * predictor_unit(term, measured)
+    new_effect_set(term, term$label, term$size, unit, function(rows) {
+      own <- term$first + seq_len(term$size)
+      model$penalised[[term$smooth]][rows, own, drop = FALSE]
+    })
+  })
 }
 
 # The `centre` and the `scale` of each penalised column.

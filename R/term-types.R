@@ -2,7 +2,7 @@
 # that follows from a model's terms.
 
 # A type says how its terms are read, named, given priors and printed. The first
-# seven functions speak for all of a model's terms of that type.
+# eight functions speak for all of a model's terms of that type.
 new_term_type <- function(
   # What the fitted rows teach it, and its columns for them: fields of a design.
   read = \(frame, options) NULL,
@@ -16,9 +16,11 @@ new_term_type <- function(
   # Lines of a printed fit's header, by their titles.
   header = \(fit) NULL,
   # For a type in `pooled_types`: its terms in one linear predictor, which has a
-  # name only if there are several; and their sds' default `scale`s.
+  # name only if there are several; their sds' default `scale`s; and for each of
+  # those, its `new_effect_set()`, unless no fixed column can stand in for them.
   terms = \(parts, predictor) NULL,
   sd_scales = \(model, measured) NULL,
+  effects = \(model, measured) NULL,
   # One such term's rows of the prior table, as `new_scales()`.
   scales = \(term) NULL,
   # One term's variables, as `named_variables()`, by kind of block.
@@ -41,6 +43,7 @@ term_types <- function() {
         lapply(unname(parts$groupings), over_predictors, predictor)
       },
       sd_scales = group_sd_scales,
+      effects = group_effects,
       scales = \(term) {
         new_scales(sd_names(term, term$effects), term, factor_name(term))
       },
@@ -61,6 +64,7 @@ term_types <- function() {
       header = \(fit) c(Smooths = smooths_text(fit)),
       terms = smooth_terms,
       sd_scales = smooth_sd_scales,
+      effects = smooth_effects,
       scales = \(term) new_scales(term$sd, term, term$label),
       variables = smooth_variables,
       pools = \(term, model, first) list(smooth_pool(term, model, first)),

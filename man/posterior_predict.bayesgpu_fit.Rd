@@ -104,7 +104,8 @@ that of \code{mu} unless \code{dpar} names another.
 The mean of a zero-inflated or hurdle fit counts its zeros. Means and random
 outcomes keep within any \code{trunc()}, and ignore censoring and late entry. The
 cox family's mean is its hazard relative to its stratum's baseline; see
-\code{\link[=survival_curve]{survival_curve()}}.
+\code{\link[=survival_curve]{survival_curve()}}. If the rows were split into periods, that is the baseline
+in a row's own period, or in the first if \code{newdata} has no times.
 }
 
 \section{Where the work runs}{

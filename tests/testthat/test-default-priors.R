@@ -158,6 +158,42 @@ test_that("group sds follow neither sigma nor their slope's units or origin", {
   expect_lt(max(abs(z)), 4)
 })
 
+test_that("effects that fixed columns nearly cancel get REML's estimates", {
+  skip_if_not_installed("lme4")
+  withr::local_seed(1)
+  d <- expand.grid(year = 1991:2000, g = gl(16, 1), f = gl(2, 1))
+  d$y <- rnorm(320, rnorm(16)[d$g] + rnorm(16, 0, 0.2)[d$g] * (d$year - 1995))
+  # Each coefficient's mean and sd, and the effects' sd.
+  expect_as_reml <- function(formula, peer = formula) {
+    fit <- quick_glm(formula, d, iter_sampling = 500)
+    peer <- suppressWarnings(suppressMessages(lme4::lmer(peer, d)))
+    table <- coef(summary(peer))
+    draws <- as.matrix(fit)
+    fixed <- draws[, rownames(table)]
+    expect_lt(max(abs(colMeans(fixed) - table[, 1]) / table[, 2]), 0.5)
+    expect_lt(max(abs(log(apply(fixed, 2, sd) / table[, 2]))), log(1.25))
+    sd <- draws[, grep("^sds?_", colnames(draws))]
+    expect_lt(abs(median(sd) - sqrt(c(lme4::VarCorr(peer)$g))), sd(sd) / 2)
+  }
+  slopes <- y ~ year + g + (0 + year | g)
+  expect_as_reml(slopes)
+  expect_as_reml(y ~ year + g + s(g, year, bs = "re"), slopes)
+  expect_as_reml(y ~ year:g + (1 | g))
+
+  scales <- function(formula, ...) {
+    fit <- quick_glm(formula, d, ..., prior_only = TRUE)
+    with(prior_summary(fit), setNames(scale, variable))
+  }
+  spread <- scales(list(y ~ 1, sigma ~ g + (0 + year | g)))
+  expect_gt(spread[["sigma_g2"]], 1000 * spread[["sd_g__sigma_year"]])
+  # Nothing is widened for effects that the data tells apart, or never can.
+  plain <- scales(y ~ year + g)
+  for (formula in c(y ~ year + g + (year | g), y ~ year + g + (1 | f))) {
+    expect_identical(scales(formula)[names(plain)], plain)
+  }
+  expect_input_error(scales(y ~ (0 + f + year | g)), "where `year` is 0")
+})
+
 # The largest z-score between two fits' means of the same rows.
 largest_gap <- function(draws, other) {
   error <- function(x) {

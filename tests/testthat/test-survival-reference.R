@@ -48,6 +48,40 @@ test_that("slopes by period are coxph()'s, on shards too", {
   expect_near_peer(full_fit(formula, rows, "cox"), peer)
 })
 
+test_that("cuts may differ by stratum, leave gaps, and change an offset", {
+  cut_at <- \(sex, cut) {
+    rows <- survival::mgus2[survival::mgus2$sex == sex, ]
+    survival::survSplit(Surv(futime, death) ~ ., rows, cut = cut, episode = "p")
+  }
+  rows <- rbind(cut_at("F", 24), cut_at("M", 60))
+  rows <- transform(rows, born = 1980 - age, tstart = tstart + (p - 1) / 2)
+  for (formula in c(
+    Surv(tstart, futime, death) ~ born:factor(p) + strata(sex),
+    Surv(tstart, futime, death) ~ born +
+      offset(born * (1 - p) / 30) +
+      strata(sex)
+  )) {
+    fit <- full_fit(formula, rows, "cox")
+    expect_near_peer(fit, survival::coxph(formula, rows), 0.5)
+  }
+  person <- data.frame(born = 1910, p = 2, sex = "M")
+  piece <- \(death) log_lik(fit, cbind(person, tstart = 70, futime = 90, death))
+  hazard <- suppressMessages(survival_curve(fit, person, 90, "hazard"))
+  expect_values(hazard$mean, mean(exp(piece(1) - piece(0))), 1e-8)
+})
+
+test_that("a relative hazard is that in its row's period, from any origin", {
+  moved <- update(periods, data = transform(split, born = born - 1000))
+  same <- with_values(moved, as.matrix(periods))
+  expect_values(fitted(same)$mean, fitted(periods)$mean, 1e-5)
+  expect_values(predict(periods, split[1:9, ])$mean, fitted(periods)$mean[1:9])
+  expect_input_error(survival_curve(periods), "a row for each person")
+  expect_input_error(
+    quick_glm(update(by_period, ~ (0 + born | period)), split, "cox"),
+    "Centre their predictor"
+  )
+})
+
 test_that("rows that are split where nothing changes have one baseline", {
   fit <- quick_glm(Surv(tstart, futime, death) ~ born, split, "cox")
   whole <- transform(survival::mgus2, born = 1980 - age, tstart = 0)

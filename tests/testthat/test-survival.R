@@ -334,6 +334,15 @@ test_that("emmeans gives hazard ratios", {
     median(exp(10 * as.matrix(cox)[, "age"])),
     1e-6
   )
+  fit <- quick_glm(
+    Surv(time, status) ~ age:factor(sex) + strata(sex),
+    lung,
+    "cox"
+  )
+  expect_values(
+    summary(emmeans::emmeans(fit, "sex", at = list(age = 50)))$emmean,
+    apply(posterior_linpred(fit, transform(people, age = 50)), 2, median)
+  )
 })
 
 test_that("bad times are refused, with their row", {
