@@ -83,7 +83,7 @@ void check_column_values(Likelihood& likelihood, const Grouped& grouped, double 
 }  // namespace
 
 TEST_CASE("the levels' statistics give the rows' log likelihood, gradient and curvature") {
-  Summed summed(GENERATE(50, 9000), 2, GENERATE(0, 1));
+  Summed summed(GENERATE(50U, 9000U), 2, GENERATE(0U, 1U));
   for (const Want want : {Want::kValue, Want::kGradient, Want::kDiagonal}) {
     const Evaluation question(want, summed.points(6, 4));
     const Evaluation got = answer(summed.statistics, question);
@@ -122,9 +122,9 @@ TEST_CASE("they stay accurate where large effects cancel") {
 }
 
 TEST_CASE("the native back end sums its rows' values by column") {
-  Grouped grouped(GENERATE(70, 20000), 20, 7, GENERATE(false, true));
+  Grouped grouped(GENERATE(70U, 20000U), 20, 7, GENERATE(false, true));
   if (GENERATE(false, true)) grouped.problem.with_levels(3, false);
-  Workers workers(GENERATE(1, 40));
+  Workers workers(GENERATE(1U, 40U));
   for (const auto& instructions : native::usable_instruction_sets()) {
     check_column_values(*native::make_likelihood(grouped.data(), workers, instructions), grouped,
                         1e-12);
