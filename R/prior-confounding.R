@@ -80,7 +80,7 @@ confounded_effects <- function(effects, model, dpar) {
     if (
       isTRUE(is_between(share, confounded_shares[[1]], confounded_shares[[2]]))
     ) {
-      if (!is.null(cells) && length(unique(z[z != 0])) > 1) {
+      if (!is.null(cells) && is_far_slope(z[z != 0])) {
         abort_confounded_baseline(effects[[i]]$label)
       }
       squares <- rowSums(qr.coef(fixed, z * sqrt(weights))^2, na.rm = TRUE)
@@ -108,6 +108,8 @@ baseline_cells <- function(model) {
   cells <- cell_at(cuts, set$rows$stratum, set$rows$entry)
   replace(NA * model$data$response, set$places, cells)
 }
+
+is_far_slope <- \(x) is_between(stats::sd(x) / abs(mean(x)), 1e-14, 0.5)
 
 # A baseline hazard has no such room.
 abort_confounded_baseline <- function(label) {

@@ -49,10 +49,18 @@ smooth_sd_scales <- function(model, measured) {
 smooth_effects <- function(model, measured) {
   lapply(smooth_terms(model, NULL), function(term) {
     unit <- 2.5 * predictor_unit(term, measured)
-    new_effect_set(term, term$label, term$size, unit, function(rows) {
-      own <- term$first + seq_len(term$size)
-      model$penalised[[term$smooth]][rows, own, drop = FALSE]
-    })
+    # Only these columns keep their variables' origins.
+    raw <- inherits(model$smooths[[term$smooth]]$object, "random.effect")
+    new_effect_set(
+      term,
+      term$label,
+      if (raw) term$size else Inf,
+      unit,
+      \(rows) {
+        own <- term$first + seq_len(term$size)
+        model$penalised[[term$smooth]][rows, own, drop = FALSE]
+      }
+    )
   })
 }
 

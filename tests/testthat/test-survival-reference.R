@@ -82,6 +82,11 @@ test_that("a relative hazard is that in its row's period, from any origin", {
   )
 })
 
+test_that("a smooth is fitted beside strata of its own variable", {
+  formula <- Surv(time, status) ~ s(age, k = 5) + strata(age %/% 10)
+  expect_s3_class(quick_glm(formula, survival::lung, "cox"), "bayesgpu_fit")
+})
+
 test_that("rows that are split where nothing changes have one baseline", {
   fit <- quick_glm(Surv(tstart, futime, death) ~ born, split, "cox")
   whole <- transform(survival::mgus2, born = 1980 - age, tstart = 0)
