@@ -95,11 +95,8 @@ grid_data <- function(fit, data, dots) {
     predvars <- as.call(c(as.list(attr(terms, "predvars")), term))
     terms <- `attr<-`(terms(formula), "predvars", predvars)
   }
-  call <- call("fit_glm_gpu", formula(terms))
-  # emmeans would take `Surv()`, or a lone side, for a transformation to undo.
-  if (!is.null(fit$recipe$surv_type) || length(call[[2]]) == 2) {
-    call[[2]] <- call("~", quote(outcome), call[[2]][[length(call[[2]])]])
-  }
+  side <- formula(terms)[[length(formula(terms))]]
+  call <- call("fit_glm_gpu", call("~", shown_outcome(fit, dpar), side))
   terms <- stats::delete.response(terms)
   # The grid holds variables, and not the formula's constants.
   dots$params <- union(dots$params, setdiff(all.vars(terms), names(data)))
@@ -108,8 +105,21 @@ grid_data <- function(fit, data, dots) {
     c(list(call, terms, NULL, data = data), dots),
     quote = TRUE
   )
-  recovered[["(weights)"]] <- typical_weights(fit, source)
+  # With no variables, emmeans makes up its own rows.
+  if (length(setdiff(all.vars(terms), dots$params)) > 0) {
+    recovered[["(weights)"]] <- typical_weights(fit, source)
+  }
   recovered
+}
+
+# emmeans takes any call there for a transformation to undo. Beside a link, its
+# summary of draws would undo the link twice.
+shown_outcome <- function(fit, dpar) {
+  family <- fitted_family(fit)
+  plain <- (family$transformation %||% family$link) == "identity" &&
+    is.null(fit$recipe$surv_type) &&
+    is_asked("mu", list(dpar = dpar))
+  if (plain) formula(terms(fit))[[2]] else quote(outcome)
 }
 
 # As much of a `glm()`'s model frame as emmeans reads, or NULL. Some of its

@@ -7,11 +7,14 @@
 #' @section emmeans:
 #' It needs the coda package. Results are on the scale of the link, until you
 #' ask for `type = "response"`. For a lognormal fit that gives medians, where
-#' [predict()] gives means. For an ordinal fit the link's scale is the linear
-#' predictor less the mean threshold. With `mode = "prob"`, the default for a
-#' categorical fit, they are each level's probability, and the outcome is a
-#' factor of the grid. A fit with `keep_data = FALSE` needs `data`. Group
-#' effects are held at zero, and an offset is averaged as that of a `glm()` is.
+#' [predict()] gives means. A transformed outcome, such as `log(y)`, is undone
+#' too if the link is the identity, but not within `Surv()`.
+#'
+#' For an ordinal fit the link's scale is the linear predictor less the mean
+#' threshold. With `mode = "prob"`, the default for a categorical fit, results
+#' are each level's probability, and the outcome is a factor of the grid. A fit
+#' with `keep_data = FALSE` needs `data`. Group effects are held at zero, and an
+#' offset is averaged as that of a `glm()` is.
 #'
 #' Results are for `mu`, or for the parameter that `dpar` names. `mode = "mean"`
 #' gives the outcome's mean instead, which counts extra zeros and truncation.

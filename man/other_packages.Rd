@@ -12,11 +12,14 @@ model. Give such a function the draws, from \code{\link[posterior:draws_df]{post
 
 It needs the coda package. Results are on the scale of the link, until you
 ask for \code{type = "response"}. For a lognormal fit that gives medians, where
-\code{\link[=predict]{predict()}} gives means. For an ordinal fit the link's scale is the linear
-predictor less the mean threshold. With \code{mode = "prob"}, the default for a
-categorical fit, they are each level's probability, and the outcome is a
-factor of the grid. A fit with \code{keep_data = FALSE} needs \code{data}. Group
-effects are held at zero, and an offset is averaged as that of a \code{glm()} is.
+\code{\link[=predict]{predict()}} gives means. A transformed outcome, such as \code{log(y)}, is undone
+too if the link is the identity, but not within \code{Surv()}.
+
+For an ordinal fit the link's scale is the linear predictor less the mean
+threshold. With \code{mode = "prob"}, the default for a categorical fit, results
+are each level's probability, and the outcome is a factor of the grid. A fit
+with \code{keep_data = FALSE} needs \code{data}. Group effects are held at zero, and an
+offset is averaged as that of a \code{glm()} is.
 
 Results are for \code{mu}, or for the parameter that \code{dpar} names. \code{mode = "mean"}
 gives the outcome's mean instead, which counts extra zeros and truncation.

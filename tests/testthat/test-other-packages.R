@@ -86,6 +86,34 @@ test_that("emmeans' means take an exposure in `at`, and no offset of its own", {
   }
 })
 
+test_that("emmeans undoes a link once, whatever the outcome's code", {
+  skip_if_not_installed("emmeans")
+  skip_if_not_installed("coda")
+  grid <- data.frame(tension = c("L", "M", "H"))
+  got <- \(fit, ...) summary(emmeans::emmeans(fit, ..., type = "response"))[[2]]
+  cases <- list(
+    list(I(breaks > 25) ~ tension, "binomial"),
+    list(factor(breaks > 25) ~ tension, "binomial"),
+    list(round(breaks) ~ tension, "poisson"),
+    list(I(breaks / 100) ~ tension, "beta")
+  )
+  # Of an odd number of draws, a median is one of them.
+  odd <- \(...) quick_glm(..., chains = 1, iter_sampling = 31)
+  for (case in cases) {
+    fit <- odd(case[[1]], warpbreaks, case[[2]])
+    wanted <- apply(posterior_epred(fit, grid), 2, median)
+    expect_values(got(fit, "tension"), wanted)
+    expect_values(got(fit, "tension", mode = "mean"), wanted)
+  }
+  fit <- odd(log(breaks) ~ tension, warpbreaks)
+  wanted <- exp(apply(posterior_epred(fit, grid), 2, median))
+  expect_values(got(fit, "tension"), wanted)
+  expect_values(got(fit, "tension", mode = "mean"), wanted)
+  expect_values(got(fit, ~1, dpar = "sigma"), median(as.matrix(fit)[, "sigma"]))
+  fit <- odd(breaks ~ 1, warpbreaks)
+  expect_values(got(fit, ~1), median(as.matrix(fit)[, 1]))
+})
+
 test_that("emmeans gives each level's probability", {
   skip_if_not_installed("emmeans")
   skip_if_not_installed("coda")
