@@ -47,12 +47,7 @@ with_room_to_cancel <- function(priors, model, measured) {
 # `squares` for the intercept and then the coefficients.
 confounded_effects <- function(effects, model, dpar) {
   part <- if (dpar == "mu") model else model$dpars[[dpar]]
-  rows <- model$data$kept %||% seq_along(model$data$response)
-  rows <- rows[unique(round(seq(
-    1,
-    length(rows),
-    length.out = max_confounding_rows
-  )))]
+  rows <- spread_rows(model$data$kept %||% seq_along(model$data$response))
   cells <- if (model$family$hazards) baseline_cells(model)[rows]
   count <- part$predictors$count + max(cells, 1)
   few <- field_of(effects, "count") <= count
@@ -93,6 +88,15 @@ confounded_effects <- function(effects, model, dpar) {
   found
 }
 
+# Multiples of the golden ratio do not fall in step with a panel's waves.
+spread_rows <- function(rows) {
+  if (length(rows) <= max_confounding_rows) {
+    return(rows)
+  }
+  shares <- (seq_len(max_confounding_rows) * (sqrt(5) - 1) / 2) %% 1
+  rows[unique(ceiling(shares * length(rows)))]
+}
+
 predictor_rows <- function(predictors, rows) {
   if (!is.null(predictors$sparse)) {
     return(Matrix::as.matrix(take_rows(predictors$sparse, rows)))
@@ -127,10 +131,8 @@ widened_priors <- function(priors, model, measured, place, found) {
   scale <- usual * 2^max(round(log2(found$unit / found$spread / usual)), 0)
   if (!is.null(priors$sd)) {
     each <- length(priors$sd$scale) / length(model$linear_predictors)
-    priors$sd$scale[seq(place, length(priors$sd$scale), each)] <- signif(
-      scale,
-      3
-    )
+    places <- seq(place, length(priors$sd$scale), each)
+    priors$sd$scale[places] <- signif(scale, 3)
   }
   roles <- c("alpha", "threshold", "beta")
   if (found$dpar != "mu") {

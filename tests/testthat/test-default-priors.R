@@ -186,6 +186,12 @@ test_that("effects that fixed columns nearly cancel get REML's estimates", {
   }
   spread <- scales(list(y ~ 1, sigma ~ g + (0 + year | g)))
   expect_gt(spread[["sigma_g2"]], 1000 * spread[["sd_g__sigma_year"]])
+  long <- d[rep(1:320, 40), ]
+  expect_equal(
+    prior_summary(quick_glm(slopes, long, prior_only = TRUE))$scale,
+    unname(scales(slopes)),
+    tolerance = 0.01
+  )
   # Nothing is widened for effects that the data tells apart, or never can.
   plain <- scales(y ~ year + g)
   for (formula in c(y ~ year + g + (year | g), y ~ year + g + (1 | f))) {
