@@ -47,7 +47,7 @@ with_room_to_cancel <- function(priors, model, measured) {
 # `squares` for the intercept and then the coefficients.
 confounded_effects <- function(effects, model, dpar) {
   part <- if (dpar == "mu") model else model$dpars[[dpar]]
-  rows <- spread_rows(model$data$kept %||% seq_along(model$data$response))
+  rows <- compared_rows(model$data$kept %||% seq_along(model$data$response))
   cells <- if (model$family$hazards) baseline_cells(model)[rows]
   count <- part$predictors$count + max(cells, 1)
   few <- field_of(effects, "count") <= count
@@ -89,7 +89,7 @@ confounded_effects <- function(effects, model, dpar) {
 }
 
 # Multiples of the golden ratio do not fall in step with a panel's waves.
-spread_rows <- function(rows) {
+compared_rows <- function(rows) {
   if (length(rows) <= max_confounding_rows) {
     return(rows)
   }
