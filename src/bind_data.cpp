@@ -175,3 +175,30 @@ std::string cpp_hash_predictors(const Rcpp::List& data, size_t threads) {
 std::vector<double> cpp_marginal_variances(const Rcpp::List& structure, size_t areas) {
   return bayesgpu::marginal_variances(bayesgpu::structure_from_r(structure), areas);
 }
+
+// A row for each time and a column for each of some cubics, which are taken to be 0 or more.
+// `cubics` is [power, cubic, piece], in the share of the way through a piece. A time that is NA or
+// before the first piece has zeros.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector cpp_piecewise_cubics(const Rcpp::NumericVector& times,
+                                         const std::vector<double>& starts,
+                                         const std::vector<double>& widths,
+                                         const std::vector<double>& cubics) {
+  const auto rows = static_cast<size_t>(times.size());
+  const size_t count = cubics.size() / starts.size() / 4;
+  Rcpp::NumericVector result = bayesgpu::uninitialised(rows * count);
+  result.fill(0);
+  double* out = result.begin();
+  for (const double time : times) {
+    const auto begun =
+        static_cast<size_t>(std::upper_bound(starts.begin(), starts.end(), time) - starts.begin());
+    for (size_t j = 0; time >= starts[0] && j < count; ++j) {
+      const double u = (time - starts[begun - 1]) / widths[begun - 1];
+      const double* c = &cubics[4 * ((begun - 1) * count + j)];
+      out[j * rows] = std::max(c[0] + u * (c[1] + u * (c[2] + u * c[3])), 0.0);
+    }
+    ++out;
+  }
+  result.attr("dim") = Rcpp::Dimension(rows, count);
+  return result;
+}

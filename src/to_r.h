@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "support/machine.h"
 #include "support/matrix.h"
 
 namespace bayesgpu {
@@ -20,7 +21,10 @@ RVector gather(const std::vector<Record>& records, Field field) {
 
 // If R has no memory for it, the stack is unwound before R's error.
 inline Rcpp::NumericVector uninitialised(size_t size) {
-  return Rcpp::unwindProtect([&] { return Rf_allocVector(REALSXP, static_cast<R_xlen_t>(size)); });
+  Rcpp::NumericVector values =
+      Rcpp::unwindProtect([&] { return Rf_allocVector(REALSXP, static_cast<R_xlen_t>(size)); });
+  prefer_huge_pages(values.begin(), size * sizeof(double));
+  return values;
 }
 
 inline Rcpp::NumericMatrix matrix_to_r(const Matrix& matrix) {

@@ -27,6 +27,7 @@ typedef float4 real4;
 typedef float2 wide;  // the unevaluated sum x + y
 
 static inline wide widen(real a) { return (wide)(a, 0.0f); }
+static inline real rounded(wide a) { return a.x; }
 
 // a / (b + c). If b is a parameter, the rounding of the sum and of its reciprocal is alike in many
 // rows, and adds up. One step of Newton's method leaves only each row's own.
@@ -62,6 +63,7 @@ typedef double wide;
 static inline real over_sum(real a, real b, real c) { return a * (1 / (b + c)); }
 static inline real quotient(real a, real b) { return a * (1 / b); }
 static inline wide widen(real a) { return a; }
+static inline real rounded(wide a) { return a; }
 static inline wide wide_add(wide a, wide b) { return a + b; }
 
 #endif

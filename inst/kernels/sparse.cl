@@ -1,5 +1,8 @@
-// Products with a sparse X. It is stored twice, by rows and by pieces of columns, so that both
-// X beta and X' slopes gather, and no two work-items add to one place.
+// Products with a sparse X. Its first columns may be dense, and are in the tiles. The rest is
+// stored twice, by rows and by pieces of columns, so that both X beta and X' slopes gather, and no
+// two work-items add to one place.
+
+#define COLUMNS_TOGETHER 4
 
 // Those from `first` to before `end`, of `all` lines or columns.
 typedef struct {
@@ -8,45 +11,129 @@ typedef struct {
   int all;
 } Range;
 
-// output[stream][line] is the sum of value * input[stream][index] over a line's first `most`
-// entries, or of value^2 * input if `squared`. `lanes` work-items share a line.
-KERNEL sparse_product(global const uint* restrict starts, global const uint* restrict indices,
-                      global const real* restrict values, Range lines, int most, int lanes,
-                      int squared, global const real4* restrict input, long inputs, int streams,
-                      global real4* restrict output) {
+// eta[stream][row], from the dense columns alone unless it is `whole`. `lanes` work-items share a
+// row here, and a piece in the next two.
+KERNEL row_product(global const real* restrict tiles, long rows, Tiling tiling,
+                   global const uint* restrict starts, global const uint* restrict indices,
+                   global const real* restrict values, int whole, int lanes,
+                   global const real4* restrict points, long columns, int streams,
+                   global real4* restrict eta) {
   local real4 shared[GROUP];
   const int stream = get_group_id(0) % streams;
-  const long line =
-      lines.first + (long)(get_group_id(0) / streams) * (GROUP / lanes) + get_local_id(0) / lanes;
+  const long row = (long)(get_group_id(0) / streams) * (GROUP / lanes) + get_local_id(0) / lanes;
   const int lane = get_local_id(0) % lanes;
-  input += stream * inputs;
+  points += stream * columns;
 
   real4 sum = 0;
-  if (line < lines.end) {
-    const uint end = min(starts[line + 1], starts[line] + most);
-    for (uint entry = starts[line] + lane; entry < end; entry += lanes) {
+  if (row < rows) {
+    global const real* x = row_at(tiles, tiling, row);
+    for (int j = lane; j < tiling.columns; j += lanes) sum += x[j << tiling.shift] * points[j];
+    const uint end = whole ? starts[row + 1] : 0;
+    for (uint entry = starts[row] + lane; entry < end; entry += lanes)
+      sum += values[entry] * points[indices[entry]];
+  }
+  sum = sum_lanes(sum, lanes, shared);
+  if (row < rows && lane == 0) eta[stream * rows + row] = sum;
+}
+
+// sums[stream][piece] is the sum over a piece of x * slopes[stream][row], or of x^2 * slopes if
+// `squared`. A dense column's pieces have `piece_rows` each, and a few columns share the slopes.
+KERNEL dense_pieces(global const real* restrict tiles, long rows, Tiling tiling, int piece_rows,
+                    int lanes, int squared, global const real4* restrict slopes, int streams,
+                    long all_pieces, global real4* restrict sums) {
+  local real4 shared[GROUP];
+  const int blocks = (tiling.columns + COLUMNS_TOGETHER - 1) / COLUMNS_TOGETHER;
+  const int stream = get_group_id(0) % streams;
+  const int first = get_group_id(0) / streams % blocks * COLUMNS_TOGETHER;
+  const long piece = get_group_id(0) / streams / blocks * (GROUP / lanes) + get_local_id(0) / lanes;
+  const long pieces = (rows + piece_rows - 1) / piece_rows;
+  const int lane = get_local_id(0) % lanes;
+
+  real4 own[COLUMNS_TOGETHER];
+  EACH(j, COLUMNS_TOGETHER) own[j] = 0;
+  const long end = min(rows, (piece + 1) * piece_rows);
+  for (long row = piece * piece_rows + lane; row < end; row += lanes) {
+    const real4 slope = slopes[stream * rows + row];
+    EACH(j, COLUMNS_TOGETHER) {
+      const real x = row_at(tiles, tiling, row)[min(first + j, tiling.columns - 1) << tiling.shift];
+      own[j] += (squared ? x * x : x) * slope;
+    }
+  }
+  EACH(j, COLUMNS_TOGETHER) {
+    const real4 sum = sum_lanes(own[j], lanes, shared);
+    if (piece < pieces && lane == 0 && first + j < tiling.columns)
+      sums[stream * all_pieces + (first + j) * pieces + piece] = sum;
+  }
+}
+
+KERNEL sparse_pieces(global const uint* restrict starts, global const uint* restrict indices,
+                     global const real* restrict values, Range pieces, int lanes, int squared,
+                     global const real4* restrict slopes, long rows, int streams,
+                     global real4* restrict sums) {
+  local real4 shared[GROUP];
+  const int stream = get_group_id(0) % streams;
+  const long piece =
+      pieces.first + (long)(get_group_id(0) / streams) * (GROUP / lanes) + get_local_id(0) / lanes;
+  const int lane = get_local_id(0) % lanes;
+  slopes += stream * rows;
+
+  real4 sum = 0;
+  if (piece < pieces.end) {
+    const uint end = starts[piece + 1];
+    for (uint entry = starts[piece] + lane; entry < end; entry += lanes) {
       const real x = values[entry];
-      sum += (squared ? x * x : x) * input[indices[entry]];
+      sum += (squared ? x * x : x) * slopes[indices[entry]];
     }
   }
   sum = sum_lanes(sum, lanes, shared);
-  if (line < lines.end && lane == 0) output[(long)stream * lines.all + line] = sum;
+  if (piece < pieces.end && lane == 0) sums[(long)stream * pieces.all + piece] = sum;
 }
 
-// The rest of a product by rows, of which `begun` has each row's first `done` entries.
-KERNEL finish_product(global const uint* restrict starts, global const uint* restrict indices,
-                      global const real* restrict values, long rows, int done,
-                      global const real4* restrict input, long inputs, int streams,
-                      global const real4* restrict begun, global real4* restrict output) {
-  const int stream = get_group_id(0) % streams;
-  const long row = (long)(get_group_id(0) / streams) * GROUP + get_local_id(0);
-  if (row >= rows) return;
-  input += stream * inputs;
-  real4 sum = begun[stream * rows + row];
-  for (uint entry = starts[row] + done; entry < starts[row + 1]; ++entry)
-    sum += values[entry] * input[indices[entry]];
-  output[stream * rows + row] = sum;
+#if !COMPOSITE
+// The block sampler's pass over the rows, as row_slopes() is but from the dense columns' product in
+// `begun`. It writes any of the slopes; each row's value, as row_values() does; or else the
+// tallies.
+KERNEL chain_rows(global const real* restrict tiles, long rows, Tiling tiling,
+                  global const uint* restrict starts, global const uint* restrict indices,
+                  global const real* restrict entries, global const real4* restrict points,
+                  int columns, int batches, global const real* restrict begun, int with_slopes,
+                  global real* restrict slopes, int with_values, global real* restrict values,
+                  int with_tallies, global wide* restrict partials) {
+  local wide shared[GROUP];
+  const int point = get_local_id(0) % 4;
+  const int lane = get_local_id(0) / 4;
+  const int batch = get_group_id(0) % batches;
+  const long part = get_group_id(0) / batches;
+  const long parts = get_num_groups(0) / batches;
+  const long first = batch * PREDICTORS * rows * 4 + point;
+  global const real* auxiliaries = auxiliaries_of(points, columns, batches, batch, point);
+  global const real* effects =
+      (global const real*)(points + (long)batch * PREDICTORS * columns) + point;
+
+  Tally tally = empty_tally();
+  real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
+  for (long row = part * (GROUP / 4) + lane; row < rows; row += parts * (GROUP / 4)) {
+    const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
+    real eta[PREDICTORS];
+    for (int c = 0; c < PREDICTORS; ++c) eta[c] = begun[first + (c * rows + row) * 4];
+    const uint end = starts[row + 1];
+    for (uint entry = starts[row]; entry < end; ++entry) {
+      for (int c = 0; c < PREDICTORS; ++c)
+        eta[c] += entries[entry] * effects[((long)c * columns + indices[entry]) * 4];
+    }
+    add_predictors(&tally, auxiliary_slopes, outcome, tiling.weighted, eta, auxiliaries);
+    for (int c = 0; with_slopes && c < PREDICTORS; ++c)
+      slopes[first + (c * rows + row) * 4] = eta[c];
+    if (!with_values) continue;
+    take_logarithm(&tally, 1);
+    values[(batch * rows + row) * 4 + point] = rounded(tally.value);
+    tally = empty_tally();
+  }
+  if (!with_tallies) return;
+  write_tallies(tally, auxiliary_slopes, point * (GROUP / 4) + lane, GROUP / 4, shared,
+                partials + (part * batches + batch) * TALLIES * 4);
 }
+#endif
 
 // Adds up the pieces of each column, into totals[stream][column][4].
 KERNEL join_pieces(global const uint* restrict first_piece, Range columns, int lanes,

@@ -1,5 +1,19 @@
 // The middle of a pass that is not fused: linear predictors become weighted slopes, in place.
 
+#if !COMPOSITE
+// As add_row(), for a row's linear predictors, which become its weighted slopes.
+static inline void add_predictors(Tally* tally, real* auxiliary_slopes, Outcome outcome,
+                                  bool weighted, real* eta, global const real* auxiliaries) {
+#if PREDICTORS == 1
+  eta[0] = add_row(tally, auxiliary_slopes, outcome, weighted, eta[0], auxiliaries);
+#else
+  const real value = ROW_TERMS(outcome.y, eta, PREDICTORS);
+  tally->value = wide_add(tally->value, widen(times(outcome.weight, value)));
+  for (int c = 0; c < PREDICTORS; ++c) eta[c] = times(outcome.weight, eta[c]);
+#endif
+}
+#endif
+
 // eta: [batch][predictor][row][4]. A part's tallies start at part * stride + first in `partials`.
 KERNEL row_slopes(global const real* restrict tiles, long rows, Tiling tiling,
                   global const real4* restrict points, int padded_columns, int batches,
@@ -15,9 +29,7 @@ KERNEL row_slopes(global const real* restrict tiles, long rows, Tiling tiling,
 
   Tally tally = empty_tally();
   real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
-#if COMPOSITE || PREDICTORS == 1
   global const real* auxiliaries = auxiliaries_of(points, padded_columns, batches, batch, point);
-#endif
 #if COMPOSITE
   const Composition c = COMPOSITION;
   Case x;
@@ -35,18 +47,12 @@ KERNEL row_slopes(global const real* restrict tiles, long rows, Tiling tiling,
       if (c.predictor[slot] >= 0) eta[(c.predictor[slot] * rows + row) * 4] = slope;
       if (c.auxiliary[slot] >= 0) auxiliary_slopes[c.auxiliary[slot]] += slope;
     }
-#elif PREDICTORS == 1
-    const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
-    eta[row * 4] =
-        add_row(&tally, auxiliary_slopes, outcome, tiling.weighted, eta[row * 4], auxiliaries);
 #else
     const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
     real predictors[PREDICTORS];
     for (int c = 0; c < PREDICTORS; ++c) predictors[c] = eta[(c * rows + row) * 4];
-    const real value = ROW_TERMS(outcome.y, predictors, PREDICTORS);
-    tally.value = wide_add(tally.value, widen(times(outcome.weight, value)));
-    for (int c = 0; c < PREDICTORS; ++c)
-      eta[(c * rows + row) * 4] = times(outcome.weight, predictors[c]);
+    add_predictors(&tally, auxiliary_slopes, outcome, tiling.weighted, predictors, auxiliaries);
+    for (int c = 0; c < PREDICTORS; ++c) eta[(c * rows + row) * 4] = predictors[c];
 #endif
   }
   write_tallies(tally, auxiliary_slopes, point * (GROUP / 4) + lane, GROUP / 4, shared,

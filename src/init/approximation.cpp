@@ -101,8 +101,8 @@ Approximation approximate(CurvedDensity& density, Mode mode, uint32_t seed) {
   const size_t dimension = density.dimension();
   Evaluation pilot(Want::kGradient, pilot_points(dimension, seed));
   for (int restarts = 0;; ++restarts) {
-    if (!mode.factor->is_dense()) mode.factor = with_extreme_directions(density, mode);
     Whitened whitened(density, mode);
+    if (!mode.factor->is_dense()) mode.factor = with_extreme_directions(whitened);
     whitened.evaluate(pilot);
     Matrix points = pilot.points;
     whitened.unwhiten(points);

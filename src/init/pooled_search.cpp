@@ -142,13 +142,14 @@ ModeSearch pooled_search(Posterior& posterior, const Rows& rows, const Guess& gu
 
   Pooled pooled(posterior, pooling, workers);
   check_head(model, pooling, pooled, mode);
-  mode.factor = with_extreme_directions(pooled, mode);
-  Matrix pilot = pilot_points(point.size(), settings.seed);
-  Whitened(pooled, mode).restore(pilot);
   const bool plain = mode.converged && !model.hierarchy.horseshoe &&
                      !model.hierarchy.has_tied_levels() && model.hierarchy.effects >= kManyEffects;
+  Whitened whitened(pooled, mode);
+  if (!plain) mode.factor = with_extreme_directions(whitened);
+  Matrix pilot = pilot_points(point.size(), settings.seed);
+  whitened.restore(pilot);
   const double misfit = plain ? kNearlyGaussian : std::numeric_limits<double>::infinity();
-  return {{std::move(mode), std::move(pilot), {}, misfit}, {{point, 1}}, {}};
+  return {{std::move(mode), std::move(pilot), {}, misfit}, {{point, 1}}, {}, plain};
 }
 
 }  // namespace bayesgpu

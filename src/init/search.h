@@ -15,6 +15,9 @@ struct ModeSearch {
   Approximation gaussian;               // at the first mode
   std::vector<WeightedMode> modes;      // by falling share
   std::vector<Constraint> constraints;  // whitened
+
+  // Whether the factor still needs model/low_rank.h, which costs much and serves only NUTS.
+  bool has_rough_factor = false;
 };
 
 struct SearchSettings {

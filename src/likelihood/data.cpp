@@ -83,6 +83,13 @@ bool Family::has_tabulated_terms() const {
   return false;
 }
 
+Data Data::dense_part() const {
+  Data part = *this;
+  if (sparse) part.predictors.resize(sparse->first);
+  part.sparse.reset();
+  return part;
+}
+
 Data Data::slice(size_t start, size_t count) const {
   Data part = *this;
   part.first += start;

@@ -46,6 +46,8 @@ struct Predictor {
   const double* values = nullptr;  // null if it is sparse
   double centre = 0;
   double scale = 1;
+
+  double stored(double value) const { return (value - centre) / scale; }
 };
 
 // Row i has the entries from starts[i] up to starts[i + 1], in the order of their predictors.
@@ -133,17 +135,25 @@ struct Data {
   template <class Visit>
   void for_each_entry(size_t row, Visit visit) const {
     const size_t source = user_row(row);
-    const auto store = [&](size_t j, double value) {
-      visit(first_predictor() + j, (value - predictors[j].centre) / predictors[j].scale);
-    };
     if (intercept) visit(size_t{0}, 1.0);
     const size_t dense = sparse ? sparse->first : predictors.size();
-    for (size_t j = 0; j < dense; ++j) store(j, predictors[j].values[source]);
-    if (!sparse) return;
-    for (int e = sparse->starts[source]; e < sparse->starts[source + 1]; ++e) {
-      store(static_cast<size_t>(sparse->predictors[e]), sparse->values[e]);
+    for (size_t j = 0; j < dense; ++j)
+      visit(first_predictor() + j, predictors[j].stored(predictors[j].values[source]));
+    if (sparse) for_each_sparse_entry(row, visit);
+  }
+
+  // The same for those that follow the dense columns.
+  template <class Visit>
+  void for_each_sparse_entry(size_t row, Visit visit) const {
+    const int* start = sparse->starts + user_row(row);
+    for (int e = start[0]; e < start[1]; ++e) {
+      const auto j = static_cast<size_t>(sparse->predictors[e]);
+      visit(first_predictor() + j, predictors[j].stored(sparse->values[e]));
     }
   }
+
+  // The same rows without their sparse columns.
+  Data dense_part() const;
 
   size_t total_entries() const;
   double total_weight() const;
@@ -168,20 +178,21 @@ struct Lines {
   std::vector<Real> values;
 };
 
-// It leaves out the first `skipped` columns, which must be dense.
+// It leaves out the dense columns of sparse data if they are `tiled`.
 template <class Real, class Offset>
-Lines<Real, Offset> pack_rows(const Data& data, const Workers& workers, size_t skipped = 0) {
+Lines<Real, Offset> pack_rows(const Data& data, const Workers& workers, bool tiled = false) {
+  const size_t skipped = tiled ? data.first_predictor() + data.sparse->first : 0;
   Lines<Real, Offset> lines;
   lines.starts.reserve(data.rows + 1);
   lines.indices.reserve(data.total_entries() - skipped * data.rows);
   lines.values.reserve(lines.indices.capacity());
   lines.starts.push_back(0);
+  const auto add = [&](size_t column, double value) {
+    lines.indices.push_back(static_cast<uint32_t>(column));
+    lines.values.push_back(static_cast<Real>(value));
+  };
   for (size_t row = 0; row < data.rows; ++row) {
-    data.for_each_entry(row, [&](size_t column, double value) {
-      if (column < skipped) return;
-      lines.indices.push_back(static_cast<uint32_t>(column));
-      lines.values.push_back(static_cast<Real>(value));
-    });
+    tiled ? data.for_each_sparse_entry(row, add) : data.for_each_entry(row, add);
     lines.starts.push_back(static_cast<Offset>(lines.values.size()));
     workers.check_interrupt_at(row);
   }

@@ -15,9 +15,9 @@ std::vector<std::vector<size_t>> proportional_sets(const Data& data, const Worke
   constexpr double kTolerance = 1e-11;
   Matrix sums(3, data.columns());
   for (size_t row = 0; row < data.rows; ++row) {
+    const auto bits = philox({static_cast<uint32_t>(row), static_cast<uint32_t>(row >> 32)}, {});
     double mixture[3];
-    for (size_t c = 0; c < 3; ++c)
-      mixture[c] = Random{}.uniform(Purpose::kPilot, 3 * row + c) - 0.5;
+    for (size_t c = 0; c < 3; ++c) mixture[c] = (bits[c] + 0.5) * 0x1p-32 - 0.5;
     data.for_each_entry(row, [&](size_t j, double x) {
       for (size_t c = 0; c < 3; ++c) sums(c, j) += mixture[c] * x;
     });

@@ -122,8 +122,7 @@ SharedFactor read_low_rank(Reader& reader) {
   return std::make_shared<LowRank>(read_bordered(reader), std::move(directions));
 }
 
-SharedFactor with_extreme_directions(Density& density, const Mode& mode) {
-  Whitened whitened(density, mode);
+SharedFactor with_extreme_directions(Whitened& whitened) {
   const Krylov krylov = lanczos(whitened);
   const size_t steps = krylov.basis.size();
   Matrix tridiagonal(steps, steps);
@@ -151,7 +150,7 @@ SharedFactor with_extreme_directions(Density& density, const Mode& mode) {
     }
     directions.push_back({std::move(unit), std::sqrt(system.values[entry.second])});
   }
-  return std::make_shared<LowRank>(mode.factor, std::move(directions));
+  return std::make_shared<LowRank>(whitened.mode().factor, std::move(directions));
 }
 
 }  // namespace bayesgpu

@@ -27,6 +27,7 @@ class Whitened : public Density {
       : density_(density), mode_(mode), workers_(workers) {}
 
   size_t dimension() const override { return density_.dimension(); }
+  const Mode& mode() const { return mode_; }
 
   void evaluate(Evaluation& evaluation) override {
     inner_.want = evaluation.want;

@@ -49,12 +49,8 @@ size_t chunk_rows(const Data& data, size_t start, size_t sparse_entries) {
 }
 
 // What the tiles hold. Of sparse data that is not categorical, that is its dense columns too.
-Data tiled_part(Data data) {
-  if (data.sparse && (data.family.predictors == 1 || data.family.composition)) {
-    data.predictors.resize(data.sparse->first);
-    data.sparse.reset();
-  }
-  return data;
+Data tiled_part(const Data& data) {
+  return data.family.predictors == 1 || data.family.composition ? data.dense_part() : data;
 }
 
 // As Chunk::owned, or empty if the linear predictors share columns or take them in turns.
@@ -86,10 +82,9 @@ class NativeLikelihood : public Likelihood {
     prefer_huge_pages(storage_.get(), lines * sizeof(Line));
     auto* tiles = reinterpret_cast<double*>(storage_.get());
     pack_tiles(tiled, kTileRows, tiles, workers);
-    if (data.sparse) entries_ = pack_rows<double, size_t>(data, workers, tiled.tile_columns());
+    if (data.sparse) entries_ = pack_rows<double, size_t>(data, workers, !tiled.sparse);
 
     owned_ = owned_columns(tiled);
-    size_t scratch_lines = 0;
     const size_t sparse_entries = data.sparse ? entries_per_chunk(data) : 0;
     for (size_t row = 0; row < data.rows; row += chunks_.back().rows) {
       chunks_.push_back({family, shape_, data.family.ordinal, data.weights != nullptr,
@@ -98,9 +93,9 @@ class NativeLikelihood : public Likelihood {
                          data.sparse ? &entries_.starts[row] : nullptr, entries_.indices.data(),
                          entries_.values.data(), tiled.tile_columns(), composition,
                          data.response_fields.size(), owned_.empty() ? nullptr : owned_.data()});
-      scratch_lines = std::max(scratch_lines, chunks_.back().scratch_lines());
+      scratch_lines_ = std::max(scratch_lines_, chunks_.back().scratch_lines());
     }
-    scratch_.assign(workers.size(), std::vector<Line>(scratch_lines));
+    scratch_.resize(workers.size());
   }
 
   Shape shape() const override { return shape_; }
@@ -122,6 +117,12 @@ class NativeLikelihood : public Likelihood {
   }
 
  private:
+  // It grows with the columns, and a few rows keep only one worker busy.
+  Line* scratch(size_t worker) {
+    scratch_[worker].resize(scratch_lines_);
+    return scratch_[worker].data();
+  }
+
   void add_pass(Evaluation& evaluation, size_t first, size_t count) {
     const SweepJob job{evaluation.want == Want::kGradient, evaluation.by_column};
     const size_t slopes = job.with_gradient ? shape_.size() : 0;
@@ -137,7 +138,7 @@ class NativeLikelihood : public Likelihood {
       const size_t end = std::min(count, (task % blocks + 1) * step);
       for (size_t p = task % blocks * step; p < end; p += kPointsAtOnce) {
         instructions_.sweep(chunks_[chunk], evaluation.points.column(first + p),
-                            std::min(kPointsAtOnce, end - p), job, scratch_[worker].data(),
+                            std::min(kPointsAtOnce, end - p), job, scratch(worker),
                             partials_.column(chunk) + p * outputs);
       }
     });
@@ -186,8 +187,7 @@ class NativeLikelihood : public Likelihood {
                                   block.only_diagonal(),
                                   column,
                                   std::min(column + kPanelColumns, columns)};
-        instructions_.gram(chunks_[first + part], request, scratch_[worker].data(),
-                           sums[part].column(0));
+        instructions_.gram(chunks_[first + part], request, scratch(worker), sums[part].column(0));
       });
     }
     for (const Matrix& sum : sums) {
@@ -206,6 +206,7 @@ class NativeLikelihood : public Likelihood {
   std::vector<size_t> owned_;
   std::vector<Chunk> chunks_;
   std::vector<std::vector<Line>> scratch_;
+  size_t scratch_lines_ = 0;
   Matrix partials_;
   bool backwards_ = false;
 };

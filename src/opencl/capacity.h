@@ -15,14 +15,15 @@ constexpr double kUsableMemory = 0.8;
 inline size_t rows_that_fit(const Data& data, const Target& target) {
   const size_t real = target.single ? sizeof(float) : sizeof(double);
   const bool staged = data.sparse || data.family.predictors > 1 || data.family.composition;
+  const Data tiled = data.dense_part();
   const size_t row_bytes =
-      real * (data.fields() + (staged ? kBatchPoints * data.family.predictors : 0));
+      real * (tiled.fields() + (staged ? kBatchPoints * data.family.predictors : 0));
   const auto room = static_cast<size_t>(kUsableMemory * static_cast<double>(target.device.memory));
   if (!data.sparse) return std::min(data.rows, room / row_bytes);
   size_t bytes = 0;
   for (size_t row = 0; row < data.rows; ++row) {
-    // Each entry is stored by rows and again by columns.
-    bytes += row_bytes + 2 * data.entries(row) * (real + sizeof(uint32_t));
+    // Each sparse entry is stored by rows and again by columns.
+    bytes += row_bytes + 2 * (data.entries(row) - tiled.columns()) * (real + sizeof(uint32_t));
     if (bytes > room) return row;
   }
   return data.rows;

@@ -17,9 +17,9 @@ struct ColumnRange {
 
 // What is wanted of a pass at the points that the chains' kernels have written.
 struct ChainPass {
-  ColumnRange columns;  // of the gradient
-  bool column_values = false;
-  bool tallies = false;  // the log likelihood, and its slopes in the auxiliary parameters
+  ColumnRange columns;         // of the gradient
+  bool column_values = false;  // not with the tallies
+  bool tallies = false;        // the log likelihood, and its slopes in the auxiliary parameters
 };
 
 struct ChainTables {

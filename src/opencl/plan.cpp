@@ -109,8 +109,7 @@ std::string Plan::build_options() const {
 Tiling Plan::tiling() const {
   int32_t shift = 0;
   while (size_t{1} << shift < tile_rows) ++shift;
-  return {static_cast<int32_t>(layout == Layout::kSparse ? 0 : shape.columns), shift,
-          weighted ? 1 : 0, has_offset ? 1 : 0};
+  return {static_cast<int32_t>(tile_columns), shift, weighted ? 1 : 0, has_offset ? 1 : 0};
 }
 
 size_t Plan::rows_in_slice(const Data& data, size_t start) const {
@@ -164,6 +163,8 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
   plan.shape = data.shape();
   if (plan.shape.predictors > 1 || data.family.composition) plan.layout = Layout::kDense;
   if (data.sparse) plan.layout = Layout::kSparse;
+  const Data tiled = data.dense_part();
+  plan.tile_columns = tiled.columns();
   plan.single = single;
   plan.weighted = data.weights != nullptr;
   plan.has_offset = data.offset != nullptr;
@@ -173,9 +174,8 @@ Plan make_plan(const Data& data, const DeviceInfo& device, bool single) {
   plan.full_load = device.compute_units * kGroupsPerUnit;
   plan.launch_budget = launch_budget(device, single);
   const size_t row_bytes =
-      std::max(data.fields() * plan.real_bytes(), plan.shape.predictors * plan.stream_bytes());
-  const size_t row_cost =
-      std::max(sweep_cost(plan, 1, data.tile_columns()), kBlockSide * kBlockSide);
+      std::max(tiled.fields() * plan.real_bytes(), plan.shape.predictors * plan.stream_bytes());
+  const size_t row_cost = std::max(sweep_cost(plan, 1, plan.tile_columns), kBlockSide * kBlockSide);
   const size_t curvature_bytes = plan.shape.predictors * plan.stream_bytes() + plan.real_bytes();
   const size_t rows =
       std::min({kMaxEntries, device.max_allocation / row_bytes, plan.launch_budget / row_cost,

@@ -59,8 +59,9 @@ struct Plan {
   bool single = false;
   bool weighted = false;
   bool has_offset = false;
-  size_t fields = 0;  // of the response, beyond y and the weight
-  size_t group = 0;   // these three are built into a program; see inst/kernels/precision.cl
+  size_t tile_columns = 0;  // the dense ones, which come first
+  size_t fields = 0;        // of the response, beyond y and the weight
+  size_t group = 0;         // these three are built into a program; see inst/kernels/precision.cl
   size_t max_slots = 0;
   bool narrow = false;
   size_t slots = 0;      // that are in use

@@ -16,7 +16,7 @@ Slice::Slice(const Data& data, const SliceContext& context)
     : plan_(context.plan),
       first_(data.first),
       rows_(data.rows),
-      tile_columns_(data.tile_columns()),
+      tile_columns_(plan_.tile_columns),
       parts_(plan_.sweep_parts(rows_)),
       max_batches_(plan_.batches_per_launch(rows_, data.total_entries())),
       max_value_batches_(plan_.layout == Layout::kFused ? plan_.value_launch(rows_).max_batches
@@ -34,9 +34,9 @@ Slice::Slice(const Data& data, const SliceContext& context)
     stage_ = queue_.allocate(max_batches_ * plan_.shape.predictors * rows_ * plan_.stream_bytes());
   }
   if (plan_.single) {
-    upload_tiles<float>(data, context);
+    upload_tiles<float>(data.dense_part(), context);
   } else {
-    upload_tiles<double>(data, context);
+    upload_tiles<double>(data.dense_part(), context);
   }
 }
 
@@ -70,7 +70,7 @@ void Slice::upload_tiles(const Data& data, const SliceContext& context) {
 
 void Slice::reweight(const Data& data) {
   if (!plan_.weighted || data.weights == nullptr) Likelihood::reweight(data);
-  const Data own = data.slice(first_ - data.first, rows_);
+  const Data own = data.dense_part().slice(first_ - data.first, rows_);
   translating_errors(
       [&] { plan_.single ? upload_outcomes<float>(own) : upload_outcomes<double>(own); });
 }

@@ -6,8 +6,9 @@
 namespace bayesgpu::opencl {
 namespace {
 
-// Columns are cut into pieces, so that one as long as the intercept's does not hold up the rest.
+// Columns are cut into pieces, so that a long one does not hold up the rest.
 constexpr uint32_t kPieceEntries = 1024;
+constexpr size_t kColumnsTogether = 4;  // as in inst/kernels/sparse.cl
 constexpr size_t kMaxLanes = 32;
 constexpr double kEntriesPerLane = 4;
 
@@ -35,36 +36,36 @@ size_t lanes_for(const std::vector<uint32_t>& starts, double entries_per_lane) {
 
 // Each line is a whole column.
 template <class Real>
-Lines<Real, uint32_t> pack_columns(const Data& data, const Workers& workers) {
+Lines<Real, uint32_t> transposed(const Lines<Real, uint32_t>& rows, size_t columns,
+                                 const Workers& workers) {
   Lines<Real, uint32_t> lines;
-  lines.starts.assign(data.columns() + 1, 0);
-  for (size_t row = 0; row < data.rows; ++row) {
-    data.for_each_entry(row, [&](size_t column, double) { ++lines.starts[column + 1]; });
-  }
+  lines.starts.assign(columns + 1, 0);
+  for (const uint32_t column : rows.indices) ++lines.starts[column + 1];
   std::partial_sum(lines.starts.begin(), lines.starts.end(), lines.starts.begin());
   lines.indices.resize(lines.starts.back());
   lines.values.resize(lines.starts.back());
   std::vector<uint32_t> next = lines.starts;
-  for (size_t row = 0; row < data.rows; ++row) {
-    data.for_each_entry(row, [&](size_t column, double value) {
-      lines.indices[next[column]] = static_cast<uint32_t>(row);
-      lines.values[next[column]++] = static_cast<Real>(value);
-    });
+  for (uint32_t row = 0; row + 1 < rows.starts.size(); ++row) {
+    for (uint32_t entry = rows.starts[row]; entry < rows.starts[row + 1]; ++entry) {
+      const uint32_t place = next[rows.indices[entry]]++;
+      lines.indices[place] = row;
+      lines.values[place] = rows.values[entry];
+    }
     workers.check_interrupt_at(row);
   }
   return lines;
 }
 
-// Turns the starts of columns into those of pieces, and returns each column's first piece.
-std::vector<uint32_t> cut_into_pieces(std::vector<uint32_t>& starts) {
+// Turns the starts of columns into those of pieces, and returns each column's first piece. Each of
+// the `dense` columns gets `dense_pieces`, which are empty.
+std::vector<uint32_t> cut_into_pieces(std::vector<uint32_t>& starts, size_t dense,
+                                      size_t dense_pieces) {
   std::vector<uint32_t> pieces;
   std::vector<uint32_t> first_piece{0};
   for (size_t column = 0; column + 1 < starts.size(); ++column) {
-    uint32_t start = starts[column];
-    do {
-      pieces.push_back(start);
-      start += kPieceEntries;
-    } while (start < starts[column + 1]);
+    pieces.insert(pieces.end(), column < dense ? dense_pieces : 1, starts[column]);
+    while (pieces.back() + kPieceEntries < starts[column + 1])
+      pieces.push_back(pieces.back() + kPieceEntries);
     first_piece.push_back(static_cast<uint32_t>(pieces.size()));
   }
   pieces.push_back(starts.back());
@@ -76,13 +77,14 @@ std::vector<uint32_t> cut_into_pieces(std::vector<uint32_t>& starts) {
 
 SparseSlice::SparseSlice(const Data& data, const SliceContext& context)
     : Slice(data, context),
-      product_(context.program, "sparse_product"),
-      finish_product_(context.program, "finish_product"),
+      row_product_(context.program, "row_product"),
+      dense_pieces_(context.program, "dense_pieces"),
+      sparse_pieces_(context.program, "sparse_pieces"),
       join_pieces_(context.program, "join_pieces"),
       weigh_rows_(context.program, "weigh_rows"),
       row_values_(context.program, "row_values"),
-      sum_lines_(context.program, "sum_lines"),
-      dense_columns_(data.first_predictor() + (data.sparse ? data.sparse->first : 0)) {
+      sum_lines_(context.program, "sum_lines") {
+  if (!data.family.composition) chain_rows_ = {context.program, "chain_rows"};
   allocate_sums(parts_ * tally_sums(max_batches_),
                 gradient_sums(max_batches_) + tally_sums(max_batches_));
   if (plan_.single) {
@@ -96,9 +98,10 @@ SparseSlice::SparseSlice(const Data& data, const SliceContext& context)
 
 template <class Real>
 void SparseSlice::upload_entries(const Data& data) {
-  by_row_ = upload_lines(pack_rows<Real, uint32_t>(data, workers_));
-  Lines<Real, uint32_t> columns = pack_columns<Real>(data, workers_);
-  first_pieces_ = cut_into_pieces(columns.starts);
+  const auto rows = pack_rows<Real, uint32_t>(data, workers_, true);
+  by_row_ = upload_lines(rows);
+  Lines<Real, uint32_t> columns = transposed(rows, data.columns(), workers_);
+  first_pieces_ = cut_into_pieces(columns.starts, tile_columns_, ceil_div(rows_, kPieceEntries));
   by_piece_ = upload_lines(columns);
   first_piece_ = queue_.upload(first_pieces_);
   join_lanes_ = lanes_for(first_pieces_, 1);
@@ -123,25 +126,35 @@ void SparseSlice::finish_sweep(size_t batches) {
 }
 
 void SparseSlice::start_product(size_t streams, const cl::Buffer& eta) {
-  start_row_product(streams, plan_.shape.columns, eta);
+  start_row_product(streams, true, eta);
 }
 
-void SparseSlice::start_row_product(size_t streams, size_t most_entries, const cl::Buffer& eta) {
+void SparseSlice::start_row_product(size_t streams, bool whole, const cl::Buffer& eta) {
   const DeviceLines& x = by_row_;
-  queue_.launch(product_, ceil_div(x.count * x.lanes, plan_.group) * streams, plan_.group, x.starts,
-                x.indices, x.values, Range(0, x.count, x.count), as_int(most_entries),
-                as_int(x.lanes), as_int(0), points_, as_long(plan_.shape.columns), as_int(streams),
-                eta);
+  const size_t lanes = whole ? x.lanes : 1;
+  queue_.launch(row_product_, ceil_div(rows_ * lanes, plan_.group) * streams, plan_.group, tiles_,
+                as_long(rows_), plan_.tiling(), x.starts, x.indices, x.values,
+                as_int(whole ? 1 : 0), as_int(lanes), points_, as_long(plan_.shape.columns),
+                as_int(streams), eta);
 }
 
 void SparseSlice::start_transposed(size_t streams, bool squared, ColumnRange columns) {
   const DeviceLines& x = by_piece_;
-  const size_t first = first_pieces_[columns.first];
+  if (columns.first < tile_columns_) {
+    const size_t groups = ceil_div(first_pieces_[1] * kMaxLanes, plan_.group);
+    queue_.launch(dense_pieces_, groups * ceil_div(tile_columns_, kColumnsTogether) * streams,
+                  plan_.group, tiles_, as_long(rows_), plan_.tiling(), as_int(kPieceEntries),
+                  as_int(kMaxLanes), as_int(squared ? 1 : 0), stage_, as_int(streams),
+                  as_long(x.count), piece_sums_);
+  }
+  const size_t first = first_pieces_[std::max(columns.first, tile_columns_)];
   const size_t end = first_pieces_[columns.end];
-  queue_.launch(product_, ceil_div((end - first) * x.lanes, plan_.group) * streams, plan_.group,
-                x.starts, x.indices, x.values, Range(first, end, x.count), as_int(kPieceEntries),
-                as_int(x.lanes), as_int(squared ? 1 : 0), stage_, as_long(rows_), as_int(streams),
-                piece_sums_);
+  if (first < end) {
+    queue_.launch(sparse_pieces_, ceil_div((end - first) * x.lanes, plan_.group) * streams,
+                  plan_.group, x.starts, x.indices, x.values, Range(first, end, x.count),
+                  as_int(x.lanes), as_int(squared ? 1 : 0), stage_, as_long(rows_), as_int(streams),
+                  piece_sums_);
+  }
   queue_.launch(join_pieces_,
                 ceil_div((columns.end - columns.first) * join_lanes_, plan_.group) * streams,
                 plan_.group, first_piece_, Range(columns.first, columns.end, plan_.shape.columns),
@@ -155,7 +168,7 @@ void SparseSlice::start_weighing(const cl::Buffer& h, size_t streams, bool repla
 
 void SparseSlice::allocate_line_sums() {
   if (host_line_sums_ != nullptr) return;
-  const size_t pieces = by_piece_.count - first_pieces_[dense_columns_];
+  const size_t pieces = by_piece_.count - first_pieces_[tile_columns_];
   const size_t bytes = max_batches_ * pieces * kBatchPoints * kWideBytes;
   row_sums_ = queue_.allocate(max_batches_ * rows_ * plan_.stream_bytes());
   line_sums_ = queue_.allocate(bytes);
@@ -166,19 +179,19 @@ void SparseSlice::start_line_sums(size_t batches, ColumnRange columns) {
   const size_t first = first_pieces_[columns.first];
   const size_t pieces = first_pieces_[columns.end] - first;
   const size_t lanes = std::min(by_piece_.lanes, plan_.group / kBatchPoints);
-  queue_.launch(row_values_, ceil_div(batches * rows_ * kBatchPoints, plan_.group), plan_.group,
-                tiles_, as_long(rows_), plan_.tiling(), points_, as_int(plan_.padded_columns()),
-                as_int(batches), stage_, row_sums_);
   queue_.launch(sum_lines_, ceil_div(batches * pieces * kBatchPoints * lanes, plan_.group),
                 plan_.group, by_piece_.starts, by_piece_.indices, as_long(first), as_long(pieces),
                 as_int(lanes), row_sums_, as_long(rows_), as_int(batches), line_sums_);
 }
 
 void SparseSlice::start_sweep_by_column(size_t batches) {
-  const size_t pieces = by_piece_.count - first_pieces_[dense_columns_];
+  const size_t pieces = by_piece_.count - first_pieces_[tile_columns_];
   allocate_line_sums();
   start_product(batches * plan_.shape.predictors, stage_);
-  start_line_sums(batches, {dense_columns_, plan_.shape.columns});
+  queue_.launch(row_values_, ceil_div(batches * rows_ * kBatchPoints, plan_.group), plan_.group,
+                tiles_, as_long(rows_), plan_.tiling(), points_, as_int(plan_.padded_columns()),
+                as_int(batches), stage_, row_sums_);
+  start_line_sums(batches, {tile_columns_, plan_.shape.columns});
   queue_.read(line_sums_, 0, batches * pieces * kBatchPoints * kWideBytes, host_line_sums_);
   finish_sweep(batches);
 }
@@ -194,27 +207,29 @@ SparseSlice::ChainBuffers SparseSlice::share_with_chains(size_t batches) {
 }
 
 void SparseSlice::start_dense_product(size_t batches) {
-  start_row_product(batches * plan_.shape.predictors, dense_columns_, dense_product_);
+  start_row_product(batches * plan_.shape.predictors, false, dense_product_);
 }
 
 void SparseSlice::start_chain_pass(size_t batches, const ChainPass& pass) {
   const size_t streams = batches * plan_.shape.predictors;
   const DeviceLines& x = by_row_;
-  queue_.launch(finish_product_, ceil_div(rows_, plan_.group) * streams, plan_.group, x.starts,
-                x.indices, x.values, as_long(rows_), as_int(dense_columns_), points_,
-                as_long(plan_.shape.columns), as_int(streams), dense_product_, stage_);
+  const bool with_slopes = pass.columns.first < pass.columns.end;
+  queue_.launch(chain_rows_, parts_ * batches, plan_.group, tiles_, as_long(rows_), plan_.tiling(),
+                x.starts, x.indices, x.values, points_, as_int(plan_.shape.columns),
+                as_int(batches), dense_product_, as_int(with_slopes ? 1 : 0), stage_,
+                as_int(pass.column_values ? 1 : 0), row_sums_, as_int(pass.tallies ? 1 : 0),
+                partials_);
   if (pass.column_values) start_line_sums(batches, pass.columns);
-  start_slopes(batches, tally_sums(batches), 0);
-  if (pass.columns.first < pass.columns.end) start_transposed(streams, false, pass.columns);
+  if (with_slopes) start_transposed(streams, false, pass.columns);
   if (pass.tallies) start_total(parts_, tally_sums(batches), gradient_sums(batches));
 }
 
 void SparseSlice::add_column_values(Evaluation& evaluation, size_t first, size_t count) {
-  const size_t skipped = first_pieces_[dense_columns_];
+  const size_t skipped = first_pieces_[tile_columns_];
   const size_t pieces = by_piece_.count - skipped;
   for (size_t p = 0; p < count; ++p) {
     const size_t start = p / kBatchPoints * pieces * kBatchPoints + p % kBatchPoints;
-    for (size_t j = dense_columns_; j < plan_.shape.columns; ++j) {
+    for (size_t j = tile_columns_; j < plan_.shape.columns; ++j) {
       for (size_t piece = first_pieces_[j]; piece < first_pieces_[j + 1]; ++piece) {
         evaluation.column_values(j, first + p) +=
             wide_value(host_line_sums_, start + (piece - skipped) * kBatchPoints);

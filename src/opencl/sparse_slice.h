@@ -50,19 +50,23 @@ class SparseSlice : public Slice {
   // From `stage_` to `totals_`: X' slopes, with X's entries squared on request.
   void start_transposed(size_t streams, bool squared, ColumnRange columns);
   ColumnRange all_columns() const { return {0, plan_.shape.columns}; }
-  void start_row_product(size_t streams, size_t most_entries, const cl::Buffer& eta);
 
-  // From the linear predictors in `stage_` to `line_sums_`, for the pieces of some sparse columns.
+  // Of the dense columns alone, unless it is `whole`.
+  void start_row_product(size_t streams, bool whole, const cl::Buffer& eta);
+
+  // From `row_sums_` to `line_sums_`, for the pieces of some sparse columns.
   void allocate_line_sums();
   void start_line_sums(size_t batches, ColumnRange columns);
   void start_weighing(const cl::Buffer& h, size_t streams, bool replace);
 
-  Kernel product_;
-  Kernel finish_product_;
+  Kernel row_product_;
+  Kernel dense_pieces_;
+  Kernel sparse_pieces_;
   Kernel join_pieces_;
   Kernel weigh_rows_;
   Kernel row_values_;
   Kernel sum_lines_;
+  Kernel chain_rows_;
   DeviceLines by_row_;
   DeviceLines by_piece_;
   cl::Buffer first_piece_;  // of each column
@@ -70,7 +74,6 @@ class SparseSlice : public Slice {
   cl::Buffer piece_sums_;
 
   // For the columns' values. The buffers are made when those are first wanted.
-  size_t dense_columns_;
   std::vector<uint32_t> first_pieces_;
   cl::Buffer row_sums_;
   cl::Buffer line_sums_;

@@ -3,6 +3,7 @@
 #include <iterator>
 #include <string_view>
 
+#include "model/low_rank.h"
 #include "sampler/gibbs/sampler.h"
 #include "sampler/independence/sampler.h"
 #include "sampler/joint/sampler.h"
@@ -34,6 +35,8 @@ std::unique_ptr<Sampler> choose_sampler(const Sampling& sampling, const ModeSear
                                        : begin_independence(sampling, *found);
     if (sampler) return sampler;
   }
+  if (found != nullptr && found->has_rough_factor)
+    sampling.initial.mode.factor = with_extreme_directions(sampling.whitened);
   return begin_nuts(sampling);
 }
 

@@ -37,6 +37,9 @@ typedef struct {
                        points, totals, step,   id};                                    \
   const Chain* c = &chain
 
+// Copies of such a function in each caller would take a driver many seconds to compile.
+#define OUT_OF_LINE static __attribute__((noinline))
+
 #define SCALARS(c) ((global ChainScalars*)(c)->state)
 #define STATE(c, array) ((c)->state + (c)->is->array)
 #define IS_FIRST (get_local_id(0) == 0)
@@ -116,7 +119,7 @@ static inline double2 uniform_pair(const Chain* c, ulong index) {
 }
 
 // Number i of those that RandomStream::fill_normals() gives from random number `first` on.
-static inline double normal_at(const Chain* c, double first, int i) {
+OUT_OF_LINE double normal_at(const Chain* c, double first, int i) {
   const double2 u = uniform_pair(c, (ulong)first + i / 2);
   return sqrt(-2 * log(u.x)) * cospi(2 * u.y - i % 2 * 0.5);
 }

@@ -2,10 +2,9 @@
 
 // Each has room for all the head's directions, and for the auxiliary parameters.
 #define VECTOR(c, which) (STATE(c, vectors) + (which) * (directions(c) + AUXILIARIES))
-#define SLOPES(c) VECTOR(c, 0)
-#define WHITENED(c) VECTOR(c, 1)
-#define STEP(c) VECTOR(c, 2)
-#define ROOTS(c) VECTOR(c, 3)  // the factor's diagonal; 0 for a direction that others span
+#define WHITENED(c) VECTOR(c, 0)
+#define STEP(c) VECTOR(c, 1)
+#define ROOTS(c) VECTOR(c, 2)  // 1 over the factor's diagonal; 0 for a direction that others span
 
 static inline int directions(const Chain* c) { return c->is->head * (c->is->pools + 1); }
 static inline double noise_of(double pull) { return sqrt(pull * (2 - pull)); }
@@ -15,13 +14,17 @@ static inline void start_langevin(const Chain* c, int count, global const double
                                   double value) {
   global ChainScalars* at = SCALARS(c);
   const double share = next_uniform(c) / (c->is->linear ? 0.1 : 0.3);
-  at->pull = fmin(share * share, 1.0);
-  at->log_ratio = -value;
+  const double pull = fmin(share * share, 1.0);
+  global double* steps = STEP(c);
+  global const double* whitened = WHITENED(c);
+  double log_ratio = -value;
   for (int j = 0; j < count; ++j) {
-    const double noise = roots[j] != 0 ? STEP(c)[j] : 0;
-    STEP(c)[j] = at->pull * WHITENED(c)[j] + noise_of(at->pull) * noise;
-    at->log_ratio += noise * noise / 2;
+    const double noise = roots[j] != 0 ? steps[j] : 0;
+    steps[j] = pull * whitened[j] + noise_of(pull) * noise;
+    log_ratio += noise * noise / 2;
   }
+  at->pull = pull;
+  at->log_ratio = log_ratio;
   at->used += (count + 1) / 2;
 }
 
@@ -34,11 +37,13 @@ static inline void draw_noise(const Chain* c, int count) {
 // The density at `next` is the pass's value, `own_value` and `rest`.
 static inline void end_langevin(const Chain* c, int count, double own_value, double rest) {
   global ChainScalars* at = SCALARS(c);
-  double log_ratio = at->log_ratio + (tally(c, AUXILIARIES) + own_value + rest);
+  double squares = 0;
   for (int j = 0; j < count; ++j) {
-    const double back = (STEP(c)[j] + at->pull * WHITENED(c)[j]) / noise_of(at->pull);
-    log_ratio -= back * back / 2;
+    const double back = STEP(c)[j] + at->pull * WHITENED(c)[j];
+    squares += back * back;
   }
+  const double log_ratio = at->log_ratio + (tally(c, AUXILIARIES) + own_value + rest) -
+                           squares / (2 * at->pull * (2 - at->pull));
   if (decide(c, log_ratio)) {
     at->rows_value = tally(c, AUXILIARIES);
     at->own_value = own_value;
@@ -92,64 +97,72 @@ static inline double head_curvature(const Chain* c, double rho, int i, int j) {
   return entry;
 }
 
-// Every work-item calls these three. The first is Cholesky's method, a column at a time.
-static inline void factor_head(const Chain* c) {
+// Every work-item calls these three, and `shared` has room for the directions. The first is
+// Cholesky's method, a column at a time.
+static inline void factor_head(const Chain* c, local double* shared) {
   const int n = directions(c);
   const double rho = rho_of(c);
   global double* lower = STATE(c, factor);
-  for (int j = 0; j < n; ++j) {
-    SHARED_OUT(i, j, n) {
-      double sum = head_curvature(c, rho, i, j);
-      for (int k = 0; k < j; ++k) sum -= lower[k * n + j] * lower[k * n + i];
-      lower[j * n + i] = sum;
-    }
-    wait_for_group();
-    const double pivot = lower[j * n + j];
-    const bool used =
-        isfinite(pivot) && pivot > c->is->head_tolerance * fabs(head_curvature(c, rho, j, j));
-    SHARED_OUT(i, j + 1, n) lower[j * n + i] = used ? lower[j * n + i] / sqrt(pivot) : 0;
-    if (IS_FIRST) ROOTS(c)[j] = used ? sqrt(pivot) : 0;
-    wait_for_group();
-  }
-}
-
-// From SLOPES, which it overwrites, to WHITENED.
-static inline void solve_head(const Chain* c, bool transposed) {
-  const int n = directions(c);
-  for (int done = 0; done < n; ++done) {
-    const int j = transposed ? n - 1 - done : done;
-    const double solved = ROOTS(c)[j] != 0 ? SLOPES(c)[j] / ROOTS(c)[j] : 0;
-    SHARED_OUT(i, transposed ? 0 : j + 1, transposed ? j : n) {
-      SLOPES(c)[i] -= solved * STATE(c, factor)[transposed ? i * n + j : j * n + i];
-    }
-    if (IS_FIRST) WHITENED(c)[j] = solved;
-    wait_for_group();
-  }
-}
-
-static inline void whiten_head_slopes(const Chain* c, global const double* gradient) {
-  const int head = c->is->head;
-  SHARED_OUT(j, 0, directions(c)) {
-    SLOPES(c)[j] = j < head ? gradient[j] : STATE(c, pool_sums)[j - head + (j - head) / head];
+  SHARED_OUT(cell, 0, n * n) {
+    if (cell % n >= cell / n) lower[cell] = head_curvature(c, rho, cell % n, cell / n);
   }
   wait_for_group();
-  solve_head(c, false);
+  for (int j = 0; j < n; ++j) {
+    const double least = c->is->head_tolerance * fabs(lower[j * n + j]);
+    SHARED_OUT(i, j, n) {
+      double sum = lower[j * n + i];
+      for (int k = 0; k < j; ++k) sum -= lower[k * n + j] * lower[k * n + i];
+      shared[i] = sum;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const double inverse = isfinite(shared[j]) && shared[j] > least ? rsqrt(shared[j]) : 0;
+    SHARED_OUT(i, j + 1, n) lower[j * n + i] = inverse != 0 ? shared[i] * inverse : 0;
+    if (IS_FIRST) ROOTS(c)[j] = inverse;
+    wait_for_group();
+  }
+}
+
+// From `shared`, which it overwrites, to WHITENED.
+static inline void solve_head(const Chain* c, bool transposed, local double* shared) {
+  const int n = directions(c);
+  global const double* roots = ROOTS(c);
+  global const double* lower = STATE(c, factor);
+  wait_for_group();
+  for (int done = 0; done < n; ++done) {
+    const int j = transposed ? n - 1 - done : done;
+    const double solved = roots[j] != 0 ? shared[j] * roots[j] : 0;
+    SHARED_OUT(i, transposed ? 0 : j + 1, transposed ? j : n) {
+      shared[i] -= solved * lower[transposed ? i * n + j : j * n + i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  SHARED_OUT(j, 0, n) WHITENED(c)[j] = roots[j] != 0 ? shared[j] * roots[j] : 0;
+  wait_for_group();
+}
+
+static inline void whiten_head_slopes(const Chain* c, global const double* gradient,
+                                      local double* shared) {
+  const int head = c->is->head;
+  SHARED_OUT(j, 0, directions(c)) {
+    shared[j] = j < head ? gradient[j] : STATE(c, pool_sums)[j - head + (j - head) / head];
+  }
+  solve_head(c, false, shared);
 }
 
 // For each chain. It leaves the amount of each direction in WHITENED.
 KERNEL propose_head(CHAIN_ARGUMENTS) {
+  local double shared[MAX_DIRECTIONS];
   OPEN_CHAIN(c);
-  factor_head(c);
-  whiten_head_slopes(c, STATE(c, gradients));
+  factor_head(c, shared);
+  whiten_head_slopes(c, STATE(c, gradients), shared);
   draw_noise(c, directions(c));
   if (IS_FIRST) {
     start_langevin(c, directions(c), ROOTS(c),
                    SCALARS(c)->rows_value + SCALARS(c)->own_value + effects_log_prior(c));
   }
   wait_for_group();
-  SHARED_OUT(j, 0, directions(c)) SLOPES(c)[j] = STEP(c)[j];
-  wait_for_group();
-  solve_head(c, true);
+  SHARED_OUT(j, 0, directions(c)) shared[j] = STEP(c)[j];
+  solve_head(c, true, shared);
   if (!IS_FIRST) return;
   for (int h = 0; h < layout->head; ++h) STATE(c, next)[OWN(c)[h].place] += WHITENED(c)[h];
   publish_own(c);
@@ -172,10 +185,11 @@ KERNEL follow_head(CHAIN_ARGUMENTS) {
 
 // The rest are for each chain.
 KERNEL decide_head(CHAIN_ARGUMENTS) {
+  local double shared[MAX_DIRECTIONS];
   OPEN_CHAIN(c);
   global double* gradient = STATE(c, gradients) + layout->own;
   const double value = own_terms(c, gradient);
-  whiten_head_slopes(c, gradient);
+  whiten_head_slopes(c, gradient, shared);
   if (IS_FIRST) end_langevin(c, directions(c), value, effects_log_prior(c));
 }
 

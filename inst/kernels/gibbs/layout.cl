@@ -7,6 +7,9 @@
 #define MAX_POOL_WIDTH 6
 #define MAX_POOLS 16
 
+// Of the head, with each pool's that follow it. Each sweep factors their curvature.
+#define MAX_DIRECTIONS 600
+
 // NOLINTBEGIN(modernize-use-using): this is C too
 
 // As Pool and PoolPlan.

@@ -1,7 +1,7 @@
 // The priors of src/model, for a chain's first work-item.
 
 // As Prior::at(): the value, and the slope.
-static inline double2 prior_at(global const double* prior, double x) {
+OUT_OF_LINE double2 prior_at(global const double* prior, double x) {
   const double rate = prior[2];
   const double shape = prior[3];
   const double z = (x - prior[1]) * rate;
@@ -20,7 +20,7 @@ static inline double2 prior_at(global const double* prior, double x) {
 }
 
 // Of a pool's hyperparameters at `next`: their log prior, and its slope in log sigma.
-static inline double2 hyper_prior(const Chain* c, global const PoolLayout* pool) {
+OUT_OF_LINE double2 hyper_prior(const Chain* c, global const PoolLayout* pool) {
   global const double* hypers = STATE(c, next) + pool->first_hyper;
   global const double* priors = c->plan + pool->priors;
   const double log_sigma = c->is->power < 0 ? STATE(c, next)[c->is->dispersion] : 0;
@@ -47,8 +47,8 @@ static inline double2 hyper_prior(const Chain* c, global const PoolLayout* pool)
 }
 
 // Of a level's effects at `next`, as Covariance has it. Returns the log root of its determinant.
-static inline double set_precision(const Chain* c, global const PoolLayout* pool,
-                                   global double* precision) {
+OUT_OF_LINE double set_precision(const Chain* c, global const PoolLayout* pool,
+                                 global double* precision) {
   global const double* hypers = STATE(c, next) + pool->first_hyper;
   double inverse[MAX_POOL_WIDTH][MAX_POOL_WIDTH] = {{0}};
   double log_root = 0;

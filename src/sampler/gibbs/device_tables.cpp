@@ -121,7 +121,7 @@ void add_states(const SweepJob& job, opencl::ChainTables& tables) {
   layout.precisions = room((blocks.pools.size() + 1) * static_cast<size_t>(POOL_CELLS));
   layout.pool_sums = room(blocks.pools.size() * (blocks.head.size() + 1));
   layout.factor = room(blocks.directions() * blocks.directions());
-  layout.vectors = room(4 * (blocks.directions() + blocks.model.shape.auxiliaries));
+  layout.vectors = room(3 * (blocks.directions() + blocks.model.shape.auxiliaries));
   layout.scratch = room(scratch);
   layout.state_size = narrow(size);
   tables.states.resize(size * job.starts.size());

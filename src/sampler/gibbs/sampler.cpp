@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "opencl/chain_device.h"
 #include "sampler/gibbs/pilot.h"
 #include "sampler/gibbs/sweeps.h"
 #include "sampler/point_chains.h"
@@ -13,8 +14,6 @@
 
 namespace bayesgpu {
 namespace {
-
-constexpr size_t kMaxDirections = 600;  // each sweep factors their curvature
 
 // What "auto" asks. With fewer effects NUTS is quick, and its divergences show a funnel. A linear
 // model's funnels are integrated out.
@@ -110,7 +109,7 @@ std::unique_ptr<Sampler> begin_gibbs(const Sampling& sampling) {
                     blocks.directions() > kMaxAutomaticDirections)) {
     return refuse(Refusal::kHierarchical);
   }
-  if (!has_blocks || blocks.directions() > kMaxDirections) return refuse(Refusal::kNoBlocks);
+  if (!has_blocks || blocks.directions() > MAX_DIRECTIONS) return refuse(Refusal::kNoBlocks);
 
   const std::vector<Vector> starts = dispersed_points(sampling);
   std::optional<BlockPilot> pilot = run_block_pilot(blocks, sampling, starts);

@@ -33,20 +33,24 @@ void JointChains::for_each_chain(Task task) {
   });
 }
 
-JointChains::JointChains(Posterior& posterior, const JointPlan& plan, const Laplace& laplace,
+JointChains::JointChains(const Sampling& sampling, const JointPlan& plan, const Laplace& laplace,
                          const std::vector<Vector>& starts, Random first)
-    : posterior_(posterior),
+    : posterior_(sampling.posterior),
       plan_(plan),
       laplace_(laplace),
       first_(first),
       chains_(starts.size()),
-      evaluation_(Want::kValue, posterior.dimension(), starts.size()) {
+      evaluation_(Want::kValue, posterior_.dimension(), starts.size()),
+      // A device's kernel for values alone is for dozens of points, and is slower at a few.
+      fresh_want_(sampling.settings.uses_device() && !sampling.rows.sample().sparse
+                      ? Want::kGradient
+                      : Want::kValue) {
   for (size_t id = 0; id < starts.size(); ++id) chains_[id].here.point = starts[id];
   for_each_chain([&](Chain& chain) {
     for (auto& conditional : chain.at) conditional = std::make_unique<Conditional>(laplace);
     chain.at[0]->move_to(laplace.scales_of(chain.here.point.data()));
   });
-  know_density(plan.fresh ? Want::kValue : Want::kGradient);
+  know_density(plan.fresh ? fresh_want_ : Want::kGradient);
   for (size_t id = 0; id < starts.size(); ++id) {
     if (!std::isfinite(log_density(id) + chains_[id].at[0]->log_marginal()))
       throw impossible_start(id);
@@ -113,7 +117,7 @@ bool JointChains::propose_scales(Chain& chain, bool local) const {
 
 void JointChains::move_scales(Move move) {
   constexpr double kSingleStepShare = 0.25;  // the exact posterior may refuse longer ways
-  const Want want = move == kFresh ? Want::kValue : Want::kGradient;
+  const Want want = move == kFresh ? fresh_want_ : Want::kGradient;
   know_density(want);
   for_each_chain([&](Chain& chain) {
     const bool local =

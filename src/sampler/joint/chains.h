@@ -38,7 +38,7 @@ class JointChains {
  public:
   // The plan and its Laplace must outlive it. Chain `id` has the random numbers of `first.chain +
   // id`. Throws ModelError if the density is not finite at a start.
-  JointChains(Posterior& posterior, const JointPlan& plan, const Laplace& laplace,
+  JointChains(const Sampling& sampling, const JointPlan& plan, const Laplace& laplace,
               const std::vector<Vector>& starts, Random first);
 
   void iterate(uint32_t iteration);
@@ -90,6 +90,7 @@ class JointChains {
   Random first_;
   std::vector<Chain> chains_;
   Evaluation evaluation_;
+  Want fresh_want_;
   std::optional<Want> known_;  // a device's values may round otherwise beside a gradient
   std::array<MoveCount, 3> counts_;
   uint64_t passes_ = 0;

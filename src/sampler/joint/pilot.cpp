@@ -92,7 +92,7 @@ class JointTuner {
   }
 
   const JointChains& run(uint32_t sweeps, const std::function<void()>& after_each = nullptr) {
-    chains_ = std::make_unique<JointChains>(posterior_, plan_, *laplace_, points_,
+    chains_ = std::make_unique<JointChains>(sampling_, plan_, *laplace_, points_,
                                             Random{sampling_.settings.seed, kJointPilotStream, 0});
     for (uint32_t sweep = 0; sweep < sweeps; ++sweep) {
       chains_->iterate(++iteration_);

@@ -23,7 +23,7 @@ using SharedJointPlan = std::shared_ptr<const JointPlan>;
 
 struct SavedJoint : SavedPoints<SavedJoint, JointPlan> {
   const char* name() const override { return "joint"; }
-  Want want() const override { return plan->fresh ? Want::kValue : Want::kGradient; }
+  Want want() const override { return Want::kGradient; }
   std::unique_ptr<Sampler> resume(const Sampling& sampling) const override;
 };
 
@@ -39,7 +39,7 @@ class Joint : public Sampler {
       : sampling_(sampling),
         plan_(std::move(plan)),
         laplace_(sampling.posterior, plan_->quadratic),
-        chains_(sampling.posterior, *plan_, checked(laplace_, *plan_), points,
+        chains_(sampling, *plan_, checked(laplace_, *plan_), points,
                 {sampling.settings.seed, 0, 0}),
         iterations_(iterations),
         settled_(reached()) {
