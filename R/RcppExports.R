@@ -57,6 +57,10 @@ cpp_marginal_variances <- function(structure, areas) {
     .Call(`_bayesgpu_cpp_marginal_variances`, structure, areas)
 }
 
+cpp_piecewise_cubics <- function(times, starts, widths, cubics) {
+    .Call(`_bayesgpu_cpp_piecewise_cubics`, times, starts, widths, cubics)
+}
+
 cpp_open_residence <- function(threads) {
     .Call(`_bayesgpu_cpp_open_residence`, threads)
 }

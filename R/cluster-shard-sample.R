@@ -113,7 +113,6 @@ sample_own_shards <- function(worker, shards, numbers, labels, load, wanted) {
   Reduce(add, seq_along(shards), NULL)
 }
 
-# Multiples of the golden ratio spread evenly, whatever the rows' order.
 new_sample <- function(table, number, label, wanted) {
   count <- nrow(table)
   if (count == 0) {
@@ -128,7 +127,7 @@ new_sample <- function(table, number, label, wanted) {
     ),
     shard = rep(number, count),
     row = rows,
-    priority = (rows * (sqrt(5) - 1) / 2 + number * sqrt(2)) %% 1,
+    priority = spread_shares(rows, number * sqrt(2)),
     seen = as.double(count),
     label = label
   )

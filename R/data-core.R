@@ -75,8 +75,8 @@ with_columns <- function(data, columns, count, owners) {
 full_rows <- function(values, places = row(values) - 1L) {
   list(
     starts = nrow(values) * (0:ncol(values)),
-    predictors = as.vector(places),
-    values = as.vector(values)
+    predictors = places,
+    values = values
   )
 }
 

@@ -55,17 +55,15 @@ with_limits_undone <- function(statistics, data, family) {
   y <- take_rows(data$response, data$kept)
   offset <- take_rows(data$offset, data$kept) %||% 0
   standard <- function(x) {
-    finite <- is.finite(x)
-    linked <- family$linked(ifelse(finite, x, y), family$link) %||% 0
-    ifelse(finite, (linked - offset - net$mean) / net$sd, x)
+    open <- which(!is.finite(x))
+    if (length(open) == length(x)) {
+      return(x)
+    }
+    linked <- family$linked(replace(x, open, y[open]), family$link) %||% (0 * y)
+    replace((linked - offset - net$mean) / net$sd, open, x[open])
   }
   field <- \(name, open) take_rows(data$fields[[name]], data$kept) %||% open
-  ends <- list(
-    y,
-    field("other", y),
-    field("lower", rep(-Inf, length(y))),
-    field("upper", rep(Inf, length(y)))
-  )
+  ends <- list(y, field("other", y), field("lower", -Inf), field("upper", Inf))
   normal <- limited_normal(lapply(ends, standard), kept_frequencies(data))
   shift <- normal$mean * net$sd
   widening <- max(normal$sd, 1)
@@ -85,7 +83,8 @@ with_limits_undone <- function(statistics, data, family) {
 }
 
 # Its `mean` and `sd`, under a weak prior. `ends` holds a response, the other
-# end and the two bounds, all in sds. They are rounded, so few rows are left.
+# end and the two bounds, all in sds; a bound may be one for all rows. They are
+# rounded, so few rows are left.
 limited_normal <- function(ends, weights) {
   steps <- Map(
     \(x, to_step) pmin(pmax(to_step(10 * x), -500), 500),
@@ -93,12 +92,13 @@ limited_normal <- function(ends, weights) {
     list(round, round, \(x) ceiling(x) - 1, \(x) floor(x) + 1)
   )
   key <- Reduce(\(key, x) key * 1001 + x + 500, steps, 0)
-  first <- !duplicated(key)
+  first <- which(!duplicated(key))
   weights <- rowsum(weights, key, reorder = FALSE)[, 1]
+  distinct <- \(x) x[pmin(first, length(x))]
   x <- Map(
-    \(step, end) ifelse(is.finite(end[first]), step[first] / 10, end[first]),
-    steps,
-    ends
+    \(step, end) ifelse(is.finite(end), step / 10, end),
+    lapply(steps, distinct),
+    lapply(ends, distinct)
   )
   tail <- gaussian_distribution()$tail
   cost <- function(at) {

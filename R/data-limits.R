@@ -94,8 +94,8 @@ censored_ends <- function(y, limits, family, where) {
     other[codes == 2] <- upper[codes == 2]
   }
   # An interval from the least value is censored on the left.
-  opens <- y == family$lowest & other > y & other < Inf
-  opens <- opens & family$outcome != "counts"
+  opens <- which(y == family$lowest & family$outcome != "counts")
+  opens <- opens[other[opens] > y[opens] & other[opens] < Inf]
   list(y = replace(y, opens, other[opens]), other = replace(other, opens, -Inf))
 }
 
@@ -162,8 +162,9 @@ read_limited <- function(y, limits, bounds, family, where) {
   upper <- bounds$ub %||% Inf
   upper <- if (family$outcome == "counts") floor(upper) else upper
   other <- pmin(pmax(ends$other, lower), upper)
+  left <- which(other < y)
   check(
-    censored & (other == y | other < y & to_field(y) == -Inf),
+    replace(censored & other == y, left, to_field(y[left]) == -Inf),
     "It is censored at the end of its range, so it has no probability."
   )
   has <- c(
@@ -173,7 +174,9 @@ read_limited <- function(y, limits, bounds, family, where) {
   )
   lower <- to_field(lower)
   fields <- list(
-    other = if (any(censored)) ifelse(censored, to_field(other), outcome$y),
+    other = if (any(censored)) {
+      replace(outcome$y, censored, to_field(other[censored]))
+    },
     lower = if (any(lower > -Inf)) rep_len(lower, length(y)),
     upper = if (any(upper < Inf)) rep_len(to_field(upper), length(y))
   )

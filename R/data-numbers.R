@@ -151,8 +151,8 @@ check_length <- function(x, label, rows, source = "`X`") {
 # Stops at the first row where `bad` is TRUE. `rows` holds the user's number for
 # each row, or is NULL if none was left out.
 check_rows <- function(bad, x, label, remedy, rows = NULL) {
-  index <- match(TRUE, bad)
-  if (!is.na(index)) {
+  if (any(bad, na.rm = TRUE)) {
+    index <- match(TRUE, bad)
     abort_input(
       "{label} is {value_text(value)} in row {count_text(row)}.",
       "{remedy}",

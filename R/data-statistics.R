@@ -73,11 +73,24 @@ summarise_offset <- function(data) {
   )
 }
 
+# Between 0 and 1. Multiples of the golden ratio spread evenly, and do not fall
+# in step with the rows' order, such as a panel's waves.
+spread_shares <- function(rows, start = 0) {
+  (rows * (sqrt(5) - 1) / 2 + start) %% 1
+}
+
+# A matrix with a row for each of `count` cells.
+cell_sums <- function(x, cells, count) {
+  sums <- matrix(0, count, NCOL(x))
+  found <- rowsum(x, as.integer(cells))
+  sums[as.integer(rownames(found)), ] <- found
+  sums
+}
+
 level_counts <- function(data, levels) {
   y <- take_rows(data$response, data$kept)
   weights <- take_rows(data$weights, data$kept) %||% rep(1, length(y))
-  totals <- rowsum(weights, as.integer(y))
-  replace(numeric(levels), as.integer(rownames(totals)) + 1, totals)
+  c(cell_sums(weights, y + 1, levels))
 }
 
 field_of <- function(parts, path) unlist(lapply(parts, `[[`, path))

@@ -27,13 +27,14 @@ complete_record <- function(design, settings) {
 }
 
 # A weak reference is not saved, and lasts as long as its key, which the fit
-# holds.
+# holds. R would copy its value, unless that is an environment.
 with_input <- function(data, input, keep_data) {
   if (identical(keep_data, "all")) {
     data$input <- input
   } else if (!is.null(input)) {
     data$key <- new.env(parent = emptyenv())
-    data$reference <- rlang::new_weakref(data$key, input)
+    held <- list2env(list(input = input), parent = emptyenv())
+    data$reference <- rlang::new_weakref(data$key, held)
   }
   data
 }
@@ -42,7 +43,7 @@ with_input <- function(data, input, keep_data) {
 whole_input <- function(fit) {
   data <- kept_data(fit)
   data$input %||%
-    if (!is.null(data$reference)) rlang::wref_value(data$reference)
+    if (!is.null(data$reference)) rlang::wref_value(data$reference)$input
 }
 
 matrix_record <- function(x, given, design) {

@@ -88,12 +88,11 @@ confounded_effects <- function(effects, model, dpar) {
   found
 }
 
-# Multiples of the golden ratio do not fall in step with a panel's waves.
 compared_rows <- function(rows) {
   if (length(rows) <= max_confounding_rows) {
     return(rows)
   }
-  shares <- (seq_len(max_confounding_rows) * (sqrt(5) - 1) / 2) %% 1
+  shares <- spread_shares(seq_len(max_confounding_rows))
   rows[unique(ceiling(shares * length(rows)))]
 }
 

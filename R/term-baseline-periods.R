@@ -60,12 +60,6 @@ cell_means <- function(x, weights, cells, count) {
   sums / c(cell_sums(weights, cells, count))
 }
 
-cell_sums <- function(x, cells, count) {
-  sums <- matrix(0, count, NCOL(x))
-  sums[sort(unique(cells)), ] <- rowsum(x, as.integer(cells))
-  sums
-}
-
 # A row's likelihood has one linear predictor, so it lies in one period.
 check_within_periods <- function(rows, cuts, kept) {
   rows <- lapply(rows, take_rows, kept)

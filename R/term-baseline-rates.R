@@ -8,24 +8,22 @@
 # `rows` is as in `with_baseline()`, and `x()` gives their predictors.
 rough_rates <- function(spline, rows, x, columns) {
   count <- piece_count(spline$knots)
-  edges <- c(-Inf, spline$knots[seq_len(count)[-1]], Inf)
+  edges <- c(spline$range[[1]], spline$knots[seq_len(count)[-1]])
   strata <- max(length(spline$strata), 1)
-  totals <- function(values) {
-    sums <- rowsum(values, rows$stratum)
-    all <- matrix(0, strata, count)
-    all[as.integer(rownames(sums)), ] <- sums
-    all
+  exit <- piece_places(rows$exit, rows$stratum, edges, strata)
+  late <- which(rows$entry > edges[[1]])
+  entry <- piece_places(rows$entry[late], rows$stratum[late], edges, strata)
+  totals <- \(x, at) matrix(cell_sums(x, at$cell, strata * count), strata)
+  events <- totals(rows$events, exit)
+  # For a time in each piece, how much of each earlier one has gone by.
+  passed <- lower.tri(diag(count)) * rep(c(diff(edges), 0), each = count)
+  time_until <- function(at, risk) {
+    totals(risk * at$within, at) + totals(risk, at) %*% passed
   }
-  by_piece <- \(f) matrix(vapply(seq_len(count), f, rows$exit), ncol = count)
-  piece <- findInterval(rows$exit, edges, left.open = TRUE)
-  events <- totals(by_piece(\(j) rows$events * (piece == j)))
-  exposure <- by_piece(function(j) {
-    overlap <- pmin(rows$exit, edges[[j + 1]]) - pmax(rows$entry, edges[[j]])
-    rows$risk * pmax(overlap, 0)
-  })
   # A cell without events, or without time, gets a tenth of one or less.
   rates <- function(relative) {
-    time <- totals(exposure * relative)
+    risk <- rows$risk * relative
+    time <- pmax(time_until(exit, risk) - time_until(entry, risk[late]), 0)
     least <- 0.1 / (time + 0.1 * sum(time) / sum(events))
     ifelse(events > 0 & time > 0, events / time, least)
   }
@@ -33,14 +31,24 @@ rough_rates <- function(spline, rows, x, columns) {
   matters <- sum(events) < 400 * length(events)^2 && length(columns$sd) > 0
   relative <- if (matters) {
     expected <- function(relative) {
-      own <- (rates(relative) * (events > 0))[rows$stratum, , drop = FALSE]
-      relative * rowSums(exposure * own)
+      own <- rates(relative) * (events > 0)
+      earlier <- tcrossprod(own, passed)
+      until <- \(at) earlier[at$cell] + own[at$cell] * at$within
+      before <- replace(0 * relative, late, until(entry))
+      relative * rows$risk * (until(exit) - before)
     }
     profile <- \(relative) sum(events * log(rates(relative)))
     rough_hazards(x(), spline$centres, columns, rows$events, profile, expected)
   }
   rough <- signif(t(rates(relative %||% 1)), 2)
   list(rates = rough, knees = t(events > 0) * rough / 100)
+}
+
+# Each time's `cell` in a matrix of strata and pieces, and how far `within` its
+# piece it is.
+piece_places <- function(times, stratum, edges, strata) {
+  before <- findInterval(times, edges[-1], left.open = TRUE)
+  list(cell = stratum + before * strata, within = times - edges[before + 1])
 }
 
 # Each row's relative hazard, near the highest likelihood under a weak prior.

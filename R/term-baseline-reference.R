@@ -11,6 +11,10 @@
 # A column that jumps by less of its sd than this is the same in all periods.
 least_jump <- 0.1
 
+# A fit keeps its reference even without its data, and the mean of fewer rows
+# would tell their values. So it is rounded to about the sd within cells.
+least_averaged_rows <- 3
+
 with_reference <- function(design) {
   divided <- !is.null(design$strata) || !is.null(design$response$lower)
   if (!design$family$hazards || !divided) {
@@ -89,6 +93,13 @@ cell_values <- function(x, rows, cuts, steps, columns) {
     mostly_zero <- take_rows(by_stratum(sign(x)^2), stratum) < 0.5
     level <- rep(colSums(steps != 0) == 0, each = count)
     values[which(mostly_zero & level)] <- 0
+  }
+  few <- (tabulate(rows$stratum, length(cuts)) < least_averaged_rows)[stratum]
+  if (any(few)) {
+    squares <- relative_matrix(x, list(cuts = cuts, values = values), rows)^2
+    spreads <- sqrt(as.vector(rows$weight %*% squares) / sum(totals))
+    coarse <- pmax(rep(2^floor(log2(spreads)), each = count), unit)
+    values[few, ] <- (round(values / coarse) * coarse)[few, ]
   }
   # A column that is constant in each cell must leave exact zeros.
   first <- match(seq_len(count), cells)

@@ -11,7 +11,7 @@ risk_intervals <- function(data) {
     entry = rep_len(entry, length(y)),
     start = pmax(pmin(y, other), entry),
     end = end,
-    kind = (other == y) + 2 * (other != y & end < Inf),
+    kind = (end < Inf) * (2 - (other == y)),
     stratum = data$fields$stratum %||% rep(1, length(y))
   )
 }
@@ -25,7 +25,9 @@ risk_set <- function(data, most = Inf) {
   places <- data$kept %||% seq_along(data$response)
   ended <- rows$kind > 0
   range <- c(min(rows$entry), max(rows$start, rows$end[ended]))
-  rows$exit <- ifelse(ended, (rows$start + rows$end) / 2, rows$start)
+  rows$exit <- rows$start
+  within <- which(rows$kind == 2)
+  rows$exit[within] <- (rows$start[within] + rows$end[within]) / 2
   rows$weight <- kept_frequencies(data)
   rows$offset <- data$offset[places] %||% numeric(length(places))
   if (length(places) > most) {

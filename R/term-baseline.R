@@ -30,8 +30,8 @@ frame_strata <- function(frame, variables) {
       count = max(codes)
     )
   }
-  first <- match(seq_len(max(codes)), codes)
-  keys <- lapply(parts, \(part) as.character(part[first]))
+  rows <- row_of_each(codes, max(codes))
+  keys <- lapply(parts, \(part) as.character(part[rows]))
   list(stratum = as.double(codes), levels = do.call(paste, c(keys, sep = ":")))
 }
 
@@ -88,7 +88,7 @@ check_events <- function(times, events, strata) {
       strata = strata
     )
   }
-  distinct <- length(unique(times))
+  distinct <- distinct_count(times, 20)
   if (distinct < 20 && length(times) > 3 * distinct) {
     inform(
       "outcome",
@@ -98,6 +98,12 @@ check_events <- function(times, events, strata) {
       distinct = distinct
     )
   }
+}
+
+# It stops at `enough`, which the first values of most times reach.
+distinct_count <- function(x, enough) {
+  count <- length(unique(utils::head(x, 1000)))
+  min(if (count < enough) length(unique(x)) else count, enough)
 }
 
 # At quantiles of the events' times: more with more events, and few enough that
@@ -111,7 +117,7 @@ event_knots <- function(times, weights, strata) {
     min(
       floor(events^(1 / 3)) + 1,
       events %/% (2 * strata),
-      length(unique(times)) %/% 2,
+      distinct_count(times, 2 * max_pieces) %/% 2,
       max_pieces
     )
   # Hazards change most at the two ends, where the events lie farthest apart.
@@ -150,26 +156,19 @@ baseline_text <- function(spline) {
 }
 
 # The basis at some `times`, a row for each; or its integrals from the start of
-# the range, if `cumulative`.
-baseline_basis <- function(spline, times, cumulative) {
+# the range, if `cumulative`. A time that is NA has zeros.
+baseline_basis <- function(spline, times, cumulative, unit = 1) {
   starts <- c(spline$range[[1]], spline$knots)
   widths <- c(diff(starts), 1)
-  count <- piece_count(spline$knots)
-  basis <- matrix(0, length(times), count)
-  pieces <- findInterval(times, starts)
-  so_far <- numeric(count)
+  so_far <- numeric(piece_count(spline$knots))
+  cubics <- array(0, c(4, length(so_far), length(starts)))
   for (j in which(widths > 0)) {
     powers <- piece_powers(spline$knots, j - 1)
     integral <- rbind(so_far, powers * widths[[j]] / 1:3)
     so_far <- colSums(integral)
-    rows <- which(pieces == j)
-    # The last piece is constant, and has no end.
-    u <- (times[rows] - starts[[j]]) / widths[[j]]
-    v <- if (j == length(starts)) 0 * u else u
-    x <- cbind(u^0, u, v * v, v * v * v)
-    basis[rows, ] <- x %*% if (cumulative) integral else rbind(powers, 0)
+    cubics[, , j] <- if (cumulative) integral else rbind(powers, 0)
   }
-  pmax(basis, 0)
+  cpp_piecewise_cubics(times, starts, widths, unit * cubics)
 }
 
 piece_count <- function(knots) max(length(knots) - 1, 1)
@@ -195,21 +194,19 @@ with_baseline_columns <- function(data) {
     return(data)
   }
   rows <- risk_intervals(data)
-  exposure <- baseline_basis(spline, rows$start, TRUE)
-  ending <- array(0, dim(exposure))
-  exact <- which(rows$kind == 1)
-  ending[exact, ] <- spline$unit *
-    baseline_basis(spline, rows$start[exact], FALSE)
+  integral <- \(times) baseline_basis(spline, times, TRUE)
+  at_risk <- \(from, to) pmax(integral(to) - integral(from), 0)
+  exposure <- if (any(rows$entry > spline$range[[1]])) {
+    at_risk(rows$entry, rows$start)
+  } else {
+    integral(rows$start)
+  }
+  exact <- replace(rows$start, rows$kind != 1, NA)
+  ending <- baseline_basis(spline, exact, FALSE, spline$unit)
   within <- which(rows$kind == 2)
-  ending[within, ] <- pmax(
-    baseline_basis(spline, rows$end[within], TRUE) - exposure[within, ],
-    0
-  )
-  late <- which(rows$entry > spline$range[[1]])
-  exposure[late, ] <- pmax(
-    exposure[late, ] - baseline_basis(spline, rows$entry[late], TRUE),
-    0
-  )
+  if (length(within) > 0) {
+    ending[within, ] <- at_risk(rows$start[within], rows$end[within])
+  }
   count <- length(spline$rates)
   for (owner in 1:2) {
     columns <- list(exposure, ending)[[owner]]

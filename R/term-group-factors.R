@@ -55,14 +55,19 @@ frame_levels <- function(frame, side) {
     grouping_factor(frame[[variable]], variable, frame[["(row)"]])
   })
   codes <- combined_codes(lapply(parts, as.integer))
-  first <- match(seq_len(max(codes)), codes)
-  if (length(first) < 2) {
+  rows <- row_of_each(codes, max(codes))
+  if (length(rows) < 2) {
     abort_input(
       "`{name}` has one level, and a grouping factor needs two or more.",
       name = deparse1(side)
     )
   }
-  list(codes = codes, keys = lapply(parts, \(part) as.character(part[first])))
+  list(codes = codes, keys = lapply(parts, \(part) as.character(part[rows])))
+}
+
+# A row of each of `count` levels, or NA if it has none.
+row_of_each <- function(codes, count) {
+  replace(rep(NA_integer_, count), codes, seq_along(codes))
 }
 
 distinct_levels <- function(labels) {
@@ -104,9 +109,10 @@ grouping_factor <- function(x, name, numbers) {
     method = "radix"
   )]
   text <- level_text(seen)
+  places <- match(unclass(x), unclass(seen))
   if (is.character(x) || is.factor(x)) {
     check_rows(
-      !nzchar(trimws(x)),
+      !nzchar(trimws(seen))[places],
       x,
       label,
       "Give it a group, or make it NA.",
@@ -114,7 +120,8 @@ grouping_factor <- function(x, name, numbers) {
     )
     warn_similar_levels(text, label)
   }
-  factor(text, unique(text))[match(x, seen)]
+  codes <- match(text, unique(text))
+  structure(codes[places], levels = unique(text), class = "factor")
 }
 
 frame_term <- function(bar, frame, contrasts) {
@@ -152,7 +159,7 @@ term_values <- function(side, columns, numbers) {
   names <- sub("^[(]Intercept[)]$", "Intercept", colnames(values))
   # Row names would be spelt out at every step.
   attributes(values) <- list(dim = dim(values))
-  for (j in seq_along(names)) {
+  for (j in which(!is.finite(colSums(values)))) {
     label <- sprintf("`%s`", names[[j]])
     check_rows(
       !is.finite(values[, j]),
@@ -211,12 +218,12 @@ with_effects <- function(data, rows, owners = 0) {
   check_entry_count(length(data$sparse$values) + count * sum(widths))
   places <- Map(
     function(one, first, width) {
-      starts <- as.integer(first + (one$codes - 1) * width)
-      outer(seq_len(width) - 1L, starts, `+`)
+      starts <- as.integer(one$codes) * width + (first - width)
+      do.call(rbind, lapply(seq_len(width) - 1L, `+`, starts))
     },
     rows,
-    cumsum(sizes) - sizes,
-    widths
+    as.integer(cumsum(sizes) - sizes),
+    as.integer(widths)
   )
   values <- lapply(rows, \(one) t(one$values))
   entries <- full_rows(do.call(rbind, values), do.call(rbind, places))

@@ -91,11 +91,11 @@ nesting <- function(groupings, groups, kept, family) {
   found <- lapply(codes, \(x) not_nested)
   taken <- integer()
   for (child in rev(seq_along(codes))) {
-    first <- match(seq_len(sizes[[child]]), codes[[child]])
+    rows <- row_of_each(codes[[child]], sizes[[child]])
     earlier <- which(owners[seq_len(child - 1)] == owners[[child]])
     for (parent in setdiff(rev(earlier), taken)) {
       # A level whose rows have no trials may go anywhere.
-      places <- replace(codes[[parent]][first], is.na(first), 1)
+      places <- replace(codes[[parent]][rows], is.na(rows), 1L)
       if (all(places[codes[[child]]] == codes[[parent]])) {
         found[[child]] <- list(parent = parent - 1, parent_levels = places - 1)
         taken <- c(taken, parent)

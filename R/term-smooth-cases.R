@@ -22,11 +22,12 @@ basis_columns <- function(smooth, values, quiet) {
   penalised <- matrix(0, count, sum(smooth$sizes))
   is_free <- seq_len(ncol(smooth$map)) <= smooth$free
   show <- basis_progress(smooth$label, count, quiet, environment())
+  basis <- raw_basis(smooth)
   for (first in seq(1, count, basis_block_rows)) {
     rows <- first:min(first + basis_block_rows - 1, count)
-    x <- mgcv::PredictMat(smooth$object, as_frame(lapply(data, `[`, rows)))
-    free[rows, ] <- x %*% smooth$map[, is_free, drop = FALSE]
-    penalised[rows, ] <- x %*% smooth$map[, !is_free, drop = FALSE]
+    x <- basis$at(smooth$object, as_frame(lapply(data, `[`, rows)))
+    free[rows, ] <- x %*% basis$map[, is_free, drop = FALSE]
+    penalised[rows, ] <- x %*% basis$map[, !is_free, drop = FALSE]
     show(max(rows))
   }
   list(
@@ -35,6 +36,19 @@ basis_columns <- function(smooth, values, quiet) {
     dpar = smooth$dpar,
     label = smooth$label
   )
+}
+
+# mgcv's function that gives columns `at` some rows, and the `map` from those.
+# Most of its time on a cubic spline goes on the constraint. That basis is the
+# identity at its knots, so the constraint can be read there and join the map.
+raw_basis <- function(smooth) {
+  object <- smooth$object
+  if (!identical(class(object)[[1]], "cr.smooth") || object$by != "NA") {
+    return(list(at = mgcv::PredictMat, map = smooth$map))
+  }
+  knots <- as_frame(stats::setNames(list(unname(object$xp)), object$term))
+  constraint <- mgcv::PredictMat(object, knots)
+  list(at = mgcv::Predict.matrix, map = constraint %*% smooth$map)
 }
 
 has_many_ties <- function(x) {
