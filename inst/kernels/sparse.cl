@@ -112,14 +112,24 @@ KERNEL chain_rows(global const real* restrict tiles, long rows, Tiling tiling,
 
   Tally tally = empty_tally();
   real auxiliary_slopes[AUXILIARY_SLOTS] = {0};
-  for (long row = part * (GROUP / 4) + lane; row < rows; row += parts * (GROUP / 4)) {
+  // A load that waits for another is most of the time. So the next row's place is on its way, and
+  // entries are read in pairs.
+  long row = part * (GROUP / 4) + lane;
+  uint2 next = vload2(0, starts + min(row, rows - 1));
+  for (; row < rows; row += parts * (GROUP / 4)) {
+    const uint2 own = next;
+    next = vload2(0, starts + min(row + parts * (GROUP / 4), rows - 1));
     const Outcome outcome = outcome_at(row_at(tiles, tiling, row), tiling);
     real eta[PREDICTORS];
     for (int c = 0; c < PREDICTORS; ++c) eta[c] = begun[first + (c * rows + row) * 4];
-    const uint end = starts[row + 1];
-    for (uint entry = starts[row]; entry < end; ++entry) {
-      for (int c = 0; c < PREDICTORS; ++c)
-        eta[c] += entries[entry] * effects[((long)c * columns + indices[entry]) * 4];
+#pragma unroll 1
+    for (uint entry = own.x; entry < own.y; entry += 2) {
+      const uint second = min(entry + 1, own.y - 1);
+      const real x[] = {entries[entry], (second - entry) * entries[second]};
+      for (int c = 0; c < PREDICTORS; ++c) {
+        eta[c] += x[0] * effects[((long)c * columns + indices[entry]) * 4];
+        eta[c] += x[1] * effects[((long)c * columns + indices[second]) * 4];
+      }
     }
     add_predictors(&tally, auxiliary_slopes, outcome, tiling.weighted, eta, auxiliaries);
     for (int c = 0; with_slopes && c < PREDICTORS; ++c)

@@ -37,8 +37,10 @@ typedef struct {
                        points, totals, step,   id};                                    \
   const Chain* c = &chain
 
-// Copies of such a function in each caller would take a driver many seconds to compile.
+// Copies of such a function in each caller, or of a short loop's body, would take a driver many
+// seconds to compile.
 #define OUT_OF_LINE static __attribute__((noinline))
+#define FEW(i, first, end) _Pragma("unroll 1") for (int i = (first); i < (end); ++i)
 
 #define SCALARS(c) ((global ChainScalars*)(c)->state)
 #define STATE(c, array) ((c)->state + (c)->is->array)

@@ -15,11 +15,11 @@ static inline int level_size(global const PoolLayout* pool) {
 static inline void condition(Level* level, int width, global const double* numbers,
                              global const double* precision, double rho) {
   level->width = width;
-  for (int i = 0; i < width; ++i) {
+  FEW(i, 0, width) {
     double mean = rho * numbers[width * width + i];
-    for (int j = 0; j <= i; ++j) {
+    FEW(j, 0, i + 1) {
       double sum = rho * numbers[i * width + j] + precision[i * width + j];
-      for (int k = 0; k < j; ++k) sum -= level->root[i][k] * level->root[j][k];
+      FEW(k, 0, j) sum -= level->root[i][k] * level->root[j][k];
       level->root[i][j] = j < i ? sum / level->root[j][j] : sqrt(sum);
       if (j < i) mean -= level->root[i][j] * level->mean[j];
     }
@@ -28,9 +28,9 @@ static inline void condition(Level* level, int width, global const double* numbe
 }
 
 static inline void to_normals(const Level* level, global const double* effects, double* normals) {
-  for (int i = 0; i < level->width; ++i) {
+  FEW(i, 0, level->width) {
     normals[i] = -level->mean[i];
-    for (int k = i; k < level->width; ++k) normals[i] += level->root[k][i] * effects[k];
+    FEW(k, i, level->width) normals[i] += level->root[k][i] * effects[k];
   }
 }
 
@@ -38,7 +38,7 @@ static inline void to_normals(const Level* level, global const double* effects, 
 static inline void to_effects(const Level* level, double* x) {
   for (int i = level->width - 1; i >= 0; --i) {
     x[i] += level->mean[i];
-    for (int k = i + 1; k < level->width; ++k) x[i] -= level->root[k][i] * x[k];
+    FEW(k, i + 1, level->width) x[i] -= level->root[k][i] * x[k];
     x[i] /= level->root[i][i];
   }
 }
@@ -46,8 +46,7 @@ static inline void to_effects(const Level* level, double* x) {
 // Half of b' M b.
 static inline double half_form(global const double* matrix, int width, global const double* b) {
   double sum = 0;
-  for (int cell = 0; cell < width * width; ++cell)
-    sum += matrix[cell] * b[cell / width] * b[cell % width];
+  FEW(cell, 0, width * width) sum += matrix[cell] * b[cell / width] * b[cell % width];
   return sum / 2;
 }
 
@@ -57,9 +56,9 @@ static inline void set_pulls(const Chain* c, global const PoolLayout* pool, int 
   const int width = pool->width;
   const int first = pool->first + j * width;
   global const double* information = c->plan + pool->numbers + j * level_size(pool);
-  for (int a = 0; a < width; ++a) {
+  FEW(a, 0, width) {
     double pull = coefficient_slope(c, first + a) / rho;
-    for (int b = 0; b < width; ++b) {
+    FEW(b, 0, width) {
       numbers[a * width + b] = information[a * width + b];
       pull += information[a * width + b] * STATE(c, next)[first + b];
     }
@@ -117,13 +116,13 @@ KERNEL propose_levels(CHAIN_ARGUMENTS) {
   condition(&level, width, numbers, precision, rho);
   to_normals(&level, STATE(c, now) + first, x);
   double held = half_form(precision, width, STATE(c, now) + first);
-  for (int a = 0; a < width; ++a) {
+  FEW(a, 0, width) {
     const double noise = normal_at(c, pull.y, j * width + a);
     x[a] = (1 - pull.x) * x[a] + noise_of(pull.x) * noise;
     held += noise * noise / 2;
   }
   to_effects(&level, x);
-  for (int a = 0; a < width; ++a) propose_effect(c, first + a, x[a]);
+  FEW(a, 0, width) propose_effect(c, first + a, x[a]);
   trials(c, pool)[j].value = level_value(c, pool, j, first_piece, line_sums);
   trials(c, pool)[j].held = held;
 }
@@ -144,14 +143,14 @@ KERNEL decide_levels(CHAIN_ARGUMENTS) {
   to_normals(&level, STATE(c, now) + first, back);
   const double change = level_value(c, pool, j, first_piece, line_sums) - trial->value;
   double log_ratio = change + trial->held - half_form(precision, width, STATE(c, next) + first);
-  for (int a = 0; a < width; ++a) {
+  FEW(a, 0, width) {
     const double reverse = (back[a] - (1 - pull.x) * from[a]) / noise_of(pull.x);
     log_ratio -= reverse * reverse / 2;
   }
   const ulong number = (ulong)pull.y + (pool->levels * width + 1) / 2 + j;
   const bool took = passes(uniform_pair(c, number).x, log_ratio);
   global const double* chosen = took ? STATE(c, next) : STATE(c, now);
-  for (int a = 0; a < width; ++a) set_effect(c, first + a, chosen[first + a]);
+  FEW(a, 0, width) set_effect(c, first + a, chosen[first + a]);
   trial->value = took ? change : 0;
   trial->held = took;
 }
@@ -195,16 +194,16 @@ KERNEL exact_numbers(CHAIN_ARGUMENTS) {
   }
   global const PoolLayout* inner = layout->pool + step.inner;
   global const int* children = places + inner->children;
-  for (int a = 0; a < width; ++a) {
+  FEW(a, 0, width) {
     global const double* row =
         precision_of(c, step.inner) + inner->parent_effects[a] * inner->width;
     double pull = 0;
     for (int child = children[j]; child < children[j + 1]; ++child) {
-      for (int b = 0; b < inner->width; ++b)
+      FEW(b, 0, inner->width)
         pull += row[b] * STATE(c, now)[inner->first + children[child] * inner->width + b];
     }
     pull *= exchange_rate(c, inner, a);
-    for (int b = 0; b < width; ++b) {
+    FEW(b, 0, width) {
       numbers[a * width + b] = (children[j + 1] - children[j]) * exchange_rate(c, inner, a) *
                                exchange_rate(c, inner, b) * row[inner->parent_effects[b]];
       pull += numbers[a * width + b] * STATE(c, now)[first + b];
@@ -220,7 +219,7 @@ KERNEL draw_levels(CHAIN_ARGUMENTS) {
   double x[MAX_POOL_WIDTH];
   condition(&level, width, STATE(c, scratch) + j * level_size(pool), precision_of(c, step.pool),
             step.inner < 0 ? rho_of(c) : 1);
-  for (int a = 0; a < width; ++a) x[a] = normal_at(c, SCALARS(c)->first_normal, j * width + a);
+  FEW(a, 0, width) x[a] = normal_at(c, SCALARS(c)->first_normal, j * width + a);
   to_effects(&level, x);
   for (int a = 0; step.inner >= 0 && a < width; ++a) {
     global const PoolLayout* inner = layout->pool + step.inner;
@@ -231,5 +230,5 @@ KERNEL draw_levels(CHAIN_ARGUMENTS) {
       set_effect(c, twin, STATE(c, now)[twin] - loss);
     }
   }
-  for (int a = 0; a < width; ++a) set_effect(c, first + a, x[a]);
+  FEW(a, 0, width) set_effect(c, first + a, x[a]);
 }

@@ -25,15 +25,14 @@ OUT_OF_LINE double2 hyper_prior(const Chain* c, global const PoolLayout* pool) {
   global const double* priors = c->plan + pool->priors;
   const double log_sigma = c->is->power < 0 ? STATE(c, next)[c->is->dispersion] : 0;
   double2 sum = 0;
-  for (int t = 0; t < pool->terms; ++t) {
+  FEW(t, 0, pool->terms) {
     const int width = pool->term_widths[t];
     double squares = 0;
-    for (int i = 0; i < width; ++i) {
+    FEW(i, 0, width) {
       squares += exp(2 * (hypers[i] - log_sigma));
       sum.x += pool->is_joint[t] ? 2 * (hypers[i] - log_sigma)
                                  : prior_at(priors + 4 * i, exp(hypers[i])).x + hypers[i];
-      for (int j = 0; j < i; ++j)
-        sum.x -= (width - j) * log(cosh(hypers[width + i * (i - 1) / 2 + j]));
+      FEW(j, 0, i) sum.x -= (width - j) * log(cosh(hypers[width + i * (i - 1) / 2 + j]));
     }
     if (pool->is_joint[t]) {
       const double typical = sqrt(squares / width);
@@ -54,25 +53,24 @@ OUT_OF_LINE double set_precision(const Chain* c, global const PoolLayout* pool,
   double log_root = 0;
   for (int t = 0, first = 0; t < pool->terms; first += pool->term_widths[t++]) {
     const int width = pool->term_widths[t];
-    for (int i = 0; i < width; ++i) {
+    FEW(i, 0, width) {
       double* row = inverse[first + i];
       double left = exp(hypers[i]) * c->plan[pool->scales + first + i];
-      for (int j = 0; j < i; ++j) {
+      FEW(j, 0, i) {
         const double partial = hypers[width + i * (i - 1) / 2 + j];
         const double root = left * tanh(partial);
-        for (int k = first; k <= first + j; ++k) row[k] -= root * inverse[first + j][k];
+        FEW(k, first, first + j + 1) row[k] -= root * inverse[first + j][k];
         left /= cosh(partial);
       }
       row[first + i] = 1;
-      for (int k = first; k <= first + i; ++k) row[k] /= left;
+      FEW(k, first, first + i + 1) row[k] /= left;
       log_root -= log(left);
     }
     hypers += width * (width + 1) / 2;
   }
-  for (int cell = 0; cell < pool->width * pool->width; ++cell) {
+  FEW(cell, 0, pool->width * pool->width) {
     double sum = 0;
-    for (int k = 0; k < pool->width; ++k)
-      sum += inverse[k][cell / pool->width] * inverse[k][cell % pool->width];
+    FEW(k, 0, pool->width) sum += inverse[k][cell / pool->width] * inverse[k][cell % pool->width];
     precision[cell] = sum;
   }
   return log_root;

@@ -16,7 +16,7 @@ static inline double share_of_marginal(global const PoolLayout* pool, global con
     } else {
       Level level;
       condition(&level, pool->width, numbers + j * level_size(pool), precision, rho);
-      for (int a = 0; a < pool->width; ++a) {
+      FEW(a, 0, pool->width) {
         squares += level.mean[a] * level.mean[a];
         product *= level.root[a][a] * level.root[a][a];
       }
@@ -62,7 +62,7 @@ static inline void walk_collapsed(const Chain* c, global const PoolLayout* pool,
                                   global const double* numbers, double rho, int steps,
                                   local double* shared) {
   Walk walk = {0, 0, 0};
-  for (int tried = 0; tried <= TRIES_PER_HYPER * pool->hypers; ++tried) {
+  FEW(tried, 0, TRIES_PER_HYPER * pool->hypers + 1) {
     double there = 0;
     if (IS_FIRST) there = try_hyper(c, pool, steps, tried, &walk);
     wait_for_group();
@@ -77,7 +77,7 @@ static inline void walk_collapsed(const Chain* c, global const PoolLayout* pool,
 static inline void settle_hypers(const Chain* c, int k, bool took) {
   global const PoolLayout* pool = c->is->pool + k;
   SCALARS(c)->took = took;
-  for (int h = 0; h < pool->hypers; ++h) settled(c, pool->first_hyper + h);
+  FEW(h, 0, pool->hypers) settled(c, pool->first_hyper + h);
   set_precision(c, pool, precision_of(c, k));
 }
 
@@ -107,7 +107,7 @@ KERNEL propose_scales(CHAIN_ARGUMENTS) {
   const int width = pool->width;
   global const double* effects = STATE(c, now) + pool->first;
   global double* trial = precision_of(c, layout->pools);
-  for (int cell = 0; cell < width * width; ++cell) {
+  FEW(cell, 0, width * width) {
     double sum = 0;
     SHARED_OUT(j, 0, pool->levels) {
       sum += effects[j * width + cell / width] * effects[j * width + cell % width];
@@ -117,9 +117,9 @@ KERNEL propose_scales(CHAIN_ARGUMENTS) {
   }
   if (IS_FIRST) {
     Walk walk = {0, 0, 0};
-    for (int tried = 0; tried <= TRIES_PER_HYPER * pool->hypers; ++tried) {
+    FEW(tried, 0, TRIES_PER_HYPER * pool->hypers + 1) {
       double there = try_hyper(c, pool, pool->centred_steps, tried, &walk);
-      for (int cell = 0; cell < width * width; ++cell) there -= products[cell] * trial[cell] / 2;
+      FEW(cell, 0, width * width) there -= products[cell] * trial[cell] / 2;
       decide_hyper(c, tried, there, &walk);
     }
     settle_hypers(c, step.pool, true);
@@ -141,7 +141,7 @@ KERNEL carry_levels(CHAIN_ARGUMENTS) {
   condition(&level, width, numbers, precision_of(c, layout->pools), rho);
   to_effects(&level, x);
   double rise = half_form(numbers, width, STATE(c, now) + first);
-  for (int a = 0; a < width; ++a) {
+  FEW(a, 0, width) {
     propose_effect(c, first + a, x[a]);
     rise += numbers[width * width + a] * (x[a] - STATE(c, now)[first + a]);
   }

@@ -12,12 +12,13 @@ namespace {
 // Ctrl-C and the heat guard wait for a batch, which should take a tenth of a second or less.
 size_t batch_iterations(const SweepJob& job) {
   constexpr size_t kMostSweeps = 32;
-  constexpr size_t kMostEntries = 1000000000;
+  constexpr size_t kMostEntriesPerUnit = 50000000;
   constexpr size_t kMostNumbers = size_t{1} << 20;
   const size_t chains = job.starts.size();
   const size_t entries = job.sampling.rows.extent().entries * job.blocks.model.shape.predictors *
                          chains * (1 + job.blocks.pools.size());
-  const size_t sweeps = std::min(kMostSweeps, kMostEntries / (entries + 1));
+  const size_t units = job.sampling.settings.split[0].target.device.compute_units;
+  const size_t sweeps = std::min(kMostSweeps, units * kMostEntriesPerUnit / (entries + 1));
   return std::max<size_t>(std::min(sweeps * 10 / job.plan.sweeps_in_ten_draws,
                                    kMostNumbers / (chains * job.blocks.model.dimension())),
                           1);
