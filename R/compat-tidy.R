@@ -10,7 +10,8 @@
 #'   scale of the link. Each level's effects are exponentiated too. Sds,
 #'   correlations, `sigma`, `phi` and the like stay as they are. For a survival
 #'   model, the column `ratio` says whether a slope is then a ratio of
-#'   `"hazard"`s, as in the cox family, or of `"time"`s.
+#'   `"hazard"`s, as in the cox family, or of `"time"`s. With a formula for
+#'   the shape or the scale, it is of the `"mean time"` or the `"median time"`.
 #' @param effects Which variables to show, in broom.mixed's terms: any of
 #'   `"fixed"` for coefficients and thresholds, `"ran_pars"` for the groups' sds
 #'   and correlations and the residual sd beside them, `"ran_vals"` for each
@@ -193,7 +194,16 @@ ratio_kinds <- function(fit, places) {
   family <- fitted_family(fit)
   timed <- family$times || !is.null(fit$recipe$surv_type)
   if (family$hazards || timed && family$link %in% family$accelerated) {
-    kind <- if (family$hazards) "hazard" else "time"
+    # With a formula for the spread, times are not all stretched alike.
+    kind <- if (family$hazards) {
+      "hazard"
+    } else if (length(fit$recipe$dpars) == 0) {
+      "time"
+    } else if (family$link == "log") {
+      "mean time"
+    } else {
+      "median time"
+    }
     ifelse(fit$model$roles[places] == "beta", kind, NA_character_)
   }
 }

@@ -204,13 +204,13 @@ fit_glm_gpu <- function(
     ))
   }
   stack <- stacked_imputations(data, formulas, typed)
-  call <- read(stack$data %||% data)
   if (is.null(stack)) {
+    call <- read(data)
     return(fit_model(settings, \() call_design(call, family, options)))
   }
-  call$extras <- stacked_extras(call$extras, stack)
   noting_warnings(settings, \(settings) {
-    fit_imputations(call_design(call, family, options), settings, stack)
+    design <- stacked_design(stack, read, family, options)
+    fit_imputations(design, settings, stack)
   })
 }
 

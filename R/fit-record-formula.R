@@ -33,7 +33,7 @@ formula_record <- function(frame, call, design, parts) {
   record <- variables_record(variables, typed, input, rows)
   record$recipe <- c(
     list(
-      terms = `attr<-`(`environment<-`(terms, NULL), "predvars", NULL),
+      terms = structure(terms, .Environment = NULL, predvars = NULL),
       codings = design$predictors$codings,
       sparse = design$predictors$asked_sparse,
       subset = subset$saved,

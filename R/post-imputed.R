@@ -8,6 +8,8 @@ is_pooled <- function(fit) !is.null(fit$imputations)
 #' `mids` object of the mice package. Each imputation gets `chains` chains, and
 #' the draws are pooled. Factors' levels, bases such as those of `poly()` and
 #' `s()`, and priors are fixed once, from all the imputations together.
+#' Weights, and terms that depend on other rows, such as `ave(x, id)`, are
+#' computed in each imputation.
 #'
 #' Convergence is judged within each imputation. The R-hat that is shown is the
 #' highest, and the effective sample size the sum. The Monte Carlo error of a

@@ -56,26 +56,32 @@ survival_curve <- function(
   check_has_times(fitted_family(job$fit))
   check_choice(type, "type", names(curve_labels))
   check_probs(probs)
-  times <- check_times(times %||% usual_times(job$fit, type), type)
+  first <- if (is_pooled(job$fit)) imputed_fit(job$fit, 1) else job$fit
+  times <- check_times(times %||% usual_times(first, type), type)
   if (!check_flag(average, "average")) {
     refuse_unused(list(by = by), "a curve for each row")
   }
   check_periods(unlist(job$fit$model$reference$cuts), times, newdata)
-  curves <- read_curves(job, read_source(job$fit, newdata), average, by)
-  extent <- c(job$count, length(times), length(curves$names))
-  check_memory(
-    32 * prod(extent),
-    "The draws of these curves",
-    "Use fewer rows or times, or `average = TRUE`."
-  )
-  draws <- aperm(curve_draws(job, curves, times, type), c(1, 3, 2))
-  if (!check_flag(summary, "summary")) {
+  if (is.null(newdata) && average) {
+    check_people(first)
+  }
+  draws <- over_imputations(job, newdata, function(job) {
+    curves <- read_curves(job, read_source(job$fit, newdata), average, by)
+    check_memory(
+      32 * prod(job$count, length(times), length(curves$names)),
+      "The draws of these curves",
+      "Use fewer rows or times, or `average = TRUE`."
+    )
+    draws <- aperm(curve_draws(job, curves, times, type), c(1, 3, 2))
     labels <- with_decimal_point(as.character(times))
-    return(`dimnames<-`(draws, list(NULL, labels, curves$names)))
+    `dimnames<-`(draws, list(NULL, labels, curves$names))
+  })
+  if (!check_flag(summary, "summary")) {
+    return(draws)
   }
   figures <- t(reduce_columns(matrix(draws, job$count), "summary", probs))
   colnames(figures) <- figure_names(probs)
-  curve <- factor(rep(curves$names, each = length(times)), curves$names)
+  curve <- gl(dim(draws)[[3]], length(times), labels = dimnames(draws)[[3]])
   table <- data.frame(curve, time = times, figures, check.names = FALSE)
   structure(table, class = c("bayesgpu_curve", "data.frame"), type = type)
 }
@@ -97,10 +103,14 @@ check_has_times <- function(family) {
   }
 }
 
+outcome_cases <- function(fit) {
+  source_cases(fit, read_source(fit), list(re.form = NA), "y")
+}
+
 usual_times <- function(fit, type) {
   range <- fit$model$baseline$range
   if (is.null(range)) {
-    cases <- source_cases(fit, read_source(fit), list(re.form = NA), "y")
+    cases <- outcome_cases(fit)
     first <- max(min(cases$outcome$ends$entry %||% 0), 0)
     range <- c(first, max(observed_means(cases, fit)))
   }
@@ -133,6 +143,33 @@ check_periods <- function(cuts, times, newdata) {
        its row's throughout.",
       "A row for one period, as under `x:period`, tells only of that period.",
       cut = min(cuts)
+    )
+  }
+}
+
+# An average over periods would count long survivors many times. A row may go on
+# from another if it starts when that one is censored.
+check_people <- function(fit) {
+  ends <- if (!is.null(fit$recipe$surv_type)) outcome_cases(fit)$outcome$ends
+  late <- ends$entry[ends$entry > min(ends$entry, Inf)]
+  starts <- unique(late)
+  count <- \(times) tabulate(match(times, starts), length(starts))
+  joined <- sum(pmin(count(late), count(ends$y[ends$other == Inf])))
+  remedy <- "Give as `newdata` a row for each person, with `average = TRUE`."
+  if (length(late) > 0 && joined == length(late)) {
+    abort_input(
+      "The fit's rows look like periods, and not people: each late one starts
+       where another stops.",
+      remedy
+    )
+  }
+  if (joined > length(ends$y) / 10) {
+    warn(
+      "prediction",
+      "{count_text(joined)} rows start where another stops. If they are periods
+       of the same people, this average counts long survivors many times.",
+      remedy,
+      joined = joined
     )
   }
 }

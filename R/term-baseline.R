@@ -8,6 +8,10 @@
 
 max_pieces <- 9
 
+# Up to two more lie at each end, for early deaths and late relapses, while so
+# many events of each stratum are left beyond them.
+min_end_events <- 5
+
 # Each has its own coefficients, which a few events cannot tell.
 max_strata <- 200
 min_stratum_events <- 8
@@ -113,11 +117,12 @@ event_knots <- function(times, weights, strata) {
   rising <- order(times)
   shares <- cumsum(weights[rising]) / sum(weights)
   events <- sum(weights)
+  distinct <- distinct_count(times, 100)
   count <- 1 +
     min(
       floor(events^(1 / 3)) + 1,
       events %/% (2 * strata),
-      distinct_count(times, 2 * max_pieces) %/% 2,
+      distinct %/% 2,
       max_pieces
     )
   # Hazards change most at the two ends, where the events lie farthest apart.
@@ -127,6 +132,9 @@ event_knots <- function(times, weights, strata) {
     2,
     2
   )
+  ends <- wanted[[1]] / c(9, 3)
+  ends <- ends[ends * events >= min_end_events * strata & distinct == 100]
+  wanted <- c(ends, wanted, 1 - rev(ends))
   unique(times[rising][findInterval(wanted - 1e-9, shares) + 1])
 }
 
