@@ -13,9 +13,9 @@ least_device_work <- 2.5e8
 # What a later call on a device pays to upload its rows, and to be worth it.
 device_overhead <- 1e7
 
-# From here up, a linear model's sums over pairs of crossed levels outgrow the
-# CPU's caches, and cost it about what the rows would.
-least_crossed_rows <- 1e6
+# From here up, a linear model's sums over pairs of crossed levels take the CPU
+# longer than a device takes to start a sweep's kernels.
+least_crossed_pairs <- 5e4
 
 # The `multiply_adds` of a whole run, the `cores` that can share them, and how
 # long it waits for `round_trips` to a device. `row_cost` is the family's.
@@ -43,7 +43,9 @@ expected_work <- function(rows, entries, parameters, row_cost, run) {
 # `data` is what the sampler reads.
 fit_work <- function(data, family, core, settings) {
   crossed <- Filter(\(pool) is.null(pool$parent), core$hierarchy$pools)
-  many_pairs <- length(crossed) > 1 && fitted_rows(data) >= least_crossed_rows
+  levels <- sort(as.double(field_of(crossed, "levels")), decreasing = TRUE)
+  many_pairs <- length(crossed) > 1 &&
+    min(fitted_rows(data), levels[[1]] * levels[[2]]) >= least_crossed_pairs
   if (core$level_statistics && !many_pairs) {
     # The CPU will not read the rows again, and a device would.
     return(list(multiply_adds = 0, cores = 1, round_trips = 0))

@@ -60,9 +60,11 @@ with_dpar_columns <- function(data, dpars) {
       data <- with_columns(data, matrix(1, predictors$rows), 1, owner)
     }
     own <- column_fields(predictors)
-    count <- predictors$count + predictors$skip
-    if (count > 0) {
-      data <- with_columns(data, own$sparse %||% own$blocks[[1]], count, owner)
+    if (!is.null(own$sparse)) {
+      data <- with_columns(data, own$sparse, predictors$count, owner)
+    }
+    for (block in Filter(length, own$blocks)) {
+      data <- with_columns(data, block, NCOL(block), owner)
     }
   }
   # There may be no columns yet.

@@ -9,7 +9,7 @@ frame_predictors <- function(frame, options) {
   contrasts <- options$contrasts
   contrasts[setdiff(slopes, names(frame)[used_variables(terms)])] <- NULL
   frame <- with_factors(frame, terms, contrasts)
-  predictors <- coded_predictors(frame, terms, options$sparse)
+  predictors <- coded_predictors(frame, terms, options$sparse, TRUE)
   predictors$names <- predictors$names %||%
     distinct_names(predictors$given_names)
   factors <- Filter(is.factor, frame[used_variables(terms)])
@@ -26,14 +26,19 @@ coding_terms <- function(terms, replaced) {
   terms
 }
 
-# For a frame whose variables are plain numbers, or factors with contrasts.
-coded_predictors <- function(frame, terms, sparse) {
+# For a frame whose variables are plain numbers, or factors with contrasts. With
+# `in_place`, terms that are all just numbers are not copied into a matrix.
+coded_predictors <- function(frame, terms, sparse, in_place = FALSE) {
   intercept <- attr(terms, "intercept") == 1
   codings <- term_codings(terms, frame)
   widths <- vapply(codings, term_width, 0, frame = frame)
   check_model_matrix_size(nrow(frame), widths, sparse)
+  is_plain <- \(used) length(used) == 1 && is.vector(frame[[used]], "numeric")
+  plain <- length(codings) > 0 && all(vapply(codings, is_plain, NA))
   predictors <- if (sparse && length(codings) > 0) {
     as_predictors(sparse_model_matrix(frame, terms, codings))
+  } else if (in_place && plain) {
+    as_predictors(as_frame(lapply(codings, \(used) frame[[used]])))
   } else {
     as_predictors(
       stats::model.matrix(terms, frame),

@@ -6,15 +6,27 @@
 source("bench/common.R")
 device <- chosen_device()
 on_gpu <- function(seconds) if (device == "gpu") seconds
+later <- 5 * (device == "gpu")
 
 # Returns the time. "auto" may find the CPU quicker, so the place is printed.
-timed <- function(label, target, ..., fitter = fit_glm_gpu) {
+# With `later` calls, the time is their median.
+timed <- function(label, target, ..., fitter = fit_glm_gpu, later = 0) {
   place <- if (device == "gpu") "auto" else device
-  time <- seconds(fit <- fitter(..., seed = 1, device = place, refresh = 0))
+  times <- numeric(1 + later)
+  for (i in seq_along(times)) {
+    fit <- NULL
+    times[i] <- seconds(
+      fit <- fitter(..., seed = 1, device = place, refresh = 0)
+    )
+  }
+  time <- if (later > 0) median(times[-1]) else times
   info <- fit_info(fit)
   main <- fit$convergence[fit$model$roles %in% c("alpha", "beta", "sd"), ]
   cat(label, "on", info$device, "by", info$algorithm, "\n")
   report("  Whole call, s", time, target)
+  if (later > 0) {
+    cat("  The first call, and the later ones:", times, "\n")
+  }
   report(
     "  Lowest bulk ESS of a fixed effect or sd",
     min(main$ess_bulk),
@@ -43,7 +55,7 @@ lecturers <- function() {
 
 insteval <- function(rows = lecturers()) {
   model <- y ~ service + (1 | s) + (1 | d)
-  time <- timed("InstEval", on_gpu(1.5), model, rows)
+  time <- timed("InstEval", on_gpu(1.5), model, rows, later = later)
   beside(time, "lmer()", lme4::lmer(model, rows), 0.5)
 }
 
@@ -75,7 +87,8 @@ crossed <- function(n = 1e6) {
   )
   eta <- rows$X1 - rows$X2 / 2 + rnorm(1e4)[rows$a] / 2 + rnorm(1e3)[rows$b]
   rows$y <- rbinom(n, 1, plogis(eta))
-  timed("Crossed logit", on_gpu(4), y ~ . + (1 | a) + (1 | b), rows, "binomial")
+  model <- y ~ . + (1 | a) + (1 | b)
+  timed("Crossed logit", on_gpu(4), model, rows, "binomial", later = later)
 }
 
 # Ratings by 160,000 people of 60,000 items, or that share of each.

@@ -120,3 +120,50 @@ if (!file.exists(path)) {
   })
   saveRDS(runs, path, compress = "xz")
 }
+
+# Each type of term and each sampler: a fit, and a checkpoint that stops short.
+path <- fixture("terms")
+if (!file.exists(path)) {
+  calls <- expression(
+    zeros = fit_glm_gpu(list(carb - 1 ~ wt, hu ~ vs), mtcars, "hurdle_poisson"),
+    censored = fit_glm_gpu(mpg | cens(vs) ~ wt, mtcars, "weibull"),
+    cox = fit_glm_gpu(
+      Surv(time, status) ~ karno + strata(trt),
+      survival::veteran,
+      "cox"
+    ),
+    blocks = fit_glm_gpu(
+      carb ~ wt + (1 | cyl) + (1 | gear),
+      mtcars,
+      "poisson",
+      algorithm = "gibbs"
+    ),
+    smooth = fit_glm_gpu(mpg ~ s(wt, bs = "cr", k = 5), mtcars),
+    map = fit_glm_gpu(
+      breaks ~ car(chain, gr = tension, type = "bym2"),
+      warpbreaks,
+      "poisson",
+      data2 = list(chain = list(L = "M", M = c("L", "H"), H = "M"))
+    )
+  )
+  options <- list(chains = 2, iter_sampling = 20, device = "cpu", refresh = 0)
+  runs <- lapply(calls, function(call) {
+    call <- as.call(c(as.list(call), options, checkpoint = quote(file)))
+    file <- tempfile()
+    whole <- as.call(c(as.list(call), seed = 1, checkpoint_every = 0))
+    fit <- suppressWarnings(eval(whole))
+    list(
+      call = call,
+      bytes = readBin(file, "raw", 0.9 * file.size(file)),
+      fit = fit,
+      log_lik = log_lik(fit, ndraws = 2)
+    )
+  })
+  sets <- list(mtcars, transform(mtcars, wt = round(wt)))
+  pooled <- suppressWarnings(do.call(
+    fit_glm_gpu,
+    c(list(mpg ~ wt, sets, seed = 1), options)
+  ))
+  imputed <- list(fit = pooled, predicted = predict(pooled))
+  saveRDS(list(runs = runs, imputed = imputed), path, compress = "xz")
+}

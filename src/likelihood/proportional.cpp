@@ -7,25 +7,12 @@
 #include "support/random.h"
 
 namespace bayesgpu {
+namespace {
 
-// Two random combinations of the rows put each column at a point of the plane, and multiples of a
-// column on one line through the origin. Among a million columns two lines can be alike by chance,
-// so a third combination must agree too.
-std::vector<std::vector<size_t>> proportional_sets(const Data& data, const Workers& workers) {
+std::vector<std::vector<size_t>> alike_columns(const Matrix& sums) {
   constexpr double kTolerance = 1e-11;
-  Matrix sums(3, data.columns());
-  for (size_t row = 0; row < data.rows; ++row) {
-    const auto bits = philox({static_cast<uint32_t>(row), static_cast<uint32_t>(row >> 32)}, {});
-    double mixture[3];
-    for (size_t c = 0; c < 3; ++c) mixture[c] = (bits[c] + 0.5) * 0x1p-32 - 0.5;
-    data.for_each_entry(row, [&](size_t j, double x) {
-      for (size_t c = 0; c < 3; ++c) sums(c, j) += mixture[c] * x;
-    });
-    workers.check_interrupt_at(row);
-  }
-
   std::vector<std::pair<double, size_t>> angles;
-  for (size_t j = 0; j < data.columns(); ++j) {
+  for (size_t j = 0; j < sums.columns(); ++j) {
     if (sums(0, j) != 0) angles.emplace_back(std::atan(sums(1, j) / sums(0, j)), j);
   }
   std::sort(angles.begin(), angles.end());
@@ -45,6 +32,35 @@ std::vector<std::vector<size_t>> proportional_sets(const Data& data, const Worke
   }
   std::sort(sets.begin(), sets.end());
   return sets;
+}
+
+// Columns that are not multiples in some rows are not so in all.
+bool are_told_apart(const Matrix& sums) {
+  for (size_t j = 0; j < sums.columns(); ++j) {
+    if (sums(0, j) == 0) return false;
+  }
+  return alike_columns(sums).empty();
+}
+
+}  // namespace
+
+// Two random combinations of the rows put each column at a point of the plane, and multiples of a
+// column on one line through the origin. Among a million columns two lines can be alike by chance,
+// so a third combination must agree too.
+std::vector<std::vector<size_t>> proportional_sets(const Data& data, const Workers& workers) {
+  constexpr size_t kFirstRows = 1024;
+  Matrix sums(3, data.columns());
+  for (size_t row = 0; row < data.rows; ++row) {
+    const auto bits = philox({static_cast<uint32_t>(row), static_cast<uint32_t>(row >> 32)}, {});
+    double mixture[3];
+    for (size_t c = 0; c < 3; ++c) mixture[c] = (bits[c] + 0.5) * 0x1p-32 - 0.5;
+    data.for_each_entry(row, [&](size_t j, double x) {
+      for (size_t c = 0; c < 3; ++c) sums(c, j) += mixture[c] * x;
+    });
+    workers.check_interrupt_at(row);
+    if (row == kFirstRows && are_told_apart(sums)) return {};
+  }
+  return alike_columns(sums);
 }
 
 }  // namespace bayesgpu

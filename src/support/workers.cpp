@@ -15,17 +15,13 @@ constexpr std::chrono::milliseconds kAwake(2);
 Workers::Workers(size_t threads, std::function<void()> poll)
     : size_(std::max<size_t>(threads, 1)), poll_(std::move(poll)) {}
 
-// Threads that are awake take no lock, as they would queue for it and be put to sleep.
-void Workers::announce() {
-  ++generation_;
-  if (asleep_ == 0) return;
-  const std::lock_guard<std::mutex> lock(mutex_);
-  wake_.notify_all();
-}
-
 void Workers::go_alone() {
-  stopping_ = true;
-  announce();
+  {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    stopping_ = true;
+    ++generation_;
+  }
+  wake_.notify_all();
   for (auto& thread : threads_) thread.join();
   threads_.clear();
   size_ = 1;
@@ -36,13 +32,18 @@ void Workers::for_each(size_t count, const Task& task) {
     threads_.emplace_back(&Workers::serve, this, threads_.size() + 1);
   }
   next_ = 0;
-  count_ = count;
   if (count > 1) {
+    const std::lock_guard<std::mutex> lock(mutex_);
     task_ = &task;
-    announce();
+    count_ = count;
+    ++generation_;
+    wake_.notify_all();
   }
   drain(task, count, 0);
-  task_ = nullptr;
+  {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    task_ = nullptr;
+  }
   while (busy_ > 0) std::this_thread::yield();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
@@ -54,17 +55,16 @@ void Workers::serve(size_t worker) {
     while (generation_ == seen && std::chrono::steady_clock::now() < bedtime) {
       std::this_thread::yield();
     }
-    if (generation_ == seen) {
-      std::unique_lock<std::mutex> lock(mutex_);
-      ++asleep_;
-      wake_.wait(lock, [&] { return generation_ != seen; });
-      --asleep_;
-    }
+    std::unique_lock<std::mutex> lock(mutex_);
+    wake_.wait(lock, [&] { return generation_ != seen; });
     seen = generation_;
     if (stopping_) return;
-    // The caller withdraws its task before it counts the busy, so one of the two sees the other.
+    if (task_ == nullptr) continue;
+    const Task& task = *task_;
+    const size_t count = count_;
     ++busy_;
-    if (const Task* task = task_) drain(*task, count_, worker);
+    lock.unlock();
+    drain(task, count, worker);
     --busy_;
   }
 }

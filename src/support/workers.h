@@ -53,7 +53,6 @@ class Workers {
   }
 
  private:
-  void announce();
   void serve(size_t worker);
   void drain(const Task& task, size_t count, size_t worker);
 
@@ -62,14 +61,13 @@ class Workers {
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::atomic<const Task*> task_{nullptr};
+  const Task* task_ = nullptr;
   size_t count_ = 0;
-  std::atomic<bool> stopping_{false};
+  bool stopping_ = false;
   std::exception_ptr failure_;
   std::atomic<size_t> generation_{0};
   std::atomic<size_t> next_{0};
   std::atomic<size_t> busy_{0};
-  std::atomic<size_t> asleep_{0};
 };
 
 }  // namespace bayesgpu

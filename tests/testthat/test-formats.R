@@ -96,3 +96,21 @@ test_that("a fit in a newer format asks for a newer bayesgpu", {
   fit$format <- 99L
   expect_input_error(summary(fit), "Update bayesgpu")
 })
+
+test_that("each term and sampler of format 2 opens whole, and goes on", {
+  skip_if_not_installed("survival")
+  saved <- fixture("terms", 2)
+  for (run in saved$runs) {
+    expect_output(print(run$fit), "Priors:")
+    expect_equal(log_lik(run$fit, ndraws = 2), run$log_lik)
+    longer <- suppressWarnings(extend_fit(run$fit, 3))
+    expect_identical(longer$draws[1:20, , ], run$fit$draws)
+    file <- withr::local_tempfile()
+    writeBin(run$bytes, file)
+    resumed <- suppressWarnings(eval(run$call))
+    expect_gt(fit_info(resumed)$resumed_at, 5)
+    expect_identical(prior_summary(resumed), prior_summary(run$fit))
+    expect_equal(resumed$draws, run$fit$draws, tolerance = 1e-6)
+  }
+  expect_equal(predict(saved$imputed$fit), saved$imputed$predicted)
+})

@@ -127,3 +127,29 @@ test_that("unimputed or stacked data sets are not taken for more rows", {
     153L
   )
 })
+
+test_that("what depends on other rows is computed in each imputation", {
+  sets <- imputations()
+  beside <- cos(1:90)
+  formula <- rank(y) ~ ave(x, g) + I(x / sum(x^2)) + beside
+  fit <- quick_glm(
+    formula,
+    sets,
+    weights = 30 / ave(x, f == "a", FUN = length),
+    prior = prior_flat(),
+    iter_sampling = 1000
+  )
+  for (i in 1:3) {
+    peer <- lm(formula, sets[[i]], weights = 1 / ave(x, f == "a", FUN = length))
+    own <- imputed_fits(fit)[[i]]
+    expect_equal(sum(weights(own)), 60)
+    gaps <- (coef(own)[1:4] - coef(peer)) / sqrt(diag(vcov(own)))[1:4]
+    expect_lt(max(abs(gaps)), 0.1)
+  }
+})
+
+test_that("a survival curve pairs each draw with its imputation", {
+  fit <- quick_glm(exp(y) ~ x, imputations(), "weibull")
+  curve <- \(fit) survival_curve(fit, times = 1:2, summary = FALSE)[, , 1]
+  expect_equal(curve(fit), do.call(rbind, lapply(imputed_fits(fit), curve)))
+})

@@ -171,6 +171,23 @@ test_that("a small fit and what follows it start no driver, and say nothing", {
   expect_identical(fit_info(fit)$backend, "native")
 })
 
+test_that("a linear model is worth a device only with many pairs of levels", {
+  withr::local_seed(1)
+  work <- function(rows, levels) {
+    seen <- NULL
+    local_replacement("run_sampler", function(run, request) {
+      seen <<- request$work
+      stop("enough")
+    })
+    data <- data.frame(y = rnorm(rows), replicate(2, sample(levels, rows, TRUE)))
+    expect_error(quick_glm(y ~ (1 | X1) + (1 | X2), data), "enough")
+    seen
+  }
+  expect_true(device_pays(work(6e4, 1000)))
+  expect_false(device_pays(work(6e4, 100)))
+  expect_false(device_pays(work(3e4, 1000)))
+})
+
 test_that("`threads` has no say in where auto runs", {
   seen <- NULL
   local_replacement("device_pays", function(work, ...) {

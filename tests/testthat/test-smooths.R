@@ -267,3 +267,16 @@ test_that("a dot may leave out a smooth's variable again", {
   expect_silent(fit <- quick_glm(y ~ . - x + s(x), rows, iter_sampling = 1000))
   expect_named(fixef(fit), c("(Intercept)", "z", "gb", "gc", "bs_sx_1"))
 })
+
+test_that("a cubic spline's columns are those of PredictMat()", {
+  rows <- smooth_rows()
+  formula <- y ~ s(log(x), bs = "cr") + s(z, bs = "cr", k = 5, pc = 2)
+  values <- list("log(x)" = c(-9, log(rows$x), 1), z = c(0, rows$z, 12))
+  for (smooth in quick_glm(formula, rows)$recipe$smooths) {
+    own <- basis_columns(smooth, values, TRUE)
+    expect_values(
+      cbind(own$free, own$penalised),
+      mgcv::PredictMat(smooth$object, mgcv_data(values, smooth)) %*% smooth$map
+    )
+  }
+})

@@ -117,3 +117,14 @@ test_that("memory follows the non-zeros", {
   ))
   expect_length(coef(fit), 20001)
 })
+
+test_that("columns are twins only if they are so in every row", {
+  withr::local_seed(1)
+  x <- matrix(rnorm(3000 * 3), 3000)
+  twins <- \(x) lengths(twin_columns(plain_data(as_predictors(x))))
+  x[, 3] <- 2 * x[, 1]
+  expect_identical(twins(x), 2L)
+  expect_length(twins(replace(x, 9000, 1)), 0)
+  x[1:2000, c(1, 3)] <- 0
+  expect_identical(twins(x), 2L)
+})

@@ -150,3 +150,42 @@ test_that("a split row's replicate ends with its period", {
   expect_true(all(limits >= split$futime))
   expect_true(all(limits <= c(24, 96, Inf)[split$period]))
 })
+
+test_that("the reference does not tell the predictors of a stratum's one row", {
+  rows <- survival::veteran
+  rows$centre <- replace(rows$trt, 7, 3)
+  values <- function(age) {
+    rows$age[[7]] <- age
+    formula <- Surv(time, status) ~ age + strata(centre)
+    quick_glm(formula, rows, "cox", keep_data = FALSE)$model$reference$values
+  }
+  means <- tapply(rows$age, rows$centre, mean)
+  expect_equal(c(values(63.3)), unname(c(means[1:2], 64)))
+  expect_identical(values(66), values(63.3))
+})
+
+test_that("a baseline follows the first deaths, unlike one with fewer knots", {
+  rows <- survival::flchain
+  peer <- summary(survival::survfit(Surv(futime, death) ~ 1, rows), c(7, 30))
+  gaps <- function() {
+    fit <- quick_glm(Surv(futime, death) ~ 1, rows, "cox")
+    curve <- survival_curve(fit, rows[1, ], peer$time)
+    abs(curve$mean - peer$surv) / peer$std.err
+  }
+  expect_lt(max(gaps()), 1)
+  local_replacement("min_end_events", Inf)
+  expect_gt(min(gaps()), 2)
+})
+
+test_that("periods are not averaged as if they were people", {
+  formula <- Surv(start, stop, event) ~ age
+  rows <- survival::heart
+  curve <- \(rows, ...) {
+    survival_curve(quick_glm(formula, rows, "weibull"), times = 100, ...)
+  }
+  expect_input_error(curve(rows), "look like periods")
+  expect_warning(curve(rows[-3, ]), "68 rows start where another stops")
+  entering <- transform(rows[rows$start > 0, ], start = start - 0.25)
+  expect_silent(curve(entering))
+  expect_silent(curve(rows, rows[rows$start == 0, ], average = TRUE))
+})

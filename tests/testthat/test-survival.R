@@ -291,6 +291,12 @@ test_that("tidy() says what a ratio is of", {
     c(NA, "time", "time", NA)
   )
   expect_false("ratio" %in% names(tidy(weibull)))
+  ratio <- function(side, family) {
+    fit <- quick_glm(list(Surv(time, status) ~ sex, side), lung, family)
+    tidy(fit, exponentiate = TRUE)$ratio[[2]]
+  }
+  expect_identical(ratio(shape ~ sex, "weibull"), "mean time")
+  expect_identical(ratio(sigma ~ sex, "lognormal"), "median time")
 })
 
 test_that("a saved fit is printed, predicted from, updated and extended", {

@@ -352,6 +352,7 @@ void move_along(const Blocks& blocks, const BlockPlan& plan, const double* amoun
     for (size_t h = 0; h < blocks.head.size(); ++h) {
       const double* follow = &plan.pools[k].follow[h * pool.size()];
       const double amount = *amounts++;
+      if (amount == 0) continue;
       for (size_t e = 0; e < pool.size(); ++e) point[pool.first + e] -= amount * follow[e];
     }
   }
