@@ -42,7 +42,8 @@ and intervals, such as odds ratios. As in broom, \code{std.error} stays on the
 scale of the link. Each level's effects are exponentiated too. Sds,
 correlations, \code{sigma}, \code{phi} and the like stay as they are. For a survival
 model, the column \code{ratio} says whether a slope is then a ratio of
-\code{"hazard"}s, as in the cox family, or of \code{"time"}s.}
+\code{"hazard"}s, as in the cox family, or of \code{"time"}s. With a formula for
+the shape or the scale, it is of the \code{"mean time"} or the \code{"median time"}.}
 
 \item{...}{For \code{augment()}, as for \link[=predict.bayesgpu_fit]{predict()}. The
 others refuse it, except from modelsummary, which passes its own arguments.}

@@ -65,7 +65,10 @@ if (!file.exists(path)) {
     padded = fit_glm_gpu(mpg ~ hp, cars, na.action = na.exclude),
     bare = fit_glm_gpu(mpg ~ less(wt) + factor(am), cars, keep_data = FALSE),
     weightless = fit_glm_gpu_xy(cars["wt"], cars$mpg, weights = cars$am),
-    modes = fit_glm_gpu(I(mpg + 1e3 * (wt > 3.3)) ~ 1, cars, "student",
+    modes = fit_glm_gpu(
+      I(mpg + 1e3 * (wt > 3.3)) ~ 1,
+      cars,
+      "student",
       prior_intercept = prior_normal(0, 1e3)
     )
   )

@@ -179,7 +179,10 @@ test_that("a linear model is worth a device only with many pairs of levels", {
       seen <<- request$work
       stop("enough")
     })
-    data <- data.frame(y = rnorm(rows), replicate(2, sample(levels, rows, TRUE)))
+    data <- data.frame(
+      y = rnorm(rows),
+      replicate(2, sample(levels, rows, TRUE))
+    )
     expect_error(quick_glm(y ~ (1 | X1) + (1 | X2), data), "enough")
     seen
   }
