@@ -197,6 +197,7 @@ core_model <- function(model, settings) {
     variables = c(all_variables(model), "lp__"),
     level_statistics = FALSE,
     tied_levels = has_tied_levels(model),
+    fixed_levels = !settings$prior_only && has_fixed_levels(model),
     score_priors = any(given) && !settings$prior_only,
     # With fewer rows than columns, some are combinations of others anyway.
     find_collinear = all(

@@ -28,12 +28,13 @@ group_effects <- function(model, measured) {
     count <- length(grouping$levels)
     lapply(seq_along(grouping$effects), function(e) {
       label <- paste(grouping$effects[[e]], "|", factor_name(grouping))
-      new_effect_set(grouping, label, count, unit, function(rows) {
+      codes <- model$group_codes[[grouping$name]]
+      columns <- function(rows) {
         values <- model$group_values[[grouping$name]][rows, e]
         values <- values - mean(values) * is_centred_effect(grouping)[[e]]
-        values *
-          outer(model$group_codes[[grouping$name]][rows], seq_len(count), `==`)
-      })
+        values * outer(codes[rows], sort(unique(codes[rows])), `==`)
+      }
+      new_effect_set(grouping, label, count, unit, columns, codes)
     })
   })
   do.call(c, each)

@@ -70,6 +70,7 @@ Rcpp::List cpp_fit(SEXP run, const Rcpp::List& data, const Rcpp::List& model,
   bayesgpu::FitSettings fit_settings = bayesgpu::settings_from_r(settings);
   fit_settings.split = bayesgpu::split_from_r(place["targets"]);
   fit_settings.find_collinear = Rcpp::as<bool>(model["find_collinear"]);
+  fit_settings.fixed_levels = Rcpp::as<bool>(model["fixed_levels"]);
   fit_settings.level_statistics = Rcpp::as<bool>(model["level_statistics"]);
   fit_settings.score_priors = Rcpp::as<bool>(model["score_priors"]);
 

@@ -33,6 +33,12 @@ std::unique_ptr<Sampler> choose_sampler(const Sampling& sampling, const ModeSear
     auto sampler = wanted == "gibbs"   ? begin_gibbs(sampling)
                    : wanted == "joint" ? begin_joint(sampling)
                                        : begin_independence(sampling, *found);
+    // Such columns and their levels' effects move as one, which NUTS's coordinates do not allow
+    // for.
+    if (!sampler && wanted == "gibbs" && sampling.settings.algorithm == "auto" &&
+        sampling.settings.fixed_levels) {
+      sampler = begin_joint(sampling);
+    }
     if (sampler) return sampler;
   }
   if (found != nullptr && found->has_rough_factor)

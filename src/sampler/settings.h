@@ -43,6 +43,7 @@ struct FitSettings {
   bool find_collinear = true;
   bool score_priors = false;
   bool level_statistics = false;  // stand in for the rows, unless a device has those
+  bool fixed_levels = false;      // a grouping factor's levels have fixed columns of their own
   bool mode_jumps = true;         // a run that began without them goes on so
   bool always_subsample =
       false;  // for tests: small data never reads few rows, as that saves nothing

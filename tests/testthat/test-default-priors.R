@@ -200,6 +200,38 @@ test_that("effects that fixed columns nearly cancel get REML's estimates", {
   expect_input_error(scales(y ~ (0 + f + year | g)), "where `year` is 0")
 })
 
+test_that("so it is with hundreds of levels, which the joint sampler takes", {
+  withr::local_seed(1)
+  panel <- function(levels) {
+    d <- expand.grid(year = 2001:2008, g = gl(levels, 1))
+    slopes <- rnorm(levels, 0, 0.3)
+    d$y <- rnorm(
+      nrow(d),
+      rnorm(levels)[d$g] + slopes[d$g] * (d$year - 2004),
+      0.3
+    )
+    structure(d, sd = sqrt(mean(slopes^2)))
+  }
+  formula <- y ~ g + (0 + year | g)
+  d <- panel(110)
+  fit <- quick_glm(formula, d, iter_sampling = 100)
+  expect_identical(fit_info(fit)$algorithm, "joint")
+  expect_equal(mean(fit$draws[, , "sd_g__year"]), attr(d, "sd"), tolerance = 0.1)
+  for (sparse in c(FALSE, TRUE)) {
+    priors <- prior_summary(quick_glm(
+      formula,
+      panel(520),
+      sparse = sparse,
+      prior_only = TRUE,
+      chains = 1,
+      iter_warmup = 0,
+      iter_sampling = 2
+    ))
+    # A level's coefficient must make up for its slope over 2,000 years.
+    expect_gt(min(priors$scale[c(2:520, 522)] / c(rep(2004, 519), 1)), 0.3)
+  }
+})
+
 # The largest z-score between two fits' means of the same rows.
 largest_gap <- function(draws, other) {
   error <- function(x) {
