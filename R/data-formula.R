@@ -146,7 +146,16 @@ whole_frame <- function(formula, data, kept) {
       data <- variables
     }
     data <- as.list(data)
-    data[names(odd)] <- Map(as_numbers, odd, sprintf("`%s`", names(odd)))
+    code <- as.list(attr(terms(formula, data = data), "variables"))[-1]
+    inside <- unlist(lapply(Filter(is.call, code), all.vars))
+    for (name in names(odd)) {
+      x <- odd[[name]]
+      data[[name]] <- if (inherits(x, "POSIXlt") && !name %in% inside) {
+        as.POSIXct(x)
+      } else {
+        as_numbers(x, sprintf("`%s`", name))
+      }
+    }
   }
   frame <- tryCatch(
     without_surv_warnings(stats::model.frame(

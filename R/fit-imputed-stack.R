@@ -102,9 +102,6 @@ check_same_table <- function(table, first, number) {
   }
 }
 
-# A total or a count of the stack is not that of an imputation.
-counting_calls <- c("sum", "length", "nrow", "NROW", "table")
-
 # Weights and the like, and variables that depend on other rows, such as a
 # group's mean or a rank, are computed in each imputation.
 stacked_design <- function(stack, read, family, options) {
@@ -119,15 +116,15 @@ stacked_design <- function(stack, read, family, options) {
     call$extras[[name]] <- stacked_values(lapply(calls, `[[`, "extras"), name)
   }
   design <- call_design(call, family, options)
-  recipe <- design$record()$recipe
-  counts <- \(one) any(functions_called(one$code) %in% counting_calls)
-  apart <- union(recipe$fixed, names(Filter(counts, recipe$variables)))
-  apart <- setdiff(apart, sprintf("(%s)", row_extras))
+  formula <- split_model(call, family)$frame
+  apart <- variables_apart(design$record()$recipe, formula, calls[[1]])
   if (length(apart) > 0) {
-    formula <- split_model(call, family)$frame
     design <- suppressWarnings(quietly(TRUE, {
       frames <- lapply(calls, \(one) whole_frame(formula, one$data, one$kept))
-      call$kept$values[apart] <- lapply(apart, stacked_values, parts = frames)
+      for (name in apart) {
+        check_same_levels(lapply(frames, `[[`, name), name)
+        call$kept$values[[name]] <- stacked_values(frames, name)
+      }
       call_design(call, family, options)
     }))
   }
@@ -136,10 +133,65 @@ stacked_design <- function(stack, read, family, options) {
   design
 }
 
-stacked_tables <- function(tables) {
-  do.call(rbind, c(tables, make.row.names = FALSE))
+# These change a little with the number of rows, and are fixed from the stack.
+spread_calls <- c(
+  c("sd", "var", "mad", "IQR", "quantile", "scale"),
+  c("poly", "polym", "ns", "bs")
+)
+
+# The names of those that read other rows, or that change when the rows of a
+# `call` are repeated, as a total or a count does.
+variables_apart <- function(recipe, formula, call) {
+  frames <- lapply(1:2, function(copies) {
+    data <- stacked_tables(rep(list(call$data), copies))
+    attempt(whole_frame(formula, data, call$kept))
+  })
+  counts <- function(name) {
+    once <- frames[[1]][[name]]
+    twice <- take_rows(frames[[2]][[name]], seq_len(NROW(once)))
+    code <- recipe$variables[[name]]$code
+    is.call(code) &&
+      !any(all.names(code) %in% spread_calls) &&
+      !is_same_value(once, twice)
+  }
+  names <- setdiff(names(recipe$variables), sprintf("(%s)", row_extras))
+  Filter(\(name) name %in% recipe$fixed || counts(name), names)
 }
 
+check_same_levels <- function(values, name) {
+  labels <- lapply(Filter(\(x) column_kind(x) == "text", values), \(x) {
+    sort(levels(as.factor(x)))
+  })
+  if (length(unique(labels)) > 1) {
+    abort_input(
+      "`{name}` is computed in each imputation, and has other levels in each.",
+      "Give it the same ones, as with `labels` in `cut()`.",
+      name = name
+    )
+  }
+}
+
+stacked_tables <- function(tables) {
+  names <- stats::setNames(nm = names(tables[[1]]))
+  count <- length(tables) * nrow(tables[[1]])
+  as_frame(lapply(names, stacked_values, parts = tables), .set_row_names(count))
+}
+
+# `rbind()` joins the levels, and loses contrasts and a matrix's class.
 stacked_values <- function(parts, name) {
-  stacked_tables(lapply(parts, \(one) as_frame(list(x = one[[name]]))))$x
+  tables <- lapply(parts, \(one) as_frame(list(x = one[[name]])))
+  x <- do.call(rbind, c(tables, make.row.names = FALSE))$x
+  first <- tables[[1]]$x
+  if (!is.null(attr(first, "contrasts")) && nlevels(x) != nlevels(first)) {
+    abort_input(
+      "`{name}` has contrasts, and other levels in some imputations.",
+      name = name
+    )
+  }
+  own <- c("dim", "dimnames", "names", "row.names", "levels", "tsp")
+  lost <- setdiff(names(attributes(first)), c(own, names(attributes(x))))
+  if (is.matrix(first) || is.factor(first)) {
+    attributes(x)[lost] <- attributes(first)[lost]
+  }
+  x
 }

@@ -14,7 +14,7 @@ fit_imputations <- function(design, settings, stack) {
   whole <- plan_fit(design, settings, model, given)
   about <- structure(whole$about, class = "bayesgpu_fit")
   fits <- lapply(seq_len(stack$count), function(i) {
-    fit <- imputation_rows(about, stack, i)
+    fit <- imputation_rows(about, stack, i, keep_data)
     own <- whole$settings
     own$key <- (own$key + i) %% 2^32
     own$called <- if (i == 1) own$called else clock()
@@ -40,8 +40,18 @@ fit_imputations <- function(design, settings, stack) {
 }
 
 # As much of a fit to imputation `i` as reads its rows.
-imputation_rows <- function(about, stack, i) {
+imputation_rows <- function(about, stack, i, keep_data) {
   data <- about$data
+  places <- (i - 1) * stack$rows + seq_len(stack$rows)
+  input <- list(
+    columns = lapply(whole_input(about)$columns, take_rows, places),
+    values = lapply(whole_input(about)$values, take_rows, places),
+    count = stack$rows,
+    row_names = stack$row_names
+  )
+  subset <- whole_input(about)$subset
+  input$subset <- if (length(subset) > 1) subset[places] else subset
+  input$subset_code <- whole_input(about)$subset_code
   numbers <- (data$rows %||% seq_len(data$count)) - (i - 1) * stack$rows
   own <- which(numbers >= 1 & numbers <= stack$rows)
   if (length(own) == 0) {
@@ -57,6 +67,7 @@ imputation_rows <- function(about, stack, i) {
     rows = if (length(own) < stack$rows) as.integer(numbers[own]),
     row_names = stack$row_names[numbers[own]]
   )
+  about$data <- with_input(about$data, input, keep_data)
   about$info <- list(rows = length(own), shards = NA)
   about
 }

@@ -150,22 +150,25 @@ check_periods <- function(cuts, times, newdata) {
 }
 
 # An average over periods would count long survivors many times. A row may go on
-# from another if it starts when that one is censored.
+# from another if it starts when that one stops. A very few hardly matter.
 check_people <- function(fit) {
-  ends <- if (!is.null(fit$recipe$surv_type)) outcome_cases(fit)$outcome$ends
-  late <- ends$entry[ends$entry > min(ends$entry, Inf)]
+  if (is.null(c(fit$recipe$surv_type, names(fit$recipe$additions)))) {
+    return()
+  }
+  rows <- outcome_cases(fit)$response
+  late <- rows$lower[rows$lower > min(rows$lower, Inf)]
   starts <- unique(late)
   count <- \(times) tabulate(match(times, starts), length(starts))
-  joined <- sum(pmin(count(late), count(ends$y[ends$other == Inf])))
+  joined <- sum(pmin(count(late), count(rows$y)))
   remedy <- "Give as `newdata` a row for each person, with `average = TRUE`."
-  if (length(late) > 0 && joined == length(late)) {
+  if (joined > max(length(rows$y) / 50, 2) && joined == length(late)) {
     abort_input(
       "The fit's rows look like periods, and not people: each late one starts
        where another stops.",
       remedy
     )
   }
-  if (joined > length(ends$y) / 10) {
+  if (joined > length(rows$y) / 10) {
     warn(
       "prediction",
       "{count_text(joined)} rows start where another stops. If they are periods

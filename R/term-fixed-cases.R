@@ -60,5 +60,5 @@ coded_value <- function(fit, source, name, coding) {
     return(`attr<-`(x, "contrasts", coding$contrasts))
   }
   numbers <- as_numbers(x, label)
-  if (is.null(colnames(x))) numbers else `colnames<-`(numbers, colnames(x))
+  if (is.matrix(x)) `colnames<-`(numbers, colnames(x)) else as.vector(numbers)
 }

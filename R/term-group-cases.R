@@ -122,6 +122,10 @@ source_keys <- function(fit, source, name) {
     }
     source_value(fit, source, name)
   }
+  # `match()` would take the bits of all small negative ones for NaN.
+  if (inherits(x, "integer64")) {
+    x <- as_numbers(x, sprintf("`%s`", name))
+  }
   seen <- unique(x)
   level_text(seen)[match(x, seen)]
 }

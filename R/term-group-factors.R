@@ -109,7 +109,7 @@ grouping_factor <- function(x, name, numbers) {
     method = "radix"
   )]
   text <- level_text(seen)
-  places <- match(unclass(x), unclass(seen))
+  places <- match(x, seen)
   if (is.character(x) || is.factor(x)) {
     check_rows(
       !nzchar(trimws(seen))[places],

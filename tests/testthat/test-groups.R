@@ -339,3 +339,15 @@ test_that("an average effect leaves each row in its group", {
   own <- quick_groups(y ~ g + (1 | g), rows[rows$g < 8, ])
   expect_equal(c(average_effect(own, "g")), as.matrix(own)[, "g"])
 })
+
+test_that("negative 64-bit identifiers and POSIXlt times are groups of their own", {
+  skip_if_not_installed("bit64")
+  rows <- data.frame(ChickWeight, id = -as.integer(ChickWeight$Chick))
+  fit <- quick_groups(weight ~ Time + (1 | id), rows)
+  rows$id <- bit64::as.integer64(rows$id)
+  wide <- quick_groups(weight ~ Time + (1 | id), rows)
+  expect_equal(fitted(wide), fitted(fit))
+  rows$id <- as.POSIXlt(ISOdate(2020, 3, 1) + 86400 * as.integer(rows$id))
+  timed <- quick_groups(weight ~ Time + (1 | id), rows)
+  expect_equal(fitted(timed), fitted(fit))
+})

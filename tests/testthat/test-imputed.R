@@ -131,7 +131,7 @@ test_that("unimputed or stacked data sets are not taken for more rows", {
 test_that("what depends on other rows is computed in each imputation", {
   sets <- imputations()
   beside <- cos(1:90)
-  formula <- rank(y) ~ ave(x, g) + I(x / sum(x^2)) + beside
+  formula <- rank(y) ~ ave(x, g) + I(x / rowsum(x^2, w)[w]) + beside
   fit <- quick_glm(
     formula,
     sets,
@@ -152,4 +152,26 @@ test_that("a survival curve pairs each draw with its imputation", {
   fit <- quick_glm(exp(y) ~ x, imputations(), "weibull")
   curve <- \(fit) survival_curve(fit, times = 1:2, summary = FALSE)[, , 1]
   expect_equal(curve(fit), do.call(rbind, lapply(imputed_fits(fit), curve)))
+})
+
+test_that("imputations keep contrasts, Surv columns and the other columns", {
+  rows <- warpbreaks
+  contrasts(rows$wool) <- c(-0.5, 0.5)
+  formula <- breaks ~ tension * wool
+  fit <- quick_glm(formula, list(rows, rows))
+  expect_equal(
+    c(model.matrix(imputed_fits(fit)[[2]])),
+    c(model.matrix(formula, rows))
+  )
+  sets <- imputations()
+  fit <- reopened(quick_glm(y ~ x, sets, subset = g != 1, keep_data = "all"))
+  expect_equal(
+    c(average_prediction(fit, "w")),
+    c(average_prediction(fit, rep(1:2, 40)))
+  )
+  expect_input_error(quick_glm(y ~ cut(ave(x, g), 2), sets), "other levels")
+  skip_if_not_installed("survival")
+  rows$time <- survival::Surv(rows$breaks, rows$tension != "H")
+  fit <- quick_glm(time ~ wool, list(rows, rows), "weibull")
+  expect_identical(fit$model$censored[["right"]], 18L)
 })

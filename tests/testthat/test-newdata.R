@@ -217,3 +217,9 @@ test_that("a matrix fit's times keep their units", {
   expect_equal(predict(fit, data.matrix(days)), predict(fit, days))
   expect_input_error(predict(fit, transform(days, t = Sys.Date())), "is a Date")
 })
+
+test_that("a term may be an array of one dimension", {
+  formula <- mpg ~ tapply(wt, cyl, mean)[as.character(cyl)]
+  fit <- quick_glm(formula, mtcars)
+  expect_equal(predict(fit, mtcars[3:5, ]), predict(fit)[3:5, ])
+})
