@@ -67,8 +67,8 @@ An average is the curve of a population that consists of those rows, with
 their weights: survival is the mean of theirs, and the other three follow
 from that. Every row starts at time zero and keeps its predictors, whatever
 its own entry or \code{trunc()} was. So after a fit to \verb{(start, stop]} rows, give
-one row for each person as \code{newdata}; the fit's own rows are refused if each
-late one starts where another stops.
+one row for each person as \code{newdata}; the fit's own rows are refused if many
+start late, and each of those starts where another stops.
 
 A cox fit has no hazard before its first entry, so its curves are for those
 who survive until then. Before its first knot and after its last, the hazard

@@ -176,19 +176,6 @@ test_back_ends(
   which = c("OpenCL, double", "OpenCL, single")
 )
 
-test_that("only a large crossed linear model is work for a device", {
-  work <- function(formula, least) {
-    local_replacement("least_crossed_rows", least)
-    local_replacement("run_sampler", function(run, request) {
-      rlang::abort("enough", "counted", work = request$work$multiply_adds)
-    })
-    tryCatch(quick_groups(formula, rows), counted = \(e) e$work)
-  }
-  expect_gt(work(y ~ (1 | inner) + (1 | crossed), 600), 0)
-  expect_identical(work(y ~ (1 | inner) + (1 | crossed), 601), 0)
-  expect_identical(work(y ~ (1 | outer / inner), 1), 0)
-})
-
 test_that("the threads do not change its draws", {
   many <- rows[rep(1:600, 40), ]
   many$x <- many$x + sin(seq_along(many$x))

@@ -173,7 +173,7 @@ test_that("a small fit and what follows it start no driver, and say nothing", {
 
 test_that("a linear model is worth a device only with many pairs of levels", {
   withr::local_seed(1)
-  work <- function(rows, levels) {
+  work <- function(rows, levels, formula = y ~ (1 | X1) + (1 | X2)) {
     seen <- NULL
     local_replacement("run_sampler", function(run, request) {
       seen <<- request$work
@@ -183,12 +183,13 @@ test_that("a linear model is worth a device only with many pairs of levels", {
       y = rnorm(rows),
       replicate(2, sample(levels, rows, TRUE))
     )
-    expect_error(quick_glm(y ~ (1 | X1) + (1 | X2), data), "enough")
+    expect_error(quick_glm(formula, data), "enough")
     seen
   }
   expect_true(device_pays(work(6e4, 1000)))
   expect_false(device_pays(work(6e4, 100)))
   expect_false(device_pays(work(3e4, 1000)))
+  expect_false(device_pays(work(6e4, 1000, y ~ (1 | X1) + (1 | I(X1 %/% 2)))))
 })
 
 test_that("`threads` has no say in where auto runs", {

@@ -114,7 +114,7 @@ static inline void factor_head(const Chain* c, local double* shared) {
       for (int k = 0; k < j; ++k) sum -= lower[k * n + j] * lower[k * n + i];
       shared[i] = sum;
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    wait_for_group();
     const double inverse = isfinite(shared[j]) && shared[j] > least ? rsqrt(shared[j]) : 0;
     SHARED_OUT(i, j + 1, n) lower[j * n + i] = inverse != 0 ? shared[i] * inverse : 0;
     if (IS_FIRST) ROOTS(c)[j] = inverse;

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "sampler/joint/scale_proposal.h"
+#include "sampler/sampler.h"
 
 namespace bayesgpu {
 
