@@ -146,11 +146,9 @@ whole_frame <- function(formula, data, kept) {
       data <- variables
     }
     data <- as.list(data)
-    code <- as.list(attr(terms(formula, data = data), "variables"))[-1]
-    inside <- unlist(lapply(Filter(is.call, code), all.vars))
     for (name in names(odd)) {
       x <- odd[[name]]
-      data[[name]] <- if (inherits(x, "POSIXlt") && !name %in% inside) {
+      data[[name]] <- if (inherits(x, "POSIXlt")) {
         as.POSIXct(x)
       } else {
         as_numbers(x, sprintf("`%s`", name))

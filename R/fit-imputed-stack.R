@@ -116,9 +116,9 @@ stacked_design <- function(stack, read, family, options) {
     call$extras[[name]] <- stacked_values(lapply(calls, `[[`, "extras"), name)
   }
   design <- call_design(call, family, options)
-  formula <- split_model(call, family)$frame
-  apart <- variables_apart(design$record()$recipe, formula, calls[[1]])
+  apart <- variables_apart(design$record(), stack$rows)
   if (length(apart) > 0) {
+    formula <- split_model(call, family)$frame
     design <- suppressWarnings(quietly(TRUE, {
       frames <- lapply(calls, \(one) whole_frame(formula, one$data, one$kept))
       for (name in apart) {
@@ -139,23 +139,30 @@ spread_calls <- c(
   c("poly", "polym", "ns", "bs")
 )
 
-# The names of those that read other rows, or that change when the rows of a
-# `call` are repeated, as a total or a count does.
-variables_apart <- function(recipe, formula, call) {
-  frames <- lapply(1:2, function(copies) {
-    data <- stacked_tables(rep(list(call$data), copies))
-    attempt(whole_frame(formula, data, call$kept))
-  })
-  counts <- function(name) {
-    once <- frames[[1]][[name]]
-    twice <- take_rows(frames[[2]][[name]], seq_len(NROW(once)))
-    code <- recipe$variables[[name]]$code
-    is.call(code) &&
-      !any(all.names(code) %in% spread_calls) &&
-      !is_same_value(once, twice)
+# The names of those that read other rows, or that hold a total or a count.
+variables_apart <- function(record, rows) {
+  recipe <- record$recipe
+  once <- lapply(record$input$columns, take_rows, seq_len(rows))
+  twice <- lapply(once, take_rows, rep(seq_len(rows), 2))
+  # Such a value changes when the rows are repeated.
+  counts <- function(code) {
+    if (any(functions_called(code) %in% spread_calls)) {
+      return(FALSE)
+    }
+    values <- lapply(list(once, twice), \(x) attempt(evaluate_on(code, x)))
+    if (NROW(values[[2]]) == 2 * rows) {
+      values[[2]] <- take_rows(values[[2]], seq_len(rows))
+    }
+    all(vapply(values, is.atomic, NA)) &&
+      length(values[[1]]) == length(values[[2]]) &&
+      !is_same_value(values[[1]], values[[2]])
+  }
+  is_apart <- function(name) {
+    calls <- calls_in(recipe$variables[[name]]$code)
+    name %in% recipe$fixed || any(vapply(calls, counts, NA))
   }
   names <- setdiff(names(recipe$variables), sprintf("(%s)", row_extras))
-  Filter(\(name) name %in% recipe$fixed || counts(name), names)
+  Filter(is_apart, names)
 }
 
 check_same_levels <- function(values, name) {
@@ -177,7 +184,7 @@ stacked_tables <- function(tables) {
   as_frame(lapply(names, stacked_values, parts = tables), .set_row_names(count))
 }
 
-# `rbind()` joins the levels, and loses contrasts and a matrix's class.
+# `rbind()` puts new levels last, and loses contrasts and a matrix's class.
 stacked_values <- function(parts, name) {
   tables <- lapply(parts, \(one) as_frame(list(x = one[[name]])))
   x <- do.call(rbind, c(tables, make.row.names = FALSE))$x
@@ -188,10 +195,33 @@ stacked_values <- function(parts, name) {
       name = name
     )
   }
+  if (is.factor(first)) {
+    x <- in_common_order(x, lapply(tables, \(one) levels(one$x)), name)
+  }
   own <- c("dim", "dimnames", "names", "row.names", "levels", "tsp")
   lost <- setdiff(names(attributes(first)), c(own, names(attributes(x))))
   if (is.matrix(first) || is.factor(first)) {
     attributes(x)[lost] <- attributes(first)[lost]
   }
   x
+}
+
+# With its levels in an order that each of the `sets` follows.
+in_common_order <- function(x, sets, name) {
+  all <- levels(x)
+  numbers <- suppressWarnings(as.double(all))
+  sorted <- if (anyNA(numbers)) sort(all) else all[order(numbers)]
+  suits <- function(order) {
+    follows <- \(set) !is.unsorted(match(set, order))
+    length(order) == length(all) && all(vapply(sets, follows, NA))
+  }
+  order <- Find(suits, c(sets, list(sorted)))
+  if (is.null(order) && is.ordered(x)) {
+    abort_input(
+      "The imputations do not say how the levels of `{name}` are ordered.",
+      "Give it the same `levels` in each.",
+      name = name
+    )
+  }
+  if (identical(order %||% all, all)) x else factor(x, order, exclude = NULL)
 }

@@ -9,7 +9,8 @@ is_pooled <- function(fit) !is.null(fit$imputations)
 #' the draws are pooled. Factors' levels, bases such as those of `poly()` and
 #' `s()`, and priors are fixed once, from all the imputations together.
 #' Weights, and terms that depend on other rows, such as `ave(x, id)`, are
-#' computed in each imputation.
+#' computed in each imputation. The columns of `poly()` are orthonormal over
+#' all the imputations, so its coefficients are larger than those of one.
 #'
 #' Convergence is judged within each imputation. The R-hat that is shown is the
 #' highest, and the effective sample size the sum. The Monte Carlo error of a

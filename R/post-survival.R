@@ -160,21 +160,19 @@ check_people <- function(fit) {
   starts <- unique(late)
   count <- \(times) tabulate(match(times, starts), length(starts))
   joined <- sum(pmin(count(late), count(rows$y)))
-  remedy <- "Give as `newdata` a row for each person, with `average = TRUE`."
   if (joined > max(length(rows$y) / 50, 2) && joined == length(late)) {
     abort_input(
       "The fit's rows look like periods, and not people: each late one starts
        where another stops.",
-      remedy
+      "Give as `newdata` a row for each person, with `average = TRUE`."
     )
   }
-  if (joined > length(rows$y) / 10) {
-    warn(
-      "prediction",
-      "{count_text(joined)} rows start where another stops. If they are periods
-       of the same people, this average counts long survivors many times.",
-      remedy,
-      joined = joined
+  if (length(late) > 0) {
+    inform(
+      "outcome",
+      "Each fitted row is averaged as a person, and some start late.",
+      "If they are periods, give as `newdata` a row for each person, with
+       `average = TRUE`."
     )
   }
 }

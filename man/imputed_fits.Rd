@@ -18,7 +18,8 @@ The \code{data} of \code{\link[=fit_glm_gpu]{fit_glm_gpu()}} may be a list of im
 the draws are pooled. Factors' levels, bases such as those of \code{poly()} and
 \code{s()}, and priors are fixed once, from all the imputations together.
 Weights, and terms that depend on other rows, such as \code{ave(x, id)}, are
-computed in each imputation.
+computed in each imputation. The columns of \code{poly()} are orthonormal over
+all the imputations, so its coefficients are larger than those of one.
 }
 \details{
 Convergence is judged within each imputation. The R-hat that is shown is the

@@ -216,7 +216,8 @@ test_that("so it is with hundreds of levels, which the joint sampler takes", {
   d <- panel(110)
   fit <- quick_glm(formula, d, iter_sampling = 100)
   expect_identical(fit_info(fit)$algorithm, "joint")
-  expect_equal(mean(fit$draws[, , "sd_g__year"]), attr(d, "sd"), tolerance = 0.1)
+  sd <- mean(as.matrix(fit)[, "sd_g__year"])
+  expect_equal(sd, attr(d, "sd"), tolerance = 0.1)
   for (sparse in c(FALSE, TRUE)) {
     priors <- prior_summary(quick_glm(
       formula,

@@ -291,3 +291,13 @@ test_that("a formula's environment is not saved with the fit", {
   expect_lt(length(serialize(fit, NULL)), 1e5)
   expect_output(print(fit), "poisson family, log link\nFormula: y ~ x")
 })
+
+test_that("a POSIXlt time is a time within a term too", {
+  rows <- data.frame(y = sin(1:20), from = ISOdate(2020, 1, 1:20))
+  rows$to <- rows$from + 86400 * (1:20)^2
+  formula <- y ~ I(to - from) + I(from > "2020-01-08")
+  fit <- quick_glm(formula, rows)
+  rows$from <- as.POSIXlt(rows$from)
+  rows$to <- as.POSIXlt(rows$to)
+  expect_identical(quick_glm(formula, rows)$draws, fit$draws)
+})

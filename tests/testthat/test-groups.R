@@ -340,7 +340,7 @@ test_that("an average effect leaves each row in its group", {
   expect_equal(c(average_effect(own, "g")), as.matrix(own)[, "g"])
 })
 
-test_that("negative 64-bit identifiers and POSIXlt times are groups of their own", {
+test_that("negative 64-bit identifiers and POSIXlt times are groups", {
   skip_if_not_installed("bit64")
   rows <- data.frame(ChickWeight, id = -as.integer(ChickWeight$Chick))
   fit <- quick_groups(weight ~ Time + (1 | id), rows)

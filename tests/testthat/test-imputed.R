@@ -131,7 +131,9 @@ test_that("unimputed or stacked data sets are not taken for more rows", {
 test_that("what depends on other rows is computed in each imputation", {
   sets <- imputations()
   beside <- cos(1:90)
-  formula <- rank(y) ~ ave(x, g) + I(x / rowsum(x^2, w)[w]) + beside
+  formula <- rank(y) ~ ave(x, g) +
+    scale(x / rowsum(x^2, w)[w], FALSE, FALSE) +
+    beside
   fit <- quick_glm(
     formula,
     sets,
@@ -174,4 +176,17 @@ test_that("imputations keep contrasts, Surv columns and the other columns", {
   rows$time <- survival::Surv(rows$breaks, rows$tension != "H")
   fit <- quick_glm(time ~ wool, list(rows, rows), "weibull")
   expect_identical(fit$model$censored[["right"]], 18L)
+})
+
+test_that("levels keep their order when the first imputation lacks one", {
+  levels_of <- function(...) {
+    sets <- lapply(list(...), \(levels) {
+      data.frame(y = ordered(rep_len(levels, 12), levels), x = sin(1:12))
+    })
+    quick_glm(y ~ x, sets, "cumulative")$model$levels
+  }
+  words <- c("low", "mid", "high")
+  expect_identical(levels_of(words[-2], words), words)
+  expect_identical(levels_of(c(9, 11), c(8, 10, 11)), paste(8:11))
+  expect_input_error(levels_of(words[-2], words[-1]), "the same `levels`")
 })

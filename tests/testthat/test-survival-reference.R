@@ -184,16 +184,13 @@ test_that("periods are not averaged as if they were people", {
     survival_curve(quick_glm(formula, rows, "weibull"), times = 100, ...)
   }
   expect_input_error(curve(rows), "look like periods")
-  expect_warning(
-    curve(rows[-which(rows$start == 0)[1:30], ]),
-    "rows start where another stops"
-  )
   cut <- quick_glm(stop | trunc(lb = start) ~ age, rows, "weibull")
   expect_input_error(survival_curve(cut), "look like periods")
   recurring <- Surv(tstart, tstop, status) ~ treat
   fit <- quick_glm(recurring, survival::cgd, "cox")
   expect_input_error(survival_curve(fit), "look like periods")
-  entering <- transform(rows[rows$start > 0, ], start = start - 0.25)
-  expect_silent(curve(entering))
+  apart <- transform(rows, start = start + (start > 0) / 4)
+  expect_message(curve(apart), "averaged as a person")
+  expect_silent(curve(rows[rows$start == 0, ]))
   expect_silent(curve(rows, rows[rows$start == 0, ], average = TRUE))
 })
