@@ -258,7 +258,12 @@ test_that("two processes cannot share a checkpoint, and Ctrl-C saves it", {
       Sys.sleep(0.1)
     }
   }
-  wait_for(\() isTRUE(file.size(path) > 1000))
+  # The identity takes under 2,000 bytes, and the run's start follows it later.
+  wait_for(function() {
+    size <- file.size(path)
+    Sys.sleep(0.5)
+    isTRUE(size > 5000 && size == file.size(path))
+  })
   expect_refused(
     do.call(fit_logit_gpu, arguments),
     path,
